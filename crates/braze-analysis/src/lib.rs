@@ -1,0 +1,1 @@
+//! Configurations, toolchains, aspects and rules.

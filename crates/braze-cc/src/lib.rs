@@ -1,0 +1,1 @@
+//! C++ toolchain features, compiles and links.

@@ -1,0 +1,1 @@
+//! Labels, digests, depsets and diagnostics.

@@ -1,0 +1,1 @@
+//! Reads and edits ELF files, and models the loader.

@@ -1,0 +1,1 @@
+//! The scheduler, the sandbox, caches and tests.

@@ -1,0 +1,1 @@
+//! Finds the causes of failure in a build log.

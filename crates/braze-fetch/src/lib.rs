@@ -1,0 +1,1 @@
+//! Downloads, archives, patches and the repository cache.

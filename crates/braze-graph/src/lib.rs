@@ -1,0 +1,1 @@
+//! Actions as plain data, and their snapshot on disk.

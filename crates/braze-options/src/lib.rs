@@ -1,0 +1,1 @@
+//! The command line, rc files and the table of flags.

@@ -1,0 +1,1 @@
+//! An interpreter for Bazel's dialect of Starlark.

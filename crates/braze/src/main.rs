@@ -1,0 +1,3 @@
+//! The commands and the terminal.
+
+fn main() {}
