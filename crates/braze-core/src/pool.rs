@@ -1,0 +1,130 @@
+//! Threads that work ahead of need.
+//!
+//! Whoever needs a value computes it on the spot (see [`crate::OnceMap`]), so nothing depends on a task here ever
+//! running. Tasks only get there first, on cores that would be idle.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// A waiting thread gives its core to another, up to this many threads for each core.
+const THREADS_PER_CORE: usize = 8;
+const STACK_SIZE: usize = 16 << 20;
+
+#[derive(Default)]
+struct State {
+    queue: VecDeque<Task>,
+    threads: usize,
+    idle: usize,
+    /// Tasks that have started, whether they are using a core or waiting.
+    started: usize,
+    /// Threads, of the pool or not, inside [`blocking`].
+    blocked: usize,
+}
+
+struct Pool {
+    cores: usize,
+    state: Mutex<State>,
+    work_ready: Condvar,
+    all_done: Condvar,
+}
+
+static POOL: LazyLock<Pool> = LazyLock::new(|| Pool {
+    cores: std::thread::available_parallelism().map_or(1, usize::from),
+    state: Mutex::default(),
+    work_ready: Condvar::new(),
+    all_done: Condvar::new(),
+});
+
+thread_local! {
+    static IS_BLOCKED: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Pool {
+    /// The thread that asked for the work counts as one busy core.
+    fn has_free_core(&self, state: &State) -> bool {
+        state.started + 1 < self.cores + state.blocked
+    }
+
+    fn wake_one(&'static self, state: &mut State) {
+        if state.queue.is_empty() || !self.has_free_core(state) {
+            return;
+        }
+        if state.idle > 0 {
+            self.work_ready.notify_one();
+        } else if state.threads == state.started && state.threads < self.cores * THREADS_PER_CORE {
+            let spawned = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| self.work());
+            state.threads += usize::from(spawned.is_ok());
+        }
+    }
+
+    fn work(&'static self) {
+        let mut state = self.state.lock();
+        loop {
+            let task = if self.has_free_core(&state) { state.queue.pop_front() } else { None };
+            let Some(task) = task else {
+                state.idle += 1;
+                self.work_ready.wait(&mut state);
+                state.idle -= 1;
+                continue;
+            };
+            state.started += 1;
+            self.wake_one(&mut state);
+            // The panic has been printed, and whoever needs the task's value meets it as an error.
+            MutexGuard::unlocked(&mut state, || drop(std::panic::catch_unwind(std::panic::AssertUnwindSafe(task))));
+            state.started -= 1;
+            if state.started == 0 {
+                self.all_done.notify_all();
+            }
+        }
+    }
+}
+
+pub fn cores() -> usize {
+    POOL.cores
+}
+
+/// Runs `task` when a core is free, or never.
+pub fn spawn(task: impl FnOnce() + Send + 'static) {
+    let mut state = POOL.state.lock();
+    state.queue.push_back(Box::new(task));
+    POOL.wake_one(&mut state);
+}
+
+/// Lends this thread's core to other tasks while `wait` waits for a process, the network or another thread.
+pub fn blocking<T>(wait: impl FnOnce() -> T) -> T {
+    struct Resume;
+    impl Drop for Resume {
+        fn drop(&mut self) {
+            IS_BLOCKED.set(false);
+            POOL.state.lock().blocked -= 1;
+        }
+    }
+
+    if IS_BLOCKED.replace(true) {
+        return wait();
+    }
+    let _resume = Resume;
+    {
+        let mut state = POOL.state.lock();
+        state.blocked += 1;
+        POOL.wake_one(&mut state);
+    }
+    wait()
+}
+
+/// Drops the tasks that have not started and waits for the others, so that nothing changes behind the caller's back.
+pub fn settle() {
+    let mut state = POOL.state.lock();
+    loop {
+        state.queue.clear();
+        if state.started == 0 {
+            return;
+        }
+        POOL.all_done.wait(&mut state);
+    }
+}
