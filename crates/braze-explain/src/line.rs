@@ -1,0 +1,77 @@
+//! One line, freed of what terminals and outer build systems put around it.
+
+use std::borrow::Cow;
+
+/// A regular expression that is compiled on first use.
+macro_rules! regex {
+    ($($part:expr),+ $(,)?) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new(concat!($($part),+)).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
+
+/// The first group of the first match.
+pub fn capture<'a>(regex: &regex::Regex, text: &'a str) -> Option<&'a str> {
+    regex.captures(text)?.iter().skip(1).flatten().next().map(|group| group.as_str())
+}
+
+/// Text with no escape sequence and no control character.
+pub fn printable(raw: &[u8]) -> Cow<'_, str> {
+    let is_plain = raw.iter().fold(true, |plain, byte| plain & (b' '..=b'~').contains(byte));
+    if is_plain && let Ok(text) = str::from_utf8(raw) {
+        return Cow::Borrowed(text);
+    }
+    let text = String::from_utf8_lossy(raw);
+    // Pasting turns the escape character into a stand-in, or drops it.
+    let escapes = regex!(
+        r"(?:\x1b|\x{241b}|\x{fffd})\[[0-?]*[ -/]*[@-~]|\x{9b}[0-?]*[@-~]",
+        r"|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[()][0-9A-Z]|\x1b[=>78M]",
+    );
+    let visible = |character: char| match character {
+        '\t' | '\u{a0}' => Some(' '),
+        '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => None,
+        _ => (!character.is_control()).then_some(character),
+    };
+    Cow::Owned(escapes.replace_all(&text, "").chars().filter_map(visible).collect())
+}
+
+/// Drops colour codes whose escape character was spelled out or lost on the way.
+pub fn without_spelled_colours(text: &str) -> Cow<'_, str> {
+    if !text.contains("[0") && !text.contains("[m") {
+        return Cow::Borrowed(text);
+    }
+    regex!(r"(?:\^\[|\\033|\\x1b|\\u001b|\\e|ESC)\[[0-9;]*[mKA]|\[[0-9][0-9;]*m(?:\[K)?|\[m\[K").replace_all(text, "")
+}
+
+/// The line as the tool printed it, without timestamps and the like.
+pub fn unwrapped(text: &str) -> &str {
+    let prefixes = regex!(
+        r"^(?: *(?:",
+        // `gh run view --log`, which puts the job and the step before the time.
+        r"[^:/]* [0-9]{4}-[0-9-]{5}T[0-9:.]+Z",
+        r"|[\[(]?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?",
+        r"(?: ?[AP]M|Z| UTC|[+-][0-9]{2}:?[0-9]{2})?[\])]?(?: [0-9]{2}[OE]| -|:)?",
+        // Docker, Cloud Build, the kernel's clock.
+        r"|#[0-9]+(?: [0-9]+\.[0-9]+)?|[0-9]+\.[0-9]+|Step #[0-9]+(?: - [^:]*)?:|\[ *[0-9]+(?:\.[0-9]+|s)\]",
+        // Nix and quoted text; Spack, with its line numbers.
+        r"|[A-Za-z0-9_.+-]*>|(?:>> +)?[0-9]+  |npm (?:ERR!|error)",
+        r")(?: |$)|\| |##\[[a-z]+\])*",
+    );
+    text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim()
+}
+
+/// Spells all single quotes as `'`: tools choose theirs by locale, and copying mangles them.
+pub fn with_plain_quotes(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.contains('`') && !text.contains('&') {
+        return Cow::Borrowed(text);
+    }
+    regex!(r"[`‘’“”\x{fffd}]+|â€[˜™]|&#39;|&#x27;|&quot;").replace_all(text, "'")
+}
+
+/// About `limit` bytes of `text`, around `position`.
+pub fn excerpt(text: &str, position: usize, limit: usize) -> &str {
+    let start = text.floor_char_boundary(position.saturating_sub(limit / 2).min(text.len().saturating_sub(limit)));
+    &text[start..text.floor_char_boundary(start + limit)]
+}

@@ -1,0 +1,304 @@
+//! Groups a log's lines into sections, each under one of Bazel's messages, and notes the signs of causes in them.
+
+use std::collections::HashMap;
+use std::mem;
+
+use crate::causes::{self, Cause, Rank, Sighting};
+use crate::event::{self, Event};
+use crate::finding::{FailedAction, Outcome};
+use crate::line::{self, capture, excerpt, regex};
+use crate::skim::{Attention, LineReader};
+
+/// A short log is often an excerpt without headings, so its every line is read.
+const CLOSELY_READ_BYTES: usize = 1 << 20;
+/// How far a failure's output is read line by line, before only alarms count.
+const CLOSELY_READ_LINES: usize = 400;
+/// Past this many sightings a section has said what it has to say.
+const SIGHTINGS_PER_SECTION: usize = 500;
+/// Past this many kept or dropped sections the log is a flood of repeats, and is read ever more thinly.
+const FLOOD_SECTIONS: usize = 1000;
+const SECTIONS_PER_CAUSE: usize = 32;
+const SUBJECTS_PER_SIGNAL: usize = 32;
+const CONTEXT_LINES: usize = 12;
+const CONTEXT_BYTES: usize = 512;
+const EVIDENCE_BYTES: usize = 4096;
+/// No terminal wraps a line shorter than this.
+const WRAP_COLUMNS: usize = 60;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Under no heading: a wrapper's output, or an excerpt.
+    #[default]
+    Loose,
+    Output,
+    Error,
+    Action,
+}
+
+/// The best evidence for one cause within one section.
+#[derive(Clone)]
+pub struct Signal {
+    pub cause: &'static Cause,
+    pub rank: Rank,
+    pub line: u64,
+    pub evidence: String,
+    /// What the section's messages are about: symbols, headers, warnings.
+    pub subjects: Vec<String>,
+    /// The lines after the evidence.
+    pub context: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct Section {
+    pub kind: Kind,
+    /// Sections with no milestone between them share an epoch.
+    pub epoch: u64,
+    pub line: u64,
+    pub heading: String,
+    pub action: Option<FailedAction>,
+    /// The repository that was being fetched.
+    pub repository: Option<String>,
+    pub signals: Vec<Signal>,
+    /// The last line that a failed action printed, and its number.
+    pub last_words: Option<(u64, String)>,
+    /// Whether a message of Bazel's followed, which shows that the log was not cut here.
+    pub is_whole: bool,
+    lines: usize,
+    sightings: usize,
+}
+
+impl Section {
+    /// The highest rank wins, and then the earliest: later messages tend to follow from it.
+    pub fn strongest(&self) -> Option<&Signal> {
+        self.signals.iter().min_by_key(|signal| (std::cmp::Reverse(signal.rank), signal.line))
+    }
+
+    fn note(&mut self, sighting: Sighting, line: u64, text: &str) {
+        self.sightings += 1;
+        let Sighting { cause, rank, subject, position } = sighting;
+        let known = self.signals.iter().position(|signal| signal.cause.id == cause.id);
+        let index = known.filter(|index| self.signals[*index].rank >= rank).unwrap_or_else(|| {
+            let evidence = excerpt(text, position, EVIDENCE_BYTES).to_owned();
+            self.signals.retain(|signal| signal.cause.id != cause.id);
+            self.signals.push(Signal { cause, rank, line, evidence, subjects: Vec::new(), context: Vec::new() });
+            self.signals.len() - 1
+        });
+        let Signal { subjects, rank: best, .. } = &mut self.signals[index];
+        if let Some(subject) = subject
+            && rank == *best
+            && subjects.len() < SUBJECTS_PER_SIGNAL
+            && !subjects.contains(&subject)
+        {
+            subjects.push(subject);
+        }
+    }
+}
+
+/// The sections that may matter, in the log's order.
+#[derive(Default)]
+pub struct Log {
+    pub sections: Vec<Section>,
+    pub outcome: Outcome,
+    /// The epoch that began when a build last succeeded.
+    pub success_epoch: Option<u64>,
+    /// How many more failures of a cause there were than `sections` holds.
+    pub dropped: HashMap<&'static str, usize>,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    log: Log,
+    current: Section,
+    epoch: u64,
+    /// The line at which the last build ended.
+    build_start: u64,
+    bytes_read: usize,
+    notable_sections: usize,
+    in_command: bool,
+    fetching: Option<String>,
+    /// The line before, if it said nothing and may have been wrapped.
+    unfinished: Option<(u64, String)>,
+}
+
+impl LineReader for Outline {
+    fn attention(&self) -> Attention {
+        let is_flood = self.notable_sections > FLOOD_SECTIONS;
+        let is_notable = matches!(self.current.kind, Kind::Action | Kind::Error) || self.current.sightings > 0;
+        if self.current.sightings >= if is_flood { 1 } else { SIGHTINGS_PER_SECTION } {
+            Attention::Headings
+        } else if self.bytes_read < CLOSELY_READ_BYTES
+            || is_notable && !is_flood && self.current.lines < CLOSELY_READ_LINES
+        {
+            Attention::EveryLine
+        } else {
+            Attention::Alarms
+        }
+    }
+
+    fn read_line(&mut self, number: u64, raw: &[u8]) {
+        self.bytes_read += raw.len();
+        self.current.lines += 1;
+        let printable = line::printable(raw);
+        let plain = line::without_spelled_colours(&printable);
+        let text = line::unwrapped(&plain);
+        match event::classify(text) {
+            _ if text.is_empty() => {}
+            None => self.read_output(number, text),
+            Some(event) => self.read_event(event, number, text),
+        }
+    }
+}
+
+impl Outline {
+    pub fn finish(mut self) -> Log {
+        self.open(Kind::Loose, false);
+        self.log
+    }
+
+    fn read_event(&mut self, event: Event, number: u64, text: &str) {
+        self.in_command = false;
+        self.unfinished = None;
+        match event {
+            Event::Progress => {}
+            Event::Remark => self.open(Kind::Loose, true),
+            Event::Output | Event::Milestone => {
+                self.epoch += 1;
+                self.open(if event == Event::Output { Kind::Output } else { Kind::Loose }, true);
+            }
+            Event::ActionFailed | Event::Error => {
+                // Two headings in a row may share the output below them.
+                self.open(if event == Event::Error { Kind::Error } else { Kind::Action }, self.current.lines > 1);
+                self.read_heading(number, text);
+            }
+            Event::BuildFailed => {
+                self.open(Kind::Loose, true);
+                self.look_for_signs(number, text);
+                self.end_build(Outcome::Failed, number);
+            }
+            Event::BuildSucceeded => {
+                self.end_build(Outcome::Succeeded, number);
+            }
+        }
+    }
+
+    fn read_heading(&mut self, number: u64, text: &str) {
+        self.current.line = number;
+        self.current.heading = excerpt(text, 0, EVIDENCE_BYTES).to_owned();
+        if self.current.kind == Kind::Action {
+            self.current.action = Some(FailedAction::from_heading(&line::with_plain_quotes(text)));
+        }
+        self.look_for_signs(number, text);
+    }
+
+    fn end_build(&mut self, outcome: Outcome, number: u64) {
+        self.epoch += 1;
+        self.open(Kind::Loose, true);
+        if outcome == Outcome::Succeeded {
+            // A failed action belongs to an earlier build, whose last lines are missing.
+            let start = self.build_start;
+            self.log.sections.retain(|section| section.line <= start || section.kind == Kind::Action);
+            self.log.success_epoch = Some(self.epoch);
+        }
+        self.log.outcome = outcome;
+        self.build_start = number;
+        self.fetching = None;
+    }
+
+    fn read_output(&mut self, number: u64, text: &str) {
+        if let Some(action) = &mut self.current.action {
+            let opens_command = text.starts_with("(cd ") || text.starts_with("(exec env");
+            // Text that was filtered or cut may go straight from the command's middle to the errors.
+            if opens_command || self.in_command && (text.ends_with('\\') || !regex!("[Ee]rror: ").is_match(text)) {
+                self.in_command = action.read_command_line(text);
+                return;
+            }
+            self.in_command = false;
+            if regex!(r"^(?:Use --[a-z_]+ to see|(?:# )?(?:Configuration|Execution platform):)").is_match(text) {
+                return;
+            }
+        }
+        if text.starts_with("Target ") && text.ends_with(" failed to build") {
+            self.open(Kind::Loose, true);
+        } else if self.current.kind == Kind::Action {
+            self.current.last_words = Some((number, excerpt(text, 0, EVIDENCE_BYTES).to_owned()));
+        }
+        for signal in self.current.signals.iter_mut().filter(|signal| signal.context.len() < CONTEXT_LINES) {
+            signal.context.push(line::with_plain_quotes(excerpt(text, 0, CONTEXT_BYTES)).into_owned());
+        }
+        self.look_for_signs(number, text);
+    }
+
+    fn look_for_signs(&mut self, number: u64, text: &str) {
+        let plain = line::with_plain_quotes(text);
+        let unfinished = self.unfinished.take();
+        if causes::is_noise(&plain) {
+            return;
+        }
+        if let Some(sighting) = causes::recognise(&plain) {
+            if self.current.kind != Kind::Action {
+                self.note_repository(&plain);
+            }
+            self.current.note(sighting, number, text);
+        } else if let Some((start, before)) = unfinished
+            && let Some((sighting, joined)) = recognise_wrapped(&before, text)
+        {
+            self.current.note(sighting, start, &joined);
+        } else if (WRAP_COLUMNS..CONTEXT_BYTES).contains(&text.len()) && self.bytes_read < CLOSELY_READ_BYTES {
+            self.unfinished = Some((number, text.to_owned()));
+        }
+        if self.current.line == 0 && self.current.sightings > 0 {
+            self.current.line = number;
+        }
+    }
+
+    fn note_repository(&mut self, text: &str) {
+        let fetched = regex!(
+            r"fetch of repository '@*([^']+)'|rule //external:([^: ]+)|no such package '@+([^/']+)//",
+            r"|\] to [^ ]*/external/([^/ ]+)/",
+        );
+        if let Some(name) = capture(fetched, text) {
+            self.fetching = Some(excerpt(name, 0, CONTEXT_BYTES).to_owned());
+        }
+        if self.current.repository.is_none() {
+            self.current.repository = self.fetching.clone();
+        }
+    }
+
+    fn open(&mut self, kind: Kind, is_whole: bool) {
+        let mut closed = mem::replace(&mut self.current, Section { kind, epoch: self.epoch, ..Section::default() });
+        closed.is_whole = is_whole;
+        if matches!(closed.kind, Kind::Action | Kind::Error) || closed.sightings > 0 {
+            self.keep(closed);
+        }
+    }
+
+    /// Keeps the first failures of each kind, and the last of the sections that can only explain a later failure.
+    fn keep(&mut self, section: Section) {
+        self.notable_sections += 1;
+        let key = |section: &Section| (section.kind, section.strongest().map(|signal| signal.cause.id));
+        let (kind, cause) = key(&section);
+        let mut alike = self.log.sections.iter().enumerate().filter(|(_, kept)| key(kept) == (kind, cause));
+        if let Some((oldest, _)) = alike.next()
+            && alike.count() + 1 >= SECTIONS_PER_CAUSE
+        {
+            if matches!(kind, Kind::Action | Kind::Error) {
+                if let (Kind::Action, Some(cause)) = (kind, cause) {
+                    *self.log.dropped.entry(cause).or_default() += 1;
+                }
+                return;
+            }
+            self.log.sections.remove(oldest);
+        }
+        self.log.sections.push(section);
+    }
+}
+
+/// Finds a message that a terminal or a mail program broke in two, within a word or at a space.
+fn recognise_wrapped(before: &str, after: &str) -> Option<(Sighting, String)> {
+    ["", " "].into_iter().find_map(|gap| {
+        let joined = format!("{before}{gap}{}", excerpt(after, 0, CONTEXT_BYTES));
+        let sighting =
+            causes::recognise(&line::with_plain_quotes(&joined)).filter(|seen| seen.rank >= Rank::Specific)?;
+        Some((Sighting { rank: Rank::Wrapped, ..sighting }, joined))
+    })
+}

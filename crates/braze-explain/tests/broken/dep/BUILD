@@ -1,0 +1,9 @@
+cc_library(
+    name = "strict",
+    srcs = ["strict.c"],
+    copts = [
+        "-Wall",
+        "-Werror",
+    ],
+    visibility = ["//visibility:public"],
+)

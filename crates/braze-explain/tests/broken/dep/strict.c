@@ -1,0 +1,4 @@
+int strict(void) {
+  int unused;
+  return 0;
+}

@@ -1,0 +1,6 @@
+"""A rule whose toolchain nobody registers."""
+
+needs_toolchain = rule(
+    implementation = lambda ctx: [],
+    toolchains = ["//:unserved"],
+)

@@ -1,0 +1,1 @@
+#include <nowhere/absent.h>

@@ -1,0 +1,4 @@
+namespace shapes {
+int Square(int side);
+int Area(int side) { return Square(side); }
+}  // namespace shapes

@@ -1,0 +1,1 @@
+void Multiply() { asm("vfuturemul %xmm0, %xmm1"); }

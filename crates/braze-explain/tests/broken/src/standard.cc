@@ -1,0 +1,3 @@
+#if __cplusplus < 202002L
+#error "This library needs C++20."
+#endif

@@ -1,0 +1,2 @@
+namespace std {}
+int Largest() { return std::numeric_limits<int>::max(); }

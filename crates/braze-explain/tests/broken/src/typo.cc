@@ -1,0 +1,1 @@
+int Twice(int value) { return 2 * valeu; }
