@@ -1,0 +1,74 @@
+//! `File`
+
+use braze_core::{Artifact, ArtifactKind, Name, Result, bail, name};
+
+use crate::{Object, Printer, Value};
+
+pub const FIELDS: &[&str] = &[
+    "basename",
+    "dirname",
+    "extension",
+    "is_directory",
+    "is_source",
+    "is_symlink",
+    "owner",
+    "path",
+    "root",
+    "short_path",
+    "tree_relative_path",
+];
+
+pub fn field(file: Artifact, field: &str) -> Result<Option<Value>> {
+    Ok(Some(match field {
+        "path" => file.path().into(),
+        "short_path" => file.short_path().into(),
+        "basename" => file.basename().into(),
+        "dirname" => file.dirname().into(),
+        "extension" => file.extension().into(),
+        "is_directory" => file.is_tree().into(),
+        "is_source" => file.is_source().into(),
+        "is_symlink" => (file.kind() == ArtifactKind::Symlink).into(),
+        "owner" => file.owner().into(),
+        "root" => Root(name(file.root())).into(),
+        "tree_relative_path" => bail!("tree_relative_path not allowed for files that are not tree artifact files."),
+        _ => return Ok(None),
+    }))
+}
+
+pub fn write_repr(file: Artifact, out: &mut Printer) {
+    match file.is_source() {
+        true => out.push("<source file ").push(file.repo_relative()),
+        false => out.push("<generated file ").push(file.root_relative()),
+    };
+    out.push(">");
+}
+
+/// The value of `File.root` and `ctx.bin_dir`: an output root, or empty for sources.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Root(pub Name);
+
+impl Object for Root {
+    fn type_name(&self) -> &'static str {
+        "root"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok((name == "path").then(|| self.0.into()))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        vec![name!("path")]
+    }
+
+    fn equals(&self, other: &dyn Object) -> bool {
+        other.downcast() == Some(self)
+    }
+
+    fn hash_code(&self) -> Option<u64> {
+        Some(self.0.precomputed_hash())
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.push(if self.0.is_empty() { "<source root>" } else { "<derived root>" });
+    }
+}

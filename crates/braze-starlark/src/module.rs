@@ -1,0 +1,108 @@
+//! Files: parsed into programs, and evaluated into modules.
+
+use std::sync::Arc;
+
+use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result};
+
+use crate::syntax::{self, Code, GlobalName};
+use crate::{Globals, Thread, Value, eval, text};
+
+/// Decides which statements a file may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileKind {
+    Build,
+    Bzl,
+    Workspace,
+    /// MODULE.bazel and REPO.bazel.
+    Module,
+}
+
+/// What the functions of a file know about it.
+pub struct FileInfo {
+    pub path: Name,
+    pub label: Label,
+    pub mapping: RepoMapping,
+}
+
+impl FileInfo {
+    pub fn parse_label(&self, text: &str) -> Result<Label> {
+        Label::parse(text, self.label.package_id(), &self.mapping)
+    }
+}
+
+/// A `load` statement.
+#[derive(Clone, Copy, Debug)]
+pub struct Load {
+    /// The label, as written.
+    pub module: Name,
+    pub location: Location,
+    /// Its place in [`Program::loads`].
+    pub index: usize,
+}
+
+/// A parsed file. It can be evaluated any number of times.
+pub struct Program {
+    pub(crate) path: Name,
+    pub(crate) kind: FileKind,
+    pub(crate) loads: Vec<Load>,
+    pub(crate) globals: Vec<GlobalName>,
+    pub(crate) top_level: Code,
+}
+
+/// Parses a file. `path` is how messages name it.
+pub fn parse(path: Name, source: &[u8], kind: FileKind) -> Result<Program> {
+    syntax::parse(path, &text::from_bytes(source), kind)
+}
+
+impl Program {
+    pub fn path(&self) -> Name {
+        self.path
+    }
+
+    pub fn loads(&self) -> &[Load] {
+        &self.loads
+    }
+
+    /// Runs the file, which is known by `label` and reads other labels through `mapping`.
+    ///
+    /// It sees `globals`, and behind them the core language with `depset`, `select`, `struct`, `provider`, `Label`,
+    /// `json` and `proto`. `load` is called as each `load` statement is reached.
+    pub fn evaluate(
+        &self,
+        thread: &mut Thread,
+        label: Label,
+        mapping: RepoMapping,
+        globals: &Globals,
+        load: &mut dyn FnMut(&Load) -> Result<Module>,
+    ) -> Result<Module> {
+        // Every frame and function refers to this, from any thread, so it is not reference-counted.
+        let file = Box::leak(Box::new(FileInfo { path: self.path, label, mapping }));
+        let values = eval::run_file(self, thread, file, globals, load)?;
+        Ok(Module(Arc::new(ModuleData { file, values })))
+    }
+}
+
+/// The frozen globals of an evaluated file. Cloning is cheap.
+#[derive(Clone)]
+pub struct Module(Arc<ModuleData>);
+
+struct ModuleData {
+    file: &'static FileInfo,
+    values: NameMap<Value>,
+}
+
+impl Module {
+    pub fn file(&self) -> &'static FileInfo {
+        self.0.file
+    }
+
+    /// A global, even a private one. What a .bzl file loaded is not among its globals; in other files it is.
+    pub fn get(&self, name: Name) -> Option<&Value> {
+        self.0.values.get(&name)
+    }
+
+    /// In no particular order.
+    pub fn iter(&self) -> impl Iterator<Item = (Name, &Value)> {
+        self.0.values.iter().map(|(name, value)| (*name, value))
+    }
+}
