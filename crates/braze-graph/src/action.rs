@@ -1,0 +1,121 @@
+//! One step of a build.
+
+use std::sync::Arc;
+
+use braze_core::{Artifact, Depset, Error, Label, Location, Name};
+
+use crate::{CommandLine, ParamFormat, RunfilesTree};
+
+/// Names with values, shared between actions.
+pub type Pairs = Arc<[(Name, Name)]>;
+
+pub struct Action {
+    pub owner: Arc<Owner>,
+    pub mnemonic: Name,
+    /// What the user reads; see [`Action::describe`].
+    pub progress: Name,
+    /// Everything that it may read, tools included.
+    pub inputs: Depset<Artifact>,
+    /// Never empty; the first one names the action.
+    pub outputs: Vec<Artifact>,
+    pub kind: ActionKind,
+}
+
+/// The configured target that declared an action.
+#[derive(Debug)]
+pub struct Owner {
+    pub label: Label,
+    pub location: Location,
+    pub rule_class: Name,
+    /// The folder under `bazel-out`, such as `k8-opt`.
+    pub configuration: Name,
+    pub configuration_checksum: Name,
+    /// Whether it is built to run during the build.
+    pub is_tool: bool,
+    pub execution_platform: Option<Label>,
+}
+
+pub enum ActionKind {
+    Spawn(Box<Spawn>),
+    Write {
+        content: Content,
+        executable: bool,
+    },
+    /// Copies its only input, replacing each key in turn with its value.
+    Template {
+        substitutions: Vec<(Name, Name)>,
+        executable: bool,
+    },
+    Symlink(LinkTarget),
+    /// Its outputs are the `NAME.runfiles` directory and `NAME.runfiles_manifest`.
+    Runfiles(Box<RunfilesTree>),
+    /// Its outputs are `stable-status.txt` and `volatile-status.txt`.
+    WorkspaceStatus,
+    /// For a target that may be analysed but not built.
+    Fail(Error),
+}
+
+pub enum Content {
+    Bytes(Vec<u8>),
+    Arguments(CommandLine, ParamFormat),
+}
+
+pub enum LinkTarget {
+    Artifact {
+        target: Artifact,
+        must_be_executable: bool,
+    },
+    /// The link's text, as it is.
+    Path(Name),
+}
+
+#[derive(Clone, Default)]
+pub struct Spawn {
+    /// The program and its arguments, run in the execution root.
+    pub command: CommandLine,
+    pub environment: Environment,
+    /// Such as `no-sandbox`, `local` and `cpu:4`, sorted.
+    pub requirements: Pairs,
+    /// For remote execution, sorted.
+    pub exec_properties: Pairs,
+    pub header_scan: Option<HeaderScan>,
+    /// An output that lists inputs which did not matter.
+    pub unused_inputs_list: Option<Artifact>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Environment {
+    /// Sorted by name.
+    pub fixed: Pairs,
+    /// Variables taken from braze's own environment when the action runs; they win over `fixed`.
+    pub inherited: Arc<[Name]>,
+}
+
+/// How to learn which headers a compile really read.
+#[derive(Clone)]
+pub struct HeaderScan {
+    /// The `.d` file, which is one of the outputs.
+    pub dependency_file: Artifact,
+    /// The inputs that matter whether or not the `.d` file names them.
+    pub mandatory_inputs: Depset<Artifact>,
+    /// Folders of the toolchain whose headers need no declaration.
+    pub builtin_include_dirs: Arc<[Name]>,
+}
+
+impl Action {
+    /// The progress message with `%{label}`, `%{input}` and `%{output}` filled in.
+    pub fn describe(&self) -> String {
+        let short = |artifact: Option<&Artifact>| artifact.map_or("", |artifact| artifact.root_relative());
+        self.progress
+            .replace("%{label}", &self.owner.label.to_string())
+            .replace("%{input}", short(self.inputs.any_element()))
+            .replace("%{output}", short(self.outputs.first()))
+    }
+
+    pub fn spawn(&self) -> Option<&Spawn> {
+        match &self.kind {
+            ActionKind::Spawn(spawn) => Some(spawn),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! Command lines that stay shared structure until somebody needs the words.
+
+use std::sync::Arc;
+
+use braze_core::{Artifact, Name, Result, shell};
+
+#[derive(Clone, Default)]
+pub struct CommandLine {
+    pub parts: Vec<Part>,
+}
+
+#[derive(Clone)]
+pub enum Part {
+    Word(Name),
+    Words(Arc<[Name]>),
+    Deferred(Arc<dyn Expand>),
+    ParamFile(Box<ParamFile>),
+}
+
+/// Words that are worked out only for actions that are run or queried, which most declared actions never are.
+pub trait Expand: Send + Sync {
+    fn expand(&self, trees: &dyn Trees, words: &mut Vec<String>) -> Result<()>;
+
+    /// Whether the words depend on the contents of a generated directory, and so are unknown until that is built.
+    fn reads_trees(&self) -> bool {
+        false
+    }
+}
+
+/// Knows the files inside generated directories.
+pub trait Trees {
+    /// The files below `tree`, sorted; `None` while it is not built, when the directory stands for itself.
+    fn files(&self, tree: Artifact) -> Option<Vec<Artifact>>;
+}
+
+/// For expanding before anything is built.
+pub struct NoTrees;
+
+impl Trees for NoTrees {
+    fn files(&self, _tree: Artifact) -> Option<Vec<Artifact>> {
+        None
+    }
+}
+
+/// Words that go into a file, with one word naming that file in their place.
+#[derive(Clone)]
+pub struct ParamFile {
+    pub words: CommandLine,
+    pub format: ParamFormat,
+    /// The word that replaces them, with `%s` for the file's path.
+    pub flag: Name,
+    /// Otherwise the file is used only when the command would be too long.
+    pub always: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamFormat {
+    Multiline,
+    Shell,
+    /// Backslashes before what GCC's `@file` reader would split on.
+    Gcc,
+    /// Only `--flag=value` words go into the file; the others stay on the command line.
+    FlagPerLine,
+}
+
+impl ParamFormat {
+    pub fn render(self, words: &[String]) -> String {
+        let mut text = String::new();
+        for word in words {
+            match self {
+                Self::Multiline | Self::FlagPerLine => text.push_str(word),
+                Self::Shell => text.push_str(&shell::quote(word)),
+                Self::Gcc if word.is_empty() => text.push_str("''"),
+                Self::Gcc => {
+                    for c in word.chars() {
+                        text.extend((c.is_ascii_whitespace() || "'\"\\".contains(c)).then_some('\\'));
+                        text.push(c);
+                    }
+                }
+            }
+            text.push('\n');
+        }
+        text
+    }
+}
+
+/// A command line ready to run.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Expanded {
+    pub words: Vec<String>,
+    /// Paths under the execution root, with the text that must be there while the command runs.
+    pub param_files: Vec<(String, String)>,
+}
+
+/// Past this many bytes, optional params files are used.
+const LONGEST_COMMAND: usize = 32 << 10;
+
+impl CommandLine {
+    pub fn from_words<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> Self {
+        Self { parts: vec![Part::Words(words.into_iter().map(|word| Name::from(word.as_ref())).collect())] }
+    }
+
+    pub fn reads_trees(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Word(_) | Part::Words(_) => false,
+            Part::Deferred(deferred) => deferred.reads_trees(),
+            Part::ParamFile(file) => file.words.reads_trees(),
+        })
+    }
+
+    /// Every word in place, as if there were no params files.
+    pub fn all_words(&self, trees: &dyn Trees) -> Result<Vec<String>> {
+        let mut words = Vec::new();
+        self.parts.iter().try_for_each(|part| part.append_words(trees, &mut words))?;
+        Ok(words)
+    }
+
+    /// The words to run. Params files are named after `first_output`.
+    pub fn expand(&self, trees: &dyn Trees, first_output: Artifact) -> Result<Expanded> {
+        let mut expanded = Expanded::default();
+        let length = |words: &[String]| words.iter().map(|word| word.len() + 1).sum::<usize>();
+        for part in &self.parts {
+            let Part::ParamFile(file) = part else {
+                part.append_words(trees, &mut expanded.words)?;
+                continue;
+            };
+            let words = file.words.all_words(trees)?;
+            if !file.always && length(&expanded.words) + length(&words) <= LONGEST_COMMAND {
+                expanded.words.extend(words);
+                continue;
+            }
+            let (inside, outside): (Vec<_>, Vec<_>) =
+                words.into_iter().partition(|word| file.format != ParamFormat::FlagPerLine || word.starts_with("--"));
+            let path = format!("{first_output}-{}.params", expanded.param_files.len());
+            expanded.words.push(file.flag.replacen("%s", &path, 1));
+            expanded.words.extend(outside);
+            expanded.param_files.push((path, file.format.render(&inside)));
+        }
+        Ok(expanded)
+    }
+}
+
+impl Part {
+    fn append_words(&self, trees: &dyn Trees, words: &mut Vec<String>) -> Result<()> {
+        match self {
+            Self::Word(word) => words.push(word.to_string()),
+            Self::Words(shared) => words.extend(shared.iter().map(Name::to_string)),
+            Self::Deferred(deferred) => deferred.expand(trees, words)?,
+            Self::ParamFile(file) => words.extend(file.words.all_words(trees)?),
+        }
+        Ok(())
+    }
+}

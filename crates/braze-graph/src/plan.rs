@@ -1,0 +1,78 @@
+//! All that a command needs from loading and analysis.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use braze_core::{Artifact, Depset, Error, Label, Name};
+
+use crate::{Action, Environment, Owner, Pairs};
+
+#[derive(Default)]
+pub struct Plan {
+    /// The execution root's own name, and the main repository's folder in runfiles trees.
+    pub workspace_name: Name,
+    /// The requested configuration's folder under `bazel-out`, where the `bazel-*` links point.
+    pub configuration: Name,
+    /// The canonical name and folder of each repository that belongs under `external` in the execution root.
+    pub repositories: Vec<(Name, PathBuf)>,
+    pub targets: Vec<RequestedTarget>,
+    /// Just the actions that the targets need, each once. No two share an output.
+    pub actions: Vec<Arc<Action>>,
+    /// What `--keep_going` went past, each once. A plan with errors is never stored.
+    pub errors: Vec<Error>,
+    pub packages_loaded: usize,
+    pub targets_configured: usize,
+}
+
+/// A target from the command line, with patterns and test suites expanded.
+pub struct RequestedTarget {
+    pub label: Label,
+    pub request: Request,
+    /// Everything to build for it: output groups, runfiles trees and validations.
+    pub to_build: Depset<Artifact>,
+    /// The files to name when it is done.
+    pub to_show: Vec<Artifact>,
+    pub program: Option<Program>,
+    /// Set for tests that pass the filters, under `braze test` and `braze run`.
+    pub test: Option<Test>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    Build,
+    /// A wildcard matched it, but it is not compatible with the platform.
+    Skipped,
+    /// Its analysis failed, under `--keep_going`.
+    Failed,
+}
+
+#[derive(Clone)]
+pub struct Program {
+    pub executable: Artifact,
+    /// The `NAME.runfiles` directory.
+    pub runfiles: Option<Artifact>,
+    /// The `args` attribute, expanded.
+    pub arguments: Vec<Name>,
+    /// From `env`, `env_inherit` and `RunEnvironmentInfo`.
+    pub environment: Environment,
+}
+
+/// What a test's rule says. The `--test_*` flags are for execution to add, so changing them needs no new analysis.
+#[derive(Clone)]
+pub struct Test {
+    pub owner: Arc<Owner>,
+    /// Where `test.log` and `test.xml` go, under the execution root.
+    pub log_directory: Name,
+    /// `small`, `medium`, `large` or `enormous`.
+    pub size: Name,
+    /// `short`, `moderate`, `long` or `eternal`.
+    pub timeout: Name,
+    /// 0 when it is not sharded.
+    pub shard_count: u32,
+    pub flaky: bool,
+    pub tags: Vec<Name>,
+    pub requirements: Pairs,
+    pub exec_properties: Pairs,
+    /// The environment of the configuration's actions: `PATH` and `--action_env`.
+    pub shell_environment: Environment,
+}
