@@ -29,12 +29,14 @@ struct Details {
     owner: Label,
     root_len: u32,
     kind: ArtifactKind,
+    /// The generated directory that it was found in.
+    tree: Option<Artifact>,
 }
 
 impl Artifact {
     /// `path` is relative to the execution root, and its first `root_len` bytes are the output root.
     pub fn new(path: Name, root_len: u32, kind: ArtifactKind, owner: Label) -> Self {
-        Self(Box::leak(Box::new(Details { path, owner, root_len, kind })))
+        Self(Box::leak(Box::new(Details { path, owner, root_len, kind, tree: None })))
     }
 
     pub fn source(label: Label) -> Self {
@@ -45,6 +47,17 @@ impl Artifact {
     /// The output at `relative` under `root`, such as `bazel-out/k8-opt/bin`.
     pub fn generated(root: &str, relative: &str, kind: ArtifactKind, owner: Label) -> Self {
         Self::new(name(&paths::join(root, relative)), root.len() as u32, kind, owner)
+    }
+
+    /// The file at `relative` inside this generated directory.
+    pub fn child(self, relative: &str) -> Self {
+        let path = name(&paths::join(&self.path(), relative));
+        Self(Box::leak(Box::new(Details { path, kind: ArtifactKind::File, tree: Some(self), ..*self.0 })))
+    }
+
+    /// For a file from [`Artifact::child`], its path inside the directory.
+    pub fn tree_relative(self) -> Option<&'static str> {
+        paths::strip_folder(self.path().as_str(), &self.0.tree?.path())
     }
 
     /// Relative to the execution root.

@@ -30,7 +30,10 @@ pub fn field(file: Artifact, field: &str) -> Result<Option<Value>> {
         "is_symlink" => (file.kind() == ArtifactKind::Symlink).into(),
         "owner" => file.owner().into(),
         "root" => Root(name(file.root())).into(),
-        "tree_relative_path" => bail!("tree_relative_path not allowed for files that are not tree artifact files."),
+        "tree_relative_path" => match file.tree_relative() {
+            Some(path) => path.into(),
+            None => bail!("tree_relative_path not allowed for files that are not tree artifact files."),
+        },
         _ => return Ok(None),
     }))
 }
