@@ -163,6 +163,6 @@ impl Args {
     }
 
     fn convert_optional<T: FromValue>(&self, name: &str, value: Option<Value>) -> Result<Option<T>> {
-        value.filter(|value| !value.is_none()).map(|value| self.convert(name, value)).transpose()
+        value.map_or(Ok(None), |value| self.convert(name, value))
     }
 }

@@ -105,7 +105,7 @@ impl ProviderId {
 
     fn construct_raw(self, args: Args) -> Result<Value> {
         if !args.positional.is_empty() {
-            bail!("{}: unexpected positional arguments", self.name());
+            bail!("{}() got unexpected positional argument", self.name());
         }
         self.instantiate(args.named)
     }

@@ -20,14 +20,13 @@ impl Drop for Parts {
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub enum SelectPart {
     Plain(Value),
     Selector(Arc<Selector>),
 }
 
 /// One call of `select()`.
-#[derive(PartialEq)]
 pub struct Selector {
     /// Each condition is a string or a label, as it was written.
     pub branches: Vec<(Value, Value)>,
@@ -46,6 +45,11 @@ impl SelectPart {
             Some(Value::Tuple(_) | Value::Range(_)) => "list",
             other => other.map_or("NoneType", Value::type_name),
         }
+    }
+
+    fn shape(&self) -> Option<(&str, Vec<&Value>)> {
+        let SelectPart::Selector(selector) = self else { return None };
+        Some((&selector.no_match_error, selector.branches.iter().map(|(condition, _)| condition).collect()))
     }
 
     fn describe(&self) -> String {
@@ -74,6 +78,11 @@ impl Select {
             };
             plain.into_iter().chain(branches.iter().map(|(_, value)| value))
         })
+    }
+
+    /// Whether the two differ at most in their [`Select::values`].
+    pub(crate) fn has_shape_of(&self, other: &Select) -> bool {
+        self.parts().iter().map(SelectPart::shape).eq(other.parts().iter().map(SelectPart::shape))
     }
 
     /// `left + right`, or `left | right` if `union`, where at least one of them is a select.

@@ -226,7 +226,7 @@ fn spread_named(args: &mut Args, extra: &Value, callee: &Expr) -> Result<()> {
                 ExprKind::Variable(Variable { name, .. }) | ExprKind::Dot(_, name) => name.as_str(),
                 _ => "function",
             };
-            bail!("{function}() got multiple values for parameter '{keyword}'");
+            bail!("{function}() got multiple values for keyword argument '{keyword}'");
         }
         args.named.push((keyword, value.clone()));
     }

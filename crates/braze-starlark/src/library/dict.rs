@@ -61,7 +61,7 @@ fn clear(dict: &Dict, _: &mut Thread, args: Args) -> Result<Value> {
 pub fn update(dict: &Dict, mut args: Args) -> Result<Dict> {
     let named = args.kwargs();
     if let Some(pairs) = args.raw("pairs")? {
-        merge(dict, &pairs).map_err(|error| error.context(format_args!("in {}", args.function())))?;
+        merge(dict, &pairs).map_err(|error| error!("in {}, {}", args.function(), error.message()))?;
     }
     args.finish()?;
     dict.write()?.extend(named.into_iter().map(|(keyword, value)| (keyword_text(keyword).into(), value)));

@@ -49,6 +49,11 @@ fn convert(conversion: char, value: &Value, out: &mut Printer) -> Result<bool> {
         ('s', _) | ('d', Value::Int(_)) => out.str(value),
         ('r', _) => out.repr(value),
         ('d' | 'o' | 'x' | 'X', Value::Float(number)) => return convert(conversion, &truncate(*number)?, out),
+        // Bazel shows these as Java does, in two's complement.
+        ('o' | 'x' | 'X', Value::Int(number @ ..0)) => {
+            let bits = i32::try_from(*number).map_or(number.cast_unsigned(), |small| small.cast_unsigned().into());
+            return convert(conversion, &bits.into(), out);
+        }
         ('d' | 'o' | 'x' | 'X', _) => {
             let radix = if conversion == 'd' {
                 10
@@ -82,10 +87,7 @@ pub fn format(template: &ArcStr, thread: &mut Thread, args: Args) -> Result<Valu
             bail!("Found '}}' without matching '{{'");
         } else {
             let Some((field, after)) = after.split_once('}') else { bail!("Found '{{' without matching '}}'") };
-            match field.strip_suffix("!r") {
-                Some(field) => out.repr(fields.get(field)?),
-                None => out.str(fields.get(field.strip_suffix("!s").unwrap_or(field))?),
-            };
+            out.str(fields.get(field)?);
             rest = after;
         }
     }

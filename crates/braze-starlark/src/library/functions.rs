@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use braze_core::{Error, Name, Result, bail};
+use braze_core::{Error, Name, Result, bail, error};
 
 use super::dict;
 use crate::bazel::label;
@@ -74,7 +74,7 @@ fn message(thread: &Thread, parts: impl IntoIterator<Item = Value>, separator: &
     for (index, part) in parts.into_iter().enumerate() {
         out.push(if index == 0 { "" } else { separator });
         match part {
-            Value::Label(target) => label::write_short(target, &mut out),
+            Value::Label(target) if thread.dialect().major >= 7 => label::write_short(target, &mut out),
             other => _ = out.str(&other),
         }
     }
@@ -121,7 +121,7 @@ fn hash(_: &mut Thread, args: Args) -> Result<i32> {
 
 fn len(_: &mut Thread, args: Args) -> Result<usize> {
     let value: Value = args.single("x")?;
-    value.length().ok_or_else(|| Mismatch::new(&value, "iterable or string").in_call("len", "x"))
+    value.length().ok_or_else(|| error!("{} is not iterable", value.type_name()))
 }
 
 fn str(thread: &mut Thread, args: Args) -> Result<Value> {

@@ -1,6 +1,6 @@
 //! `abs`, `float` and `int`.
 
-use braze_core::{Result, bail, error};
+use braze_core::{Error, Result, bail, error};
 use num_bigint::BigInt;
 use num_traits::FromPrimitive;
 
@@ -40,9 +40,7 @@ fn float(_: &mut Thread, args: Args) -> Result<f64> {
             }
             parsed => parsed.map_err(|_| error!("invalid float literal: {text}")),
         },
-        other => {
-            to_float(&other)?.ok_or_else(|| Mismatch::new(&other, "string, bool, int, or float").in_call("float", "x"))
-        }
+        other => to_float(&other)?.ok_or_else(|| not_convertible(&other)),
     }
 }
 
@@ -57,8 +55,12 @@ fn int(_: &mut Thread, mut args: Args) -> Result<Value> {
         (Value::Bool(truth), None) => Ok(Value::Int(truth.into())),
         (number @ (Value::Int(_) | Value::BigInt(_)), None) => Ok(number),
         (Value::Float(number), None) => truncate(number),
-        (other, None) => Err(Mismatch::new(&other, "string, bool, int, or float").in_call("int", "x")),
+        (other, None) => Err(not_convertible(&other)),
     }
+}
+
+fn not_convertible(value: &Value) -> Error {
+    error!("got {}, want string, int, float, or bool", value.type_name())
 }
 
 pub fn truncate(number: f64) -> Result<Value> {

@@ -44,7 +44,9 @@ impl Value {
             (Value::Builtin(a), Value::Builtin(b)) => a.address() == b.address(),
             (Value::Depset(a), Value::Depset(b)) => a.is_same(b),
             (Value::Provider(a), Value::Provider(b)) => a == b,
-            (Value::Select(a), Value::Select(b)) => a.parts() == b.parts(),
+            (Value::Select(a), Value::Select(b)) => {
+                a.has_shape_of(b) && equal_pairs(a.values().zip(b.values()), depth)?
+            }
             (Value::Struct(a), Value::Struct(b)) => {
                 let pairs = a.iter().zip(b.iter()).map(|((_, a), (_, b))| (a, b));
                 a.provider() == b.provider() && a.names().eq(b.names()) && equal_pairs(pairs, depth)?
