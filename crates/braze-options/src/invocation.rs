@@ -1,0 +1,169 @@
+//! One run of braze: its command, flags and targets, and the folders that it works in.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths};
+
+use crate::parser::{Parsed, Parser};
+use crate::rc::{RcLine, RcReader};
+use crate::{Command, Commands, Flag, FlagValues, Stage, StarlarkFlag, workspace};
+
+const SYSTEM_RC: &str = "/etc/bazel.bazelrc";
+
+/// What a command line is read against.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub working_directory: PathBuf,
+    pub variables: HashMap<OsString, OsString>,
+}
+
+impl Environment {
+    pub fn of_process() -> Result<Self> {
+        let working_directory = std::env::current_dir()
+            .map_err(|cause| error!("cannot find the working directory: {cause}").with_hint("cd to it again"))?;
+        Ok(Self { working_directory, variables: std::env::vars_os().collect() })
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
+        self.variables.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    /// Makes a path from a flag absolute. No shell has seen a `~` that follows `=` or stands in an rc file.
+    fn resolve(&self, written: &str) -> PathBuf {
+        let path = match (Path::new(written).strip_prefix("~"), self.variable("HOME")) {
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => self.working_directory.join(written),
+        };
+        path.to_str().map_or_else(|| path.clone(), |text| paths::normalize(text).into())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Invocation {
+    pub startup: FlagValues,
+    pub command: Command,
+    pub flags: FlagValues,
+    /// In order; the last of one label wins, unless its setting is repeatable.
+    pub starlark_flags: Vec<StarlarkFlag>,
+    /// The words that are not flags: target patterns, a query's expression, `info`'s keys.
+    pub targets: Vec<String>,
+    /// For `run`, the program's arguments.
+    pub residue: Vec<String>,
+    /// The working directory, for a command that needs no workspace and has none.
+    pub workspace_root: PathBuf,
+    pub working_directory: PathBuf,
+    pub dialect: Dialect,
+    pub output_base: PathBuf,
+    pub output_user_root: PathBuf,
+}
+
+/// Where the command stands among a program's arguments: after the startup options and their values.
+pub fn command_position(arguments: &[impl AsRef<OsStr>]) -> Option<usize> {
+    let mut position = 0;
+    loop {
+        let word = arguments.get(position)?.as_ref().to_string_lossy();
+        if !word.starts_with('-') {
+            return Some(position);
+        }
+        let takes_next = word.strip_prefix("--").and_then(Flag::find).is_some_and(Flag::takes_value);
+        position += 1 + usize::from(takes_next);
+    }
+}
+
+impl Invocation {
+    /// Reads `braze STARTUP... COMMAND ARGUMENTS...` together with the rc files that it calls for.
+    pub fn parse(
+        startup: &[String],
+        command: Command,
+        arguments: &[String],
+        environment: &Environment,
+    ) -> Result<Self> {
+        let working_directory = &environment.working_directory;
+        let root = match workspace::find_root(working_directory) {
+            Err(_) if !command.needs_workspace() => working_directory,
+            root => root?,
+        };
+        let dialect = workspace::dialect(root, environment)?;
+        let typed_startup = Parser::new(None, &[]).parse(startup, dialect, root)?.flags;
+        let rc_lines = read_rc_files(&typed_startup, root, environment)?;
+        let startup = Parser::new(None, &rc_lines).parse(startup, dialect, root)?.flags;
+        let Parsed { flags, mut starlark_flags, words: mut targets } =
+            Parser::new(Some(command), &rc_lines).parse(arguments, dialect, root)?;
+        if !Commands::BUILDING.contains(command) {
+            starlark_flags.clear();
+        }
+        let residue = if command == Command::Run { targets.split_off(targets.len().min(1)) } else { Vec::new() };
+        if let Some(file) = flags.text("target_pattern_file").filter(|file| !file.is_empty()) {
+            targets = read_patterns(&environment.resolve(file), &targets)?;
+        }
+
+        let folder = |name| startup.text(name).filter(|path| !path.is_empty()).map(|path| environment.resolve(path));
+        let output_user_root =
+            folder("output_user_root").unwrap_or_else(|| workspace::default_output_user_root(environment));
+        let output_base = match folder("output_base") {
+            Some(chosen) => workspace::apart_from_bazel(chosen, !typed_startup.is_explicit("output_base")),
+            None => workspace::default_output_base(&output_user_root, root),
+        };
+        Ok(Self {
+            startup,
+            command,
+            flags,
+            starlark_flags,
+            targets,
+            residue,
+            workspace_root: root.to_owned(),
+            working_directory: working_directory.clone(),
+            dialect,
+            output_base,
+            output_user_root,
+        })
+    }
+
+    /// The working directory below the workspace's root, which relative target patterns start from.
+    pub fn relative_working_directory(&self) -> String {
+        let below = self.working_directory.strip_prefix(&self.workspace_root);
+        below.map_or_else(|_| String::new(), |below| below.to_string_lossy().into_owned())
+    }
+
+    /// Everything here that can change what loading and analysis give.
+    pub fn analysis_digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        hasher.field(self.command.name()).digest(&self.flags.only(|flag| flag.stage != Stage::Execution).digest());
+        for folder in [&self.workspace_root, &self.working_directory, &self.output_base] {
+            hasher.field(folder.as_os_str().as_encoded_bytes());
+        }
+        hasher.field(format!("{:?}", (&self.starlark_flags, &self.targets))).finish()
+    }
+}
+
+fn read_rc_files(startup: &FlagValues, root: &Path, environment: &Environment) -> Result<Vec<RcLine>> {
+    if startup.bool("ignore_all_rc_files") {
+        return Ok(Vec::new());
+    }
+    let mut reader = RcReader::new(root, &environment.working_directory, startup.dialect());
+    let standard = [
+        ("system_rc", Some(PathBuf::from(SYSTEM_RC))),
+        ("workspace_rc", Some(root.join(".bazelrc"))),
+        ("home_rc", environment.variable("HOME").map(|home| Path::new(home).join(".bazelrc"))),
+    ];
+    for path in standard.into_iter().filter(|(switch, _)| startup.bool(switch)).filter_map(|(_, path)| path) {
+        reader.read(&path, false)?;
+    }
+    let from_variable = environment.variable("BAZELRC").unwrap_or_default().to_string_lossy();
+    let from_flags = startup.list("bazelrc").iter().map(String::as_str).take_while(|path| *path != "/dev/null");
+    for path in from_variable.split_terminator(',').chain(from_flags) {
+        reader.read(&environment.resolve(path), true)?;
+    }
+    Ok(reader.lines)
+}
+
+fn read_patterns(path: &Path, typed: &[String]) -> Result<Vec<String>> {
+    if !typed.is_empty() {
+        bail!("target patterns and --target_pattern_file cannot be given together");
+    }
+    let text = workspace::read_text(path).map_err(|cause| Error::io("read --target_pattern_file", path, &cause))?;
+    let patterns = text.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
+    Ok(patterns.filter(|pattern| !pattern.is_empty()).map(str::to_owned).collect())
+}
