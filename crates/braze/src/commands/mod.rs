@@ -1,0 +1,118 @@
+//! The table of commands, and the way from a command line to one of them.
+
+mod completion;
+mod help;
+mod shutdown;
+mod version;
+
+use std::ffi::OsString;
+
+use braze_core::{did_you_mean, error};
+use braze_options::{Command, Environment, Invocation, command_position};
+
+use crate::exit::{Failure, Outcome};
+
+enum Run {
+    /// Reads rc files, and flags from the table.
+    Flags(Command, fn(&Invocation) -> Outcome),
+    /// Reads its own arguments, and answers `--help` itself.
+    Raw(&'static str, fn(&[OsString]) -> Outcome),
+}
+
+struct Entry {
+    run: Run,
+    /// What follows the flags.
+    operands: &'static str,
+    /// Empty for a command that only braze's own rules call.
+    summary: &'static str,
+}
+
+const fn command(
+    command: Command,
+    run: fn(&Invocation) -> Outcome,
+    operands: &'static str,
+    summary: &'static str,
+) -> Entry {
+    Entry { run: Run::Flags(command, run), operands, summary }
+}
+
+const fn tool(name: &'static str, run: fn(&[OsString]) -> Outcome, summary: &'static str) -> Entry {
+    Entry { run: Run::Raw(name, run), operands: "", summary }
+}
+
+/// In the order that `help` lists them.
+const COMMANDS: &[Entry] = &[
+    command(
+        Command::Help,
+        help::run,
+        "[COMMAND | startup_options | target-syntax]",
+        "Describes a command and its flags",
+    ),
+    command(Command::Version, version::run, "", "Prints braze's version, and that of the Bazel it behaves as"),
+    command(Command::Shutdown, shutdown::run, "", "Does nothing, as there is no server"),
+    tool("completion", completion::run, "Prints a script that completes commands and flags in bash, zsh or fish"),
+];
+
+impl Entry {
+    fn name(&self) -> &'static str {
+        match self.run {
+            Run::Flags(command, _) => command.name(),
+            Run::Raw(name, _) => name,
+        }
+    }
+
+    fn listed() -> impl Iterator<Item = &'static Self> {
+        COMMANDS.iter().filter(|entry| !entry.summary.is_empty())
+    }
+
+    fn named(name: &str) -> Outcome<&'static Self> {
+        COMMANDS.iter().find(|entry| entry.name() == name).ok_or_else(|| {
+            let hint = did_you_mean(name, Self::listed().map(Self::name));
+            let hint = hint.unwrap_or_else(|| "'braze help' lists the commands".to_owned());
+            Failure::usage(error!("Command '{name}' not found").with_hint(hint))
+        })
+    }
+}
+
+pub fn dispatch(arguments: &[OsString]) -> Outcome {
+    let asks = |words: &[&str], arguments: &[OsString]| {
+        let mut before_residue = arguments.iter().take_while(|word| *word != "--");
+        before_residue.any(|word| words.iter().any(|asked| word == asked))
+    };
+    if crate::invoked_as("patchelf") {
+        return run(Entry::named("patchelf")?, &[], arguments);
+    }
+    let (startup, rest) = arguments.split_at(command_position(arguments).unwrap_or(arguments.len()));
+    let Some((name, arguments)) = rest.split_first() else {
+        if asks(&["--version"], startup) {
+            return run(Entry::named("version")?, &[], &["--gnu_format".into()]);
+        }
+        return run(Entry::named("help")?, if asks(HELP_FLAGS, startup) { &[] } else { startup }, &[]);
+    };
+    let entry = Entry::named(&name.to_string_lossy())?;
+    if asks(HELP_FLAGS, startup)
+        || matches!(entry.run, Run::Flags(..)) && asks(HELP_FLAGS, &arguments[..arguments.len().min(1)])
+    {
+        return run(Entry::named("help")?, &[], &rest[..1]);
+    }
+    run(entry, startup, arguments)
+}
+
+const HELP_FLAGS: &[&str] = &["--help", "-help", "-h"];
+
+fn run(entry: &Entry, startup: &[OsString], arguments: &[OsString]) -> Outcome {
+    match entry.run {
+        Run::Raw(_, run) => run(arguments),
+        Run::Flags(command, run) => {
+            let (startup, arguments) = (as_text(startup)?, as_text(arguments)?);
+            let parsed =
+                Environment::of_process().and_then(|here| Invocation::parse(&startup, command, &arguments, &here));
+            run(&parsed.map_err(Failure::usage)?)
+        }
+    }
+}
+
+fn as_text(words: &[OsString]) -> Outcome<Vec<String>> {
+    let refuse = |word: OsString| Failure::usage(error!("the argument '{}' is not UTF-8", word.display()));
+    words.iter().map(|word| word.clone().into_string().map_err(refuse)).collect()
+}

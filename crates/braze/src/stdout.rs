@@ -1,0 +1,22 @@
+//! Standard output, which carries only data.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+
+use braze_core::error;
+
+use crate::exit::{Exit, Failure, Outcome};
+
+pub fn print(text: &str) -> Outcome {
+    write(|out| out.write_all(text.as_bytes()))
+}
+
+/// A reader that leaves early, as `head` does, is no error.
+pub fn write(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
+    let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
+    match produce(&mut out).and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Err(Failure::new(Exit::Environment, error!("cannot write to standard output: {cause}")))
+        }
+        _ => Ok(Exit::Success),
+    }
+}
