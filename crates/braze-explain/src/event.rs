@@ -35,7 +35,7 @@ pub fn classify(line: &str) -> Option<Event> {
         Some(Event::Progress)
     } else if starts_with_any(&["WARNING: ", "DEBUG: ", "SUBCOMMAND: ", ">>>>> # "]) {
         Some(Event::Remark)
-    } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo"]) {
+    } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo", "Use --"]) {
         Some(Event::Progress)
     } else if starts_with_any(&["Starting local Bazel server", "Extracting Bazel installation", "____From "]) {
         Some(if line.starts_with('_') { Event::Output } else { Event::Milestone })
@@ -120,7 +120,9 @@ impl FailedAction {
                     self.environment.insert(excerpt(name, 0, MAX_VALUE_BYTES).to_owned(), value.to_owned());
                 }
             }
-            _ if text.starts_with("(cd ") || text.contains("exec env") && goes_on => {}
+            // Bazel 4 prints the block twice.
+            _ if text.starts_with("(cd ") => self.command = None,
+            _ if text.contains("exec env") && goes_on => {}
             _ => self.set_command(text.strip_suffix(')').unwrap_or(text)),
         }
         goes_on
@@ -139,6 +141,12 @@ impl FailedAction {
             self.configuration = Some(configuration.to_owned());
         }
     }
+}
+
+/// Scripts start their messages with `ERROR: ` too.
+pub fn is_from_bazel(error: &str) -> bool {
+    regex!(r"^(?:E?RROR: (?:[^ ]+:[0-9]+:[0-9]+|Build |Analysis |An error occ|command succ|no such|error load)|FATAL: b|Server)")
+        .is_match(error)
 }
 
 pub fn is_tool_configuration(name: &str) -> bool {

@@ -52,11 +52,14 @@ pub fn unwrapped(text: &str) -> &str {
         // `gh run view --log`, which puts the job and the step before the time.
         r"[^:/]* [0-9]{4}-[0-9-]{5}T[0-9:.]+Z",
         r"|[\[(]?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?",
-        r"(?: ?[AP]M|Z| UTC|[+-][0-9]{2}:?[0-9]{2})?[\])]?(?: [0-9]{2}[OE]| -|:)?",
+        r"(?: ?[AP]M|Z| UTC|[+-][0-9]{2}:?[0-9]{2})?[\])]?",
+        r"(?: [0-9]{2}[OE]| -|:| +\[?(?:INFO|WARN|WARNING|DEBUG|ERRO|ERROR|stdout|stderr)\]?)?",
         // Docker, Cloud Build, the kernel's clock.
         r"|#[0-9]+(?: [0-9]+\.[0-9]+)?|[0-9]+\.[0-9]+|Step #[0-9]+(?: - [^:]*)?:|\[ *[0-9]+(?:\.[0-9]+|s)\]",
         // Nix and quoted text; Spack, with its line numbers.
         r"|[A-Za-z0-9_.+-]*>|(?:>> +)?[0-9]+  |npm (?:ERR!|error)",
+        // Tags of Maven, Gradle, Compose and the like.
+        r"|\[[A-Za-z][A-Za-z0-9_.: -]*\]|[a-z][a-z0-9_-]*[-_][0-9]+ +\||remote:|std(?:err|out):",
         r")(?: |$)|\| |##\[[a-z]+\])*",
     );
     text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim()

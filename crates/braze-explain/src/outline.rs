@@ -137,13 +137,16 @@ impl LineReader for Outline {
 
     fn read_line(&mut self, number: u64, raw: &[u8]) {
         self.bytes_read += raw.len();
-        self.current.lines += 1;
         let printable = line::printable(raw);
         let plain = line::without_spelled_colours(&printable);
         let text = line::unwrapped(&plain);
+        if text.is_empty() {
+            return;
+        }
+        self.current.lines += 1;
         match event::classify(text) {
-            _ if text.is_empty() => {}
             None => self.read_output(number, text),
+            Some(event) if self.belongs_to_action(event, text) => self.read_output(number, text),
             Some(event) => self.read_event(event, number, text),
         }
     }
@@ -153,6 +156,16 @@ impl Outline {
     pub fn finish(mut self) -> Log {
         self.open(Kind::Loose, false);
         self.log
+    }
+
+    /// Whether a line that looks like a heading is an action's output, or the rest of its wrapped heading.
+    fn belongs_to_action(&self, event: Event, text: &str) -> bool {
+        self.current.kind == Kind::Action
+            && match event {
+                Event::Error => !event::is_from_bazel(text),
+                Event::ActionFailed => self.current.lines == 1 && !text.contains("ERROR: "),
+                _ => false,
+            }
     }
 
     fn read_event(&mut self, event: Event, number: u64, text: &str) {
@@ -175,9 +188,7 @@ impl Outline {
                 self.look_for_signs(number, text);
                 self.end_build(Outcome::Failed, number);
             }
-            Event::BuildSucceeded => {
-                self.end_build(Outcome::Succeeded, number);
-            }
+            Event::BuildSucceeded => self.end_build(Outcome::Succeeded, number),
         }
     }
 
@@ -213,7 +224,7 @@ impl Outline {
                 return;
             }
             self.in_command = false;
-            if regex!(r"^(?:Use --[a-z_]+ to see|(?:# )?(?:Configuration|Execution platform):)").is_match(text) {
+            if regex!(r"^(?:# )?(?:Configuration|Execution platform):").is_match(text) {
                 return;
             }
         }

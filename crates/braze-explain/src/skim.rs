@@ -80,12 +80,19 @@ fn skim_block(mut block: &[u8], mut number: u64, reader: &mut impl LineReader) -
 fn next_line(block: &[u8], attention: Attention) -> Option<usize> {
     static HEADING: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(HEADINGS.iter()));
     static ALARM: LazyLock<AhoCorasick> = LazyLock::new(|| searcher(HEADINGS.iter().chain(&ALARMS)));
-    let word = match attention {
+    let searcher = match attention {
         Attention::EveryLine => return (!block.is_empty()).then_some(0),
-        Attention::Alarms => ALARM.find(block)?,
-        Attention::Headings => HEADING.find(block)?,
+        Attention::Alarms => &ALARM,
+        Attention::Headings => &HEADING,
     };
-    Some(memrchr2(b'\n', b'\r', &block[..word.start()]).map_or(0, |before| before + 1))
+    // Of many actions that only printed warnings, the last one's heading is enough.
+    let mut last_output = None;
+    let other = searcher.find_iter(block).map(|word| word.start()).find(|start| {
+        let is_output = block[*start..].starts_with(b"INFO: From ");
+        last_output = is_output.then_some(*start).or(last_output);
+        !is_output
+    });
+    Some(memrchr2(b'\n', b'\r', &block[..last_output.or(other)?]).map_or(0, |before| before + 1))
 }
 
 fn searcher<'a>(words: impl Iterator<Item = &'a &'static str>) -> AhoCorasick {

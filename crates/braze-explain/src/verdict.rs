@@ -2,6 +2,7 @@
 
 use crate::causes::{self, Case, Cases, Rank, Role};
 use crate::finding::{FailedAction, Finding, Report};
+use crate::line::regex;
 use crate::outline::{Kind, Log, Section, Signal};
 
 pub fn report(log: Log) -> Report {
@@ -111,13 +112,15 @@ fn is_unexplained_starlark_failure(section: &Section) -> bool {
 fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
     let unknown = |section: &Section| {
         let signal = section.strongest().filter(|signal| signal.cause.role != Role::Unknown);
-        case(log, section, &signal.cloned().unwrap_or_else(|| causes::unexplained(section)))
+        case(log, section, &signal.cloned().unwrap_or_else(|| causes::unexplained(section, log)))
     };
     let actions = log.sections.iter().filter(|section| section.kind == Kind::Action && conclusive(section).is_none());
     if !explained.is_empty() {
         let has_exited = |action: &FailedAction| action.status.as_ref().is_some_and(|how| how.starts_with("Exit"));
         let stands_alone = |section: &&Section| {
             section.is_whole
+                // Bazel's summary repeats a failure under the name of what needed it, with no colon after the place.
+                && !regex!(r"^[^ ]+ [^ ]+:[0-9]+:[0-9]+ ").is_match(&section.heading)
                 && section.action.as_ref().is_some_and(has_exited)
                 && explained.iter().all(|case| case.action.is_some() && !case.is_about(section))
         };

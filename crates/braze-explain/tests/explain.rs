@@ -74,6 +74,8 @@ fn wrappers_change_nothing() {
     let wrappers = [
         ("2024-03-22T14:35:35.6412345Z ", "\r"),
         ("build\tRun bazel\t2024-03-22T14:35:35.6412345Z ", ""),
+        ("2025/05/31 00:01:41 WARN ", ""),
+        ("[exec] ", ""),
         ("#12 606.1 ", ""),
         ("       > ", ""),
         ("python3.11-jaxlib> ", ""),
@@ -218,6 +220,28 @@ fn consequences_and_noise_are_left_out() {
     let refused =
         "ERROR: Traceback (most recent call last):\nError in fail: not today\nERROR: no such target '//a:a'\n";
     assert_snapshot!(report(refused).findings[0].summary, @"The build failed, with no message that names a known cause. It ends with: not today");
+}
+
+#[test]
+fn a_cut_log_names_the_action_and_the_way_to_the_rest() {
+    let log = "error: builder for '/nix/store/0abc-app.drv' failed with exit code 1;\n  last 10 log lines:\n\
+        > ERROR: /src/BUILD:9:1: Linking app failed: (Exit 1): gcc failed: error executing command gcc @app.params\n\
+        > collect2: error: ld returned 1 exit status\n> Target //:app failed to build\n";
+    assert_snapshot!(report(log).to_text(), @r"
+    Cause: `Linking app` failed (Exit 1), with no message that names a known cause. It ends with: collect2: error: ld returned 1 exit status (line 4) [cause-not-in-log]
+      in: Linking app
+      line 3: ERROR: /src/BUILD:9:1: Linking app failed: (Exit 1): gcc failed: error executing command gcc @app.params
+    Fix: Get the whole log: `nix log /nix/store/0abc-app.drv | braze explain -`.
+     Or: Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually just below the first `ERROR:` line.
+           --verbose_failures
+    ");
+}
+
+#[test]
+fn a_scripts_own_error_line_stays_with_its_action() {
+    let finding =
+        report(failed("/src/BUILD:1:1: Executing genrule //:a", "ERROR: No module named six")).findings.remove(0);
+    assert_eq!((finding.cause.as_str(), finding.target.as_deref()), ("python-module-missing", Some("//:a")));
 }
 
 #[test]

@@ -109,7 +109,9 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
     signs: &[
         specific(r"No matching toolchains found( for types?:? NAME)?"),
         specific(r"(does not contain a toolchain|No toolchain found|No default_toolchain found) for (cpu `NAME|.*cpu)"),
-        specific(r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Could not find a C\+\+ toolchain"),
+        specific(
+            r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Could not find a C\+\+ toolchain|depends on toolchain \S+ which cannot be found",
+        ),
         specific(
             r"(couldn't find a valid Visual C\+\+|Visual C\+\+ build tools (not|could not be) found|Xcode version must be specified|vc_installation_error\S*\.bat failed)",
         ),

@@ -205,6 +205,11 @@ pub static COMPILE_ERROR: Cause = Cause {
             Rank::General,
             r"(\S:\d+(:\d+)?|<command.line>|\(\d+(,\d+)?\)) ?: (fatal |catastrophic )?error( [A-Z#]+[\d-]+D?)? ?: *(?P<it>.*)",
         ),
+        // No header brings back what a newer standard removed.
+        sign(
+            Rank::Decisive,
+            r"error: (?P<it>(no \w+ named )?`(result_of(_t)?|(un|bin)ary_function|auto_ptr|random_shuffle|bind(1st|2nd)|ptr_fun|tr1)` (is not a member of|in namespace) `std.*)",
+        ),
         sign(Rank::General, r"^error\[E\d+\]: (?P<it>.*)"),
         sign(Rank::General, r"\.(go|proto):\d+:\d+: (?P<it>.*)"),
         sign(

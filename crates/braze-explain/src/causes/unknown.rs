@@ -3,7 +3,7 @@
 use super::{Cases, Cause, Rank, Role, advice, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
-use crate::outline::{Section, Signal};
+use crate::outline::{Log, Section, Signal};
 
 pub static NOT_IN_LOG: Cause = Cause {
     id: "cause-not-in-log",
@@ -28,11 +28,14 @@ pub static NOT_IN_LOG: Cause = Cause {
 };
 
 /// Stands in for the signal that `section` lacks.
-pub fn unexplained(section: &Section) -> Signal {
+pub fn unexplained(section: &Section, log: &Log) -> Signal {
     let hint = section.strongest().filter(|_| section.heading.is_empty());
     let (line, evidence) = hint.map_or((section.line, &section.heading), |hint| (hint.line, &hint.evidence));
     let said = section.last_words.as_ref().map(|(line, words)| format!("{words} (line {line})"));
-    let context = section.strongest().map(|hint| hint.context.clone()).unwrap_or_default();
+    // A wrapper's last words may say where the rest of the log is.
+    let hints = section.signals.iter().chain(log.sections.iter().flat_map(|section| &section.signals));
+    let hints = hints.filter(|hint| hint.cause.role == Role::Unknown && hint.rank == Rank::Hint);
+    let context = hints.flat_map(|hint| [&hint.evidence].into_iter().chain(&hint.context)).cloned().collect();
     Signal {
         cause: &NOT_IN_LOG,
         rank: Rank::Hint,

@@ -29,7 +29,7 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
         ),
         sign(
             Rank::General,
-            r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url",
+            r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url|error running `git (fetch|clone)",
         ),
     ],
     advise: |cases| {
@@ -113,7 +113,7 @@ pub static BAZEL_VERSION_MISMATCH: Cause = Cause {
             r"Bazel version (is )?\S+.*(expected|required|at least|at most|not compatible|too old|too new|or (higher|newer|later))|You have bazel \S+ installed\.? +Please",
         ),
         specific(
-            r"(requires?|needs?|minimum|unsupported|incompatible|wrong) (\w+ ){0,3}(Bazel version|version of Bazel)|Bazel (\w+ )?is too (old|new)|Bazel compatibility check failed|Bazel \d\S* or (newer|later|higher) is (required|needed)",
+            r"(requires?|needs?|minimum|unsupported|incompatible|wrong|different) (\w+ ){0,3}(Bazel version|version of Bazel)|Bazel (\w+ )?is too (old|new)|Bazel compatibility check failed|Bazel \d\S* or (newer|later|higher) is (required|needed)",
         ),
         specific(r"Unrecognized option: (?P<it>--?[\w-]+)"),
         specific(r"Unknown (Bazel )?startup option: `(?P<it>--[\w-]+)"),
