@@ -56,6 +56,7 @@ fn symbol_table<'a>(elf: &Elf<'a>) -> Result<(Vec<Symbol>, &'a [u8]), Fault> {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct DebugInfo {
     /// The size of each `.debug_*` section before any compression, which is what a link adds up.
+    /// Sections in groups are left out, as a link keeps only one copy of each.
     pub sections: BTreeMap<String, u64>,
     /// Whether some object's first unit has 32-bit offsets, which cannot reach past 4 GiB.
     pub has_dwarf32: bool,
@@ -67,7 +68,7 @@ pub fn debug_info(path: &Path) -> Result<DebugInfo, Error> {
     let mut info = DebugInfo::default();
     for_each_object(path, |elf| {
         for (name, section) in elf.named_sections()? {
-            if !name.starts_with(b".debug_") || name.ends_with(b".dwo") {
+            if !name.starts_with(b".debug_") || name.ends_with(b".dwo") || section.flags & SHF_GROUP != 0 {
                 continue;
             }
             let size = info.sections.entry(lossy(name)).or_default();
@@ -75,8 +76,8 @@ pub fn debug_info(path: &Path) -> Result<DebugInfo, Error> {
             if name == b".debug_info" {
                 match first_length(elf, &section)? {
                     Some([0xff, 0xff, 0xff, 0xff]) => info.has_dwarf64 = true,
+                    Some([0, 0, 0, 0]) | None => {}
                     Some(_) => info.has_dwarf32 = true,
-                    None => {}
                 }
             }
         }

@@ -32,6 +32,9 @@ pub struct Finding {
     pub summary: String,
     /// The narrowest sure fix comes first.
     pub fixes: Vec<Fix>,
+    /// The symbols, headers, warnings or other names that the messages are about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subjects: Vec<String>,
     /// Further facts, one a line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub details: Vec<String>,

@@ -53,7 +53,7 @@ pub fn unwrapped(text: &str) -> &str {
         r"[^:/]* [0-9]{4}-[0-9-]{5}T[0-9:.]+Z",
         r"|[\[(]?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?",
         r"(?: ?[AP]M|Z| UTC|[+-][0-9]{2}:?[0-9]{2})?[\])]?",
-        r"(?: [0-9]{2}[OE]| -|:| +\[?(?:INFO|WARN|WARNING|DEBUG|ERRO|ERROR|stdout|stderr)\]?)?",
+        r"(?: [0-9]{2}[OE]| -|:| +\[?(?:INFO|WARN|WARNING|DEBUG|ERRO|ERROR)\]?)?",
         // Docker, Cloud Build, the kernel's clock.
         r"|#[0-9]+(?: [0-9]+\.[0-9]+)?|[0-9]+\.[0-9]+|Step #[0-9]+(?: - [^:]*)?:|\[ *[0-9]+(?:\.[0-9]+|s)\]",
         // Nix and quoted text; Spack, with its line numbers.

@@ -38,15 +38,11 @@ impl Report {
 }
 
 impl Finding {
-    /// The fixes come last, where a build leaves them on the screen. Line 0 stands for evidence from no log.
+    /// The fixes come last, where a build leaves them on the screen.
     pub fn to_text(&self) -> String {
         let mut lines = vec![format!("Cause: {} [{}]", self.summary, self.cause)];
         lines.extend(self.place().map(|place| format!("  in: {place}")));
-        match self.line {
-            _ if self.evidence.is_empty() => {}
-            0 => lines.push(format!("  evidence: {}", shortened(&self.evidence))),
-            line => lines.push(format!("  line {line}: {}", shortened(&self.evidence))),
-        }
+        lines.push(format!("  line {}: {}", self.line, shortened(&self.evidence)));
         lines.extend(self.details.iter().map(|detail| format!("  {detail}")));
         for (index, fix) in self.fixes.iter().enumerate() {
             lines.push(format!("{} {}", if index == 0 { "Fix:" } else { " Or:" }, fix.text));

@@ -157,6 +157,7 @@ fn finding(cases: Vec<Case>, log: &Log) -> Finding {
         target: action.as_ref().and_then(|action| action.target.clone()),
         summary: advice.summary,
         fixes: advice.fixes,
+        subjects: cases.subjects(),
         details,
         action: action.clone(),
     }

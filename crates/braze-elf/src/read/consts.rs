@@ -40,6 +40,7 @@ pub const SHT_GNU_VERSYM: u32 = 0x6fff_ffff;
 
 pub const SHF_ALLOC: u64 = 2;
 pub const SHF_EXECINSTR: u64 = 4;
+pub const SHF_GROUP: u64 = 0x200;
 pub const SHF_COMPRESSED: u64 = 0x800;
 
 pub const SHN_UNDEF: u16 = 0;

@@ -57,6 +57,11 @@ impl Scope {
         format!("external/{}/.*", escape(folder))
     }
 
+    /// The filter for all sources of one target.
+    pub fn target_files(label: &str) -> String {
+        format!("^{}$", escape(label))
+    }
+
     /// The flag that passes `options`, separated by commas, to these compiles alone.
     pub fn per_file_copt(&self, options: &str) -> String {
         format!("--{}per_file_copt={}@{options}", if self.for_tool { "host_" } else { "" }, self.files)
