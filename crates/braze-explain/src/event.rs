@@ -23,6 +23,8 @@ pub enum Event {
     Progress,
     BuildFailed,
     BuildSucceeded,
+    /// All that old versions say of success.
+    TargetBuilt,
 }
 
 pub fn classify(line: &str) -> Option<Event> {
@@ -45,6 +47,8 @@ pub fn classify(line: &str) -> Option<Event> {
         Some(Event::BuildFailed)
     } else if starts_with_any(&["ERROR: ", "RROR: ", "FATAL: ", "Server terminated abruptly"]) {
         Some(Event::Error)
+    } else if line.starts_with("Target ") && line.contains(" up-to-date") {
+        Some(Event::TargetBuilt)
     } else if line.contains("INFO: Build completed successfully") {
         Some(Event::BuildSucceeded)
     } else {

@@ -65,16 +65,43 @@ pub fn unwrapped(text: &str) -> &str {
     text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim()
 }
 
-/// Spells all single quotes as `'`: tools choose theirs by locale, and copying mangles them.
+/// Spells quotes and colons in ASCII: tools choose theirs by locale, and copying mangles them.
 pub fn with_plain_quotes(text: &str) -> Cow<'_, str> {
     if text.is_ascii() && !text.contains('`') && !text.contains('&') {
         return Cow::Borrowed(text);
     }
-    regex!(r"[`‘’“”\x{fffd}]+|â€[˜™]|&#39;|&#x27;|&quot;").replace_all(text, "'")
+    let plain = |found: &regex::Captures| if &found[0] == "：" { ": " } else { "'" };
+    regex!(r"[`‘’“”\x{fffd}]+|â€[˜™]|&#39;|&#x27;|&quot;|：").replace_all(text, plain)
 }
 
 /// About `limit` bytes of `text`, around `position`.
 pub fn excerpt(text: &str, position: usize, limit: usize) -> &str {
     let start = text.floor_char_boundary(position.saturating_sub(limit / 2).min(text.len().saturating_sub(limit)));
     &text[start..text.floor_char_boundary(start + limit)]
+}
+
+/// Spots the source code that tracebacks and compilers quote below a place, which may say anything.
+#[derive(Default)]
+pub enum Quotes {
+    #[default]
+    None,
+    AfterFrame,
+    AfterDiagnostic,
+}
+
+impl Quotes {
+    pub fn is_source(&mut self, line: &str) -> bool {
+        if line.starts_with("File \"") && line.contains("\", line ") && line.len() < 1000 {
+            *self = Quotes::AfterFrame;
+            return false;
+        }
+        let is_diagnostic = regex!(r"^[^ ]+:[0-9]+: (?:error|warning|note): ").is_match(line);
+        match std::mem::replace(self, if is_diagnostic { Quotes::AfterDiagnostic } else { Quotes::None }) {
+            Quotes::AfterFrame => {
+                !regex!(r"^[A-Za-z_.]*(?:Error|ERROR|Exception)").is_match(line) && line.contains(['(', '='])
+            }
+            Quotes::AfterDiagnostic => !is_diagnostic && line.ends_with([';', '{', ',']) && !line.contains(" from "),
+            Quotes::None => false,
+        }
+    }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::mem;
 
-use crate::causes::{self, Cause, Rank, Sighting};
+use crate::causes::{self, Cause, Place, Rank, Sighting};
 use crate::event::{self, Event};
 use crate::finding::{FailedAction, Outcome};
-use crate::line::{self, capture, excerpt, regex};
+use crate::line::{self, Quotes, capture, excerpt, regex};
 use crate::skim::{Attention, LineReader};
 
 /// A short log is often an excerpt without headings, so its every line is read.
@@ -68,6 +68,10 @@ pub struct Section {
 }
 
 impl Section {
+    pub fn is_failure(&self) -> bool {
+        matches!(self.kind, Kind::Action | Kind::Error)
+    }
+
     /// The highest rank wins, and then the earliest: later messages tend to follow from it.
     pub fn strongest(&self) -> Option<&Signal> {
         self.signals.iter().min_by_key(|signal| (std::cmp::Reverse(signal.rank), signal.line))
@@ -75,6 +79,9 @@ impl Section {
 
     fn note(&mut self, sighting: Sighting, line: u64, text: &str) {
         self.sightings += 1;
+        if self.line == 0 {
+            self.line = line;
+        }
         let Sighting { cause, rank, subject, position } = sighting;
         let known = self.signals.iter().position(|signal| signal.cause.id == cause.id);
         let index = known.filter(|index| self.signals[*index].rank >= rank).unwrap_or_else(|| {
@@ -116,6 +123,9 @@ pub struct Outline {
     notable_sections: usize,
     in_command: bool,
     fetching: Option<String>,
+    /// The last epoch in which Starlark code failed.
+    starlark_epoch: Option<u64>,
+    quotes: Quotes,
     /// The line before, if it said nothing and may have been wrapped.
     unfinished: Option<(u64, String)>,
 }
@@ -123,7 +133,7 @@ pub struct Outline {
 impl LineReader for Outline {
     fn attention(&self) -> Attention {
         let is_flood = self.notable_sections > FLOOD_SECTIONS;
-        let is_notable = matches!(self.current.kind, Kind::Action | Kind::Error) || self.current.sightings > 0;
+        let is_notable = self.current.is_failure() || self.current.sightings > 0;
         if self.current.sightings >= if is_flood { 1 } else { SIGHTINGS_PER_SECTION } {
             Attention::Headings
         } else if self.bytes_read < CLOSELY_READ_BYTES
@@ -173,7 +183,19 @@ impl Outline {
         self.unfinished = None;
         match event {
             Event::Progress => {}
-            Event::Remark => self.open(Kind::Loose, true),
+            Event::Remark => {
+                self.open(Kind::Loose, true);
+                // One mirror that is down means nothing, but the error may not repeat that a file was the wrong one.
+                if text.contains("Checksum was") {
+                    self.look_for_signs(number, text);
+                }
+            }
+            Event::TargetBuilt => {
+                self.open(Kind::Loose, true);
+                if !self.log.sections.iter().any(|section| section.is_failure() && section.line > self.build_start) {
+                    self.end_build(Outcome::Succeeded, number);
+                }
+            }
             Event::Output | Event::Milestone => {
                 self.epoch += 1;
                 self.open(if event == Event::Output { Kind::Output } else { Kind::Loose }, true);
@@ -242,10 +264,10 @@ impl Outline {
     fn look_for_signs(&mut self, number: u64, text: &str) {
         let plain = line::with_plain_quotes(text);
         let unfinished = self.unfinished.take();
-        if causes::is_noise(&plain) {
+        if self.quotes.is_source(&plain) || causes::is_noise(&plain) {
             return;
         }
-        if let Some(sighting) = causes::recognise(&plain) {
+        if let Some(sighting) = causes::recognise(&plain, self.place(&plain)) {
             if self.current.kind != Kind::Action {
                 self.note_repository(&plain);
             }
@@ -257,9 +279,16 @@ impl Outline {
         } else if (WRAP_COLUMNS..CONTEXT_BYTES).contains(&text.len()) && self.bytes_read < CLOSELY_READ_BYTES {
             self.unfinished = Some((number, text.to_owned()));
         }
-        if self.current.line == 0 && self.current.sightings > 0 {
-            self.current.line = number;
+    }
+
+    fn place(&mut self, text: &str) -> Option<Place> {
+        if let Some(action) = &self.current.action {
+            return action.description.contains("ompil").then_some(Place::Compile);
         }
+        if text.starts_with("Error in fail") || text.contains(".bzl\", line ") {
+            self.starlark_epoch = Some(self.epoch);
+        }
+        (self.starlark_epoch == Some(self.epoch) && !event::is_from_bazel(text)).then_some(Place::StarlarkFailure)
     }
 
     fn note_repository(&mut self, text: &str) {
@@ -278,7 +307,7 @@ impl Outline {
     fn open(&mut self, kind: Kind, is_whole: bool) {
         let mut closed = mem::replace(&mut self.current, Section { kind, epoch: self.epoch, ..Section::default() });
         closed.is_whole = is_whole;
-        if matches!(closed.kind, Kind::Action | Kind::Error) || closed.sightings > 0 {
+        if closed.is_failure() || closed.sightings > 0 {
             self.keep(closed);
         }
     }
@@ -292,7 +321,7 @@ impl Outline {
         if let Some((oldest, _)) = alike.next()
             && alike.count() + 1 >= SECTIONS_PER_CAUSE
         {
-            if matches!(kind, Kind::Action | Kind::Error) {
+            if section.is_failure() {
                 if let (Kind::Action, Some(cause)) = (kind, cause) {
                     *self.log.dropped.entry(cause).or_default() += 1;
                 }
@@ -309,7 +338,7 @@ fn recognise_wrapped(before: &str, after: &str) -> Option<(Sighting, String)> {
     ["", " "].into_iter().find_map(|gap| {
         let joined = format!("{before}{gap}{}", excerpt(after, 0, CONTEXT_BYTES));
         let sighting =
-            causes::recognise(&line::with_plain_quotes(&joined)).filter(|seen| seen.rank >= Rank::Specific)?;
+            causes::recognise(&line::with_plain_quotes(&joined), None).filter(|seen| seen.rank >= Rank::Specific)?;
         Some((Sighting { rank: Rank::Wrapped, ..sighting }, joined))
     })
 }

@@ -29,10 +29,6 @@ pub fn report(log: Log) -> Report {
     Report { findings, outcome: log.outcome }
 }
 
-fn is_failure(section: &Section) -> bool {
-    matches!(section.kind, Kind::Action | Kind::Error)
-}
-
 fn conclusive(section: &Section) -> Option<&Signal> {
     section.strongest().filter(|signal| signal.rank > Rank::Hint)
 }
@@ -51,11 +47,11 @@ fn case(log: &Log, failure: &Section, signal: &Signal) -> Case {
 /// Failures whose cause stands under their heading or, failing that, next to it.
 fn explained_failures(log: &Log) -> Vec<Case> {
     let mut cases = Vec::new();
-    for (index, failure) in log.sections.iter().enumerate().filter(|(_, section)| is_failure(section)) {
+    for (index, failure) in log.sections.iter().enumerate().filter(|(_, section)| section.is_failure()) {
         let is_new = |signal: &&Signal| cases.iter().all(|known: &Case| known.signal.line != signal.line);
         let is_repeat = || failure.action.is_some() && cases.iter().any(|known: &Case| known.is_about(failure));
         let neighbours = log.sections[..index].iter().rev().chain(&log.sections[index..]);
-        let mut neighbours = neighbours.filter(|other| other.epoch == failure.epoch && !is_failure(other));
+        let mut neighbours = neighbours.filter(|other| other.epoch == failure.epoch && !other.is_failure());
         let own = conclusive(failure);
         // What a loading error leaves behind is no better than the message just before it.
         let is_weak = own.is_none_or(|signal| signal.cause.role == Role::Aftermath);
@@ -132,9 +128,9 @@ fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
     }
     let is_after_success = |section: &&Section| log.success_epoch != Some(section.epoch);
     let candidates = || log.sections.iter().filter(is_after_success).filter(|section| section.kind != Kind::Output);
-    let hinted = candidates().find(|section| is_failure(section) && !section.signals.is_empty());
+    let hinted = candidates().find(|section| section.is_failure() && !section.signals.is_empty());
     let section = hinted
-        .or_else(|| candidates().find(|section| is_failure(section)))
+        .or_else(|| candidates().find(|section| section.is_failure()))
         .or_else(|| candidates().find(|section| section.strongest().is_some_and(|it| it.cause.role == Role::Unknown)));
     section.map(unknown).into_iter().collect()
 }

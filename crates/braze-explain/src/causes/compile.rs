@@ -92,6 +92,7 @@ pub static ASSEMBLER_TOO_OLD: Cause = Cause {
         specific(r"error: (invalid|unrecognized) instruction mnemonic( `NAME)?"),
         specific(r"(^|[/ -])as: unrecognized option `NAME"),
         sign(Rank::Hint, r"Assembler messages:"),
+        sign(Rank::Summary, r"(\.s|\{standard input\}):\d+: (?-i:Error): "),
     ],
     advise: |cases| {
         let upgrade = "Install newer binutils, and check that the compiler finds them: `gcc -print-prog-name=as` names \

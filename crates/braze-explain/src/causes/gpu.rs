@@ -1,6 +1,6 @@
 //! CUDA and ROCm.
 
-use super::{Cause, Rank, Role, advice, sign, specific};
+use super::{Cause, Place, Rank, Role, advice, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -57,12 +57,13 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
             r"` (is not (defined for option|a recognized processor|supported)|is supported by CUDA versions between)"
         )),
         specific(concat!(
-            r"(cannot find (libdevice|ROCm device library) for|does not support (\.target|GPU arch\w*)|(error|fatal) *:.*(requires|not supported on) \.target) `",
+            r"(cannot find ROCm device library for|does not support (\.target|GPU arch\w*)|(error|fatal) *:.*(requires|not supported on) \.target) `",
             architecture!()
         )),
         specific(
             r"(unsupported|invalid) (CUDA |HIP |AMD ?)?(gpu architecture|compute capability|GPU target)(:? `NAME)?",
         ),
+        specific(r"ptxas.*(Unsupported \.version|Unknown target|Unsupported target)"),
     ],
     advise: |cases| {
         let variables: &[&str] = match cases.subject().is_some_and(|architecture| architecture.starts_with("gfx")) {
@@ -85,6 +86,12 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
 macro_rules! component {
     () => {
         r"(?P<it>([\w./-]*/)?(lib)?(cuda|cudnn|cublas|cufft|curand|cusolver|cusparse|cupti|nccl|nvcc|nvinfer|nvvm|nvtx|tensorrt|libdevice|ptxas|rocm|rocblas|rocfft|rocrand|rocsolver|roctracer|rccl|miopen|hip(cc|blas|fft|sparse|solver|rand|_|\b)|amdhip|hsa)[\w./-]*)"
+    };
+}
+
+macro_rules! negation {
+    () => {
+        r"(\b(no|not|none|nothing|nowhere|neither|cannot|unable|missing|absent|lacks?|without|failed to)\b|n't\b)"
     };
 }
 
@@ -115,8 +122,9 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
         ),
         specific(r"(GPU|CUDA|ROCm)( support)? (\w+ ){0,3}requested,? but"),
         specific(r"(CUDA|cuDNN) (\w+ )?version .*(does not match|is not supported)|Inconsistent CUDA toolkit path"),
-        // A project's own check, in its own words.
         sign(Rank::General, r"Error in fail: (.* )?(--config=)?(CUDA|ROCm|cuDNN|NCCL|TensorRT|GPU)\b"),
+        sign(Rank::General, concat!(negation!(), r".*[ ']", component!())).only_in(Place::StarlarkFailure),
+        sign(Rank::General, concat!(r"(^|[ '])", component!(), r".*", negation!())).only_in(Place::StarlarkFailure),
     ],
     advise: |cases| {
         let is_rocm =

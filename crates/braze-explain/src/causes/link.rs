@@ -86,8 +86,9 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
         specific(
             r#"^"(?P<it>.+)", referenced from:|(hidden|protected) symbol \S+ (isn't defined|is not defined locally)"#,
         ),
-        specific(r"Undefined symbols? for architecture|symbol \S+ has undefined version|undefined version: "),
+        specific(r"Undefined symbols?( for architecture|:$)|symbol \S+ has undefined version|undefined version: "),
         sign(Rank::Summary, r"symbol\(s\) not found for architecture|LNK1120|DSO missing from command line"),
+        specific(r"未定义的引用|[Nn]icht definierter Verweis|référence indéfinie|referencia a .* sin definir"),
     ],
     advise: advise_on_undefined_symbols,
 };

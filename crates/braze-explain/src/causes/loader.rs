@@ -14,7 +14,7 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
         specific(
             r"(symbol lookup error|relocation error|\w+Error|dlopen|dlerror|\.so[.\d]*): (.* )?undefined symbol: NAME",
         ),
-        specific(r"(dyld(\[\d+\])?|dlopen\(.*\)): Symbol not found: \(?NAME|^Symbol not found: _"),
+        specific(r"(dyld(\[\d+\])?|dlopen\(.*\)|binding failed): Symbol not found: \(?NAME|^Symbol not found: _"),
         specific(r"symbol not found in flat namespace \(?`NAME"),
         specific(r"Error relocating \S+ NAME: symbol not found|symbol lookup error"),
         specific(r"relocation error: .*symbol NAME,? version \S+ not defined in file"),
@@ -40,7 +40,7 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
     role: Role::Loader,
     signs: &[
         specific(r"NAME: cannot open shared object"),
-        specific(r"error while loading shared libraries(: NAME)?"),
+        specific(r"error while loading shared libraries(: NAME)?|DLL load failed.*could not be found"),
         specific(r"(Library not loaded:|Error loading shared library) `NAME"),
     ],
     advise: |cases| {

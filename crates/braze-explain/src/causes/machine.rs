@@ -211,7 +211,7 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
     role: Role::Plain,
     signs: &[
         specific(r"NAME`: (command not found|bad interpreter|cannot execute: required file not found)"),
-        specific(r"(sh|\.sh): (line )?\d+: (exec: )?NAME: not found"),
+        specific(r"(sh|\.sh): ((line )?\d+: )?(exec: )?NAME: not found"),
         specific(r"(execvp|execv|execve|posix_spawnp?)\(`NAME`[,)].*No such file"),
         specific(
             r"(error trying to exec|cannot execute|Cannot run program|cannot exec|failed to execute) `NAME`.*(No such file|error=2)",

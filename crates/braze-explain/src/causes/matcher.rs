@@ -11,7 +11,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::{CAUSES, Cause, Rank, Sign};
+use super::{CAUSES, Cause, Place, Rank, Sign};
 use crate::line::{excerpt, regex};
 
 const MAX_SUBJECT_BYTES: usize = 2048;
@@ -85,14 +85,14 @@ fn needed_words(syntax: &Hir) -> Option<Vec<Vec<u8>>> {
 /// Lines that quote source code, or that report something that their program survives.
 pub fn is_noise(line: &str) -> bool {
     regex!(
-        r"^(?:[0-9]* *\|(?: |$)|\+\+\+ \||File .*, line [0-9]+(?:, column [0-9]+)?(?:, in [^ ]+)?$|fail\(|raise |print\(",
+        r"^(?:[0-9]* *\|(?: |$)|\+\+\+ \||fail\(",
         r"|# *(?:error|warning|include)|'?[a-z]+'? options: |Inherited '|\++ [a-z]|checking (?:for|whether|if) |-- [A-Z]",
         r"|(?:[0-9 :.-]+: )?[WI] [^ ]+:[0-9]+\] |[WI][0-9]{4} [0-9:.]+ |ERROR: ld\.so: object )",
     )
     .is_match(line)
 }
 
-pub fn recognise(line: &str) -> Option<Sighting> {
+pub fn recognise(line: &str, place: Option<Place>) -> Option<Sighting> {
     let words = MATCHER.words.find_overlapping_iter(line);
     let mut candidates: Vec<usize> = words.map(|word| MATCHER.entry_of_word[word.pattern().as_usize()]).collect();
     if candidates.is_empty() {
@@ -103,6 +103,7 @@ pub fn recognise(line: &str) -> Option<Sighting> {
     let severity = regex!(r"(?i-u)\b(?:warning|note|remark)(?: [A-Z#0-9-]+)? ?:|\berror[ :]|\bfatal\b").find(line);
     let is_remark = severity.is_some_and(|severity| !severity.as_str().starts_with(['e', 'E', 'f', 'F']));
     let entries = candidates.into_iter().map(|index| &MATCHER.entries[index]);
+    let entries = entries.filter(|entry| entry.sign.only_in.is_none() || entry.sign.only_in == place);
     entries.filter(|entry| entry.sign.in_remarks || !is_remark).find_map(|entry| entry.sighting(line))
 }
 

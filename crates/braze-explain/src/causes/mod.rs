@@ -101,10 +101,19 @@ struct Sign {
     rank: Rank,
     /// Whether it counts in a warning or a note.
     in_remarks: bool,
+    only_in: Option<Place>,
+}
+
+/// Where a line stands. A loose pattern is safe in the right place.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Compile,
+    /// After the traceback of a repository rule or a macro, where a project says in its own words what it misses.
+    StarlarkFailure,
 }
 
 const fn sign(rank: Rank, pattern: &'static str) -> Sign {
-    Sign { pattern, rank, in_remarks: false }
+    Sign { pattern, rank, in_remarks: false, only_in: None }
 }
 
 const fn specific(pattern: &'static str) -> Sign {
@@ -114,6 +123,10 @@ const fn specific(pattern: &'static str) -> Sign {
 impl Sign {
     const fn in_remarks(self) -> Sign {
         Sign { in_remarks: true, ..self }
+    }
+
+    const fn only_in(self, place: Place) -> Sign {
+        Sign { only_in: Some(place), ..self }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Compiles that fail because of what the source says.
 
 use super::cases::both;
-use super::{Advice, Cases, Cause, Rank, Role, advice, distinct, sign, specific};
+use super::{Advice, Cases, Cause, Place, Rank, Role, advice, distinct, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -12,6 +12,8 @@ pub static MISSING_HEADER: Cause = Cause {
         specific(r"fatal error: NAME: No such file|\d: error: \S+: No such file"),
         specific(r"error: `NAME` file not found"),
         specific(r"(Cannot open include file:|error: cannot open source file|could not open source file) `NAME"),
+        // GCC in any language.
+        sign(Rank::Summary, r":\d+: [^:]+: (?P<it>[^\s:']+\.(h|hh|hpp|inc|cuh)) ?: \D"),
     ],
     advise: |cases| {
         let header = cases.subject().unwrap_or_default();
@@ -155,6 +157,8 @@ pub static STANDARD_TOO_OLD: Cause = Cause {
         ),
         specific(r"error: .*only available with `-std=(c|gnu)\+\+(?P<it>\w\w)"),
         sign(Rank::Decisive, r"note: .* is only available from C\+\+(?P<it>\d\d) onwards").in_remarks(),
+        // Clang leaves out the word `#error`, but the column gives the directive away.
+        specific(r#"(:2: error: |\d: error: ").*\bC\+\+ ?(?P<it>1[147]|2[03])\b"#),
     ],
     advise: |cases| {
         let year = |asked: &String| match asked.as_str() {
@@ -216,6 +220,8 @@ pub static COMPILE_ERROR: Cause = Cause {
             Rank::General,
             r"(\.bzl|BUILD|\.bazel|WORKSPACE):\d+:\d+: (?P<it>(syntax error|name \S+ is not defined|invalid character|indentation error|unclosed string).*)",
         ),
+        sign(Rank::General, r":\d+:\d+: (错误|錯誤|エラー|ошибка|Fehler|erreur|errore|erro) ?: (?P<it>.*)"),
+        sign(Rank::Wrapped, r"^(fatal )?(?-i:error): (?P<it>.*)").only_in(Place::Compile),
     ],
     advise: |cases| {
         let file = cases.find(regex!(r"^(?:ERROR: )?([^ :]+)(?::[0-9]+|\([0-9])"));

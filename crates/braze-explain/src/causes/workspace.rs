@@ -1,6 +1,6 @@
 //! Failures before any action runs: options, fetching, loading and analysis.
 
-use super::{Cases, Cause, Rank, Role, advice, sign, specific};
+use super::{Cases, Cause, Place, Rank, Role, advice, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -55,7 +55,7 @@ pub static CHECKSUM_MISMATCH: Cause = Cause {
     id: "checksum-mismatch",
     role: Role::Plain,
     signs: &[
-        sign(Rank::Decisive, r"Checksum was NAME( but wanted|$)"),
+        sign(Rank::Decisive, r"Checksum was NAME( but wanted|$)").in_remarks(),
         sign(
             Rank::Decisive,
             r"SHA-?256 of \S+.* does not match expected|(checksum|sha256|integrity) mismatch|DO NOT MATCH THE HASHES",
@@ -79,13 +79,14 @@ pub static PATCH_FAILED: Cause = Cause {
     id: "patch-failed",
     role: Role::Plain,
     signs: &[
-        specific(r"(Error applying|Failed to apply|could not apply|cannot apply) patch( command| due| `NAME)?"),
+        specific(r"(Error applying|Failed to apply|could not apply|cannot apply) patch( due| `NAME)?"),
         specific(
             r"Hunk #\d+ FAILED|hunks? (FAILED|ignored) -- saving|patch does not apply|error: patch failed|malformed patch",
         ),
         specific(
             r"(can't|Cannot) find file to patch|Reversed \(or previously applied\) patch|PatchFailedException|CONTENT_DOES_NOT_MATCH_TARGET",
         ),
+        sign(Rank::General, r"(when executing|error running) `patch "),
     ],
     advise: |cases| {
         let fix = "Rebase the patch on the pinned source, or drop it if that has the change already. Check the strip \
@@ -141,6 +142,8 @@ pub static BAZEL_VERSION_MISMATCH: Cause = Cause {
             Rank::General,
             r"(\.bzl|BUILD|\.bazel|WORKSPACE):\d+:\d+: .*(object of type \S+ has no (field|attribute)|no such attribute \S+ in \S+ rule$)",
         ),
+        sign(Rank::Summary, r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel").only_in(Place::StarlarkFailure),
+        specific(r"cfg must be either|cfg ?= ?`(host|data)` is|in call to depset\(\), parameter `(direct|items)|depset\(\) (got|accepts no more)"),
     ],
     advise: |cases| {
         let wanted = cases.subject().filter(|subject| subject.starts_with(|first: char| first.is_ascii_digit()));
