@@ -1,0 +1,1 @@
+# The rules and globals that Bazel has built in and braze writes in Starlark. exports.bzl lists them.

@@ -1,0 +1,94 @@
+"""py_binary and py_test: a launcher that starts the main file among its runfiles."""
+
+load("//:python/internal.bzl", "expand")
+load("//:python/providers.bzl", "PyInfo", "PyRuntimeInfo")
+load("//:python/py_library.bzl", "LIBRARY_ATTRS", "common_providers", "py_info", "python_sources")
+load("//:util.bzl", "normalize")
+
+_TOOLCHAIN = "@bazel_tools//tools/python:toolchain_type"
+
+def _main_file(ctx):
+    wanted = ctx.attr.main.label.name if ctx.attr.main else ctx.label.name + ".py"
+    matches = [src for src in ctx.files.srcs if ("/" + src.short_path).endswith("/" + wanted)]
+    if len(matches) > 1:
+        fail("file name '{}' matches multiple files in srcs: {}".format(wanted, ", ".join([src.short_path for src in matches])))
+    if not matches and ctx.attr.main:
+        fail("could not find '{}' as specified by 'main' attribute".format(wanted))
+    if not matches:
+        fail("corresponding default '{}' does not appear in srcs. Add it or override default file name with a 'main' attribute".format(wanted))
+    return matches[0]
+
+def _runtime(ctx):
+    """That of the Python toolchain. Without one, the launcher looks for the interpreter on PATH."""
+    toolchain = ctx.toolchains[_TOOLCHAIN]
+    if toolchain and not getattr(toolchain, "py3_runtime", None):
+        fail("the Python toolchain {} has no py3_runtime".format(toolchain))
+    return toolchain.py3_runtime if toolchain else PyRuntimeInfo(interpreter_path = "python3", python_version = "PY3")
+
+def _write_launcher(ctx, launcher, runtime, imports):
+    def in_runfiles(file):
+        return normalize(ctx.workspace_name + "/" + file.short_path)
+
+    def quoted(text):
+        """For the inside of a Python string."""
+        return json.encode(text)[1:-1].replace("'", "\\'")
+
+    ctx.actions.expand_template(
+        template = ctx.file._bootstrap_template,
+        output = launcher,
+        substitutions = {
+            "%shebang%": runtime.stub_shebang,
+            "%import_all%": str(ctx.fragments.bazel_py.python_import_all_repositories),
+            "%imports%": quoted(":".join(imports.to_list())),
+            "%main%": quoted(in_runfiles(_main_file(ctx))),
+            "%python_binary%": quoted(runtime.interpreter_path or in_runfiles(runtime.interpreter)),
+            "%workspace_name%": ctx.workspace_name,
+        },
+        is_executable = True,
+    )
+
+def _creates_init_files(ctx):
+    if ctx.attr.legacy_create_init == -1:
+        return not ctx.fragments.py.default_to_explicit_init_py
+    return bool(ctx.attr.legacy_create_init)
+
+def _py_executable(ctx):
+    info, runtime = py_info(ctx), _runtime(ctx)
+    if ctx.attr.python_version == "PY2" or info.has_py2_only_sources:
+        fail("Python 2 is not supported: remove python_version or srcs_version = \"PY2\" here and in the dependencies")
+    launcher = ctx.actions.declare_file(ctx.label.name)
+    _write_launcher(ctx, launcher, runtime, info.imports)
+
+    files = [launcher] + python_sources(ctx.files.srcs)
+    runfiles = ctx.runfiles(files, collect_default = True)
+    if runtime.interpreter:
+        runfiles = runfiles.merge(ctx.runfiles([runtime.interpreter], transitive_files = runtime.files))
+    if _creates_init_files(ctx):
+        runfiles = _braze.with_python_init_files(runfiles)
+    environment = {name: expand(ctx, "env", value, ctx.attr.data) for name, value in ctx.attr.env.items()}
+    return common_providers(ctx, info) + [
+        DefaultInfo(executable = launcher, files = depset(files), runfiles = runfiles),
+        RunEnvironmentInfo(environment, getattr(ctx.attr, "env_inherit", [])),
+        runtime,
+    ]
+
+def _executable_rule(attrs, **kind):
+    return rule(
+        _py_executable,
+        attrs = LIBRARY_ATTRS | attrs | {
+            "env": attr.string_dict(),
+            "legacy_create_init": attr.int(default = -1, values = [-1, 0, 1]),
+            "main": attr.label(allow_single_file = True),
+            "python_version": attr.string(default = "PY3", values = ["PY2", "PY3"]),
+            "srcs": attr.label_list(allow_files = [".py", ".py3"], mandatory = True, allow_empty = False),
+            "stamp": attr.int(default = -1, values = [-1, 0, 1]),
+            "_bootstrap_template": attr.label(default = "@bazel_tools//tools/python:python_bootstrap_template.txt", allow_single_file = True),
+        },
+        fragments = ["bazel_py", "py"],
+        provides = [PyInfo],
+        toolchains = [config_common.toolchain_type(_TOOLCHAIN, mandatory = False)],
+        **kind
+    )
+
+py_binary = _executable_rule({}, executable = True)
+py_test = _executable_rule({"env_inherit": attr.string_list()}, test = True)

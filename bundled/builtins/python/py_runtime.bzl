@@ -1,0 +1,30 @@
+"""py_runtime"""
+
+load("//:python/providers.bzl", "PyRuntimeInfo")
+load("//:util.bzl", "LICENSE_ATTRS")
+
+def _py_runtime(ctx):
+    if ctx.attr.interpreter_path and not ctx.attr.interpreter_path.startswith("/"):
+        fail("must be an absolute path", attr = "interpreter_path")
+    files = depset(transitive = [target.files for target in ctx.attr.files])
+    return [DefaultInfo(files = files), PyRuntimeInfo(
+        bootstrap_template = ctx.file.bootstrap_template,
+        files = files,
+        interpreter = ctx.file.interpreter,
+        interpreter_path = ctx.attr.interpreter_path,
+        python_version = ctx.attr.python_version,
+        stub_shebang = ctx.attr.stub_shebang,
+    )]
+
+py_runtime = rule(
+    _py_runtime,
+    attrs = LICENSE_ATTRS | {
+        "bootstrap_template": attr.label(allow_single_file = True),
+        "coverage_tool": attr.label(),
+        "files": attr.label_list(allow_files = True),
+        "interpreter": attr.label(allow_single_file = True),
+        "interpreter_path": attr.string(),
+        "python_version": attr.string(default = "PY3", values = ["PY2", "PY3"]),
+        "stub_shebang": attr.string(),
+    },
+)

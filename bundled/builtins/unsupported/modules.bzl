@@ -1,0 +1,109 @@
+"""The Java, Android and Apple globals. They let .bzl files load; calling into them is an error."""
+
+UNSUPPORTED_RULES = [
+    "aar_import",
+    "android_binary",
+    "android_instrumentation_test",
+    "android_library",
+    "android_local_test",
+    "android_sdk",
+    "available_xcodes",
+    "j2objc_library",
+    "java_binary",
+    "java_import",
+    "java_library",
+    "java_lite_proto_library",
+    "java_package_configuration",
+    "java_plugin",
+    "java_proto_library",
+    "java_runtime",
+    "java_test",
+    "java_toolchain",
+    "objc_import",
+    "objc_library",
+    "xcode_config",
+    "xcode_config_alias",
+    "xcode_version",
+]
+
+def refuse(what):
+    fail(("{} is not supported: braze builds no Java, Android or Apple targets. " +
+          "Leave this one out with a negative pattern (-- //... -//path/to:target), or build it with Bazel.").format(what))
+
+def _refusing(module, functions):
+    def refusing(name):
+        return lambda *args, **kwargs: refuse(module + "." + name)
+
+    return {name: refusing(name) for name in functions}
+
+AndroidIdeInfo = provider()
+AndroidSdkInfo = provider()
+ApkInfo = provider()
+AppleDebugOutputs = provider()
+AppleDynamicFramework = provider()
+AppleExecutableBinary = provider()
+BootClassPathInfo = provider()
+JavaInfo = provider()
+JavaPluginInfo = provider()
+JavaRuntimeClasspathInfo = provider()
+JavaRuntimeInfo = provider()
+JavaToolchainInfo = provider()
+ObjcInfo = provider()
+ProguardSpecProvider = provider()
+XcodeProperties = provider()
+XcodeVersionConfig = provider()
+
+def _dotted_version(text):
+    def numbers(version):
+        parts = [int(part) if part.isdigit() else 0 for part in version.split(".")]
+        return parts + [0] * (8 - len(parts))
+
+    own = numbers(text)
+    return struct(numbers = own, compare_to = lambda other: int(own > other.numbers) - int(own < other.numbers))
+
+_java_common = struct(
+    BootClassPathInfo = BootClassPathInfo,
+    JavaPluginInfo = JavaPluginInfo,
+    JavaRuntimeClasspathInfo = JavaRuntimeClasspathInfo,
+    JavaRuntimeInfo = JavaRuntimeInfo,
+    JavaToolchainInfo = JavaToolchainInfo,
+    provider = JavaInfo,
+    **_refusing("java_common", ["compile", "default_javac_opts", "internal_DO_NOT_USE", "make_non_strict", "merge", "pack_sources", "run_ijar", "stamp_jar"])
+)
+
+_apple_common = struct(
+    AppleDebugOutputs = AppleDebugOutputs,
+    AppleDynamicFramework = AppleDynamicFramework,
+    AppleExecutableBinary = AppleExecutableBinary,
+    Objc = ObjcInfo,
+    XcodeProperties = XcodeProperties,
+    XcodeVersionConfig = XcodeVersionConfig,
+    dotted_version = _dotted_version,
+    multi_arch_split = "target",
+    platform = struct(macos = "macos", **{
+        system + kind: system + kind
+        for system in ["ios", "tvos", "visionos", "watchos"]
+        for kind in ["_device", "_simulator"]
+    }),
+    platform_type = struct(**{system: system for system in ["catalyst", "ios", "macos", "tvos", "visionos", "watchos"]}),
+    **_refusing("apple_common", ["apple_host_system_env", "apple_toolchain", "link_multi_arch_binary", "new_objc_provider", "target_apple_env"])
+)
+
+_android_common = struct(
+    AndroidIdeInfo = AndroidIdeInfo,
+    android_platforms_transition = "target",
+    multi_cpu_configuration = "target",
+    **_refusing("android_common", ["create_device_broker_info", "create_dex_merger_actions", "resource_source_directory"])
+)
+
+UNSUPPORTED_GLOBALS = {
+    "AndroidIdeInfo": AndroidIdeInfo,
+    "AndroidSdkInfo": AndroidSdkInfo,
+    "ApkInfo": ApkInfo,
+    "JavaInfo": JavaInfo,
+    "JavaPluginInfo": JavaPluginInfo,
+    "ProguardSpecProvider": ProguardSpecProvider,
+    "android_common": _android_common,
+    "apple_common": _apple_common,
+    "java_common": _java_common,
+}

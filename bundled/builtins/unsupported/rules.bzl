@@ -1,0 +1,41 @@
+"""The Java, Android and Apple rules. They load, answer queries, and fail when they are analysed."""
+
+load("//:unsupported/modules.bzl", "refuse")
+
+_DEPENDENCY_ATTRS = ["data", "deps", "exports", "hdrs", "jars", "plugins", "resources", "runtime_deps", "srcs"]
+
+_JAR = {"jar": "%{name}.jar", "source_jar": "%{name}-src.jar"}
+_LIBRARY_JAR = {"jar": "lib%{name}.jar", "source_jar": "lib%{name}-src.jar"}
+
+def _rule(outputs = {}, **kind):
+    return rule(
+        lambda ctx: refuse(_braze.rule_kind(ctx)),
+        attrs = {name: attr.label_list(allow_files = True) for name in _DEPENDENCY_ATTRS},
+        outputs = outputs,
+        _lenient = True,
+        **kind
+    )
+
+aar_import = _rule()
+android_binary = _rule({"apk": "%{name}.apk", "deploy_jar": "%{name}_deploy.jar"})
+android_instrumentation_test = _rule(test = True)
+android_library = _rule(_LIBRARY_JAR | {"aar": "%{name}.aar"})
+android_local_test = _rule(test = True)
+android_sdk = _rule()
+available_xcodes = _rule()
+j2objc_library = _rule()
+java_binary = _rule(_JAR | {"deploy_jar": "%{name}_deploy.jar"}, executable = True)
+java_import = _rule()
+java_library = _rule(_LIBRARY_JAR)
+java_lite_proto_library = _rule()
+java_package_configuration = _rule()
+java_plugin = _rule()
+java_proto_library = _rule()
+java_runtime = _rule()
+java_test = _rule(_JAR, test = True)
+java_toolchain = _rule()
+objc_import = _rule()
+objc_library = _rule()
+xcode_config = _rule()
+xcode_config_alias = _rule()
+xcode_version = _rule()
