@@ -27,6 +27,7 @@ commands! {
     Clean "clean",
     CompileCommands "compile-commands",
     Cquery "cquery",
+    Explain "explain",
     Fetch "fetch",
     Help "help",
     Info "info",
@@ -47,7 +48,7 @@ impl Command {
     }
 
     pub fn needs_workspace(self) -> bool {
-        !matches!(self, Self::Help | Self::Version | Self::Shutdown)
+        !matches!(self, Self::Explain | Self::Help | Self::Version | Self::Shutdown)
     }
 
     /// Whether it builds or queries something, which a flag that braze lacks could make wrong.
@@ -81,7 +82,8 @@ impl Commands {
     pub const STARTUP: Self = Self(1 << Command::ALL.len());
     pub const EVERY: Self = Self(Self::STARTUP.0 - 1);
     /// Those that read packages.
-    pub const LOADING: Self = Self::EVERY.without(Self::of(&[Command::Help, Command::Shutdown, Command::Version]));
+    pub const LOADING: Self =
+        Self::EVERY.without(Self::of(&[Command::Explain, Command::Help, Command::Shutdown, Command::Version]));
     /// Those that have a build configuration.
     pub const BUILDING: Self = Self::LOADING.without(Self::of(&[Command::Mod, Command::Query]));
     pub const QUERYING: Self = Self::of(&[Command::Aquery, Command::Cquery, Command::Query]);

@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
         while let Some(word) = words.next() {
             match word {
                 "--" => words.by_ref().for_each(|word| self.push(Item::Word(word.to_owned()), line)),
-                _ if word.starts_with('-') => self.add_flag(word, &mut words, line)?,
+                _ if word.starts_with('-') && word != "-" => self.add_flag(word, &mut words, line)?,
                 _ => self.push(Item::Word(word.to_owned()), line),
             }
         }

@@ -141,6 +141,12 @@ pub const GROUPS: &[Group] = &[
             on("proto:include_configurations"),
         ],
     },
+    Group {
+        commands: Commands::of(&[Explain]),
+        stage: Stage::Execution,
+        flags: &[choice("format", &["text", "json", "markdown"])
+            .does("json is for scripts; markdown is for a bug report, with home folders and secrets masked")],
+    },
     Group { commands: Commands::of(&[Fetch, Vendor]), stage: Stage::Execution, flags: &[list("repo")] },
     Group {
         commands: Commands::of(&[Fetch]),

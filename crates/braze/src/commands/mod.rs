@@ -1,6 +1,7 @@
 //! The table of commands, and the way from a command line to one of them.
 
 mod completion;
+mod explain;
 mod help;
 mod shutdown;
 mod version;
@@ -42,6 +43,7 @@ const fn tool(name: &'static str, run: fn(&[OsString]) -> Outcome, summary: &'st
 
 /// In the order that `help` lists them.
 const COMMANDS: &[Entry] = &[
+    command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(
         Command::Help,
         help::run,
