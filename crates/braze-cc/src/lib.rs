@@ -1,1 +1,24 @@
-//! C++ toolchain features, compiles and links.
+//! C and C++: a toolchain's feature language, and the compiles and links that it describes.
+//!
+//! A [`Builder`] declares actions for one target. Their command lines stay unexpanded until they are run or queried.
+
+pub mod action_names;
+mod builder;
+mod compile;
+mod context;
+mod debug;
+pub mod features;
+pub mod files;
+mod link;
+mod options;
+mod toolchain;
+
+pub use builder::{Actions, Builder, Step};
+pub use compile::{CompileRequest, CompileVariables, Source};
+pub use context::{
+    ByPic, CcInfo, CompilationContext, CompilationOutputs, Library, LinkerInput, LinkingContext, Linkstamp, ModuleMap,
+    Shared, SharedObject, merge_linking_contexts,
+};
+pub use link::{LibraryRequest, LinkKind, LinkRequest, LinkVariables, solib_escape};
+pub use options::{DynamicMode, Options, PerFileOptions};
+pub use toolchain::{Category, Toolchain, ToolchainConfig, ToolchainFiles};
