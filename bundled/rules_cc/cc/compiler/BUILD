@@ -1,0 +1,26 @@
+package(default_visibility = ["//visibility:public"])
+
+[
+    alias(
+        name = name,
+        actual = "@bazel_tools//tools/cpp:" + name,
+    )
+    for name in [
+        "compiler",
+    ]
+]
+
+[
+    config_setting(
+        name = compiler,
+        flag_values = {"@bazel_tools//tools/cpp:compiler": compiler},
+    )
+    for compiler in [
+        "clang",
+        "clang-cl",
+        "emscripten",
+        "gcc",
+        "mingw-gcc",
+        "msvc-cl",
+    ]
+]
