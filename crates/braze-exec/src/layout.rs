@@ -1,0 +1,159 @@
+//! The output base: its lock, the execution root and the `bazel-*` links that lead into it.
+
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use braze_core::{Artifact, Error, Name, Result, report};
+
+use crate::tree::{self, Node, Tree};
+
+/// Ours until dropped, or until the process ends in whatever way.
+pub struct OutputBase {
+    path: PathBuf,
+    _lock: File,
+}
+
+/// The parts of the output base that [`OutputBase::clean`] removes; fetched repositories are not among them.
+const BUILT: [&str; 4] = [Layout::STATE, "execroot", Layout::SANDBOX, OutputBase::SNAPSHOTS];
+
+impl OutputBase {
+    const SNAPSHOTS: &str = "snapshots";
+
+    /// Takes its turn after any other command that uses `path`; without `wait`, gives `None` instead.
+    pub fn lock(path: &Path, wait: bool) -> Result<Option<Self>> {
+        let lock_path = path.join("lock");
+        let failed = |error| Error::io("lock", &lock_path, &error).with_hint("choose another place with --output_base");
+        let mut announced = false;
+        loop {
+            fs::create_dir_all(path).map_err(failed)?;
+            let lock = File::options().create(true).append(true).open(&lock_path).map_err(failed)?;
+            match lock.try_lock() {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) if !wait => return Ok(None),
+                Err(TryLockError::WouldBlock) => {
+                    if !std::mem::replace(&mut announced, true) {
+                        report::info("Another command is running on this output base. Waiting for it to complete...");
+                    }
+                    lock.lock().map_err(failed)?;
+                }
+                Err(TryLockError::Error(error)) => return Err(failed(error)),
+            }
+            // The command before may have been `clean --expunge`, which takes the lock file with it.
+            if rustix::fs::fstat(&lock).is_ok_and(|stat| stat.st_nlink > 0) {
+                return Ok(Some(Self { path: path.to_owned(), _lock: lock }));
+            }
+        }
+    }
+
+    pub fn snapshots(&self) -> PathBuf {
+        self.path.join(Self::SNAPSHOTS)
+    }
+
+    /// Removes all that builds made and the links to it; with `expunge`, the whole output base.
+    pub fn clean(self, workspace: &Path, link_prefix: &str, expunge: bool) -> Result<()> {
+        let link_folder = workspace.join(link_prefix.rsplit_once('/').map_or("", |(folder, _)| folder));
+        for entry in fs::read_dir(link_folder).into_iter().flatten().flatten() {
+            if fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(self.path.join("execroot"))) {
+                remove(&entry.path())?;
+            }
+        }
+        if expunge && workspace.starts_with(&self.path) {
+            return Err(Error::new(format!("cannot expunge {}: the workspace is inside it", self.path.display())));
+        }
+        BUILT.iter().try_for_each(|part| remove(&self.path.join(part)))?;
+        if expunge { remove(&self.path) } else { Ok(()) }
+    }
+}
+
+fn remove(path: &Path) -> Result<()> {
+    tree::remove(path).map_err(|error| Error::io("remove", path, &error))
+}
+
+/// Where things are during a build. All paths are absolute.
+pub struct Layout {
+    pub workspace: PathBuf,
+    pub output_base: PathBuf,
+    pub execution_root: PathBuf,
+    pub workspace_name: Name,
+}
+
+impl Layout {
+    const STATE: &str = "state";
+    const SANDBOX: &str = "sandbox";
+
+    pub fn new(workspace: &Path, output_base: &Path, workspace_name: Name) -> Self {
+        let execution_root = output_base.join("execroot").join(workspace_name);
+        Self { workspace: workspace.to_owned(), output_base: output_base.to_owned(), execution_root, workspace_name }
+    }
+
+    pub(crate) fn state(&self) -> PathBuf {
+        self.output_base.join(Self::STATE)
+    }
+
+    pub(crate) fn sandboxes(&self) -> PathBuf {
+        self.output_base.join(Self::SANDBOX)
+    }
+
+    /// What a link to `artifact` should say: sources of the main repository are named where the user keeps them.
+    pub fn location(&self, artifact: Artifact) -> PathBuf {
+        let in_workspace = artifact.is_source() && !artifact.path().starts_with("external/");
+        if in_workspace { &self.workspace } else { &self.execution_root }.join(artifact.path())
+    }
+
+    /// Links the top of the workspace and each repository into the execution root.
+    pub fn prepare(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
+        let mut root = Tree::default();
+        let unreadable = |error| Error::io("read", &self.workspace, &error);
+        for entry in fs::read_dir(&self.workspace).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let is_ours = || fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(&self.execution_root));
+            let is_link = entry.file_type().is_ok_and(|file_type| file_type.is_symlink());
+            match entry.file_name().to_str() {
+                Some(name) if name != "external" && !(is_link && is_ours()) => root.add(name, Node::Link(entry.path())),
+                _ => {}
+            }
+        }
+        root.add("bazel-out", Node::Opaque);
+        root.directory("external");
+        for (name, folder) in repositories {
+            root.add(&format!("external/{name}"), Node::Link(folder.clone()));
+        }
+        let written = fs::create_dir_all(self.state()).and_then(|()| root.write(&self.execution_root));
+        written.map_err(|error| Error::io("prepare", &self.execution_root, &error))
+    }
+
+    /// Points `bazel-bin` and its kin at `configuration`. Gives each link made, with its target under the execution root.
+    pub fn link(&self, prefix: &str, configuration: &str) -> Vec<(String, String)> {
+        let folder_name = self.workspace.file_name().unwrap_or_default().to_string_lossy();
+        let mut links = vec![
+            (format!("{prefix}bin"), format!("bazel-out/{configuration}/bin")),
+            (format!("{prefix}testlogs"), format!("bazel-out/{configuration}/testlogs")),
+            (format!("{prefix}out"), "bazel-out".to_owned()),
+        ];
+        let to_root = (format!("{prefix}{folder_name}"), String::new());
+        if links.iter().all(|(link, _)| *link != to_root.0) {
+            links.push(to_root);
+        }
+        links.retain(|(link, target)| {
+            let target = self.execution_root.join(target).components().collect::<PathBuf>();
+            let made = replace_link(&self.workspace.join(link), &target);
+            made.inspect_err(|error| report::warning(format_args!("cannot create the link '{link}': {error}"))).is_ok()
+        });
+        links
+    }
+}
+
+/// Never removes anything but a link.
+fn replace_link(link: &Path, target: &Path) -> io::Result<()> {
+    if !target.is_dir() {
+        fs::create_dir_all(target)?;
+    }
+    match fs::read_link(link) {
+        Ok(present) if present == target => return Ok(()),
+        Ok(_) => fs::remove_file(link)?,
+        Err(_) => link.parent().map_or(Ok(()), fs::create_dir_all)?,
+    }
+    symlink(target, link)
+}

@@ -1,0 +1,133 @@
+//! How to execute: everything that flags decide and that needs no new analysis.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use braze_core::{Name, Result, error};
+use regex::Regex;
+
+#[derive(Default)]
+pub struct Options {
+    pub keep_going: bool,
+    pub limits: Limits,
+    pub strategies: Strategies,
+    pub sandbox: SandboxOptions,
+    /// `None` builds tests without running them.
+    pub tests: Option<TestOptions>,
+    pub workspace_status_command: Option<String>,
+    pub embed_label: String,
+}
+
+/// What may be in use at once. One action is always allowed, whatever it asks for.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub jobs: usize,
+    pub cpus: f64,
+    /// In bytes.
+    pub memory: u64,
+    /// Resources that actions claim with `resources:NAME:AMOUNT`.
+    pub named: Vec<(Name, f64)>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { jobs: braze_core::pool::cores(), cpus: f64::INFINITY, memory: u64::MAX, named: Vec::new() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Strategy {
+    /// A tree of the declared inputs, in namespaces where the machine allows them.
+    Sandboxed,
+    /// The same tree without namespaces.
+    ProcessWrapper,
+    Local,
+}
+
+impl Strategy {
+    /// The first that braze has of a list in order of preference; `None` for an empty list.
+    pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Self>> {
+        let mut first_lacking = None;
+        for name in names {
+            match name {
+                "sandboxed" | "linux-sandbox" => return Ok(Some(Self::Sandboxed)),
+                "processwrapper-sandbox" => return Ok(Some(Self::ProcessWrapper)),
+                "local" | "standalone" => return Ok(Some(Self::Local)),
+                // A worker's tool also runs once per action, with the same result.
+                "worker" | "dynamic" | "" => {}
+                lacking => _ = first_lacking.get_or_insert(lacking),
+            }
+        }
+        first_lacking.map_or(Ok(None), |name| {
+            Err(error!("'{name}' is not a strategy that is available here")
+                .with_hint("use sandboxed, linux-sandbox, processwrapper-sandbox or local"))
+        })
+    }
+}
+
+/// In each list the last match wins.
+#[derive(Default)]
+pub struct Strategies {
+    pub default: Option<Strategy>,
+    pub by_mnemonic: Vec<(String, Strategy)>,
+    pub by_description: Vec<(Regex, Strategy)>,
+}
+
+#[derive(Default)]
+pub struct SandboxOptions {
+    pub block_network: bool,
+    pub writable_paths: Vec<PathBuf>,
+    /// Gives every action a tree of its own, and keeps it.
+    pub debug: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TestCaching {
+    /// Reuses a pass unless the test is to run several times.
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sharding {
+    #[default]
+    Explicit,
+    Disabled,
+    Forced(u32),
+}
+
+/// A number for the tests whose labels match; the last match wins.
+pub struct PerTest {
+    pub include: Vec<Regex>,
+    pub exclude: Vec<Regex>,
+    /// `None` stands for the flag's default.
+    pub count: Option<u32>,
+}
+
+#[derive(Default)]
+pub struct TestOptions {
+    pub arguments: Vec<String>,
+    pub environment: Vec<(String, String)>,
+    pub filter: Option<String>,
+    pub fail_fast: bool,
+    /// For short, moderate, long and eternal tests; `None` keeps the usual limit.
+    pub timeouts: [Option<Duration>; 4],
+    pub runs: Vec<PerTest>,
+    pub attempts: Vec<PerTest>,
+    pub caching: TestCaching,
+    pub sharding: Sharding,
+    /// Fails a sharded test that does not touch `TEST_SHARD_STATUS_FILE`.
+    pub check_sharding: bool,
+    /// Shell text to put before each test's command.
+    pub run_under: Option<String>,
+    pub temporary_root: Option<PathBuf>,
+    pub stop_at_first_failure: bool,
+    /// Runs every test alone.
+    pub exclusive: bool,
+    /// Copies each test's output to standard output as it comes.
+    pub streamed: bool,
+    /// How many tests may run at once.
+    pub jobs: Option<usize>,
+}

@@ -1,0 +1,266 @@
+//! The contents of files, each looked at once in a build and read only when its stamp has changed.
+
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
+
+use braze_core::observed::Stamp;
+use braze_core::{Artifact, ArtifactKind, Digest, Hasher, Name, NameMap, name};
+use parking_lot::RwLock;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+
+use super::Log;
+
+const SHARDS: usize = 128;
+const NS_PER_SECOND: i64 = 1_000_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContentKind {
+    File,
+    Executable,
+    Directory,
+    /// A link that stands for its own text.
+    Link,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub kind: ContentKind,
+    pub digest: Digest,
+    /// 0 for all but files.
+    pub size: u64,
+}
+
+impl Content {
+    pub fn add_to(&self, hasher: &mut Hasher) {
+        hasher.raw(&[self.kind as u8]).digest(&self.digest);
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Entry {
+    content: Content,
+    proof: Proof,
+}
+
+/// How to tell later that a path still has its content.
+#[derive(Clone, Copy)]
+enum Proof {
+    Stamp(Stamp),
+    /// Written so lately that another write might leave the same stamp.
+    StampAndReading(Stamp),
+    Listing,
+    /// The content is a matter of definition.
+    None,
+}
+
+/// Paths are relative to the execution root, or absolute.
+pub struct Files<'a> {
+    root: PathBuf,
+    root_fd: OwnedFd,
+    known: &'a NameMap<(Stamp, Digest)>,
+    log: &'a Log,
+    current: Vec<RwLock<NameMap<Entry>>>,
+    newest_output_ns: AtomicI64,
+}
+
+/// The clock that the kernel stamps files with.
+pub fn coarse_now_ns() -> i64 {
+    let now = rustix::time::clock_gettime(rustix::time::ClockId::RealtimeCoarse);
+    now.tv_sec * NS_PER_SECOND + now.tv_nsec
+}
+
+impl<'a> Files<'a> {
+    pub fn new(root: &Path, known: &'a NameMap<(Stamp, Digest)>, log: &'a Log) -> io::Result<Self> {
+        Ok(Self {
+            root: root.to_owned(),
+            root_fd: File::open(root)?.into(),
+            known,
+            log,
+            current: std::iter::repeat_with(RwLock::default).take(SHARDS).collect(),
+            newest_output_ns: AtomicI64::new(0),
+        })
+    }
+
+    /// The content as this build first saw it.
+    pub fn content(&self, path: Name) -> io::Result<Content> {
+        if let Some(entry) = self.entry(path) {
+            return Ok(entry.content);
+        }
+        let entry = self.look(path, false)?;
+        Ok(self.shard(path).write().entry(path).or_insert(entry).content)
+    }
+
+    /// Looks at an output afresh. `just_built` says that nothing but its action can have written it.
+    pub fn output(&self, output: Artifact, just_built: bool) -> io::Result<Content> {
+        let path = output.path();
+        let entry = match output.kind() {
+            ArtifactKind::Symlink => self.link(path)?,
+            _ => self.look(path, just_built)?,
+        };
+        self.shard(path).write().insert(path, entry);
+        Ok(entry.content)
+    }
+
+    /// Says what `path` counts as for the actions that read it.
+    pub fn define(&self, path: Name, kind: ContentKind, digest: Digest) {
+        self.shard(path).write().insert(path, Entry { content: Content { kind, digest, size: 0 }, proof: Proof::None });
+    }
+
+    /// Spares reading a large file again through a new link to it.
+    pub fn alias(&self, link: Name, target: Name) -> bool {
+        let Some(entry @ Entry { proof: Proof::Stamp(stamp), .. }) = self.entry(target) else { return false };
+        self.log.add_file(link, &stamp, &entry.content.digest);
+        self.shard(link).write().insert(link, entry);
+        true
+    }
+
+    /// Whether `path` has had one content ever since this build first saw it.
+    pub fn is_unchanged(&self, path: Name) -> bool {
+        let Some(Entry { content, proof }) = self.entry(path) else { return false };
+        let has = |stamp| self.stamp(path).is_ok_and(|now| now == stamp);
+        match proof {
+            Proof::Stamp(stamp) => has(stamp),
+            Proof::StampAndReading(stamp) => has(stamp) && self.read(path).is_ok_and(|now| now == content.digest),
+            Proof::Listing => self.list(path).is_ok_and(|files| {
+                files.iter().all(|file| self.is_unchanged(*file))
+                    && self.summarize(path, &files).is_some_and(|now| now == content.digest)
+            }),
+            Proof::None => true,
+        }
+    }
+
+    pub fn stamp(&self, path: Name) -> io::Result<Stamp> {
+        Ok(stamp_of(&self.stat(path)?))
+    }
+
+    /// The stamp of something that braze has just written.
+    pub fn own_stamp(&self, path: Name) -> io::Result<Stamp> {
+        self.stamp(path).inspect(|stamp| self.note_output(stamp))
+    }
+
+    /// Every file below `directory`, sorted. Links are followed, and dangling ones count as files.
+    pub fn list(&self, directory: Name) -> io::Result<Vec<Name>> {
+        let mut files = Vec::new();
+        self.walk(&directory, &mut Vec::new(), &mut files)?;
+        files.sort_unstable();
+        Ok(files)
+    }
+
+    /// Waits for the clock's next tick if need be, so that any later change to an output shows in its stamp.
+    pub fn let_outputs_settle(&self) {
+        const LONGEST_TICK_MS: u32 = 12;
+        let newest = self.newest_output_ns.load(Ordering::Relaxed);
+        (0..LONGEST_TICK_MS).take_while(|_| coarse_now_ns() <= newest).for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+    }
+
+    fn shard(&self, path: Name) -> &RwLock<NameMap<Entry>> {
+        &self.current[(path.precomputed_hash() >> 32) as usize % SHARDS]
+    }
+
+    fn entry(&self, path: Name) -> Option<Entry> {
+        self.shard(path).read().get(&path).copied()
+    }
+
+    fn stat(&self, path: Name) -> io::Result<Stat> {
+        Ok(rustix::fs::statat(&self.root_fd, path.as_cstr(), AtFlags::empty())?)
+    }
+
+    fn read(&self, path: Name) -> io::Result<Digest> {
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+        Digest::of_reader(File::from(rustix::fs::openat(&self.root_fd, path.as_cstr(), flags, Mode::empty())?))
+    }
+
+    fn note_output(&self, stamp: &Stamp) {
+        self.newest_output_ns.fetch_max(stamp.ctime_ns, Ordering::Relaxed);
+    }
+
+    fn look(&self, path: Name, just_built: bool) -> io::Result<Entry> {
+        let stat = self.stat(path)?;
+        let kind = match FileType::from_raw_mode(stat.st_mode) {
+            FileType::Directory => return self.directory(path, just_built),
+            FileType::RegularFile if stat.st_mode & 0o100 == 0 => ContentKind::File,
+            FileType::RegularFile => ContentKind::Executable,
+            _ => return Err(io::Error::other("it is neither a file nor a directory")),
+        };
+        let stamp = stamp_of(&stat);
+        let entry = |digest, proof| Entry { content: Content { kind, digest, size: stamp.size }, proof };
+        if let Some((_, digest)) = self.known.get(&path).filter(|(known, _)| *known == stamp) {
+            return Ok(entry(*digest, Proof::Stamp(stamp)));
+        }
+        // An output is trusted at once, since `let_outputs_settle` covers it, unless its file system counts in seconds.
+        let is_trusted = stamp.is_settled() || (just_built && stamp.ctime_ns % NS_PER_SECOND != 0);
+        let digest = self.read(path)?;
+        if !is_trusted {
+            return Ok(entry(digest, Proof::StampAndReading(stamp)));
+        }
+        self.note_output(&stamp);
+        self.log.add_file(path, &stamp, &digest);
+        Ok(entry(digest, Proof::Stamp(stamp)))
+    }
+
+    fn link(&self, path: Name) -> io::Result<Entry> {
+        let digest = Digest::of(fs::read_link(self.root.join(path))?.as_os_str().as_bytes());
+        Ok(Entry { content: Content { kind: ContentKind::Link, digest, size: 0 }, proof: Proof::None })
+    }
+
+    fn directory(&self, path: Name, just_built: bool) -> io::Result<Entry> {
+        let files = self.list(path)?;
+        let is_output = path.starts_with("bazel-out/");
+        // A source may be an input in its own right as well, and must keep the content that it was first seen with.
+        for &file in files.iter().filter(|file| is_output || self.entry(**file).is_none()) {
+            let entry = self.look(file, just_built).or_else(|error| self.link(file).map_err(|_| error))?;
+            self.shard(file).write().insert(file, entry);
+        }
+        let digest = self.summarize(path, &files).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Entry { content: Content { kind: ContentKind::Directory, digest, size: 0 }, proof: Proof::Listing })
+    }
+
+    fn summarize(&self, directory: Name, files: &[Name]) -> Option<Digest> {
+        let mut hasher = Hasher::default();
+        for &file in files {
+            self.entry(file)?.content.add_to(hasher.field(&file[directory.len()..]));
+        }
+        Some(hasher.finish())
+    }
+
+    fn walk(&self, directory: &str, above: &mut Vec<(u64, u64)>, files: &mut Vec<Name>) -> io::Result<()> {
+        let absolute = self.root.join(directory);
+        let identity = fs::metadata(&absolute).map(|metadata| (metadata.dev(), metadata.ino()))?;
+        if above.contains(&identity) || directory == "./bazel-out" {
+            return Ok(());
+        }
+        above.push(identity);
+        for entry in fs::read_dir(absolute)? {
+            let entry = entry?;
+            let file_name = entry.file_name().into_string();
+            let file_name = file_name.map_err(|raw| io::Error::other(format!("the name {raw:?} in it is not UTF-8")))?;
+            let path = format!("{directory}/{file_name}");
+            let file_type = entry.file_type()?;
+            if file_type.is_dir() || (file_type.is_symlink() && entry.path().is_dir()) {
+                self.walk(&path, above, files)?;
+            } else {
+                files.push(name(&path));
+            }
+        }
+        above.pop();
+        Ok(())
+    }
+}
+
+// The widths of these fields differ between architectures.
+#[allow(clippy::unnecessary_cast)]
+fn stamp_of(stat: &Stat) -> Stamp {
+    let ns = |seconds: i64, fraction: i64| seconds.wrapping_mul(NS_PER_SECOND).wrapping_add(fraction);
+    Stamp {
+        inode: stat.st_ino as u64,
+        size: stat.st_size as u64,
+        mtime_ns: ns(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+        ctime_ns: ns(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
+    }
+}

@@ -1,0 +1,226 @@
+//! The action log: read whole at the start, then only appended to. The newest record of a path wins.
+//!
+//! Each record has a checksum, and reading stops at the first bad one. So a kill or a full disk costs at most the
+//! record that was being written. A path is spelt out once and is a number from then on, since every compile lists
+//! much the same few hundred headers.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use braze_core::observed::Stamp;
+use braze_core::{Digest, Error, Name, NameMap, Result, report};
+use braze_graph::codec::{Reader, Writer};
+use parking_lot::Mutex;
+
+const HEADER: &[u8] = b"braze action log 1\n";
+const PATH: u64 = 1;
+const FILE: u64 = 2;
+const ACTION: u64 = 3;
+/// The log is rewritten when it holds this many times the records that still count.
+const WASTE_FACTOR: usize = 3;
+
+/// The last run of an action.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ActionRecord {
+    /// `None` if it failed, or if its result must not be reused.
+    pub success: Option<Success>,
+    pub failed: bool,
+    pub wall: Duration,
+    /// In bytes; 0 when small or unknown.
+    pub peak_memory: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Success {
+    pub key: Digest,
+    /// The paths that turned out to matter when it ran.
+    pub discovered: Vec<Name>,
+    /// Of the discovered paths and the outputs, as they were.
+    pub state: Digest,
+}
+
+/// What earlier builds recorded.
+#[derive(Default)]
+pub struct History {
+    pub files: NameMap<(Stamp, Digest)>,
+    /// By first output.
+    pub actions: NameMap<ActionRecord>,
+}
+
+pub struct Log {
+    path: PathBuf,
+    appender: Mutex<Appender>,
+}
+
+#[derive(Default)]
+struct Appender {
+    /// `None` after a failed write: whatever followed a torn record would never be read.
+    file: Option<File>,
+    paths: Vec<Name>,
+    /// The inverse of `paths`, filled at the first write, which a no-op never makes.
+    numbers: NameMap<usize>,
+    unwritten: Writer,
+}
+
+impl Log {
+    pub fn open(path: &Path) -> Result<(Self, History)> {
+        let bytes = fs::read(path).unwrap_or_default();
+        let (mut appender, mut history) = (Appender::default(), History::default());
+        let mut reader = Reader::new(bytes.strip_prefix(HEADER).unwrap_or_default());
+        let (mut records, mut good_length) = (0, HEADER.len());
+        while reader.sealed().and_then(|record| read_record(record, &mut appender.paths, &mut history)).is_some() {
+            records += 1;
+            good_length = bytes.len() - reader.rest.len();
+        }
+        let live = appender.paths.len() + history.files.len() + history.actions.len();
+        let opened = if records == 0 || records > WASTE_FACTOR * live {
+            Appender::rewrite(path, &history)
+        } else {
+            appender.resume(path, good_length, bytes.len())
+        };
+        let appender = opened.map_err(|error| Error::io("write", path, &error))?;
+        Ok((Self { path: path.to_owned(), appender: Mutex::new(appender) }, history))
+    }
+
+    /// Reaches the disk with the next action or [`Log::flush`].
+    pub fn add_file(&self, path: Name, stamp: &Stamp, digest: &Digest) {
+        self.appender.lock().add_file(path, stamp, digest);
+    }
+
+    pub fn add_action(&self, first_output: Name, record: &ActionRecord) {
+        self.appender.lock().add_action(first_output, record);
+        self.flush();
+    }
+
+    pub fn flush(&self) {
+        if let Err(error) = self.appender.lock().flush() {
+            report::warning(Error::io("write", &self.path, &error).with_hint("work from here on will be repeated by the next build"));
+        }
+    }
+}
+
+fn read_record(record: &[u8], paths: &mut Vec<Name>, history: &mut History) -> Option<()> {
+    let reader = &mut Reader::new(record);
+    let path = |reader: &mut Reader| paths.get(reader.count()?).copied();
+    match reader.number()? {
+        PATH => paths.push(Name::from(reader.text()?)),
+        FILE => drop(history.files.insert(path(reader)?, (reader.stamp()?, reader.digest()?))),
+        ACTION => {
+            let first_output = path(reader)?;
+            let (failed, wall, peak_memory) = (reader.flag()?, Duration::from_millis(reader.number()?), reader.number()?);
+            let success = match reader.flag()? {
+                true => Some(Success { key: reader.digest()?, state: reader.digest()?, discovered: reader.list(path)? }),
+                false => None,
+            };
+            history.actions.insert(first_output, ActionRecord { success, failed, wall, peak_memory });
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+impl Appender {
+    fn resume(mut self, path: &Path, good_length: usize, length: usize) -> io::Result<Self> {
+        let file = File::options().append(true).open(path)?;
+        if good_length < length {
+            file.set_len(good_length as u64)?;
+        }
+        self.file = Some(file);
+        Ok(self)
+    }
+
+    fn rewrite(path: &Path, history: &History) -> io::Result<Self> {
+        let temporary = path.with_extension("new");
+        let mut appender = Self { file: Some(File::create(&temporary)?), ..Self::default() };
+        appender.unwritten.bytes.extend(HEADER);
+        history.files.iter().for_each(|(path, (stamp, digest))| appender.add_file(*path, stamp, digest));
+        history.actions.iter().for_each(|(path, record)| appender.add_action(*path, record));
+        appender.flush()?;
+        fs::rename(temporary, path)?;
+        Ok(appender)
+    }
+
+    fn number_of(&mut self, path: Name) -> usize {
+        if self.numbers.is_empty() {
+            self.numbers = self.paths.iter().copied().zip(0..).collect();
+        }
+        *self.numbers.entry(path).or_insert_with(|| {
+            let mut record = Writer::default();
+            record.number(PATH);
+            record.blob(path.as_str());
+            self.unwritten.sealed(&record.bytes);
+            self.paths.push(path);
+            self.paths.len() - 1
+        })
+    }
+
+    fn add_file(&mut self, path: Name, stamp: &Stamp, digest: &Digest) {
+        let mut record = Writer::default();
+        record.number(FILE);
+        record.count(self.number_of(path));
+        record.stamp(stamp);
+        record.digest(digest);
+        self.unwritten.sealed(&record.bytes);
+    }
+
+    fn add_action(&mut self, first_output: Name, action: &ActionRecord) {
+        let mut record = Writer::default();
+        record.number(ACTION);
+        record.count(self.number_of(first_output));
+        record.flag(action.failed);
+        record.number(action.wall.as_millis() as u64);
+        record.number(action.peak_memory);
+        record.flag(action.success.is_some());
+        if let Some(success) = &action.success {
+            record.digest(&success.key);
+            record.digest(&success.state);
+            record.count(success.discovered.len());
+            success.discovered.iter().for_each(|path| record.count(self.number_of(*path)));
+        }
+        self.unwritten.sealed(&record.bytes);
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let written = self.file.as_mut().map_or(Ok(()), |file| file.write_all(&self.unwritten.bytes));
+        self.unwritten.bytes.clear();
+        written.inspect_err(|_| self.file = None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use braze_core::name;
+
+    use super::*;
+
+    fn record(number: u8) -> (Name, ActionRecord) {
+        let success = Success { key: Digest([number; 32]), discovered: vec![name("a.h")], state: Digest([!number; 32]) };
+        (name(&format!("out{number}")), ActionRecord { success: Some(success), ..ActionRecord::default() })
+    }
+
+    #[test]
+    fn damage_at_any_byte_keeps_what_came_before_and_invents_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log");
+        let (log, _) = Log::open(&path).unwrap();
+        let append = |(output, record)| {
+            log.add_action(output, &record);
+            fs::metadata(&path).unwrap().len() as usize
+        };
+        let ends: Vec<_> = (0..3).map(record).map(append).collect();
+        let whole = fs::read(&path).unwrap();
+        for place in 0..whole.len() {
+            let mut garbled = whole.clone();
+            garbled[place] ^= 0x15;
+            for damaged in [&whole[..place], &garbled] {
+                fs::write(&path, damaged).unwrap();
+                let (output, later) = record(9);
+                Log::open(&path).unwrap().0.add_action(output, &later);
+                let intact = ends.iter().filter(|&&end| end <= place).count() as u8;
+                assert_eq!(Log::open(&path).unwrap().1.actions, (0..intact).chain([9]).map(record).collect());
+            }
+        }
+    }
+}
