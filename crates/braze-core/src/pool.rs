@@ -95,6 +95,28 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
     POOL.wake_one(&mut state);
 }
 
+/// Maps each run of `size` items, on all cores and on threads of its own. The results are in order.
+pub fn map_chunks<T: Sync, R: Send>(items: &[T], size: usize, map: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+    let chunks = Mutex::new(items.chunks(size).enumerate());
+    let results = Mutex::new(Vec::new());
+    let work = || {
+        for (index, chunk) in std::iter::from_fn(|| chunks.lock().next()) {
+            let result = map(chunk);
+            results.lock().push((index, result));
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 1..cores().min(items.len().div_ceil(size)) {
+            // With fewer threads it only takes longer.
+            let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
+        }
+        work();
+    });
+    let mut results = results.into_inner();
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
 /// Lends this thread's core to other tasks while `wait` waits for a process, the network or another thread.
 pub fn blocking<T>(wait: impl FnOnce() -> T) -> T {
     struct Resume;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Name, Result, shell};
+use braze_core::{Artifact, Digest, Hasher, Name, Result, shell};
 
 #[derive(Clone, Default)]
 pub struct CommandLine {
@@ -25,6 +25,15 @@ pub trait Expand: Send + Sync {
     fn reads_trees(&self) -> bool {
         false
     }
+
+    /// The digest of the words, if it is at hand without expanding them.
+    fn known_digest(&self) -> Option<Digest> {
+        None
+    }
+}
+
+pub(crate) fn digest_of_words(words: &[String]) -> Digest {
+    words.iter().fold(&mut Hasher::default(), |hasher, word| hasher.field(word)).finish()
 }
 
 /// Knows the files inside generated directories.
@@ -106,6 +115,29 @@ impl CommandLine {
             Part::Deferred(deferred) => deferred.reads_trees(),
             Part::ParamFile(file) => file.words.reads_trees(),
         })
+    }
+
+    /// Adds all that decides the words and the params files.
+    pub fn add_to(&self, hasher: &mut Hasher, trees: &dyn Trees) -> Result<()> {
+        hasher.number(self.parts.len() as u64);
+        for part in &self.parts {
+            match part {
+                Part::Word(word) => _ = hasher.raw(b"w").field(word.as_str()),
+                Part::Deferred(deferred) if let Some(digest) = deferred.known_digest() => {
+                    hasher.raw(b"d").digest(&digest);
+                }
+                Part::Words(_) | Part::Deferred(_) => {
+                    let mut words = Vec::new();
+                    part.append_words(trees, &mut words)?;
+                    hasher.raw(b"d").digest(&digest_of_words(&words));
+                }
+                Part::ParamFile(file) => {
+                    hasher.raw(&[b'p', file.format as u8, file.always.into()]).field(file.flag.as_str());
+                    file.words.add_to(hasher, trees)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Every word in place, as if there were no params files.

@@ -16,6 +16,8 @@ pub struct Plan {
     /// The canonical name and folder of each repository that belongs under `external` in the execution root.
     pub repositories: Vec<(Name, PathBuf)>,
     pub targets: Vec<RequestedTarget>,
+    /// The target that `--run_under` starts with, if it starts with one.
+    pub run_under: Option<Program>,
     /// Just the actions that the targets need, each once. No two share an output.
     pub actions: Vec<Arc<Action>>,
     /// What `--keep_going` went past, each once. A plan with errors is never stored.
