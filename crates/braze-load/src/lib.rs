@@ -1,1 +1,32 @@
 //! Repositories, modules and packages.
+//!
+//! A [`Loader`] evaluates .bzl and BUILD files on demand and gives [`Package`]s of [`Target`]s. It knows how rules,
+//! aspects and transitions are defined, but runs none of them and knows no configuration.
+
+mod attr;
+mod build;
+mod bzl;
+mod class;
+mod define;
+mod environment;
+mod glob;
+mod listing;
+mod loader;
+mod locate;
+mod package;
+mod pattern;
+pub mod repo;
+
+pub use attr::{
+    AllowedFiles, Attr, AttrKind, AttrValue, DefaultSource, LabelContext, ProviderKey, RequiredProviders, Selector,
+    default_condition,
+};
+pub use class::{
+    AspectClass, Attrs, BuildSetting, Cfg, ExecGroup, ExportedName, Implementation, ImplicitOutputs, Propagation,
+    RuleClass, Setting, SettingId, Subrule, ToolchainRequirement, TransitionBody, TransitionDef,
+};
+pub use loader::{Builtins, CallSubrule, LoadOptions, Loader};
+pub use package::{
+    EnvironmentGroup, Output, Package, PackageDefaults, PackageGroup, PackageSpec, Rule, Target, TargetKind, Visibility,
+};
+pub use pattern::{Match, Matches, TargetPattern};

@@ -1,0 +1,119 @@
+//! The door to everything that loading knows.
+
+use std::sync::Arc;
+
+use braze_core::observed::Observer;
+use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, observed::PathKind, pool};
+use braze_starlark::{Args, Globals, Semantics, Thread, Value};
+
+use crate::bzl::Bzl;
+use crate::environment::Environments;
+use crate::locate::RepoFiles;
+use crate::listing::Listings;
+use crate::repo::Repositories;
+use crate::{Package, RuleClass, Subrule, Target, build};
+
+/// The flags that change what loading does.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    pub semantics: Semantics,
+    /// As they were given to `--deleted_packages`.
+    pub deleted_packages: Vec<String>,
+    pub disallow_empty_glob: bool,
+    /// A source file that is only mentioned by a rule is private.
+    pub no_implicit_file_export: bool,
+    /// A `config_setting` has its package's default visibility rather than a public one.
+    pub config_setting_private_default_visibility: bool,
+    /// `visibility()` in .bzl files is ignored.
+    pub ignore_bzl_visibility: bool,
+}
+
+/// What analysis adds to BUILD and .bzl files.
+#[derive(Default)]
+pub struct Builtins {
+    /// Each is a global of BUILD files and a member of `native`.
+    pub rules: Vec<RuleClass>,
+    /// Globals of .bzl files. The members of a `config_common` namespace are added to ours.
+    pub bzl_globals: Globals,
+    /// More members of `native`.
+    pub native: Globals,
+    pub call_subrule: Option<CallSubrule>,
+}
+
+pub type CallSubrule = fn(&'static Subrule, &mut Thread, Args) -> Result<Value>;
+
+/// Loads each .bzl file and package once, when it is first asked for, from any thread.
+pub struct Loader {
+    /// Every read of the disk or the environment goes through it.
+    pub observer: Arc<Observer>,
+    pub options: LoadOptions,
+    pub repos: Repositories,
+    pub(crate) environments: Environments,
+    pub(crate) listings: Listings,
+    pub(crate) repo_files: OnceMap<Name, &'static RepoFiles>,
+    pub(crate) bzls: OnceMap<Label, &'static Bzl>,
+    packages: OnceMap<PackageId, &'static Package>,
+}
+
+impl Loader {
+    pub fn new(observer: Arc<Observer>, options: LoadOptions, repos: Repositories, builtins: Builtins) -> &'static Self {
+        Box::leak(Box::new(Self {
+            listings: Listings::new(observer.clone()),
+            observer,
+            options,
+            repos,
+            environments: Environments::new(builtins),
+            repo_files: OnceMap::new("repositories"),
+            bzls: OnceMap::new("extension files"),
+            packages: OnceMap::new("packages"),
+        }))
+    }
+
+    /// A new thread for Starlark code of this workspace.
+    pub fn thread(&self) -> Thread {
+        Thread::new(self.options.semantics)
+    }
+
+    pub fn package(&'static self, id: PackageId) -> Result<&'static Package> {
+        self.packages.get(&id, || build::load_package(self, id))
+    }
+
+    /// Starts to load a package if a core is free.
+    pub fn prefetch_package(&'static self, id: PackageId) {
+        if !self.packages.is_started(&id) {
+            pool::spawn(move || self.packages.prefetch(&id, || build::load_package(self, id)));
+        }
+    }
+
+    /// How many packages have been asked for.
+    pub fn package_count(&self) -> usize {
+        self.packages.count()
+    }
+
+    pub fn target(&'static self, label: Label) -> Result<&'static Target> {
+        let package = self.package(label.package_id())?;
+        package.find(label.name).ok_or_else(|| {
+            let (name, path, build_file) = (label.name, label.package, package.build_path());
+            let error = error!(
+                "no such target '{label}': target '{name}' not declared in package '{path}' defined by {}",
+                build_file.display()
+            );
+            error.with_hint(self.missing_target_hint(package, label))
+        })
+    }
+
+    fn missing_target_hint(&'static self, package: &Package, label: Label) -> String {
+        let name = label.name;
+        if let Some(owned) = self.relabel_in_subpackage(label) {
+            return format!("'{}' is a subpackage; did you mean '{owned}'?", owned.package_id());
+        }
+        let similar = did_you_mean(&name, package.targets().map(|target| target.label.name.as_str()));
+        match (self.observer.kind(&package.folder.join(name.as_str())), similar) {
+            (PathKind::File, _) | (PathKind::Directory, None) => {
+                format!("it exists on disk: add exports_files([\"{name}\"]) to {}", package.build_file.path_in_repo())
+            }
+            (_, Some(similar)) => similar,
+            (PathKind::Missing, None) => format!("braze query '{}:*' lists the package's targets", package.id),
+        }
+    }
+}
