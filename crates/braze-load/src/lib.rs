@@ -25,6 +25,7 @@ pub use class::{
     AspectClass, Attrs, BuildSetting, Cfg, ExecGroup, ExportedName, Implementation, ImplicitOutputs, Propagation,
     RuleClass, Setting, SettingId, Subrule, ToolchainRequirement, TransitionBody, TransitionDef,
 };
+pub use define::toolchain_requirement;
 pub use loader::{Builtins, CallSubrule, LoadOptions, Loader};
 pub use package::{
     EnvironmentGroup, Output, Package, PackageDefaults, PackageGroup, PackageSpec, Rule, Target, TargetKind, Visibility,

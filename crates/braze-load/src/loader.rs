@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use braze_core::observed::Observer;
 use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, observed::PathKind, pool};
+use braze_options::Invocation;
 use braze_starlark::{Args, Globals, Semantics, Thread, Value};
 
 use crate::bzl::Bzl;
 use crate::environment::Environments;
-use crate::locate::RepoFiles;
 use crate::listing::Listings;
+use crate::locate::RepoFiles;
 use crate::repo::Repositories;
 use crate::{Package, RuleClass, Subrule, Target, build};
 
@@ -28,12 +29,27 @@ pub struct LoadOptions {
     pub ignore_bzl_visibility: bool,
 }
 
+impl LoadOptions {
+    pub fn of(invocation: &Invocation) -> Self {
+        let flags = &invocation.flags;
+        Self {
+            semantics: Semantics { dialect: invocation.dialect, bzlmod: flags.bool("enable_bzlmod") },
+            deleted_packages: flags.list("deleted_packages").to_vec(),
+            disallow_empty_glob: flags.bool("incompatible_disallow_empty_glob"),
+            no_implicit_file_export: flags.bool("incompatible_no_implicit_file_export"),
+            config_setting_private_default_visibility: flags
+                .bool("incompatible_config_setting_private_default_visibility"),
+            ignore_bzl_visibility: !flags.bool("check_bzl_visibility"),
+        }
+    }
+}
+
 /// What analysis adds to BUILD and .bzl files.
 #[derive(Default)]
 pub struct Builtins {
     /// Each is a global of BUILD files and a member of `native`.
     pub rules: Vec<RuleClass>,
-    /// Globals of .bzl files. The members of a `config_common` namespace are added to ours.
+    /// Globals of .bzl files. The members of the namespaces `config_common` and `testing` are added to ours.
     pub bzl_globals: Globals,
     /// More members of `native`.
     pub native: Globals,
@@ -51,12 +67,18 @@ pub struct Loader {
     pub(crate) environments: Environments,
     pub(crate) listings: Listings,
     pub(crate) repo_files: OnceMap<Name, &'static RepoFiles>,
+    pub(crate) build_files: OnceMap<PackageId, Option<&'static str>>,
     pub(crate) bzls: OnceMap<Label, &'static Bzl>,
     packages: OnceMap<PackageId, &'static Package>,
 }
 
 impl Loader {
-    pub fn new(observer: Arc<Observer>, options: LoadOptions, repos: Repositories, builtins: Builtins) -> &'static Self {
+    pub fn new(
+        observer: Arc<Observer>,
+        options: LoadOptions,
+        repos: Repositories,
+        builtins: Builtins,
+    ) -> &'static Self {
         Box::leak(Box::new(Self {
             listings: Listings::new(observer.clone()),
             observer,
@@ -64,6 +86,7 @@ impl Loader {
             repos,
             environments: Environments::new(builtins),
             repo_files: OnceMap::new("repositories"),
+            build_files: OnceMap::new("packages"),
             bzls: OnceMap::new("extension files"),
             packages: OnceMap::new("packages"),
         }))

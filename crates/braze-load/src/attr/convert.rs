@@ -172,7 +172,7 @@ fn list<T>(kind: AttrKind, value: &Value, element: impl Fn(&Value) -> Result<T>)
         return convert_all(&items);
     }
     match value {
-        Value::Depset(depset) => convert_all(&depset.to_list()),
+        Value::Depset(depset) => convert_all(&depset.to_vec()),
         Value::Dict(_) | Value::Set(_) | Value::Range(_) => convert_all(&value.to_vec()?),
         Value::Str(_) => Err(mismatch(kind.type_name(), value).with_hint(format!("write [{}]", repr(value)))),
         _ => Err(mismatch(kind.type_name(), value)),

@@ -4,7 +4,7 @@ mod convert;
 mod value;
 
 use braze_core::{Name, name};
-use braze_starlark::{Function, ProviderId};
+use braze_starlark::{Function, ProviderId, Value};
 
 pub use self::convert::LabelContext;
 pub use self::value::{AttrValue, Selector, default_condition};
@@ -202,6 +202,12 @@ impl Attr {
     /// Whether the targets that it names are dependencies.
     pub fn is_dependency(&self) -> bool {
         self.kind.has_labels() && !self.no_dep
+    }
+
+    /// What must be frozen with it.
+    pub(crate) fn starlark_values(&self) -> impl Iterator<Item = Value> + use<> {
+        let computed = if let DefaultSource::Computed(function) = &self.default_source { Some(function) } else { None };
+        computed.cloned().map(Value::from).into_iter().chain(self.cfg.starlark_values())
     }
 }
 

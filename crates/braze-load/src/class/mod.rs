@@ -16,12 +16,19 @@ pub use self::aspect::{AspectClass, Propagation, Subrule};
 pub(crate) use self::common::common_attrs;
 pub use self::rule::{BuildSetting, ImplicitOutputs, RuleClass};
 use crate::Attr;
+use crate::environment::BUILTINS_REPO;
 
 #[derive(Clone)]
 pub enum Implementation {
     Starlark(Value),
     /// Whatever analysis registered.
     Native(Arc<dyn Any + Send + Sync>),
+}
+
+impl Implementation {
+    pub(crate) fn starlark_value(&self) -> Option<Value> {
+        if let Self::Starlark(function) = self { Some(function.clone()) } else { None }
+    }
 }
 
 /// The name of a definition, and the .bzl file that gave it. It is set by the first assignment to a global.
@@ -34,7 +41,7 @@ impl ExportedName {
     }
 
     pub(crate) fn set(&self, name: Name, file: Label) {
-        self.0.get_or_init(|| (name, Some(file)));
+        self.0.get_or_init(|| (name, Some(file).filter(|file| file.repo != BUILTINS_REPO)));
     }
 
     pub fn is_set(&self) -> bool {
@@ -42,7 +49,11 @@ impl ExportedName {
     }
 
     pub fn name(&self) -> &'static str {
-        self.0.get().map_or("<unexported>", |(name, _)| name.as_str())
+        self.interned().as_str()
+    }
+
+    pub(crate) fn interned(&self) -> Name {
+        self.0.get().map_or_else(|| Name::from("<unexported>"), |(name, _)| *name)
     }
 
     /// `None` for a native definition.
@@ -109,6 +120,20 @@ pub enum Cfg {
     Starlark(&'static TransitionDef),
     /// `config.none()`
     NoConfig,
+}
+
+impl Cfg {
+    /// What must be frozen with it.
+    pub(crate) fn starlark_values(&self) -> impl Iterator<Item = Value> + use<> {
+        let values = match self {
+            Self::Starlark(TransitionDef { body: TransitionBody::Function(function), .. }) => {
+                std::slice::from_ref(function)
+            }
+            Self::Starlark(TransitionDef { body: TransitionBody::Fixed(values), .. }) => values,
+            _ => &[],
+        };
+        values.iter().cloned()
+    }
 }
 
 /// An input or output of a transition.

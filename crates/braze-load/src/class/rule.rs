@@ -95,7 +95,11 @@ impl RuleClass {
 /// For native rules: `RuleClass::native("alias", Alias).with([Attr::label("actual").mandatory()])`.
 impl RuleClass {
     pub fn native(kind: &str, implementation: impl Any + Send + Sync) -> Self {
-        Self::new(ExportedName::native(kind), Implementation::Native(Arc::new(implementation))).sharing(native_attrs())
+        Self::new(ExportedName::native(kind), Implementation::Native(Arc::new(implementation))).with_license_attrs()
+    }
+
+    pub(crate) fn with_license_attrs(self) -> Self {
+        self.sharing(native_attrs())
     }
 
     /// Adds attributes, each in the place of any other of its name.

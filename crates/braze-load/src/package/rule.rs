@@ -97,6 +97,10 @@ impl Rule {
         }
     }
 
+    pub(crate) fn shrink(&mut self) {
+        self.values.shrink_to_fit();
+    }
+
     fn position(&self, index: usize) -> Result<usize, usize> {
         self.values.binary_search_by_key(&index, |stored| stored.index as usize)
     }

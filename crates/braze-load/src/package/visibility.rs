@@ -163,7 +163,8 @@ impl Loader {
             return Ok(true);
         }
         let contained = self.groups_contain(target.visibility.groups().collect(), package);
-        contained.map_err(|error| error.context(format_args!("in the visibility of {}", target.label)).at(target.location))
+        contained
+            .map_err(|error| error.context(format_args!("in the visibility of {}", target.label)).at(target.location))
     }
 
     /// Whether `package` is in one of these package groups, or in one that they include.

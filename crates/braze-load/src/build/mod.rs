@@ -1,0 +1,58 @@
+//! Evaluating BUILD files.
+
+mod builder;
+mod computed;
+mod defaults;
+mod existing;
+mod functions;
+mod instantiate;
+mod outputs;
+mod symbolic;
+
+use std::sync::Arc;
+
+use braze_core::{Location, PackageId, Result, error, name};
+use braze_starlark::FileKind;
+
+pub(crate) use self::builder::PackageBuilder;
+pub(crate) use self::functions::define_functions;
+pub(crate) use self::instantiate::call_rule;
+pub(crate) use self::symbolic::{MacroClass, call_macro};
+use crate::{AttrValue, Loader, Package, Rule, Visibility};
+
+/// The package of what WORKSPACE binds.
+pub(crate) fn external_package_id() -> PackageId {
+    PackageId::new(name!(""), name!("external"))
+}
+
+pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'static Package> {
+    if id == external_package_id() {
+        return load_external_package(loader);
+    }
+    let build_file = id.label(loader.build_file_name(id)?.ok_or_else(|| loader.no_such_package(id))?);
+    let path = loader.source_path(build_file)?;
+    let program = loader.parse_file(&path, FileKind::Build)?.ok_or_else(|| loader.no_such_package(id))?;
+    let builder = Arc::new(PackageBuilder::new(loader, build_file, Location::whole_file(&path))?);
+    if let Some((location, defaults)) = &loader.repo_files(id.repo)?.package_defaults {
+        builder.set_defaults("repo", defaults).map_err(|error| error.at(*location))?;
+    }
+    let mut thread = loader.thread().with_context(builder.clone());
+    let (_, loads) = loader.run_program(&program, build_file, &mut thread, &loader.globals()?.build)?;
+    symbolic::run_finalizers(&builder)?;
+    builder.finish(loads)
+}
+
+fn load_external_package(loader: &'static Loader) -> Result<&'static Package> {
+    let id = external_package_id();
+    let workspace_file = loader.repo_files(id.repo)?.folder("WORKSPACE");
+    let builder = PackageBuilder::new(loader, id.label("WORKSPACE"), Location::whole_file(&workspace_file))?;
+    let class_named = |kind| loader.environments.rules.iter().find(|class| class.name() == kind);
+    let class = class_named("bind").or(class_named("alias")).ok_or_else(|| error!("there is no rule 'alias'"))?;
+    for (name, actual, location) in loader.repos.bindings(loader)? {
+        let mut rule = Rule::new(id.label(name), location, class);
+        rule.set_default("name", name.into());
+        rule.set_default("actual", actual.map_or(AttrValue::None, AttrValue::Label));
+        builder.add_rule(rule, Some(Visibility::Public))?;
+    }
+    builder.finish(Vec::new())
+}

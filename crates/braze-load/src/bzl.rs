@@ -1,0 +1,120 @@
+//! Loading .bzl files.
+
+use std::sync::{Arc, OnceLock};
+
+use braze_core::{Label, PackageId, RepoMapping, Result, bail, error, pool};
+use braze_starlark::{Args, FileKind, Globals, Load, Module, Program, Thread, Value};
+
+use crate::environment::BUILTINS_REPO;
+use crate::{LabelContext, Loader, PackageSpec};
+
+pub(crate) struct Bzl {
+    module: Module,
+    loads: Vec<Label>,
+    /// Who may load it, besides its own package. `None` is everyone.
+    visibility: Option<Vec<PackageSpec>>,
+}
+
+/// The context of a thread that runs the top level of a .bzl file.
+#[derive(Default)]
+pub(crate) struct BzlContext {
+    visibility: OnceLock<Vec<PackageSpec>>,
+}
+
+impl Loader {
+    pub fn bzl(&'static self, label: Label) -> Result<Module> {
+        Ok(self.loaded_bzl(label)?.module.clone())
+    }
+
+    /// The files that a .bzl file itself loads.
+    pub fn bzl_loads(&'static self, label: Label) -> Result<&'static [Label]> {
+        Ok(&self.loaded_bzl(label)?.loads)
+    }
+
+    /// Carries out one `load` statement of `file`.
+    pub fn load_from(&'static self, file: Label, mapping: &RepoMapping, load: &Load) -> Result<Module> {
+        let label = load_label(file, mapping, load)?;
+        self.visible_module(label, file.package_id()).map_err(|error| error.at(load.location))
+    }
+
+    /// Loads, side by side, all that `program` loads, and then runs it. Also gives the labels of what it loaded.
+    pub(crate) fn run_program(
+        &'static self,
+        program: &Program,
+        file: Label,
+        thread: &mut Thread,
+        globals: &Globals,
+    ) -> Result<(Module, Vec<Label>)> {
+        let mapping = self.repos.mapping(self, file.repo)?;
+        let labels = program.loads().iter().map(|load| load_label(file, mapping, load)).collect::<Result<Vec<_>>>()?;
+        for label in labels.iter().copied().filter(|label| !self.bzls.is_started(label)).skip(1) {
+            pool::spawn(move || self.bzls.prefetch(&label, || self.evaluate_bzl(label)));
+        }
+        let load = |(load, label): (&Load, &Label)| {
+            self.visible_module(*label, file.package_id()).map_err(|error| error.at(load.location))
+        };
+        let modules = program.loads().iter().zip(&labels).map(load).collect::<Result<Vec<_>>>()?;
+        let module =
+            program.evaluate(thread, file, mapping.clone(), globals, &mut |load| Ok(modules[load.index].clone()))?;
+        Ok((module, labels))
+    }
+
+    fn visible_module(&'static self, label: Label, from: PackageId) -> Result<Module> {
+        let bzl = self.loaded_bzl(label)?;
+        let is_exempt = from == label.package_id() || self.options.ignore_bzl_visibility;
+        if !is_exempt && bzl.visibility.as_ref().is_some_and(|specs| !specs.iter().any(|spec| spec.contains(from))) {
+            let error = error!("Starlark file {label} is not visible for loading from package {from}");
+            return Err(error.with_hint("check the file's visibility() declaration, or pass --nocheck_bzl_visibility"));
+        }
+        Ok(bzl.module.clone())
+    }
+
+    fn loaded_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
+        self.bzls.get(&label, || self.evaluate_bzl(label))
+    }
+
+    fn evaluate_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
+        // A repository's failure is passed on as it is, so that it is reported once.
+        self.repo_files(label.repo)?;
+        let path = self.source_path(label).map_err(|error| error.context(format_args!("cannot load '{label}'")))?;
+        self.check_not_in_subpackage(label)?;
+        let program = self.parse_file(&path, FileKind::Bzl)?.ok_or_else(|| {
+            error!("cannot load '{label}': no such file").with_hint(format!("it should be at {}", path.display()))
+        })?;
+        let globals = if label.repo == BUILTINS_REPO { &self.environments.for_builtins } else { &self.globals()?.bzl };
+        let context = Arc::new(BzlContext::default());
+        let mut thread = self.thread().with_context(context.clone());
+        let (module, loads) = self.run_program(&program, label, &mut thread, globals)?;
+        Ok(Box::leak(Box::new(Bzl { module, loads, visibility: context.visibility.get().cloned() })))
+    }
+}
+
+fn load_label(file: Label, mapping: &RepoMapping, load: &Load) -> Result<Label> {
+    let label = match Label::parse(&load.module, file.package_id(), mapping) {
+        Ok(label) if !label.name.ends_with(".bzl") && !label.name.ends_with(".scl") => {
+            Err(error!("The label must reference a file with extension \".bzl\" or \".scl\""))
+        }
+        Ok(label) if label.package_id() == crate::build::external_package_id() => {
+            Err(error!("Starlark files may not be loaded from the //external package"))
+        }
+        other => other,
+    };
+    label.map_err(|error| error.context("in load statement").at(load.location))
+}
+
+/// `visibility(value)`
+pub(crate) fn visibility(thread: &mut Thread, args: Args) -> Result<()> {
+    let (Some(context), Some(file), 1) = (thread.context::<BzlContext>(), thread.file(), thread.depth()) else {
+        bail!("load visibility may only be set at the top level of a .bzl file, not inside a function");
+    };
+    let written: Vec<String> = match args.single("value")? {
+        Value::Str(text) => vec![text.to_string()],
+        other => other.unpack("visibility list")?,
+    };
+    let parse = |text: &String| match text.starts_with('-') {
+        true => bail!("Cannot use negative package patterns here"),
+        false => PackageSpec::parse(text, &LabelContext::of_file(file)),
+    };
+    let specs = written.iter().map(parse).collect::<Result<_>>()?;
+    context.visibility.set(specs).map_err(|_| error!("load visibility may not be set more than once"))
+}
