@@ -22,9 +22,9 @@ pub trait Actions {
     fn label(&self) -> Label;
     /// Such as `bazel-out/k8-opt/bin`.
     fn output_root(&self) -> Name;
-    fn workspace_name(&self) -> Name;
+    fn workspace_name(&self) -> Result<Name>;
     /// The output at `path` under the output root.
-    fn declare(&self, path: &str, kind: ArtifactKind) -> Result<Artifact>;
+    fn declare(&self, path: &str, kind: ArtifactKind) -> Artifact;
     fn register(&self, step: Step) -> Result<()>;
     /// `stable-status.txt` and `volatile-status.txt`.
     fn status_files(&self) -> [Artifact; 2];
@@ -39,7 +39,7 @@ pub struct Builder<'a> {
 
 impl Builder<'_> {
     /// The output at `path` in the target's package.
-    pub fn declare_file(self, path: &str) -> Result<Artifact> {
+    pub fn declare_file(self, path: &str) -> Artifact {
         self.actions.declare(&self.in_package(path), ArtifactKind::File)
     }
 

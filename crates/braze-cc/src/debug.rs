@@ -48,7 +48,7 @@ impl Builder<'_> {
         let mut files = files.to_vec();
         while files.len() > FILES_PER_PACKAGE {
             let pack_part = |(part, number): (&[Artifact], u32)| {
-                let output = self.declare_file(&format!("_dwps/{stem}-{number}.dwp"))?;
+                let output = self.declare_file(&format!("_dwps/{stem}-{number}.dwp"));
                 pack(name!("CcGenerateIntermediateDwp"), part, output).map(|()| output)
             };
             files = files.chunks(FILES_PER_PACKAGE).zip(&mut numbers).map(pack_part).collect::<Result<_>>()?;

@@ -22,6 +22,9 @@ pub struct Options {
     pub compilation_mode: Name,
     pub is_tool: bool,
     pub copts: Vec<Name>,
+    /// The site's `CFLAGS` and `CXXFLAGS`, which go before all of the command line's flags.
+    pub site_c_flags: Vec<Name>,
+    pub site_cpp_flags: Vec<Name>,
     pub conlyopts: Vec<Name>,
     pub cxxopts: Vec<Name>,
     pub linkopts: Vec<Name>,
@@ -45,9 +48,14 @@ pub struct Options {
 }
 
 impl Options {
+    /// Whether a link whose `stamp` is 1, 0 or -1 gets real build facts. A tool never does.
+    pub fn stamps(&self, stamp: i64) -> bool {
+        !self.is_tool && (stamp > 0 || (stamp < 0 && self.stamp))
+    }
+
     /// The flags that the command line gives every source of this kind.
     pub(crate) fn flags_for(&self, kind: FileKind) -> Vec<Name> {
-        [&self.copts, kind.choose(&self.conlyopts, &self.cxxopts)].concat()
+        [kind.choose(&self.site_c_flags, &self.site_cpp_flags), &self.copts, kind.choose(&self.conlyopts, &self.cxxopts)].concat()
     }
 }
 

@@ -31,7 +31,7 @@ impl Builder<'_> {
             direct_public_headers: public,
             direct_private_headers: private,
             direct_textual_headers: request.textual_headers.clone(),
-            module_maps: Vec::from_iter(self.own_module_map(request.name)?),
+            module_maps: Vec::from_iter(self.own_module_map(request.name)),
             ..CompilationContext::default()
         };
         if !package.repo.is_empty() && self.is_enabled(name!("external_include_paths")) {
@@ -41,13 +41,13 @@ impl Builder<'_> {
         Ok(context)
     }
 
-    fn own_module_map(self, target: Name) -> Result<Option<ModuleMap>> {
+    fn own_module_map(self, target: Name) -> Option<ModuleMap> {
         if !self.is_enabled(name!("module_maps")) {
-            return Ok(None);
+            return None;
         }
         let label = self.actions.label();
         let module = format!("{}//{}:{target}", label.repo, label.package);
-        Ok(Some(ModuleMap { name: name(&module), file: self.declare_file(&format!("{target}.cppmap"))? }))
+        Some(ModuleMap { name: name(&module), file: self.declare_file(&format!("{target}.cppmap")) })
     }
 
     /// The public headers and, with a prefix to strip or add, links to them and the folder that holds those.
@@ -68,7 +68,7 @@ impl Builder<'_> {
             };
             let path = paths::normalize(&[&folder, "/", request.include_prefix, "/", inside].concat());
             let kind = if original.is_tree() { original.kind() } else { braze_core::ArtifactKind::File };
-            let link = self.actions.declare(&path, kind)?;
+            let link = self.actions.declare(&path, kind);
             self.actions.register(Step::symlink(name!("Symlink"), link, original))?;
             headers.extend([link, original]);
         }
@@ -102,6 +102,18 @@ fn normal_folder(folder: &str) -> Name {
 }
 
 impl CompilationContext {
+    /// For folders as a Starlark rule wrote them. A set that needs no change stays shared.
+    #[must_use]
+    pub fn with_normal_folders(mut self) -> Self {
+        for set in [&mut self.includes, &mut self.quote_includes, &mut self.system_includes] {
+            let folders = set.to_vec();
+            if folders.iter().any(|folder| normal_folder(folder) != *folder) {
+                *set = folders.iter().map(|folder| normal_folder(folder)).collect();
+            }
+        }
+        self
+    }
+
     /// All that a command line needs, without the lists that only Starlark reads.
     pub(super) fn without_direct_headers(&self) -> Self {
         Self {

@@ -33,6 +33,8 @@ pub struct CompileRequest<'a> {
     pub private_headers: Vec<Source>,
     pub textual_headers: Vec<Artifact>,
     pub includes: Vec<Name>,
+    /// Like `includes`, but hidden from dependents.
+    pub local_includes: Vec<Name>,
     pub quote_includes: Vec<Name>,
     pub system_includes: Vec<Name>,
     pub framework_includes: Vec<Name>,
@@ -129,10 +131,11 @@ impl<'a> Compiler<'a> {
         public: &CompilationContext,
         modules: Vec<Artifact>,
     ) -> Self {
-        let context = match request.implementation_deps.as_slice() {
+        let mut context = match request.implementation_deps.as_slice() {
             [] => public.without_direct_headers(),
             hidden => public.without_direct_headers().with_hidden_deps(&request.defines, &request.deps, hidden),
         };
+        context.includes = Depset::union([request.local_includes.iter().copied().collect(), context.includes]);
         let mut direct = request.additional_inputs.clone();
         if builder.is_enabled(name!("use_module_maps")) {
             direct.extend(modules.iter().chain(context.module_maps.iter().map(|map| &map.file)));
@@ -148,11 +151,11 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn declare(&self, file: &str) -> Result<Artifact> {
+    fn declare(&self, file: &str) -> Artifact {
         self.builder.actions.declare(&[&self.folder, "/", file].concat(), ArtifactKind::File)
     }
 
-    fn declare_as(&self, category: Category, stem: &str) -> Result<Artifact> {
+    fn declare_as(&self, category: Category, stem: &str) -> Artifact {
         self.declare(&self.builder.toolchain.output_name(category, stem))
     }
 
@@ -163,9 +166,9 @@ impl<'a> Compiler<'a> {
         }
         let Builder { toolchain, features, .. } = self.builder;
         let stem = if pic { toolchain.output_name(Category::PicFile, stem) } else { stem.to_owned() };
-        let mut command = self.command(source, self.declare_as(Category::ObjectFile, &stem)?, &stem, pic)?;
+        let mut command = self.command(source, self.declare_as(Category::ObjectFile, &stem), &stem, pic);
         if toolchain.splits_debug_info(features) {
-            command.debug_file = Some(self.declare(&format!("{stem}.dwo"))?);
+            command.debug_file = Some(self.declare(&format!("{stem}.dwo")));
         }
         outputs.objects[pic].push(command.output);
         outputs.debug_files[pic].extend(command.debug_file);
@@ -173,20 +176,20 @@ impl<'a> Compiler<'a> {
     }
 
     fn parse_header(&self, header: Source, stem: &str, pic: bool) -> Result<Artifact> {
-        let token = self.declare(&format!("{stem}.h.processed"))?;
-        self.register(self.command(header, token, &format!("{stem}.h"), pic)?)?;
+        let token = self.declare(&format!("{stem}.h.processed"));
+        self.register(self.command(header, token, &format!("{stem}.h"), pic))?;
         Ok(token)
     }
 
-    fn command(&self, source: Source, output: Artifact, stem: &str, pic: bool) -> Result<CompileCommand> {
+    fn command(&self, source: Source, output: Artifact, stem: &str, pic: bool) -> CompileCommand {
         let mut command = CompileCommand::new(&self.flags, source, output, pic);
         if FileKind::of(source.file) != FileKind::Assembly && !self.builder.is_enabled(name!("no_dotd_file")) {
-            command.dependency_file = Some(self.declare_as(Category::IncludedFileList, stem)?);
+            command.dependency_file = Some(self.declare_as(Category::IncludedFileList, stem));
         }
         if self.builder.is_enabled(name!("serialized_diagnostics_file")) {
-            command.diagnostics_file = Some(self.declare(&format!("{stem}.dia"))?);
+            command.diagnostics_file = Some(self.declare(&format!("{stem}.dia")));
         }
-        Ok(command)
+        command
     }
 
     fn register(&self, command: CompileCommand) -> Result<()> {
@@ -217,7 +220,7 @@ impl<'a> Compiler<'a> {
     fn compile_directory(&self, source: Source, stem: &str, pic: bool) -> Result<Artifact> {
         let folder =
             self.builder.in_package(&format!("{}/{}/{stem}", if pic { "_pic_objs" } else { "_objs" }, self.target));
-        let objects = self.builder.actions.declare(&folder, ArtifactKind::Tree)?;
+        let objects = self.builder.actions.declare(&folder, ArtifactKind::Tree);
         let template = Arc::new(DirectoryCommand(CompileCommand::new(&self.flags, source, objects, pic)));
         let script = in_param_file(Part::Deferred(template.clone()), ParamFormat::Multiline, name!("%s"));
         let line = CommandLine { parts: vec![Part::Word(name!("/bin/sh")), Part::Word(name!("-e")), script] };

@@ -90,14 +90,14 @@ impl Builder<'_> {
             } else {
                 request.name.to_string()
             };
-            let archive = self.declare_file(&toolchain.output_name(category, &stem))?;
+            let archive = self.declare_file(&toolchain.output_name(category, &stem));
             let objects = own.objects[pic].iter().map(|object| Item::object(*object)).collect();
             self.register_link(archive, None, objects, Vec::new(), link(LinkKind::Archive))?;
             library.archives[pic] = Some(archive);
             library.objects[pic] = Some(own.objects[pic].as_slice().into());
         }
         if request.shared {
-            let output = self.declare_file(&toolchain.output_name(Category::DynamicLibrary, &request.name))?;
+            let output = self.declare_file(&toolchain.output_name(Category::DynamicLibrary, &request.name));
             let request = LinkRequest {
                 flags: request.flags,
                 additional_inputs: request.additional_inputs.iter().copied().collect(),
@@ -179,7 +179,7 @@ impl Builder<'_> {
         let command = Arc::new(LinkCommand {
             toolchain: toolchain.clone(),
             features: self.features.clone(),
-            workspace_name: self.actions.workspace_name(),
+            workspace_name: self.actions.workspace_name()?,
             kind,
             output,
             alias,
@@ -238,7 +238,7 @@ impl Builder<'_> {
         if !self.features.is_action_enabled(action) {
             return Ok(None);
         }
-        let proof = self.declare_file(&format!("{}_validation_output.txt", self.actions.label().name))?;
+        let proof = self.declare_file(&format!("{}_validation_output.txt", self.actions.label().name));
         let line = CommandLine::from_words([self.features.tool(action)?, archive.path(), proof.path()]);
         let spawn = self.spawn(action, line, Default::default)?;
         let inputs = inputs_of(vec![archive], [&self.toolchain.files.all]);

@@ -73,7 +73,7 @@ impl Builder<'_> {
     }
 
     fn solib_link(self, library: Artifact, path: &str) -> Result<Artifact> {
-        let link = self.actions.declare(&paths::join(&self.toolchain.solib_directory, path), ArtifactKind::File)?;
+        let link = self.actions.declare(&paths::join(&self.toolchain.solib_directory, path), ArtifactKind::File);
         self.actions.register(Step::symlink(name!("SolibSymlink"), link, library))?;
         Ok(link)
     }

@@ -43,13 +43,13 @@ impl Builder<'_> {
             return Ok(Vec::new());
         }
         let folder = paths::join(paths::dirname(output.root_relative()), &format!("_objs/{}", output.basename()));
-        let facts = self.actions.declare(&format!("{folder}/build_info.h"), ArtifactKind::File)?;
+        let facts = self.actions.declare(&format!("{folder}/build_info.h"), ArtifactKind::File);
         self.write_build_facts(facts, request.stamp)?;
         let common = linked.iter().flat_map(Item::files).copied().chain([facts]).collect();
         let pic = self.toolchain.options.force_pic || self.uses_pic_for(request.kind);
         let compile = |stamp: &Linkstamp| {
             let path = format!("{folder}/{}.o", without_extension(stamp.source.root_relative()));
-            let object = self.actions.declare(&path, ArtifactKind::File)?;
+            let object = self.actions.declare(&path, ArtifactKind::File);
             let mut variables = self.linkstamp_variables(stamp.source, object, output, pic).build(self.toolchain);
             variables.set(name!("includes"), vec![facts.path()]);
             let action = name!(action_names::LINKSTAMP_COMPILE);

@@ -1,0 +1,72 @@
+//! `ctx.fragments.cpp`
+
+use braze_core::Result;
+use braze_starlark::{Args, Object, Thread, Value, methods};
+
+use super::options;
+use super::values::fields;
+use crate::{Analyzer, Config};
+
+pub(crate) struct CppFragment {
+    pub analyzer: &'static Analyzer,
+    pub config: Config,
+}
+
+impl CppFragment {
+    /// With `--site_toolchain`, rules that make their own command lines get the site's flags too.
+    fn options(&self) -> Result<braze_cc::Options> {
+        options::options(self.analyzer, self.config)
+    }
+
+    fn compilation_mode(&self, _: &mut Thread, args: Args) -> Result<&str> {
+        args.finish().map(|()| self.config.compilation_mode())
+    }
+
+    fn dynamic_mode(&self, _: &mut Thread, args: Args) -> Result<String> {
+        args.finish().map(|()| self.config.flags.text("dynamic_mode").unwrap_or_default().to_uppercase())
+    }
+
+    fn force_pic(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| self.config.flags.bool("force_pic"))
+    }
+
+    fn uses_fission(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().and_then(|()| options::uses_fission(self.config))
+    }
+
+    fn should_strip_binaries(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| options::strips(self.config))
+    }
+
+    fn strip_opts(&self, _: &mut Thread, args: Args) -> Result<Value> {
+        args.finish().map(|()| self.config.flags.list("stripopt").into())
+    }
+}
+
+impl Object for CppFragment {
+    fn type_name(&self) -> &'static str {
+        "cpp"
+    }
+
+    fields! { this;
+        apple_generate_dsym => false,
+        conlyopts => this.options().map(|options| [options.site_c_flags, options.conlyopts].concat())?,
+        copts => this.options()?.copts,
+        custom_malloc => this.analyzer.label_flag(this.config, "custom_malloc")?,
+        cxxopts => this.options().map(|options| [options.site_cpp_flags, options.cxxopts].concat())?,
+        do_not_use_macos_set_install_name => false,
+        linkopts => this.options()?.linkopts,
+        objc_generate_linkmap => false,
+        objc_should_strip_binary => false,
+        objccopts => this.config.flags.list("objccopt"),
+    }
+
+    methods!(
+        compilation_mode,
+        dynamic_mode,
+        fission_active_for_current_compilation_mode = uses_fission,
+        force_pic,
+        should_strip_binaries,
+        strip_opts,
+    );
+}

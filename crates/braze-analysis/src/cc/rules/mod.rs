@@ -1,0 +1,116 @@
+//! The native C++ rules, and what they all start with: a toolchain and a choice of its features.
+
+mod attributes;
+mod binary;
+mod dynamic_deps;
+mod import;
+mod library;
+mod shared_library;
+mod sources;
+mod static_library;
+mod toolchain;
+
+use std::sync::Arc;
+
+use braze_cc::features::FeatureConfiguration;
+use braze_cc::{Builder, CcInfo, CompilationContext, Library, LinkingContext, Shared, Toolchain};
+use braze_core::{Artifact, Label, Name, Result, error, label};
+use braze_load::{Attr, RuleClass};
+
+pub(super) use self::binary::DEBUG_PACKAGE_INFO;
+pub(super) use self::dynamic_deps::{CC_SHARED_LIBRARY_HINT_INFO, CC_SHARED_LIBRARY_INFO};
+use super::values::{CC_INFO, CcInfoValue, ToolchainValue};
+use crate::providers::{Providers, TOOLCHAIN_INFO, field};
+use crate::{RuleContext, Target, native_rule};
+
+pub(crate) fn all() -> Vec<RuleClass> {
+    let single = vec![library::class(), import::class(), shared_library::class(), static_library::class()];
+    [single, binary::classes(), toolchain::classes()].into_iter().flatten().collect()
+}
+
+fn toolchain_type() -> Label {
+    tool_label("toolchain_type")
+}
+
+fn tool_label(target: &str) -> Label {
+    label!("bazel_tools", "tools/cpp", "BUILD").sibling(target)
+}
+
+/// A rule that needs the C++ toolchain, however that is chosen.
+fn cc_rule(kind: &str, implementation: fn(&RuleContext) -> Result<Providers>) -> RuleClass {
+    let legacy = Attr::label("_cc_toolchain").default(tool_label("current_cc_toolchain"));
+    native_rule(kind, implementation).toolchain(toolchain_type(), false).with([legacy])
+}
+
+/// `None` if toolchains are resolved by platform and none fits.
+fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
+    let Some(resolved) = ctx.toolchains()?.get(label!("bazel_tools", "tools/cpp", "toolchain_type")) else {
+        let legacy = ctx.dep("_cc_toolchain").filter(|_| !super::resolves_by_platform(ctx.config));
+        return Ok(legacy.and_then(|dep| dep.providers.native::<ToolchainValue>()).map(|found| found.0.clone()));
+    };
+    if let Some(found) = resolved.providers.native::<ToolchainValue>() {
+        return Ok(Some(found.0.clone()));
+    }
+    let wrapped: Option<Arc<ToolchainValue>> = field(resolved.providers.get(TOOLCHAIN_INFO.id()), "cc")?;
+    wrapped.map(|found| Some(found.0.clone())).ok_or_else(|| error!("the toolchain {resolved} is not a cc_toolchain"))
+}
+
+fn no_toolchain(ctx: &RuleContext) -> braze_core::Error {
+    let platform = ctx.config.flags.list("platforms").join(",");
+    error!("Unable to find a CC toolchain using toolchain resolution for the platform {}", platform.trim_start_matches('@'))
+        .with_hint("register a C++ toolchain for that platform, or pass one with --extra_toolchains")
+}
+
+struct CcRule<'a> {
+    ctx: &'a RuleContext,
+    toolchain: Arc<Toolchain>,
+    features: Arc<FeatureConfiguration>,
+}
+
+impl<'a> CcRule<'a> {
+    /// `own_features` are those that the kind of rule asks for.
+    fn new(ctx: &'a RuleContext, own_features: &[Name]) -> Result<Self> {
+        let toolchain = find_toolchain(ctx)?.ok_or_else(|| no_toolchain(ctx))?;
+        let (requested, refused) = ctx.features();
+        let requested = requested.iter().chain(own_features).copied().collect();
+        let features = toolchain.configure(requested, refused.into_iter().collect())?;
+        Ok(Self { ctx, toolchain, features })
+    }
+
+    fn builder(&self) -> Builder<'_> {
+        Builder { actions: self.ctx, toolchain: &self.toolchain, features: &self.features }
+    }
+
+    fn has_feature(&self, feature: Name) -> bool {
+        self.features.is_enabled(feature) || self.features.is_requested(feature)
+    }
+}
+
+fn cc_info(target: Target) -> Option<&'static CcInfo> {
+    target.providers.native::<CcInfoValue>().map(|info| &info.0)
+}
+
+fn cc_infos(ctx: &RuleContext, attribute: &str) -> Vec<&'static CcInfo> {
+    ctx.deps(attribute).filter_map(cc_info).collect()
+}
+
+fn compilation_contexts(infos: &[&'static CcInfo]) -> Vec<&'static CompilationContext> {
+    infos.iter().map(|info| &*info.compilation).collect()
+}
+
+fn linking_contexts(infos: &[&'static CcInfo]) -> impl Iterator<Item = LinkingContext> {
+    infos.iter().map(|info| info.linking.clone())
+}
+
+fn needed_at_runtime<'a>(libraries: impl IntoIterator<Item = &'a Shared<Library>>, statically: bool) -> Vec<Artifact> {
+    libraries.into_iter().filter_map(|library| library.needed_at_runtime(statically)).collect()
+}
+
+/// A list of libraries.
+fn libraries_attr(attribute: &str) -> Attr {
+    Attr::labels(attribute).providers(&[CC_INFO.id()])
+}
+
+fn files_attr(attribute: &str) -> Attr {
+    Attr::labels(attribute).any_files()
+}
