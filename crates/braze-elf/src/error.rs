@@ -44,6 +44,12 @@ impl Fault {
     }
 }
 
+impl From<Error> for braze_core::Error {
+    fn from(error: Error) -> Self {
+        Self::new(error.to_string()).with_optional_hint(error.fault.hint().map(str::to_owned))
+    }
+}
+
 /// Names the file that a fault was found in.
 pub(crate) trait InFile<T> {
     fn in_file(self, path: &Path) -> Result<T, Error>;

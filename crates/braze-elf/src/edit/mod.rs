@@ -29,13 +29,13 @@ pub fn edit_file(
     output: &Path,
     edits: impl FnOnce(&mut Editor) -> Result<(), Fault>,
 ) -> Result<Vec<String>, Error> {
-    let file = Mapped::open(input).in_file(input)?;
-    let elf = Elf::parse(&file).in_file(input)?;
+    let (bytes, file) = Mapped::with_file(input).in_file(input)?;
+    let elf = Elf::parse(&bytes).in_file(input)?;
     let mut editor = Editor::new(&elf).in_file(input)?;
     edits(&mut editor).in_file(input)?;
     let (plan, warnings) = editor.finish().in_file(input)?;
-    if input != output || !plan.reproduces(&file) {
-        plan.write(&file.file, output).in_file(output)?;
+    if input != output || !plan.reproduces(&bytes) {
+        plan.write(&file, output).in_file(output)?;
     }
     Ok(warnings)
 }

@@ -82,7 +82,7 @@ pub type Fallback<'a> = &'a dyn Fn(&Object, &str) -> Option<PathBuf>;
 /// The files that one process would have mapped, in the order of loading.
 #[derive(Clone)]
 pub struct Process<'a> {
-    system: &'a System,
+    pub system: &'a System,
     fallback: Fallback<'a>,
     pub files: Vec<Loaded>,
     /// The program and all that it needs, which every later library can bind to.

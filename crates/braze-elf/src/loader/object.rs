@@ -1,6 +1,5 @@
 //! One file as the loader sees it.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -46,7 +45,7 @@ pub struct WantedSymbol {
 pub struct Object {
     image: Image,
     /// Device and inode: the loader maps a file once, whatever it is called.
-    pub(super) identity: (u64, u64),
+    pub(crate) identity: (u64, u64),
     pub machine: Machine,
     pub interpreter: Option<String>,
     pub soname: Option<String>,
@@ -62,7 +61,7 @@ pub struct Object {
 impl Object {
     pub fn open(path: &Path) -> Result<Object, Fault> {
         let file = Mapped::open(path)?;
-        let metadata = file.file.metadata()?;
+        let identity = file.identity;
         let image = Image::try_new(file, |file| {
             let elf = Elf::parse(file)?;
             Ok::<_, Fault>(Parsed { dynamic: elf.dynamic()?, elf })
@@ -73,7 +72,7 @@ impl Object {
         let runpath = text(DT_RUNPATH)?;
         let wanted_versions = dynamic.map_or(Ok(Vec::new()), wanted_versions)?;
         Ok(Object {
-            identity: (metadata.dev(), metadata.ino()),
+            identity,
             machine: elf.machine(),
             interpreter: elf.interpreter()?.map(lossy),
             soname: text(DT_SONAME)?,
@@ -102,7 +101,10 @@ impl Object {
     }
 
     pub fn is_library(&self) -> bool {
-        self.elf().header.kind == ET_DYN && self.dynamic().is_some() && !self.is_program() && !self.machine.is_gpu()
+        self.elf().header.kind == ET_DYN
+            && self.dynamic().is_some()
+            && !self.is_program()
+            && !Machine::is_gpu_code(self.machine.code)
     }
 
     pub fn defined_versions(&self) -> impl Iterator<Item = &str> {

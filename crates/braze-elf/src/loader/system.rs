@@ -82,6 +82,10 @@ impl System {
         cached.chain(built_in.map(|directory| directory.join(name))).collect()
     }
 
+    pub(crate) fn cached_names(&self) -> impl Iterator<Item = &str> {
+        self.cache.iter().map(|(name, _)| name.as_str())
+    }
+
     /// The system's own library of this name, and its path in the system's own terms.
     pub fn library(&self, name: &str, machine: Machine) -> Option<(PathBuf, Rc<Object>)> {
         self.default_candidates(name, machine).into_iter().find_map(|path| {

@@ -40,6 +40,7 @@ Edit (applied in this order):
   --add-debug-tag
 
 Control:
+  --then                            apply the edits that follow after those so far, as a second run would
   --force-rpath                     write RPATH, not RUNPATH
   --allowed-rpath-prefixes PREFIXES with --shrink-rpath, also drop directories that start otherwise
   --output FILE                     leave the input as it is
@@ -106,6 +107,8 @@ pub(super) struct Edits {
 #[derive(Default)]
 pub(super) struct Arguments {
     pub queries: BTreeSet<Query>,
+    /// The groups of edits before each `--then`.
+    pub earlier_edits: Vec<Edits>,
     pub edits: Edits,
     pub force_rpath: bool,
     pub allowed_prefixes: Vec<u8>,
@@ -171,6 +174,7 @@ impl Arguments {
             "--clear-symbol-version" => _ = dynamic.clear_versions.insert(value()?),
             "--no-default-lib" => dynamic.no_default_lib = true,
             "--add-debug-tag" => dynamic.add_debug_tag = true,
+            "--then" => self.earlier_edits.push(std::mem::take(&mut self.edits)),
             "--force-rpath" => self.force_rpath = true,
             "--allowed-rpath-prefixes" => self.allowed_prefixes = value()?,
             "--output" => self.output = Some(path(not_empty(option, value()?)?)),

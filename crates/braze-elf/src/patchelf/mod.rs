@@ -92,21 +92,24 @@ fn answer(elf: &Elf, query: Query) -> Result<Vec<Vec<u8>>, Fault> {
 }
 
 fn edit(arguments: &Arguments, file: &Path) -> Result<Vec<String>, Error> {
-    let edits = &arguments.edits;
-    if *edits == Edits::default() && arguments.output.is_none() {
+    let mut groups = arguments.earlier_edits.iter().chain([&arguments.edits]);
+    if groups.clone().all(|edits| *edits == Edits::default()) && arguments.output.is_none() {
         return Ok(Vec::new());
     }
     edit_file(file, arguments.output.as_deref().unwrap_or(file), |editor| {
         arguments.page_size.into_iter().for_each(|size| editor.set_page_size(size));
-        edits.os_abi.into_iter().for_each(|abi| editor.set_os_abi(abi));
-        edits.interpreter.iter().try_for_each(|path| editor.set_interpreter(path))?;
-        edits.executable_stack.into_iter().for_each(|executable| editor.set_executable_stack(executable));
-        if edits.dynamic == DynamicEdits::default() { Ok(()) } else { edit_dynamic(arguments, editor) }
+        groups.try_for_each(|edits| apply(arguments, edits, editor))
     })
 }
 
-fn edit_dynamic(arguments: &Arguments, editor: &mut Editor) -> Result<(), Fault> {
-    let (edits, editor) = (&arguments.edits.dynamic, editor.dynamic()?);
+fn apply(arguments: &Arguments, edits: &Edits, editor: &mut Editor) -> Result<(), Fault> {
+    edits.os_abi.into_iter().for_each(|abi| editor.set_os_abi(abi));
+    edits.interpreter.iter().try_for_each(|path| editor.set_interpreter(path))?;
+    edits.executable_stack.into_iter().for_each(|executable| editor.set_executable_stack(executable));
+    if edits.dynamic == DynamicEdits::default() {
+        return Ok(());
+    }
+    let (edits, editor) = (&edits.dynamic, editor.dynamic()?);
     let kind = if arguments.force_rpath { SearchPathKind::Rpath } else { SearchPathKind::Runpath };
     edits.soname.iter().for_each(|name| editor.set_soname(name));
     if edits.remove_rpath {

@@ -13,6 +13,7 @@ mod versions;
 use std::fs::File;
 use std::io;
 use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use memmap2::Mmap;
@@ -31,12 +32,17 @@ pub(crate) const MAGIC: &[u8] = b"\x7fELF";
 
 /// The bytes of a regular file, mapped read-only.
 pub struct Mapped {
-    pub(crate) file: File,
     map: Mmap,
+    /// Device and inode.
+    pub(crate) identity: (u64, u64),
 }
 
 impl Mapped {
     pub fn open(path: &Path) -> Result<Mapped, Fault> {
+        Ok(Mapped::with_file(path)?.0)
+    }
+
+    pub(crate) fn with_file(path: &Path) -> Result<(Mapped, File), Fault> {
         // Opening a pipe would block, so look first.
         let metadata = path.metadata()?;
         if !metadata.is_file() {
@@ -47,7 +53,7 @@ impl Mapped {
             }));
         }
         let file = File::open(path)?;
-        Ok(Mapped { map: map_read_only(&file)?, file })
+        Ok((Mapped { map: map_read_only(&file)?, identity: (metadata.dev(), metadata.ino()) }, file))
     }
 }
 
@@ -93,8 +99,8 @@ impl Machine {
         }
     }
 
-    pub fn is_gpu(self) -> bool {
-        matches!(self.code, EM_AMDGPU | EM_CUDA)
+    pub(crate) fn is_gpu_code(code: u16) -> bool {
+        matches!(code, EM_AMDGPU | EM_CUDA)
     }
 }
 

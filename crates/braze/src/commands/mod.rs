@@ -1,8 +1,10 @@
 //! The table of commands, and the way from a command line to one of them.
 
 mod completion;
+mod elf;
 mod explain;
 mod help;
+mod runtime;
 mod shutdown;
 mod version;
 
@@ -52,6 +54,9 @@ const COMMANDS: &[Entry] = &[
     ),
     command(Command::Version, version::run, "", "Prints braze's version, and that of the Bazel it behaves as"),
     command(Command::Shutdown, shutdown::run, "", "Does nothing, as there is no server"),
+    tool("audit", elf::audit, "Judges whether a bundle of programs and libraries works on another machine"),
+    tool("patchelf", elf::patchelf, "Shows and edits how programs and shared libraries are loaded"),
+    tool("runtime", runtime::run, "Exports the rules of @braze for Bazel, and does their work"),
     tool("completion", completion::run, "Prints a script that completes commands and flags in bash, zsh or fish"),
 ];
 

@@ -1,0 +1,7 @@
+load(":gfx.bzl", "gfx_flag")
+
+gfx_flag(
+    name = "gfx",
+    build_setting_default = ["all"],
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,154 @@
+"""Repositories made of binary packages."""
+
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "patch", "read_netrc", "use_netrc")
+load(":job.bzl", "BRAZE", "describe_job")
+
+_BUILD = """\
+package(default_visibility = ["//visibility:public"])
+
+FILES = {files}
+
+exports_files(FILES)
+"""
+
+def _auth(rctx, urls):
+    netrc = rctx.os.environ.get("NETRC") or rctx.os.environ.get("HOME", "") + "/.netrc"
+    return use_netrc(read_netrc(rctx, netrc), urls, {}) if netrc.startswith("/") and rctx.path(netrc).exists else {}
+
+def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **layout):
+    """Downloads a package and unpacks what `layout` wants of it. Returns the paths of the files."""
+    archive = ".download/package"
+    rctx.download(urls, archive, sha256 = sha256, integrity = integrity, auth = _auth(rctx, urls))
+    job = describe_job("unpack", archive = archive, name = urls[0].split("/")[-1], kind = kind, output = directory or ".", **layout)
+    rctx.file(".download/job.json", job, executable = False)
+    result = rctx.execute([braze, "runtime", "job", ".download/job.json"], timeout = 3600)
+    rctx.delete(".download")
+    if result.return_code != 0:
+        fail(result.stderr.removeprefix("ERROR: ").strip())
+    if result.stderr:
+        print(result.stderr.strip())
+    return json.decode(result.stdout)
+
+def _default_build(name, files):
+    """Every file is a target, and so are all together."""
+    groups = {group: True for group in [name, "files"] if group not in files}
+    text = _BUILD.format(files = json.encode_indent(files, indent = "    "))
+    return text + "".join(["\nfilegroup(name = {}, srcs = FILES)\n".format(repr(group)) for group in groups])
+
+def _file_url(rctx, path):
+    return "file://" + str(rctx.path(path)).replace("%", "%25").replace(" ", "%20").replace("#", "%23").replace("?", "%3F")
+
+def _own_text(rctx, attribute):
+    label, text = getattr(rctx.attr, attribute), getattr(rctx.attr, attribute + "_content")
+    if label and text:
+        fail("give either `{0}` or `{0}_content`".format(attribute))
+    return rctx.read(label) if label else text
+
+def _archive_impl(rctx):
+    # Under Bazel the first use of a label may start the rule again, so all come before the download.
+    braze, attrs = rctx.path(BRAZE), rctx.attr
+    build, workspace = _own_text(rctx, "build_file"), _own_text(rctx, "workspace_file")
+    for file in attrs.patches:
+        rctx.path(file)
+    urls = ([attrs.url] if attrs.url else []) + attrs.urls
+    if bool(urls) == bool(attrs.archive):
+        fail("give either `urls` or `archive`")
+    files = _unpack(
+        rctx,
+        braze,
+        attrs._kind,
+        urls or [_file_url(rctx, attrs.archive)],
+        attrs.add_prefix,
+        sha256 = attrs.sha256,
+        integrity = attrs.integrity,
+        strip_prefix = attrs.strip_prefix,
+        includes = attrs.includes,
+        excludes = attrs.excludes,
+    )
+    prefix = attrs.add_prefix.rstrip("/") + "/" if attrs.add_prefix else ""
+    name = attrs.name.replace("~", "+").split("+")[-1]
+    rctx.file("BUILD.bazel", build or _default_build(name, [prefix + file for file in files]), executable = False)
+    rctx.file("WORKSPACE", workspace, executable = False)
+    patch(rctx)
+
+_FILTERS = {
+    "includes": attr.string_list(doc = "Patterns of the paths to unpack. By default all are."),
+    "excludes": attr.string_list(doc = "Patterns of the paths to leave out."),
+}
+
+def _archive_rule(kind):
+    return repository_rule(
+        _archive_impl,
+        doc = "The files of one `.{}` package.".format(kind),
+        attrs = _FILTERS | {
+            "_kind": attr.string(default = kind),
+            "url": attr.string(),
+            "urls": attr.string_list(),
+            "archive": attr.label(doc = "A file of the workspace, in place of `urls`."),
+            "sha256": attr.string(),
+            "integrity": attr.string(),
+            "strip_prefix": attr.string(),
+            "add_prefix": attr.string(),
+            "patches": attr.label_list(),
+            "patch_args": attr.string_list(default = ["-p0"]),
+            "build_file": attr.label(),
+            "build_file_content": attr.string(),
+            "workspace_file": attr.label(),
+            "workspace_file_content": attr.string(),
+        },
+    )
+
+conda_archive = _archive_rule("conda")
+deb_archive = _archive_rule("deb")
+whl_archive = _archive_rule("whl")
+
+def _locked(rctx):
+    """The entries of the lock file that are wanted, by name."""
+    attrs, entries = rctx.attr, {}
+    text = rctx.read(attrs.lock)
+
+    # An editor may have put a byte order mark first.
+    lock = json.decode(text[3:] if text.find("{") == 3 else text)
+    if type(lock) != "dict" or type(lock.get("packages")) != "list" or lock.get("version", 1) != 1:
+        fail("{} must be an object with a list \"packages\", and a \"version\" of 1 if any".format(attrs.lock))
+    for index, entry in enumerate(lock["packages"]):
+        lacks = lambda *keys: type(entry) != "dict" or not any([entry.get(key) for key in keys])
+        for keys in [["name"], ["sha256"], ["urls", "url", "path"]]:
+            if lacks(*keys):
+                fail("{}: package {} has no \"{}\"".format(attrs.lock, index + 1, keys[0]))
+        if attrs.arch and entry.get("arch", "all") not in ["all", attrs.arch]:
+            continue
+        if entries.setdefault(entry["name"], entry)["sha256"] != entry["sha256"]:
+            fail("{} has two packages called {}; choose with `arch`".format(attrs.lock, entry["name"]))
+    return entries
+
+def _locked_packages_impl(rctx):
+    braze, entries = rctx.path(BRAZE), _locked(rctx)
+    for name, entry in entries.items():
+        beside_lock = "{}/{}".format(rctx.path(rctx.attr.lock).dirname, entry.get("path"))
+        urls = entry.get("urls") or [entry.get("url") or _file_url(rctx, beside_lock)]
+        kind = urls[0].split("?")[0].split("#")[0].split(".")[-1]
+        rctx.report_progress("Unpacking " + name)
+        files = _unpack(
+            rctx,
+            braze,
+            kind,
+            urls,
+            name,
+            sha256 = entry["sha256"],
+            strip_prefix = entry.get("strip_prefix", ""),
+            includes = entry.get("includes", rctx.attr.includes),
+            excludes = entry.get("excludes", rctx.attr.excludes),
+        )
+        rctx.file(name + "/BUILD.bazel", _default_build(name, files), executable = False)
+    groups = json.encode_indent(["//{}:files".format(name) for name in entries], indent = "    ")
+    rctx.file("BUILD.bazel", _BUILD.format(files = []) + "\nfilegroup(name = \"files\", srcs = {})\n".format(groups), executable = False)
+
+locked_packages = repository_rule(
+    _locked_packages_impl,
+    doc = "The packages of a lock file, each as `//NAME`, and all together as `//:files`.",
+    attrs = _FILTERS | {
+        "lock": attr.label(mandatory = True, doc = "JSON, as rules_distroless writes it."),
+        "arch": attr.string(doc = "Leaves out the packages for other architectures."),
+    },
+)

@@ -1,0 +1,167 @@
+//! What a file may open at run time, as far as its strings tell.
+
+use std::collections::BTreeSet;
+
+use braze_core::shell::quote;
+use memchr::memmem;
+
+use super::bundle::Member;
+use super::report::Severity::{Note, Warning};
+use super::report::{Finding, Kind};
+use super::scene::Scene;
+use crate::loader::{Object, Search};
+use crate::names::{library_stem, list};
+use crate::read::consts::{PF_W, PF_X};
+
+const MAX_PATH: usize = 4096;
+const DATA_DIRECTORIES: [&str; 3] = ["/usr/share/", "/usr/local/share/", "/opt/"];
+/// conda pads its build prefix with this, so that an installer can write the real one over it.
+const CONDA_PADDING: &str = "_placehold";
+/// What every system has, and source files, which only messages name.
+const HARMLESS_PARTS: [&str; 4] = ["/share/locale", "/share/zoneinfo", "/include/", "/src/"];
+const SOURCE_ENDINGS: [&str; 6] = [".c", ".cc", ".cpp", ".h", ".hpp", ".rs"];
+
+/// The file's constant data: no code, and no GPU code.
+fn constants(object: &Object) -> Vec<&[u8]> {
+    let elf = object.elf();
+    let sections = elf.named_sections().unwrap_or_default();
+    if sections.is_empty() {
+        let read_only = elf.loads().filter(|load| load.flags & (PF_W | PF_X) == 0);
+        return read_only.filter_map(|load| elf.segment_bytes(load).ok()).collect();
+    }
+    let constant = sections.iter().filter(|(name, _)| name.starts_with(b".rodata") || name.starts_with(b".lrodata"));
+    constant.filter_map(|(_, section)| elf.section_bytes(section).ok()).collect()
+}
+
+/// The C strings that hold `needle` and could be paths.
+fn strings_with<'a>(object: &'a Object, needle: &str) -> BTreeSet<&'a str> {
+    let is_path_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/._+-".contains(byte);
+    let mut strings = BTreeSet::new();
+    for bytes in constants(object) {
+        let mut done = 0;
+        for at in memmem::find_iter(bytes, needle) {
+            if at < done {
+                continue;
+            }
+            let start = at - bytes[done..at].iter().rev().take(MAX_PATH).take_while(is_path_byte).count();
+            done = at + bytes[at..].iter().take_while(is_path_byte).count();
+            let starts_string = bytes[..start].last().is_none_or(|byte| !byte.is_ascii_graphic() && *byte != b' ');
+            if starts_string && bytes.get(done) == Some(&0) && done - start <= MAX_PATH {
+                strings.extend(std::str::from_utf8(&bytes[start..done]));
+            }
+        }
+    }
+    strings
+}
+
+/// Whether a symbol is a shim's replacement for `dlopen`.
+fn is_shim_function(name: &str) -> bool {
+    name.ends_with("_dlopen") && !name.starts_with('_')
+}
+
+impl Scene<'_> {
+    /// The libraries that the file at `index` names only in strings, and would not find in the bundle.
+    pub fn opened_by_name(&self, index: usize) -> Vec<Finding> {
+        let (object, file) = (&self.process.files[index].object, self.name(index));
+        let has_shim = object.wanted_symbols.iter().any(|symbol| is_shim_function(&symbol.name));
+        if (!has_shim && !object.imports("dlopen")) || shim_function(object).is_some() {
+            return Vec::new();
+        }
+        let is_found = |name: &str| {
+            (has_shim && self.bundle.manifest.redirects.contains_key(name.rsplit('/').next().unwrap_or(name)))
+                || self.process.find(name).is_some()
+                || matches!(self.process.search(index, name), Search::Found(own, _) if own.follows_origin)
+        };
+        let is_library = |text: &&str| {
+            library_stem(text).is_some_and(|stem| {
+                stem.rsplit('/').next().is_some_and(|name| name.len() > 3 && name.starts_with("lib"))
+            })
+        };
+        let names = strings_with(object, ".so").into_iter().filter(is_library);
+        let (mut findings, mut unproven) = (Vec::new(), Vec::new());
+        for name in names.filter(|name| !self.base.contains(name) && !is_found(name)) {
+            let relatives = self.bundle.relatives(name);
+            let copy = self.bundle.members.iter().find(|member| member.path.ends_with(name));
+            let (summary, fix) = match copy {
+                // A hand-written shim may well know this name.
+                _ if relatives.is_empty() || (has_shim && self.bundle.manifest.redirects.is_empty()) => {
+                    unproven.push(name);
+                    continue;
+                }
+                Some(copy) => (format!("would not find {}", copy.name), self.set_search_path(index, &[&copy.path])),
+                None if name.ends_with(".so") => (
+                    format!("the bundle's file is {}", list(&relatives)),
+                    "redirect its dlopen with a dlopen_shim".to_owned(),
+                ),
+                None => {
+                    (format!("the bundle has {}", list(&relatives)), format!("add {name} too, if that code is used"))
+                }
+            };
+            let summary = format!("may open {name} at run time, but {summary}");
+            findings.push(Finding::new(Warning, Kind::Unproven, &file, summary).about(&[name]).fix(fix));
+        }
+        if !unproven.is_empty() {
+            let finding =
+                Finding::new(Note, Kind::Unproven, &file, format!("may open {} at run time", list(&unproven)));
+            findings
+                .push(finding.about(&unproven).fix("add those that your use needs, and try it with --load -- COMMAND"));
+        }
+        findings
+    }
+
+    /// A shim does nothing for a file that names it but was not edited to call it.
+    pub fn idle_shim(&self, index: usize) -> Option<Finding> {
+        let object = &self.process.files[index].object;
+        let libraries = self.needs(index).filter_map(|(name, need)| Some((name, &self.process.files[need.file()?])));
+        let mut shims = libraries.filter_map(|(name, library)| Some((name, shim_function(&library.object)?)));
+        let (shim, function) = shims.find(|(_, function)| !object.imports(function))?;
+        let file = self.name(index);
+        let (summary, fix) = if object.imports("dlopen") {
+            let fix = format!(
+                "put 'dlopen {function}' in a file NAMES; braze patchelf --rename-dynamic-symbols NAMES {}",
+                quote(&file)
+            );
+            (format!("needs the shim {shim}, but still calls dlopen and not {function}"), fix)
+        } else {
+            let fix = format!(
+                "see whether the edit was meant for another file; braze patchelf --remove-needed {} {}",
+                quote(shim),
+                quote(&file)
+            );
+            (format!("needs the shim {shim}, but has no dlopen for it to redirect"), fix)
+        };
+        Some(Finding::new(Warning, Kind::IdleEdit, &file, summary).about(&[shim]).fix(fix))
+    }
+}
+
+/// The function that a small library offers in place of `dlopen`.
+fn shim_function(object: &Object) -> Option<String> {
+    const MOST_EXPORTS: usize = 16;
+    let exports = Some(object).filter(|object| object.imports("dlopen"))?.exports();
+    let names = exports.iter().filter(|_| exports.len() <= MOST_EXPORTS).filter_map(|name| str::from_utf8(name).ok());
+    names.map(str::to_owned).find(|name| is_shim_function(name))
+}
+
+/// The absolute paths that a file has for its data.
+pub(super) fn embedded_paths(member: &Member) -> Vec<Finding> {
+    let matters = |path: &&str| {
+        !HARMLESS_PARTS.iter().any(|part| path.contains(part)) && !SOURCE_ENDINGS.iter().any(|end| path.ends_with(end))
+    };
+    let in_prefix = strings_with(&member.object, CONDA_PADDING).into_iter().filter(matters).map(|path| {
+        let padding = path.rfind(CONDA_PADDING).unwrap_or(0);
+        format!("PREFIX{}", path[padding..].find('/').map_or("", |slash| &path[padding + slash..]))
+    });
+    let fixed = DATA_DIRECTORIES.iter().flat_map(|directory| {
+        strings_with(&member.object, directory).into_iter().filter(move |path| path.starts_with(directory))
+    });
+    let kinds = [
+        (in_prefix.collect::<Vec<_>>(), ", where PREFIX is the directory that conda built it in"),
+        (fixed.filter(matters).map(str::to_owned).collect(), ", outside the bundle"),
+    ];
+    let finding = |(paths, place): (Vec<String>, &str)| {
+        let summary = format!("may read {}{place}", list(&paths));
+        let finding = Finding::new(Note, Kind::EmbeddedPath, &member.name, summary).about(&paths);
+        finding.fix("if it needs that data, bundle it and point to it with the library's own variable or option")
+    };
+    kinds.into_iter().filter(|(paths, _)| !paths.is_empty()).map(finding).collect()
+}

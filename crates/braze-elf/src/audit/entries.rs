@@ -1,0 +1,127 @@
+//! Finds the files that a user would load or run, and models the loading of each.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use rustc_hash::FxHashSet;
+
+use super::bundle::{Bundle, Member, settled};
+use super::report::{Entry, Finding, Kind, Severity};
+use super::scene::Scene;
+use crate::base::Base;
+use crate::error::InFile;
+use crate::loader::{Object, Process, System};
+use crate::{Error, Fault};
+
+/// How many of the largest entries a library is tried after, when it does not load alone.
+const MOST_PREDECESSORS: usize = 4;
+
+pub(super) struct Setting<'a> {
+    pub bundle: &'a Bundle,
+    pub base: &'a Base,
+    pub system: &'a System,
+    pub declared: &'a [String],
+    pub loaded_by: Option<&'a PathBuf>,
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub entries: Vec<Entry>,
+    pub findings: Vec<Finding>,
+    /// Each file of the bundle that was loaded, once.
+    pub loaded: Vec<Member>,
+    seen: FxHashSet<(u64, u64)>,
+}
+
+impl<'a> Setting<'a> {
+    pub fn load_all(&self) -> Result<Outcome, Error> {
+        let fallback = |object: &Object, name: &str| self.bundle.find(name, object.machine, self.system);
+        let empty = Process::empty(self.system, &fallback);
+        let declared = self.declared.iter().map(|name| self.member(name)).collect::<Result<Vec<_>, _>>()?;
+        let members = &self.bundle.members;
+        let needed: BTreeSet<_> = members.iter().flat_map(|member| &member.object.needed).collect();
+        let tops = members.iter().filter(|member| !needed.contains(&member.library_name()));
+        let mut tops = tops.map(|top| Ok((top, self.alone(&empty, top)?))).collect::<Result<Vec<_>, Error>>()?;
+        tops.sort_by_key(|(top, scene)| (!top.object.is_program(), Reverse(scene.bundled().count())));
+
+        let mut outcome = Outcome::default();
+        let mut earlier: Vec<Scene> = Vec::new();
+        // Libraries that only need one another have no top, so every member gets its turn.
+        let others = tops.iter().map(|(top, _)| *top).chain(members).map(|member| (member, false));
+        for (member, is_declared) in declared.iter().map(|member| (member, true)).chain(others) {
+            if !is_declared && outcome.seen.contains(&member.object.identity) {
+                continue;
+            }
+            let scene = self.alone(&empty, member)?;
+            let may_follow = !is_declared && member.object.is_library();
+            outcome.add(member, &scene, if may_follow { &earlier } else { &[] });
+            if earlier.len() < MOST_PREDECESSORS {
+                earlier.push(scene);
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn member(&self, name: &str) -> Result<Member, Error> {
+        let path = self.bundle.root.join(name);
+        let object = self.system.open(&path).in_file(&path)?;
+        if !self.bundle.holds(&path) || !(object.is_program() || object.is_library()) {
+            return Err(Fault::Refused("an entry must be a program or a library of the bundle".to_owned()))
+                .in_file(&path);
+        }
+        Ok(Member { name: self.bundle.name_of(&path), path, object })
+    }
+
+    /// A process that has loaded `member`: as its program, or else from a program that needs only libc.
+    fn alone<'s>(&self, empty: &Process<'s>, member: &Member) -> Result<Scene<'s>, Error>
+    where
+        'a: 's,
+    {
+        let mut process = empty.clone();
+        if member.object.is_library() {
+            let libc =
+                self.system.library("libc.so.6", member.object.machine).map(|(path, _)| self.system.locate(&path));
+            self.loaded_by.cloned().or(libc).map(|program| process.exec(&program)).transpose()?;
+        }
+        Scene::new(self.bundle, self.base, process).with(&member.path, member.object.is_program())
+    }
+}
+
+impl Outcome {
+    /// Takes the findings of `alone`, unless the library has errors there and none after one of `earlier`.
+    fn add(&mut self, member: &Member, alone: &Scene, earlier: &[Scene]) {
+        let findings = alone.findings();
+        if let Some(error) = findings.iter().find(|finding| finding.is_error()) {
+            for first in earlier {
+                let Ok(scene) = first.with(&member.path, false) else { continue };
+                let (findings, after) = (scene.findings(), first.name(first.entry));
+                if !findings.iter().any(Finding::is_error) {
+                    let summary = format!("loads only after {after}; alone, {} {}", error.file, error.summary);
+                    let finding = Finding::new(Severity::Warning, Kind::LoadOrder, &member.name, summary);
+                    self.findings.push(finding.about(&[&after]).fix(&error.fix));
+                    return self.record(member, &scene, findings, Some(after));
+                }
+            }
+        }
+        self.record(member, alone, findings, None);
+    }
+
+    fn record(&mut self, member: &Member, scene: &Scene, findings: Vec<Finding>, after: Option<String>) {
+        self.entries.push(Entry { path: member.name.clone(), after, needs: scene.tree(scene.entry) });
+        self.findings.extend(findings);
+        self.findings.extend(scene.replaceable());
+        for index in scene.bundled() {
+            let file = &scene.process.files[index];
+            if self.seen.insert(file.object.identity) {
+                self.loaded.push(Member {
+                    path: settled(&file.path),
+                    name: scene.name(index),
+                    object: file.object.clone(),
+                });
+                self.findings.extend(scene.opened_by_name(index));
+                self.findings.extend(scene.idle_shim(index));
+            }
+        }
+    }
+}
