@@ -37,7 +37,7 @@ impl Trial<'_> {
         if let Some((program, arguments)) = command.split_first() {
             let mut own = self.command(&self.inside("").join(program));
             own.args(arguments);
-            commands.push((command.join(" ".as_ref()).to_string_lossy().into_owned(), own));
+            commands.push((format!("running {}", command.join(" ".as_ref()).display()), own));
         }
         let mut runs = Vec::new();
         for (what, command) in commands {

@@ -148,7 +148,7 @@ impl Scene<'_> {
         let [wanted, first] = [wanted, rivals[0]].map(|rival| file_name(&self.process.files[rival].path));
         let (severity, summary) = match strays.len() {
             0 => (Warning, format!("brings in {wanted}, although {first} is loaded too")),
-            count => (Error, format!("was built against {wanted}, but {count} of its symbols bind to {first}")),
+            _ => (Error, format!("was built against {wanted}, but gets {} from {first}", list(&strays))),
         };
         let finding = Finding::new(severity, Kind::TwoMajors, &self.name(index), summary).about(&strays);
         Some(finding.fix(format!("use a build of it that was made for {first}")))

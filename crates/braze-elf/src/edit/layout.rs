@@ -20,6 +20,7 @@ pub(super) struct Layout<'a> {
     old_end: u64,
     /// How much of the old file is copied as it is.
     kept: u64,
+    sections_offset: u64,
     new_end: u64,
     /// An earlier edit's segment that is being rebuilt.
     abandoned: Range<u64>,
@@ -41,20 +42,34 @@ impl<'a> Layout<'a> {
             end = end.max(elf.segment_bytes(segment)?.len() as u64 + segment.offset);
         }
         let end = pieces.0.iter().map(|piece| piece.old.range().end).fold(end, u64::max).min(elf.bytes.len() as u64);
-        Ok(Layout { elf, pieces, segments, sections, old_end: end, kept: end, new_end: end, abandoned: 0..0 })
+        let (sections_offset, abandoned) = (elf.header.sections_offset, 0..0);
+        Ok(Layout {
+            elf,
+            pieces,
+            segments,
+            sections,
+            old_end: end,
+            kept: end,
+            sections_offset,
+            new_end: end,
+            abandoned,
+        })
     }
 
     /// Gives every piece its new extent, appending a segment if any must move.
     pub fn place(&mut self, page_size: u64) -> Result<(), Fault> {
+        let mut left_behind = None;
         if self.segments.len() > self.elf.segments.len() || self.any_moves() {
             self.segments.retain(|segment| segment.kind != PT_NULL);
             if self.segments.len() > self.elf.segments.len() || self.any_moves() {
                 self.abandon_earlier_segment();
                 self.grow_program_headers()?;
-                self.append_segment(page_size)?;
+                left_behind = self.section_for_old_table();
+                self.append_segment(page_size, left_behind.is_some())?;
             }
         }
         self.follow_pieces();
+        self.sections.extend(left_behind);
         Ok(())
     }
 
@@ -122,11 +137,32 @@ impl<'a> Layout<'a> {
         Ok(())
     }
 
-    fn append_segment(&mut self, page_size: u64) -> Result<(), Fault> {
+    /// Code may read the dynamic table at its old address, and `strip` keeps only what lies in a section.
+    fn section_for_old_table(&self) -> Option<Section> {
+        const MOST_SECTIONS: u16 = 0xfeff;
+        let table = self.pieces.get(Role::Dynamic).filter(|it| it.moves && !self.abandoned.contains(&it.old.offset))?;
+        let own = self.sections.iter().find(|section| section.offset == table.old.offset && section.file_size() > 0)?;
+        // Its name is the tail of the table's own: `dynamic`.
+        let section = Section { name: own.name.checked_add(1)?, kind: SHT_PROGBITS, link: 0, entry_size: 0, ..*own };
+        (1..MOST_SECTIONS).contains(&self.elf.header.section_count).then_some(section)
+    }
+
+    /// Makes room for one more section header at the end of what is kept. Returns where that room ends.
+    fn grow_section_headers(&mut self) -> u64 {
+        let entry_size = Section::size(self.elf.encoding) as u64;
+        let size = self.sections.len() as u64 * entry_size;
+        if self.sections_offset + size != self.kept {
+            self.sections_offset = self.kept.next_multiple_of(MAX_PIECE_ALIGN);
+        }
+        self.sections_offset + size + entry_size
+    }
+
+    fn append_segment(&mut self, page_size: u64, adds_section: bool) -> Result<(), Fault> {
         if !self.any_moves() {
             return Ok(());
         }
-        let (offset, address) = self.segment_start(page_size)?;
+        let free_offset = if adds_section { self.grow_section_headers() } else { self.kept };
+        let (offset, address) = self.segment_start(free_offset, page_size)?;
         let mut moving: Vec<_> = self.pieces.0.iter_mut().filter(|piece| piece.moves).collect();
         moving.sort_by_key(|piece| piece.role);
         let mut size = 0u64;
@@ -149,16 +185,16 @@ impl<'a> Layout<'a> {
     }
 
     /// The offset and the address of the appended segment.
-    fn segment_start(&self, page_size: u64) -> Result<(u64, u64), Fault> {
+    fn segment_start(&self, free_offset: u64, page_size: u64) -> Result<(u64, u64), Fault> {
         let loads = || self.segments.iter().filter(|segment| segment.kind == PT_LOAD);
         let memory_end = loads().map(|load| load.address + load.memory_size).max().filter(|&end| end < 1 << 62);
         let free_address = memory_end.ok_or_else(no_room)?.next_multiple_of(page_size);
         if !self.pieces.get(Role::ProgramHeaders).is_some_and(|headers| headers.moves) {
-            let offset = self.kept.next_multiple_of(MAX_PIECE_ALIGN);
+            let offset = free_offset.next_multiple_of(MAX_PIECE_ALIGN);
             return Ok((offset, free_address + offset % page_size));
         }
         // glibc takes the program headers from the first segment whose pages cover them, so share no page.
-        let offset = self.kept.next_multiple_of(page_size);
+        let offset = free_offset.next_multiple_of(page_size);
         if self.elf.header.kind == ET_DYN && self.elf.segment(PT_INTERP).is_none() {
             return Ok((offset, free_address));
         }
@@ -236,6 +272,9 @@ impl<'a> Layout<'a> {
                 plan.patches.push(Patch { offset: old.offset, bytes: vec![0; old.size as usize] });
             }
             plan.patches.push(Patch { offset: new.offset + kept, bytes: tail });
+        }
+        if header.section_count > 0 && !self.sections.is_empty() {
+            (header.sections_offset, header.section_count) = (self.sections_offset, self.sections.len() as u16);
         }
         let sections = Section::encode_all(encoding, &self.sections);
         plan.patches.push(Patch { offset: header.sections_offset, bytes: sections });

@@ -1,5 +1,6 @@
 //! Tests that run the real binary, one module a topic.
 
+mod elf;
 mod explain;
 mod harness;
 mod layout;
