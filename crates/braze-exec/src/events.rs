@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use braze_core::{Error, Result};
-use braze_graph::Action;
+use braze_graph::{Action, Spawn, Trees};
 
 use crate::{Status, TestRunResult};
 
@@ -19,13 +19,21 @@ pub struct Command {
 }
 
 impl Command {
+    pub fn of(action: &Action, spawn: &Spawn, trees: &dyn Trees) -> Result<Self> {
+        let expanded = spawn.command.expand(trees, action.outputs[0])?;
+        let environment =
+            spawn.environment.resolve().iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        Ok(Self { words: expanded.words, environment, param_files: expanded.param_files })
+    }
+
     pub fn variable(&self, name: &str) -> Option<&str> {
         self.environment.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 }
 
 pub struct Failure {
-    pub action: Arc<Action>,
+    /// `None` for a missing source that was asked for itself.
+    pub action: Option<Arc<Action>>,
     pub reason: Reason,
     /// What the command printed, on both streams.
     pub output: Vec<u8>,
@@ -33,7 +41,7 @@ pub struct Failure {
 
 pub enum Reason {
     Command(Command, Status),
-    /// Anything but the command's own verdict: a missing input or output, an undeclared header, a hook's objection.
+    /// Anything but the command's own verdict: a missing input or output, or an undeclared header.
     Error(Error),
 }
 
@@ -43,8 +51,13 @@ pub enum Event<'a> {
     /// That many more are behind us.
     Completed(usize),
     /// `slot` is small, and is this action's alone until it is `Idle`.
-    Running { slot: usize, action: &'a Arc<Action> },
-    Idle { slot: usize },
+    Running {
+        slot: usize,
+        action: &'a Arc<Action>,
+    },
+    Idle {
+        slot: usize,
+    },
     Command(&'a Action, &'a Command),
     /// What an action printed although it succeeded.
     Output(&'a Action, &'a [u8]),
@@ -58,19 +71,14 @@ pub trait Listener: Sync {
 }
 
 /// Looks at the commands that really run, on their own threads. Warn through [`braze_core::report`].
+///
+/// An `Err` fails the action with [`Status::Refused`], and its text is shown as the command's output.
 pub trait Hook: Sync {
-    /// The inputs are in place under the execution root. An error fails the action without running it.
-    fn before(&self, _action: &Arc<Action>, _command: &Command) -> Result<()> {
-        Ok(())
-    }
+    /// The inputs are in place under the execution root. It may be called again for a command that is tried again.
+    fn before(&self, action: &Action, command: &Command) -> Result<(), String>;
 
-    /// The outputs are in place too. An error fails the action, and the next build runs it again.
-    fn after(&self, _action: &Arc<Action>, _command: &Command) -> Result<()> {
-        Ok(())
-    }
-
-    /// Called for every failed action, once the failure is on the screen.
-    fn failed(&self, _failure: &Failure) {}
+    /// The outputs are in place too.
+    fn after(&self, action: &Action, command: &Command) -> Result<(), String>;
 }
 
 /// One command's time in its slot.
@@ -80,6 +88,8 @@ pub struct Span {
     pub slot: usize,
     pub start: Instant,
     pub wall: Duration,
+    /// In bytes; 0 when small or unknown.
+    pub peak_memory: u64,
 }
 
 #[derive(Default)]

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Artifact, Error, Name, Result, report};
+use braze_core::observed::Stamp;
+use braze_core::{Digest, Error, Name, Result, report};
 
 use crate::tree::{self, Node, Tree};
 
@@ -80,7 +81,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    const STATE: &str = "state";
+    pub(crate) const STATE: &str = "state";
     const SANDBOX: &str = "sandbox";
 
     pub fn new(workspace: &Path, output_base: &Path, workspace_name: Name) -> Self {
@@ -96,14 +97,32 @@ impl Layout {
         self.output_base.join(Self::SANDBOX)
     }
 
-    /// What a link to `artifact` should say: sources of the main repository are named where the user keeps them.
-    pub fn location(&self, artifact: Artifact) -> PathBuf {
-        let in_workspace = artifact.is_source() && !artifact.path().starts_with("external/");
-        if in_workspace { &self.workspace } else { &self.execution_root }.join(artifact.path())
+    pub(crate) fn is_in_workspace(path: &str) -> bool {
+        !path.starts_with("bazel-out/") && !path.starts_with("external/")
+    }
+
+    /// What a link to a path under the execution root should say: sources are named where the user keeps them.
+    pub fn location(&self, path: Name) -> PathBuf {
+        if Self::is_in_workspace(&path) { &self.workspace } else { &self.execution_root }.join(path)
     }
 
     /// Links the top of the workspace and each repository into the execution root.
-    pub fn prepare(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
+    pub(crate) fn prepare(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
+        let (marker, external) = (self.state().join("execroot-1"), self.execution_root.join("external"));
+        // No entry comes or goes without its folder's stamp changing, and the top of a workspace can be vast.
+        let stamps = [&self.workspace, &self.execution_root, &external]
+            .map(|folder| fs::metadata(folder).ok().map(|metadata| Stamp::of(&metadata)).filter(Stamp::is_settled));
+        let seen = Digest::of(format!("{:?}", (&self.workspace, stamps, repositories))).0;
+        if !stamps.contains(&None) && fs::read(&marker).is_ok_and(|before| before == seen) {
+            return Ok(());
+        }
+        self.link_sources(repositories)?;
+        // Without the marker, the next build only looks again.
+        drop(fs::write(marker, seen));
+        Ok(())
+    }
+
+    fn link_sources(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
         let mut root = Tree::default();
         let unreadable = |error| Error::io("read", &self.workspace, &error);
         for entry in fs::read_dir(&self.workspace).map_err(unreadable)? {
@@ -120,8 +139,7 @@ impl Layout {
         for (name, folder) in repositories {
             root.add(&format!("external/{name}"), Node::Link(folder.clone()));
         }
-        let written = fs::create_dir_all(self.state()).and_then(|()| root.write(&self.execution_root));
-        written.map_err(|error| Error::io("prepare", &self.execution_root, &error))
+        root.write(&self.execution_root).map_err(|error| Error::io("prepare", &self.execution_root, &error))
     }
 
     /// Points `bazel-bin` and its kin at `configuration`. Gives each link made, with its target under the execution root.

@@ -29,6 +29,11 @@ pub struct Limits {
     pub named: Vec<(Name, f64)>,
 }
 
+impl Limits {
+    /// The named resource of which each test takes one.
+    pub const TESTS: &str = "local tests";
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self { jobs: braze_core::pool::cores(), cpus: f64::INFINITY, memory: u64::MAX, named: Vec::new() }
@@ -45,6 +50,15 @@ pub enum Strategy {
 }
 
 impl Strategy {
+    /// As the summary line names it.
+    pub(crate) fn runner(self) -> &'static str {
+        match self {
+            Self::Sandboxed => "linux-sandbox",
+            Self::ProcessWrapper => "processwrapper-sandbox",
+            Self::Local => "local",
+        }
+    }
+
     /// The first that braze has of a list in order of preference; `None` for an empty list.
     pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Self>> {
         let mut first_lacking = None;
@@ -55,6 +69,8 @@ impl Strategy {
                 "local" | "standalone" => return Ok(Some(Self::Local)),
                 // A worker's tool also runs once per action, with the same result.
                 "worker" | "dynamic" | "" => {}
+                // Whether there is a remote executor decides that.
+                "remote" => {}
                 lacking => _ = first_lacking.get_or_insert(lacking),
             }
         }
@@ -128,6 +144,4 @@ pub struct TestOptions {
     pub exclusive: bool,
     /// Copies each test's output to standard output as it comes.
     pub streamed: bool,
-    /// How many tests may run at once.
-    pub jobs: Option<usize>,
 }

@@ -64,7 +64,13 @@ impl Tree {
             self.update(opened?, root)
         };
         // What was there may have had its permissions taken away.
-        attempt().or_else(|error| if self.0.values().any(|node| matches!(node, Node::Opaque)) { Err(error) } else { remove(root).and_then(|()| attempt()) })
+        attempt().or_else(|error| {
+            if self.0.values().any(|node| matches!(node, Node::Opaque)) {
+                Err(error)
+            } else {
+                remove(root).and_then(|()| attempt())
+            }
+        })
     }
 
     fn update(&self, directory: OwnedFd, path: &Path) -> io::Result<()> {
@@ -133,11 +139,20 @@ pub fn remove(path: &Path) -> io::Result<()> {
     match rustix::fs::unlinkat(rustix::fs::CWD, path, AtFlags::empty()) {
         Ok(()) | Err(Errno::NOENT | Errno::NOTDIR) => Ok(()),
         Err(Errno::ISDIR) => fs::remove_dir_all(path).or_else(|_| {
-            fs::set_permissions(path, fs::Permissions::from_mode(0o700))?;
+            make_writable(path)?;
             fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
             fs::remove_dir(path)
         }),
         Err(error) => Err(error.into()),
+    }
+}
+
+/// Gives a directory back to its owner, and leaves anything else alone.
+pub fn make_writable(path: &Path) -> io::Result<()> {
+    if path.symlink_metadata()?.is_dir() {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
+    } else {
+        Ok(())
     }
 }
 
@@ -161,7 +176,8 @@ mod tests {
         second.add("b/link", Node::Link("there".into()));
         second.write(&root).unwrap();
 
-        let names = |path: PathBuf| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>();
+        let names =
+            |path: PathBuf| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().file_name()).collect::<Vec<_>>();
         assert_eq!([root.join("a"), root.join("b"), outside].map(names), [["file"], ["link"], ["precious"]]);
     }
 }

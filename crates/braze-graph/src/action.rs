@@ -1,5 +1,6 @@
 //! One step of a build.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Error, Label, Location, Name};
@@ -89,6 +90,14 @@ pub struct Environment {
     pub fixed: Pairs,
     /// Variables taken from braze's own environment when the action runs; they win over `fixed`.
     pub inherited: Arc<[Name]>,
+}
+
+impl Environment {
+    /// The variables as an action gets them now.
+    pub fn resolve(&self) -> BTreeMap<Name, Name> {
+        let inherit = |&name: &Name| Some((name, Name::from(&std::env::var_os(name)?.to_string_lossy())));
+        self.fixed.iter().copied().chain(self.inherited.iter().filter_map(inherit)).collect()
+    }
 }
 
 /// How to learn which headers a compile really read.

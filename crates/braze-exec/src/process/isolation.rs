@@ -26,7 +26,10 @@ impl Namespaces {
         static BEST: LazyLock<Option<Namespaces>> = LazyLock::new(|| {
             // Root needs no user namespace, and in one it would lose access to other users' files.
             let choices = [(false, true), (true, true), (false, false), (true, false)];
-            choices.into_iter().map(|(user, process)| Namespaces { user, process }).find(|choice| choice.try_out().is_ok())
+            choices
+                .into_iter()
+                .map(|(user, process)| Namespaces { user, process })
+                .find(|choice| choice.try_out().is_ok())
         });
         *BEST
     }
@@ -36,7 +39,8 @@ impl Namespaces {
         let (output, stop) = (Capture::new()?, Stop::new()?);
         let descriptors = [output.as_fd(), output.as_fd(), stop.as_fd()].map(|fd| fd.as_raw_fd());
         let isolation = Some(&isolation);
-        supervisor::run(&supervisor::Job { command: None, directory: c"/", descriptors, isolation, timeout: None }).map(drop)
+        supervisor::run(&supervisor::Job { command: None, directory: c"/", descriptors, isolation, timeout: None })
+            .map(drop)
     }
 }
 
@@ -52,7 +56,12 @@ pub struct Isolation {
 
 impl Isolation {
     /// `protected` folders stay read-only even inside a `writable` one, and on kernels too old to protect everything.
-    pub fn new(namespaces: Namespaces, protected: &[&Path], writable: &[&Path], block_network: bool) -> io::Result<Self> {
+    pub fn new(
+        namespaces: Namespaces,
+        protected: &[&Path],
+        writable: &[&Path],
+        block_network: bool,
+    ) -> io::Result<Self> {
         let mut folders: Vec<_> = protected.iter().map(|path| (*path, false)).collect();
         folders.extend(writable.iter().map(|path| (*path, true)));
         folders.sort_unstable();
@@ -103,7 +112,7 @@ impl Isolation {
     }
 }
 
-fn write_file(path: &CStr, text: &str) -> rustix::io::Result<()> {
+pub(super) fn write_file(path: &CStr, text: &str) -> rustix::io::Result<()> {
     let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
     rustix::io::write(file, text.as_bytes()).map(drop)
 }
@@ -115,7 +124,9 @@ fn protect_everything() {
     let attributes = [READ_ONLY, 0, 0, 0];
     let size = size_of_val(&attributes);
     // SAFETY: both pointers are valid for the call, and the size is that of the array.
-    unsafe { libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, c"/".as_ptr(), libc::AT_RECURSIVE, &attributes, size) };
+    unsafe {
+        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, c"/".as_ptr(), libc::AT_RECURSIVE, &attributes, size)
+    };
 }
 
 fn bind(folder: &CStr, writable: bool) -> rustix::io::Result<()> {

@@ -41,6 +41,8 @@ pub enum Status {
     TimedOut,
     /// Killed because the build is ending.
     Stopped,
+    /// A [`crate::Hook`] objected.
+    Refused,
 }
 
 impl Status {
@@ -62,6 +64,7 @@ impl fmt::Display for Status {
             Self::Signalled(signal) => write!(f, "Signal {signal}"),
             Self::TimedOut => f.write_str("Timeout"),
             Self::Stopped => f.write_str("Interrupted"),
+            Self::Refused => f.write_str("Check"),
         }
     }
 }
@@ -103,7 +106,11 @@ pub fn find_program(program: &str, search_path: &str) -> Option<PathBuf> {
         return Some(program.into());
     }
     let runnable = |path: &PathBuf| path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok();
-    search_path.split(':').filter(|folder| folder.starts_with('/')).map(|folder| Path::new(folder).join(program)).find(runnable)
+    search_path
+        .split(':')
+        .filter(|folder| folder.starts_with('/'))
+        .map(|folder| Path::new(folder).join(program))
+        .find(runnable)
 }
 
 /// A file in memory that collects what a command prints.
@@ -111,7 +118,13 @@ pub struct Capture(File);
 
 impl Capture {
     pub fn new() -> io::Result<Self> {
-        Ok(Self(rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC)?.into()))
+        let file = rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC)?;
+        rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::APPEND)?;
+        Ok(Self(file.into()))
+    }
+
+    pub fn in_file(file: File) -> Self {
+        Self(file)
     }
 
     /// What was printed; past `limit` bytes, the start and the end, since causes stand at either.

@@ -41,7 +41,8 @@ pub struct Command<'a> {
 
 impl<'a> Command<'a> {
     pub fn new(program: &'a CStr, arguments: &'a [CString], variables: &'a [CString]) -> Self {
-        let pointers = |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect::<Vec<_>>();
+        let pointers =
+            |texts: &[CString]| texts.iter().map(|text| text.as_ptr()).chain([ptr::null()]).collect::<Vec<_>>();
         let arguments = pointers(arguments);
         let shell_arguments = [&[c"/bin/sh".as_ptr(), program.as_ptr()], &arguments[1..]].concat();
         Self { program, shell_arguments, arguments, variables: pointers(variables) }
@@ -109,7 +110,9 @@ pub fn run(job: &Job) -> io::Result<Report> {
         libc::pthread_sigmask(libc::SIG_SETMASK, &all_signals(), &mut previous);
         let started = checked(libc::clone(supervise, top, flags, ptr::from_ref(&shared).cast_mut().cast()));
         if let Ok(pid) = started {
-            while let Err(rustix::io::Errno::INTR) = rustix::process::waitpid(Pid::from_raw(pid), WaitOptions::empty()) {}
+            while let Err(rustix::io::Errno::INTR) = rustix::process::waitpid(Pid::from_raw(pid), WaitOptions::empty())
+            {
+            }
         }
         libc::pthread_sigmask(libc::SIG_SETMASK, &previous, ptr::null_mut());
         started?;
@@ -184,6 +187,8 @@ extern "C" fn execute(shared: *mut c_void) -> c_int {
         let Some(command) = &shared.job.command else { return 1 };
         libc::setpgid(0, 0);
         libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+        // When memory runs out the kernel should take a command, which can be tried again, rather than braze.
+        let _ = super::isolation::write_file(c"/proc/self/oom_score_adj", "500");
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGPIPE] {
             libc::signal(signal, libc::SIG_DFL);
         }

@@ -5,7 +5,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
@@ -14,7 +14,9 @@ use braze_core::{Artifact, ArtifactKind, Digest, Hasher, Name, NameMap, name};
 use parking_lot::RwLock;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
-use super::Log;
+use super::State;
+use super::log::KnownFile;
+use crate::Layout;
 
 const SHARDS: usize = 128;
 const NS_PER_SECOND: i64 = 1_000_000_000;
@@ -61,10 +63,11 @@ enum Proof {
 
 /// Paths are relative to the execution root, or absolute.
 pub struct Files<'a> {
-    root: PathBuf,
+    root: &'a Path,
     root_fd: OwnedFd,
-    known: &'a NameMap<(Stamp, Digest)>,
-    log: &'a Log,
+    /// Spares the kernel following a link for each of the main repository's sources.
+    workspace_fd: OwnedFd,
+    state: &'a State,
     current: Vec<RwLock<NameMap<Entry>>>,
     newest_output_ns: AtomicI64,
 }
@@ -76,12 +79,12 @@ pub fn coarse_now_ns() -> i64 {
 }
 
 impl<'a> Files<'a> {
-    pub fn new(root: &Path, known: &'a NameMap<(Stamp, Digest)>, log: &'a Log) -> io::Result<Self> {
+    pub fn new(layout: &'a Layout, state: &'a State) -> io::Result<Self> {
         Ok(Self {
-            root: root.to_owned(),
-            root_fd: File::open(root)?.into(),
-            known,
-            log,
+            root: &layout.execution_root,
+            root_fd: File::open(&layout.execution_root)?.into(),
+            workspace_fd: File::open(&layout.workspace)?.into(),
+            state,
             current: std::iter::repeat_with(RwLock::default).take(SHARDS).collect(),
             newest_output_ns: AtomicI64::new(0),
         })
@@ -114,8 +117,10 @@ impl<'a> Files<'a> {
 
     /// Spares reading a large file again through a new link to it.
     pub fn alias(&self, link: Name, target: Name) -> bool {
-        let Some(entry @ Entry { proof: Proof::Stamp(stamp), .. }) = self.entry(target) else { return false };
-        self.log.add_file(link, &stamp, &entry.content.digest);
+        let Some(entry @ Entry { proof: Proof::Stamp(_) | Proof::StampAndReading(_), .. }) = self.entry(target) else {
+            return false;
+        };
+        self.remember(link, &entry);
         self.shard(link).write().insert(link, entry);
         true
     }
@@ -135,7 +140,45 @@ impl<'a> Files<'a> {
         }
     }
 
-    pub fn stamp(&self, path: Name) -> io::Result<Stamp> {
+    /// Whether the last change to `path` was surely before `time_ns`, by [`coarse_now_ns`].
+    pub fn is_older_than(&self, path: Name, time_ns: i64) -> bool {
+        let tick_ns = |stamp: &Stamp| if stamp.ctime_ns % NS_PER_SECOND == 0 { 2 * NS_PER_SECOND } else { 0 };
+        self.stamp(path).is_ok_and(|stamp| stamp.ctime_ns + tick_ns(&stamp) < time_ns)
+    }
+
+    /// Whether `path` is not what the build that started at `build_ns` saw. Good enough to explain, not to decide.
+    pub fn has_changed_since(&self, path: Name, build_ns: i64) -> bool {
+        match self.content(path) {
+            Ok(content) if content.kind == ContentKind::Directory => {
+                self.list(path).is_ok_and(|files| files.into_iter().any(|file| self.has_changed_since(file, build_ns)))
+            }
+            Ok(content) if content.digest == Digest::default() || content.kind == ContentKind::Link => false,
+            Ok(content) => self.since_ns(path, &content.digest) > build_ns,
+            Err(_) => true,
+        }
+    }
+
+    /// The files below a generated directory, if this build has it.
+    pub fn listing(&self, directory: Name) -> Option<Vec<Name>> {
+        self.entry(directory).and_then(|_| self.list(directory).ok())
+    }
+
+    fn since_ns(&self, path: Name, digest: &Digest) -> i64 {
+        let known = self.state.history.files.get(&path).filter(|known| known.digest == *digest);
+        known.map_or(self.state.started_ns, |known| known.since_ns)
+    }
+
+    fn remember(&self, path: Name, entry: &Entry) {
+        let stamp = if let Proof::Stamp(stamp) = entry.proof { stamp } else { Stamp::default() };
+        let digest = entry.content.digest;
+        self.state.log.add_file(path, &KnownFile { stamp, digest, since_ns: self.since_ns(path, &digest) });
+    }
+
+    fn base(&self, path: Name) -> &OwnedFd {
+        if Layout::is_in_workspace(&path) { &self.workspace_fd } else { &self.root_fd }
+    }
+
+    fn stamp(&self, path: Name) -> io::Result<Stamp> {
         Ok(stamp_of(&self.stat(path)?))
     }
 
@@ -156,7 +199,9 @@ impl<'a> Files<'a> {
     pub fn let_outputs_settle(&self) {
         const LONGEST_TICK_MS: u32 = 12;
         let newest = self.newest_output_ns.load(Ordering::Relaxed);
-        (0..LONGEST_TICK_MS).take_while(|_| coarse_now_ns() <= newest).for_each(|_| std::thread::sleep(Duration::from_millis(1)));
+        (0..LONGEST_TICK_MS)
+            .take_while(|_| coarse_now_ns() <= newest)
+            .for_each(|_| std::thread::sleep(Duration::from_millis(1)));
     }
 
     fn shard(&self, path: Name) -> &RwLock<NameMap<Entry>> {
@@ -168,12 +213,12 @@ impl<'a> Files<'a> {
     }
 
     fn stat(&self, path: Name) -> io::Result<Stat> {
-        Ok(rustix::fs::statat(&self.root_fd, path.as_cstr(), AtFlags::empty())?)
+        Ok(rustix::fs::statat(self.base(path), path.as_cstr(), AtFlags::empty())?)
     }
 
     fn read(&self, path: Name) -> io::Result<Digest> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC;
-        Digest::of_reader(File::from(rustix::fs::openat(&self.root_fd, path.as_cstr(), flags, Mode::empty())?))
+        Digest::of_reader(File::from(rustix::fs::openat(self.base(path), path.as_cstr(), flags, Mode::empty())?))
     }
 
     fn note_output(&self, stamp: &Stamp) {
@@ -190,18 +235,18 @@ impl<'a> Files<'a> {
         };
         let stamp = stamp_of(&stat);
         let entry = |digest, proof| Entry { content: Content { kind, digest, size: stamp.size }, proof };
-        if let Some((_, digest)) = self.known.get(&path).filter(|(known, _)| *known == stamp) {
-            return Ok(entry(*digest, Proof::Stamp(stamp)));
+        if let Some(known) = self.state.history.files.get(&path).filter(|known| known.stamp == stamp && !just_built) {
+            return Ok(entry(known.digest, Proof::Stamp(stamp)));
         }
         // An output is trusted at once, since `let_outputs_settle` covers it, unless its file system counts in seconds.
         let is_trusted = stamp.is_settled() || (just_built && stamp.ctime_ns % NS_PER_SECOND != 0);
-        let digest = self.read(path)?;
-        if !is_trusted {
-            return Ok(entry(digest, Proof::StampAndReading(stamp)));
+        let entry =
+            entry(self.read(path)?, if is_trusted { Proof::Stamp(stamp) } else { Proof::StampAndReading(stamp) });
+        if just_built {
+            self.note_output(&stamp);
         }
-        self.note_output(&stamp);
-        self.log.add_file(path, &stamp, &digest);
-        Ok(entry(digest, Proof::Stamp(stamp)))
+        self.remember(path, &entry);
+        Ok(entry)
     }
 
     fn link(&self, path: Name) -> io::Result<Entry> {
@@ -239,7 +284,8 @@ impl<'a> Files<'a> {
         for entry in fs::read_dir(absolute)? {
             let entry = entry?;
             let file_name = entry.file_name().into_string();
-            let file_name = file_name.map_err(|raw| io::Error::other(format!("the name {raw:?} in it is not UTF-8")))?;
+            let file_name =
+                file_name.map_err(|raw| io::Error::other(format!("the name {raw:?} in it is not UTF-8")))?;
             let path = format!("{directory}/{file_name}");
             let file_type = entry.file_type()?;
             if file_type.is_dir() || (file_type.is_symlink() && entry.path().is_dir()) {

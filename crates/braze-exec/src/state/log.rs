@@ -14,6 +14,8 @@ use braze_core::{Digest, Error, Name, NameMap, Result, report};
 use braze_graph::codec::{Reader, Writer};
 use parking_lot::Mutex;
 
+use crate::key::{Fingerprint, Key};
+
 const HEADER: &[u8] = b"braze action log 1\n";
 const PATH: u64 = 1;
 const FILE: u64 = 2;
@@ -34,17 +36,28 @@ pub struct ActionRecord {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Success {
-    pub key: Digest,
+    pub key: Key,
     /// The paths that turned out to matter when it ran.
     pub discovered: Vec<Name>,
-    /// Of the discovered paths and the outputs, as they were.
-    pub state: Digest,
+    pub discovered_state: Fingerprint,
+    pub output_state: Fingerprint,
+    /// When its build started.
+    pub at_ns: i64,
+}
+
+#[derive(Clone, Copy)]
+pub struct KnownFile {
+    /// While the file has this stamp it has the digest. All zero if it had no stamp that could be trusted.
+    pub stamp: Stamp,
+    pub digest: Digest,
+    /// When the build started that first saw this digest.
+    pub since_ns: i64,
 }
 
 /// What earlier builds recorded.
 #[derive(Default)]
 pub struct History {
-    pub files: NameMap<(Stamp, Digest)>,
+    pub files: NameMap<KnownFile>,
     /// By first output.
     pub actions: NameMap<ActionRecord>,
 }
@@ -84,19 +97,21 @@ impl Log {
         Ok((Self { path: path.to_owned(), appender: Mutex::new(appender) }, history))
     }
 
-    /// Reaches the disk with the next action or [`Log::flush`].
-    pub fn add_file(&self, path: Name, stamp: &Stamp, digest: &Digest) {
-        self.appender.lock().add_file(path, stamp, digest);
+    pub fn add_file(&self, path: Name, file: &KnownFile) {
+        self.appender.lock().add_file(path, file);
     }
 
     pub fn add_action(&self, first_output: Name, record: &ActionRecord) {
         self.appender.lock().add_action(first_output, record);
-        self.flush();
     }
 
+    /// Nothing reaches the disk before this.
     pub fn flush(&self) {
         if let Err(error) = self.appender.lock().flush() {
-            report::warning(Error::io("write", &self.path, &error).with_hint("work from here on will be repeated by the next build"));
+            report::warning(
+                Error::io("write", &self.path, &error)
+                    .with_hint("work from here on will be repeated by the next build"),
+            );
         }
     }
 }
@@ -106,19 +121,31 @@ fn read_record(record: &[u8], paths: &mut Vec<Name>, history: &mut History) -> O
     let path = |reader: &mut Reader| paths.get(reader.count()?).copied();
     match reader.number()? {
         PATH => paths.push(Name::from(reader.text()?)),
-        FILE => drop(history.files.insert(path(reader)?, (reader.stamp()?, reader.digest()?))),
+        FILE => {
+            let (path, stamp, digest) = (path(reader)?, reader.stamp()?, reader.digest()?);
+            history.files.insert(path, KnownFile { stamp, digest, since_ns: reader.array().map(i64::from_le_bytes)? });
+        }
         ACTION => {
             let first_output = path(reader)?;
-            let (failed, wall, peak_memory) = (reader.flag()?, Duration::from_millis(reader.number()?), reader.number()?);
-            let success = match reader.flag()? {
-                true => Some(Success { key: reader.digest()?, state: reader.digest()?, discovered: reader.list(path)? }),
-                false => None,
-            };
+            let (failed, wall, peak_memory) =
+                (reader.flag()?, Duration::from_millis(reader.number()?), reader.number()?);
+            let success = if reader.flag()? { Some(read_success(reader, path)?) } else { None };
             history.actions.insert(first_output, ActionRecord { success, failed, wall, peak_memory });
         }
         _ => return None,
     }
     Some(())
+}
+
+fn read_success(reader: &mut Reader, path: impl FnMut(&mut Reader) -> Option<Name>) -> Option<Success> {
+    let mut part = || reader.array().map(Fingerprint::from_le_bytes);
+    Some(Success {
+        key: Key::from_parts([part()?, part()?, part()?, part()?, part()?]),
+        discovered_state: part()?,
+        output_state: part()?,
+        at_ns: reader.array().map(i64::from_le_bytes)?,
+        discovered: reader.list(path)?,
+    })
 }
 
 impl Appender {
@@ -135,7 +162,7 @@ impl Appender {
         let temporary = path.with_extension("new");
         let mut appender = Self { file: Some(File::create(&temporary)?), ..Self::default() };
         appender.unwritten.bytes.extend(HEADER);
-        history.files.iter().for_each(|(path, (stamp, digest))| appender.add_file(*path, stamp, digest));
+        history.files.iter().for_each(|(path, file)| appender.add_file(*path, file));
         history.actions.iter().for_each(|(path, record)| appender.add_action(*path, record));
         appender.flush()?;
         fs::rename(temporary, path)?;
@@ -156,12 +183,13 @@ impl Appender {
         })
     }
 
-    fn add_file(&mut self, path: Name, stamp: &Stamp, digest: &Digest) {
+    fn add_file(&mut self, path: Name, file: &KnownFile) {
         let mut record = Writer::default();
         record.number(FILE);
         record.count(self.number_of(path));
-        record.stamp(stamp);
-        record.digest(digest);
+        record.stamp(&file.stamp);
+        record.digest(&file.digest);
+        record.bytes.extend(file.since_ns.to_le_bytes());
         self.unwritten.sealed(&record.bytes);
     }
 
@@ -174,8 +202,8 @@ impl Appender {
         record.number(action.peak_memory);
         record.flag(action.success.is_some());
         if let Some(success) = &action.success {
-            record.digest(&success.key);
-            record.digest(&success.state);
+            let parts = success.key.parts().into_iter().chain([success.discovered_state, success.output_state]);
+            record.bytes.extend(parts.flat_map(Fingerprint::to_le_bytes).chain(success.at_ns.to_le_bytes()));
             record.count(success.discovered.len());
             success.discovered.iter().for_each(|path| record.count(self.number_of(*path)));
         }
@@ -196,7 +224,7 @@ mod tests {
     use super::*;
 
     fn record(number: u8) -> (Name, ActionRecord) {
-        let success = Success { key: Digest([number; 32]), discovered: vec![name("a.h")], state: Digest([!number; 32]) };
+        let success = Success { output_state: number.into(), discovered: vec![name("a.h")], ..Success::default() };
         (name(&format!("out{number}")), ActionRecord { success: Some(success), ..ActionRecord::default() })
     }
 
@@ -207,6 +235,7 @@ mod tests {
         let (log, _) = Log::open(&path).unwrap();
         let append = |(output, record)| {
             log.add_action(output, &record);
+            log.flush();
             fs::metadata(&path).unwrap().len() as usize
         };
         let ends: Vec<_> = (0..3).map(record).map(append).collect();
@@ -217,7 +246,9 @@ mod tests {
             for damaged in [&whole[..place], &garbled] {
                 fs::write(&path, damaged).unwrap();
                 let (output, later) = record(9);
-                Log::open(&path).unwrap().0.add_action(output, &later);
+                let (reopened, _) = Log::open(&path).unwrap();
+                reopened.add_action(output, &later);
+                reopened.flush();
                 let intact = ends.iter().filter(|&&end| end <= place).count() as u8;
                 assert_eq!(Log::open(&path).unwrap().1.actions, (0..intact).chain([9]).map(record).collect());
             }

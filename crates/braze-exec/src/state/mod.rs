@@ -3,5 +3,30 @@
 mod files;
 mod log;
 
-pub use files::{Content, ContentKind, Files, coarse_now_ns};
-pub use log::{ActionRecord, History, Log, Success};
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use braze_core::{Error, Result};
+
+pub use self::files::{Content, ContentKind, Files, coarse_now_ns};
+pub use self::log::{ActionRecord, Success};
+use self::log::{History, Log};
+use crate::Layout;
+
+pub struct State {
+    pub(crate) history: History,
+    pub(crate) log: Log,
+    /// Tells this build's records from earlier ones'. Only explanations depend on it.
+    pub(crate) started_ns: i64,
+}
+
+impl State {
+    /// Needs no plan, so it can go on beside loading one. The caller holds the output base's lock.
+    pub fn open(output_base: &Path) -> Result<Self> {
+        let folder = output_base.join(Layout::STATE);
+        std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
+        let (log, history) = Log::open(&folder.join("actions"))?;
+        let started_ns = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64);
+        Ok(Self { history, log, started_ns })
+    }
+}

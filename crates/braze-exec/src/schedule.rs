@@ -1,0 +1,268 @@
+//! Visits the graph on many threads: checks each node once all that it needs is done, and runs those that are stale.
+//!
+//! There is no coordinating thread. A worker follows the edges on its own, by atomic counters, and takes the one lock
+//! only between batches of checks and between commands.
+
+use std::any::Any;
+use std::cmp::{Ordering as Order, Reverse};
+use std::collections::BinaryHeap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::thread::{self, Scope};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::Limits;
+use crate::graph::{Graph, NodeId};
+use crate::process::Stop;
+use crate::resources::{Claim, Fit, Usage};
+
+const LARGEST_BATCH: usize = 128;
+/// Expanding a command line may call Starlark.
+const STACK_SIZE: usize = 16 << 20;
+
+pub trait Work: Sync {
+    type Task: Send;
+
+    /// Quick, and bound by the processor.
+    fn check(&self, node: NodeId) -> Step<Self::Task>;
+    /// Asked just before the start, when most is known.
+    fn claim(&self, task: &Self::Task) -> Claim;
+    /// `slot` is below the number of jobs, and is this task's alone.
+    fn run(&self, task: Self::Task, slot: usize) -> Step<Self::Task>;
+    fn completed(&self, actions: usize);
+}
+
+pub enum Step<T> {
+    Done,
+    /// Whatever needs the node is never checked.
+    Failed,
+    Queue(Priority, T),
+}
+
+/// The greatest goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Priority {
+    pub urgency: Urgency,
+    /// The milliseconds that the longest chain from here to the end is expected to take.
+    pub chain: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    /// It will have the machine to itself.
+    Last,
+    Normal,
+    /// The first compile of its repository and flags.
+    Canary,
+    /// It failed last time, or such an action waits for it.
+    Suspect,
+}
+
+struct Queued<T> {
+    rank: (Priority, Reverse<NodeId>),
+    task: T,
+}
+
+impl<T> Ord for Queued<T> {
+    fn cmp(&self, other: &Self) -> Order {
+        self.rank.cmp(&other.rank)
+    }
+}
+
+impl<T> PartialOrd for Queued<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Order> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> PartialEq for Queued<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.rank == other.rank
+    }
+}
+
+impl<T> Eq for Queued<T> {}
+
+struct State<T> {
+    unchecked: Vec<NodeId>,
+    /// Tasks for this machine, and tasks for another, which must not wait behind them.
+    queues: [BinaryHeap<Queued<T>>; 2],
+    /// Tasks that lack something that few others need.
+    parked: Vec<Queued<T>>,
+    usage: Usage,
+    free_slots: Vec<usize>,
+    checking: usize,
+    running: usize,
+    threads: usize,
+    /// No command starts before the first round of checks is over, or the most urgent might not be known yet.
+    is_open: bool,
+    panic: Option<Box<dyn Any + Send>>,
+}
+
+enum Turn<T> {
+    Check(Vec<NodeId>),
+    Run { node: NodeId, task: T, slot: usize, claim: Claim },
+}
+
+struct Scheduler<'a, W: Work> {
+    graph: &'a Graph<'a>,
+    work: &'a W,
+    limits: &'a Limits,
+    stop: &'a Stop,
+    cores: usize,
+    waiting_for: Vec<AtomicU32>,
+    state: Mutex<State<W::Task>>,
+    changed: Condvar,
+}
+
+/// Returns when nothing runs and nothing more can start.
+pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) {
+    let state = State {
+        unchecked: graph.nodes().filter(|&node| graph.needs(node).is_empty()).collect(),
+        queues: Default::default(),
+        parked: Vec::new(),
+        usage: Usage::default(),
+        free_slots: Vec::new(),
+        checking: 0,
+        running: 0,
+        threads: 1,
+        is_open: false,
+        panic: None,
+    };
+    let scheduler = Scheduler {
+        graph,
+        work,
+        limits,
+        stop,
+        cores: braze_core::pool::cores(),
+        waiting_for: graph.nodes().map(|node| AtomicU32::new(graph.needs(node).len() as u32)).collect(),
+        state: Mutex::new(state),
+        changed: Condvar::new(),
+    };
+    thread::scope(|scope| scheduler.serve(scope));
+    if let Some(panic) = scheduler.state.into_inner().panic {
+        panic::resume_unwind(panic);
+    }
+}
+
+impl<W: Work> Scheduler<'_, W> {
+    fn serve<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
+        let mut state = self.state.lock();
+        loop {
+            let Some(turn) = self.next_turn(&mut state) else {
+                if state.checking + state.running == 0 {
+                    self.changed.notify_all();
+                    return;
+                }
+                self.changed.wait(&mut state);
+                continue;
+            };
+            self.call_help(&mut state, scope);
+            let held = match &turn {
+                Turn::Check(_) => None,
+                Turn::Run { slot, claim, .. } => Some((*slot, claim.clone())),
+            };
+            match MutexGuard::unlocked(&mut state, || panic::catch_unwind(AssertUnwindSafe(|| self.take(turn, scope))))
+            {
+                Ok(queued) => queued.into_iter().for_each(|queued| self.enqueue(&mut state, queued)),
+                Err(panic) => {
+                    state.panic = Some(panic);
+                    self.stop.request();
+                }
+            }
+            let Some((slot, claim)) = held else {
+                state.checking -= 1;
+                continue;
+            };
+            state.running -= 1;
+            state.free_slots.push(slot);
+            state.usage.release(&claim);
+            std::mem::take(&mut state.parked).into_iter().for_each(|parked| self.enqueue(&mut state, parked));
+        }
+    }
+
+    fn enqueue(&self, state: &mut State<W::Task>, queued: Queued<W::Task>) {
+        state.queues[usize::from(self.work.claim(&queued.task).is_elsewhere)].push(queued);
+    }
+
+    fn can_check(&self, state: &State<W::Task>) -> bool {
+        !state.unchecked.is_empty() && state.checking < self.cores
+    }
+
+    /// The queue whose first task may start now, with what that task needs.
+    fn startable(&self, state: &mut State<W::Task>) -> Option<(usize, Claim)> {
+        state.is_open |= state.unchecked.is_empty() && state.checking == 0;
+        if !state.is_open || state.running >= self.limits.jobs {
+            return None;
+        }
+        for (index, queue) in state.queues.iter_mut().enumerate() {
+            while let Some(first) = queue.peek() {
+                let claim = self.work.claim(&first.task);
+                match state.usage.fit(&claim, self.limits) {
+                    Fit::Now => return Some((index, claim)),
+                    Fit::StepAside => state.parked.extend(queue.pop()),
+                    Fit::Next => break,
+                }
+            }
+        }
+        None
+    }
+
+    fn next_turn(&self, state: &mut State<W::Task>) -> Option<Turn<W::Task>> {
+        if self.stop.is_requested() {
+            return None;
+        }
+        if self.can_check(state) {
+            state.checking += 1;
+            let share = (state.unchecked.len() / (2 * self.cores)).clamp(1, LARGEST_BATCH);
+            return Some(Turn::Check(state.unchecked.split_off(state.unchecked.len() - share)));
+        }
+        let (queue, claim) = self.startable(state)?;
+        let Queued { rank: (_, Reverse(node)), task } = state.queues[queue].pop()?;
+        let slot = state.free_slots.pop().unwrap_or(state.running);
+        state.running += 1;
+        state.usage.acquire(&claim);
+        Some(Turn::Run { node, task, slot, claim })
+    }
+
+    /// Brings in one more thread if there is work for it. That one then does the same.
+    fn call_help<'scope>(&'scope self, state: &mut State<W::Task>, scope: &'scope Scope<'scope, '_>) {
+        let has_work = self.can_check(state) || self.startable(state).is_some();
+        if has_work && !self.changed.notify_one() && state.threads < self.limits.jobs + self.cores {
+            let spawned = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, || self.serve(scope));
+            state.threads += usize::from(spawned.is_ok());
+        }
+    }
+
+    /// Also checks whatever becomes ready, and gives the tasks that came of it.
+    fn take<'scope>(&'scope self, turn: Turn<W::Task>, scope: &'scope Scope<'scope, '_>) -> Vec<Queued<W::Task>> {
+        let (mut ready, mut ran) = match turn {
+            Turn::Check(nodes) => (nodes, None),
+            Turn::Run { node, task, slot, .. } => (Vec::new(), Some((node, self.work.run(task, slot)))),
+        };
+        let (mut queued, mut completed) = (Vec::new(), 0);
+        while let Some((node, step)) = ran.take().or_else(|| ready.pop().map(|node| (node, self.work.check(node)))) {
+            match step {
+                Step::Done => {
+                    completed += usize::from(self.graph.action(node).is_some());
+                    let is_last =
+                        |node: &&NodeId| self.waiting_for[**node as usize].fetch_sub(1, Ordering::AcqRel) == 1;
+                    ready.extend(self.graph.dependents(node).iter().filter(is_last));
+                }
+                Step::Failed => {}
+                Step::Queue(priority, task) => queued.push(Queued { rank: (priority, Reverse(node)), task }),
+            }
+            if self.stop.is_requested() {
+                break;
+            }
+            if ready.len() > 2 * LARGEST_BATCH {
+                let mut state = self.state.lock();
+                state.unchecked.extend(ready.drain(LARGEST_BATCH..));
+                self.call_help(&mut state, scope);
+            }
+        }
+        self.work.completed(completed);
+        queued
+    }
+}
