@@ -182,8 +182,9 @@ impl Loader {
                 let skipped: Vec<_> = later.iter().filter_map(taken_away).map(PackageSpec::Beneath).collect();
                 let mut packages = Vec::new();
                 self.find_packages(top, &skipped, &LinkTrail::default(), &mut packages, &mut matches.errors)?;
-                if packages.is_empty() && skipped.is_empty() && matches.errors.is_empty() {
-                    let folder = self.repo_files(top.repo)?.folder(&top.path);
+                let repo = self.repo_files(top.repo)?;
+                if packages.is_empty() && skipped.is_empty() && matches.errors.is_empty() && !repo.ignores(&top.path) {
+                    let folder = repo.folder(&top.path);
                     let hint = format!("there is no BUILD file in or below {}", folder.display());
                     return Err(error!("no targets found beneath '{}'", top.path).with_hint(hint));
                 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result};
 
-use crate::syntax::{self, Code, GlobalName};
+use crate::syntax::{self, Code, Expr, ExprKind, GlobalName, Statement};
 use crate::{Globals, Thread, Value, eval, text};
 
 /// Decides which statements a file may hold.
@@ -61,6 +61,17 @@ impl Program {
 
     pub fn loads(&self) -> &[Load] {
         &self.loads
+    }
+
+    /// The statements that are a call with `name = "literal"`: where each is, and the name.
+    pub fn named_calls(&self) -> impl Iterator<Item = (Location, Name)> {
+        self.top_level.body.iter().filter_map(|statement| {
+            let Statement::Expression(Expr { position, kind: ExprKind::Call(call) }) = statement else { return None };
+            match &call.named.iter().find(|(keyword, _)| *keyword == "name")?.1.kind {
+                ExprKind::Constant(Value::Str(text)) => Some((position.in_file(self.path), Name::from(text))),
+                _ => None,
+            }
+        })
     }
 
     /// Runs the file, which is known by `label` and reads other labels through `mapping`.

@@ -18,6 +18,8 @@ pub(crate) struct PackageBuilder {
     pub labels: LabelContext<'static>,
     build_file: Label,
     whole_file: Location,
+    /// The calls of the BUILD file that spell out a name, in their order.
+    pub(super) named_calls: Vec<(Location, Name)>,
     /// Never held while Starlark code runs.
     pub(super) state: Mutex<State>,
 }
@@ -85,7 +87,7 @@ impl PackageBuilder {
     pub(super) fn new(loader: &'static Loader, build_file: Label, whole_file: Location) -> Result<Self> {
         let mapping = loader.repos.mapping(loader, build_file.repo)?;
         let labels = LabelContext { package: build_file.package_id(), mapping };
-        Ok(Self { loader, labels, build_file, whole_file, state: Mutex::default() })
+        Ok(Self { loader, labels, build_file, whole_file, named_calls: Vec::new(), state: Mutex::default() })
     }
 
     /// The package that `thread` is building; `function` is who needs one.

@@ -51,8 +51,7 @@ fn patterns(args: &mut Args, parameter: &'static str) -> Result<Vec<Pattern>> {
 fn glob(thread: &mut Thread, mut args: Args) -> Result<Value> {
     let builder = PackageBuilder::outside_macros(thread, "glob")?;
     let (include, exclude) = (patterns(&mut args, "include")?, patterns(&mut args, "exclude")?);
-    let wanted =
-        if args.or("exclude_directories", Value::Int(1))?.truth() { Wanted::Files } else { Wanted::FilesAndFolders };
+    let wanted = if args.or("exclude_directories", 1)? != 0 { Wanted::Files } else { Wanted::FilesAndFolders };
     let allow_empty = args.or("allow_empty", !builder.loader.options.disallow_empty_glob)?;
     args.finish()?;
     let paths = Glob { include, exclude, wanted, allow_empty }.run(builder.loader, builder.id())?;

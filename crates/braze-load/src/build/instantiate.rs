@@ -151,7 +151,12 @@ fn initialize(
 /// Records which macro call of the BUILD file made the rule.
 fn note_generator(builder: &PackageBuilder, rule: &mut Rule, thread: &Thread) {
     let symbolic = builder.state.lock().macros.first().map(|call| (call.class.exported.interned(), call.name));
-    let legacy = || Some((thread.call_stack().nth(1)?.function, rule.label.name));
+    let legacy = || {
+        let function = thread.call_stack().nth(1)?.function;
+        let place = |location: &Location| (location.line, location.column);
+        let call = builder.named_calls.binary_search_by_key(&place(&rule.location), |(location, _)| place(location));
+        Some((function, call.map_or(rule.label.name, |index| builder.named_calls[index].1)))
+    };
     let Some((function, generator_name)) = symbolic.or_else(legacy) else { return };
     let Location { file, line, column } = rule.location;
     let file = paths::join(&rule.label.package, paths::basename(&file));

@@ -32,7 +32,9 @@ pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'s
     let build_file = id.label(loader.build_file_name(id)?.ok_or_else(|| loader.no_such_package(id))?);
     let path = loader.source_path(build_file)?;
     let program = loader.parse_file(&path, FileKind::Build)?.ok_or_else(|| loader.no_such_package(id))?;
-    let builder = Arc::new(PackageBuilder::new(loader, build_file, Location::whole_file(&path))?);
+    let mut builder = PackageBuilder::new(loader, build_file, Location::whole_file(&path))?;
+    builder.named_calls = program.named_calls().collect();
+    let builder = Arc::new(builder);
     if let Some((location, defaults)) = &loader.repo_files(id.repo)?.package_defaults {
         builder.set_defaults("repo", defaults).map_err(|error| error.at(*location))?;
     }

@@ -38,7 +38,11 @@ pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     let Callable(implementation) = args.required("implementation")?;
     let mut aspect = AspectClass::new(ExportedName::default(), Implementation::Starlark(implementation));
     let followed: Vec<Name> = args.or_default("attr_aspects")?;
-    aspect.attr_aspects = if followed.contains(&name!("*")) { Propagation::All } else { Propagation::Named(followed) };
+    aspect.attr_aspects = match (followed.contains(&name!("*")), followed.len()) {
+        (true, 1) => Propagation::All,
+        (true, _) => bail!("'*' must be the only string in 'attr_aspects' list"),
+        (false, _) => Propagation::Named(followed),
+    };
     for attr in declared_attrs(&mut args)? {
         check_aspect_attr(&attr)?;
         aspect.attrs.insert(attr);

@@ -12,8 +12,8 @@ use crate::build::call_rule;
 use crate::environment::{BUILTINS_REPO, BundledRule};
 use crate::{Attr, BuildSetting, Cfg, DefaultSource, ExportedName, Implementation, ImplicitOutputs, RuleClass};
 
-/// Common attributes that not every version of Bazel has, so that a rule may have its own of that name.
-const OVERRIDABLE: &[&str] = &["aspect_hints", "exec_group_compatible_with"];
+/// A common attribute that only recent versions of Bazel have, so that a rule may have its own of that name.
+const OVERRIDABLE: &str = "exec_group_compatible_with";
 
 impl Object for &'static RuleClass {
     fn type_name(&self) -> &'static str {
@@ -140,7 +140,7 @@ fn add_attrs_and_toolchains(class: &mut RuleClass, thread: &Thread, args: &mut A
         }
         match class.attrs.find(&name) {
             Some(common) if common.is_common && is_builtin => class.attrs.insert(Attr { is_common: true, ..attr }),
-            Some(common) if common.is_common && !OVERRIDABLE.contains(&name.as_str()) => {
+            Some(common) if common.is_common && name != OVERRIDABLE => {
                 let error = error!("There is already a built-in attribute '{name}' which cannot be overridden");
                 return Err(error.with_hint("take it out of attrs; the rule has it anyway"));
             }

@@ -31,6 +31,12 @@ impl Pattern {
         if is_literal(&self.text) {
             return self.text == path;
         }
+        // Bazel reads this form as a prefix and a suffix, so that it takes in hidden names too.
+        if let Some((head, tail)) =
+            self.text.split_once("**/*").filter(|(head, tail)| is_literal(head) && is_literal(tail))
+        {
+            return path.starts_with(head) && path.ends_with(tail);
+        }
         let names: Vec<&str> = path.split('/').collect();
         wildcard_match(&self.segments, &names, |segment| segment == ANY_DEPTH, |segment, name| matches(segment, name))
     }
