@@ -1,11 +1,5 @@
 """Helpers for the rules of this folder."""
 
-# Bazel's own rules all have these.
-LICENSE_ATTRS = {
-    "distribs": attr.string_list(),
-    "licenses": attr.string_list(),
-}
-
 def join_paths(*parts):
     return "/".join([part for part in parts if part and part != "."])
 

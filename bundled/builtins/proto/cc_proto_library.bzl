@@ -2,7 +2,7 @@
 
 load("//:proto/common.bzl", "ProtoLangToolchainInfo", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo")
-load("//:util.bzl", "LICENSE_ATTRS", "join_paths")
+load("//:util.bzl", "join_paths")
 
 _CC_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
@@ -88,6 +88,6 @@ def _cc_proto_library(ctx):
 
 cc_proto_library = rule(
     _cc_proto_library,
-    attrs = LICENSE_ATTRS | {"deps": attr.label_list(aspects = [cc_proto_aspect], providers = [ProtoInfo])},
+    attrs = {"deps": attr.label_list(aspects = [cc_proto_aspect], providers = [ProtoInfo])},
     provides = [CcInfo],
 )

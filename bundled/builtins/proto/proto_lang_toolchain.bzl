@@ -2,7 +2,6 @@
 
 load("//:proto/common.bzl", "ProtoLangToolchainInfo")
 load("//:proto/info.bzl", "ProtoInfo")
-load("//:util.bzl", "LICENSE_ATTRS")
 
 PROTOC_ATTRS = {
     "_proto_compiler": attr.label(
@@ -48,7 +47,7 @@ def _proto_lang_toolchain(ctx):
 
 proto_lang_toolchain = rule(
     _proto_lang_toolchain,
-    attrs = LICENSE_ATTRS | PROTOC_ATTRS | {
+    attrs = PROTOC_ATTRS | {
         "allowlist_different_package": attr.label(),
         "blacklisted_protos": attr.label_list(providers = [ProtoInfo]),
         "command_line": attr.string(mandatory = True),

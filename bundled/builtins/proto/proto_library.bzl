@@ -3,7 +3,7 @@
 load("//:proto/common.bzl", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo", "import_path")
 load("//:proto/proto_lang_toolchain.bzl", "PROTOC_ATTRS", "language_info")
-load("//:util.bzl", "LICENSE_ATTRS", "join_paths", "normalize", "short_label")
+load("//:util.bzl", "join_paths", "normalize", "short_label")
 
 def _checked_prefix(ctx, name):
     prefix = getattr(ctx.attr, name)
@@ -75,7 +75,7 @@ def _proto_library(ctx):
 
 proto_library = rule(
     _proto_library,
-    attrs = LICENSE_ATTRS | PROTOC_ATTRS | {
+    attrs = PROTOC_ATTRS | {
         "allow_exports": attr.label(),
         "data": attr.label_list(allow_files = True),
         "deps": attr.label_list(providers = [ProtoInfo]),

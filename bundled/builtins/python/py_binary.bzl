@@ -1,7 +1,7 @@
 """py_binary and py_test: a launcher that starts the main file among its runfiles."""
 
 load("//:python/internal.bzl", "expand")
-load("//:python/providers.bzl", "PyInfo", "PyRuntimeInfo")
+load("//:python/providers.bzl", "PyInfo")
 load("//:python/py_library.bzl", "LIBRARY_ATTRS", "common_providers", "py_info", "python_sources")
 load("//:util.bzl", "normalize")
 
@@ -19,11 +19,10 @@ def _main_file(ctx):
     return matches[0]
 
 def _runtime(ctx):
-    """That of the Python toolchain. Without one, the launcher looks for the interpreter on PATH."""
     toolchain = ctx.toolchains[_TOOLCHAIN]
-    if toolchain and not getattr(toolchain, "py3_runtime", None):
+    if not getattr(toolchain, "py3_runtime", None):
         fail("the Python toolchain {} has no py3_runtime".format(toolchain))
-    return toolchain.py3_runtime if toolchain else PyRuntimeInfo(interpreter_path = "python3", python_version = "PY3")
+    return toolchain.py3_runtime
 
 def _write_launcher(ctx, launcher, runtime, imports):
     def in_runfiles(file):
@@ -55,7 +54,7 @@ def _creates_init_files(ctx):
 def _py_executable(ctx):
     info, runtime = py_info(ctx), _runtime(ctx)
     if ctx.attr.python_version == "PY2" or info.has_py2_only_sources:
-        fail("Python 2 is not supported: remove python_version or srcs_version = \"PY2\" here and in the dependencies")
+        fail("Python 2 is not supported: remove python_version = \"PY2\" here, and srcs_version = \"PY2ONLY\" below")
     launcher = ctx.actions.declare_file(ctx.label.name)
     _write_launcher(ctx, launcher, runtime, info.imports)
 
@@ -86,7 +85,7 @@ def _executable_rule(attrs, **kind):
         },
         fragments = ["bazel_py", "py"],
         provides = [PyInfo],
-        toolchains = [config_common.toolchain_type(_TOOLCHAIN, mandatory = False)],
+        toolchains = [_TOOLCHAIN],
         **kind
     )
 

@@ -2,9 +2,9 @@
 
 load("//:python/internal.bzl", "is_shared_library", "package_in_runfiles")
 load("//:python/providers.bzl", "PyCcLinkParamsProvider", "PyInfo")
-load("//:util.bzl", "LICENSE_ATTRS", "join_paths", "normalize")
+load("//:util.bzl", "join_paths", "normalize")
 
-LIBRARY_ATTRS = LICENSE_ATTRS | {
+LIBRARY_ATTRS = {
     "data": attr.label_list(allow_files = True),
     "deps": attr.label_list(providers = [[PyInfo], [CcInfo]]),
     "imports": attr.string_list(),
@@ -36,8 +36,8 @@ def py_info(ctx):
             transitive = [dep.imports for dep in deps],
         ),
         uses_shared_libraries = any([dep.uses_shared_libraries for dep in deps] + [is_shared_library(file) for file in other_files + ctx.files.data]),
-        has_py2_only_sources = ctx.attr.srcs_version in ("PY2", "PY2ONLY") or any([dep.has_py2_only_sources for dep in deps]),
-        has_py3_only_sources = ctx.attr.srcs_version in ("PY3", "PY3ONLY") or any([dep.has_py3_only_sources for dep in deps]),
+        has_py2_only_sources = ctx.attr.srcs_version == "PY2ONLY" or any([dep.has_py2_only_sources for dep in deps]),
+        has_py3_only_sources = ctx.attr.srcs_version == "PY3ONLY" or any([dep.has_py3_only_sources for dep in deps]),
     )
 
 def common_providers(ctx, info):

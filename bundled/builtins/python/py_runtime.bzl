@@ -1,7 +1,6 @@
 """py_runtime"""
 
 load("//:python/providers.bzl", "PyRuntimeInfo")
-load("//:util.bzl", "LICENSE_ATTRS")
 
 def _py_runtime(ctx):
     if ctx.attr.interpreter_path and not ctx.attr.interpreter_path.startswith("/"):
@@ -18,7 +17,7 @@ def _py_runtime(ctx):
 
 py_runtime = rule(
     _py_runtime,
-    attrs = LICENSE_ATTRS | {
+    attrs = {
         "bootstrap_template": attr.label(allow_single_file = True),
         "coverage_tool": attr.label(),
         "files": attr.label_list(allow_files = True),
