@@ -9,45 +9,15 @@ $BAZEL is the command that runs Bazel (default: bazelisk). USE_BAZEL_VERSION tel
 import os
 import re
 import shlex
-import subprocess
+import shutil
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
+from workspaces import Runner, Suite, write
+
 HERE = Path(__file__).resolve().parent
-RELEASES = {6: "6.5.0", 7: "7.7.1", 8: "8.7.0"}
-
-
-class Bazel:
-    """One Bazel server, in a scratch workspace."""
-
-    def __init__(self, root: Path, major: int) -> None:
-        self.root = root
-        self.major = major
-        self.flags = ["--noenable_bzlmod"] if major < 8 else []
-        self.write("WORKSPACE" if major < 8 else "MODULE.bazel", "")
-
-    def write(self, path: str, text: str) -> None:
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(text)
-
-    def run(self, command: str, *args: str) -> subprocess.CompletedProcess[str]:
-        argv = [*shlex.split(os.environ.get("BAZEL", "bazelisk")), command, *self.flags, *args]
-        env = {**os.environ, "USE_BAZEL_VERSION": RELEASES[self.major]}
-        return subprocess.run(argv, cwd=self.root, env=env, capture_output=True, text=True, errors="replace")
-
-
-@contextmanager
-def bazel(major: int) -> Iterator[Bazel]:
-    with tempfile.TemporaryDirectory() as root:
-        server = Bazel(Path(root), major)
-        try:
-            yield server
-        finally:
-            server.run("shutdown")
 
 
 def snippets(file: Path) -> list[list[str]]:
@@ -71,14 +41,32 @@ def snippet_answer(log: str, package: str) -> str:
     sys.exit(f"Bazel said nothing about {package}:\n{log}")
 
 
-def record_language(server: Bazel, file: Path) -> None:
+def record_language(bazel: Runner, major: int, file: Path) -> None:
+    bazel.lay_out(major, {})
     cases = {f"{file.stem}/{index}": case for index, case in enumerate(snippets(file))}
     for package, case in cases.items():
         *statements, expression = [line[4:] for line in case if not line.startswith("#")]
-        server.write(f"{package}/case.bzl", "\n".join([*statements, f"print(repr({expression}))", "done = 1\n"]))
-        server.write(f"{package}/BUILD", 'load(":case.bzl", "done")\n')
-    log = server.run("query", "--keep_going", "--loading_phase_threads=1", f"//{file.stem}/...").stderr
+        write(bazel.root / package / "case.bzl", "\n".join([*statements, f"print(repr({expression}))", "done = 1\n"]))
+        write(bazel.root / package / "BUILD", 'load(":case.bzl", "done")\n')
+    log = "\n".join(bazel.shell(major, f"bazel query --keep_going --loading_phase_threads=1 //{file.stem}/...")[1])
     file.write_text("".join("\n".join([*case, snippet_answer(log, package), ""]) for package, case in cases.items()))
+
+
+def record_rules(bazel: Runner, file: Path) -> None:
+    suite = Suite(file)
+    for case, answer in zip(suite.cases, bazel.answers(suite), strict=True):
+        case.answer = answer
+    file.write_text(suite.text())
+
+
+def start_afresh(bazel: Runner, major: int) -> None:
+    """Empties the workspace and the outputs, but keeps the server, which is slow to start."""
+    bazel.shell(major, "bazel clean")
+    for entry in bazel.root.iterdir():
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
 
 
 def main() -> None:
@@ -87,9 +75,17 @@ def main() -> None:
     for file in files:
         by_version[int(file.parent.name)].append(file)
     for major, group in by_version.items():
-        with bazel(major) as server:
-            for file in group:
-                record_language(server, file)
+        with tempfile.TemporaryDirectory() as folder:
+            bazel = Runner(Path(folder), shlex.split(os.environ.get("BAZEL", "bazelisk")), dict(os.environ))
+            try:
+                for file in group:
+                    start_afresh(bazel, major)
+                    if file.parent.parent.name == "language":
+                        record_language(bazel, major, file)
+                    else:
+                        record_rules(bazel, file)
+            finally:
+                bazel.shell(major, "bazel shutdown")
 
 
 if __name__ == "__main__":
