@@ -17,8 +17,8 @@ def _generate(ctx, target, language):
     def declare(suffixes):
         return [file for suffix in suffixes for file in proto_common.declare_generated_files(ctx.actions, info, suffix)]
 
-    sources = declare(ctx.fragments.proto.cc_proto_library_source_suffixes())
-    headers = declare(ctx.fragments.proto.cc_proto_library_header_suffixes())
+    sources = declare(ctx.fragments.proto.cc_proto_library_source_suffixes)
+    headers = declare(ctx.fragments.proto.cc_proto_library_header_suffixes)
     proto_common.compile(ctx.actions, info, language, sources + headers, experimental_output_files = "multiple")
     return sources, headers
 

@@ -9,9 +9,6 @@ def package_in_runfiles(label):
     """The package's folder, from the main repository's folder in a runfiles tree."""
     return "../{}/{}".format(label.workspace_name, label.package).rstrip("/") if label.workspace_name else label.package
 
-def expand(ctx, attribute_name, expression, targets):
-    return ctx.expand_make_variables(attribute_name, _braze.expand_runfiles_locations(ctx, expression, targets), {})
-
 def _find_cpp_toolchain(ctx, *, mandatory = True):
     toolchain = ctx.toolchains["@bazel_tools//tools/cpp:toolchain_type"]
     if mandatory and not toolchain:
@@ -43,7 +40,7 @@ py_internal = struct(
     copy_without_caching = _copy_without_caching,
     create_repo_mapping_manifest = lambda *, ctx, runfiles, output: _braze.write_repo_mapping(ctx, runfiles, output),
     declare_constant_metadata_file = lambda *, ctx, name, root: ctx.actions.declare_file(name),
-    expand_location_and_make_variables = expand,
+    expand_location_and_make_variables = _braze.expand_for_run,
     get_current_os_name = lambda: "linux",
     get_label_repo_runfiles_path = package_in_runfiles,
     get_legacy_external_runfiles = lambda ctx: _braze.flag(ctx, "legacy_external_runfiles"),

@@ -1,6 +1,5 @@
 """py_binary and py_test: a launcher that starts the main file among its runfiles."""
 
-load("//:python/internal.bzl", "expand")
 load("//:python/providers.bzl", "PyInfo")
 load("//:python/py_library.bzl", "LIBRARY_ATTRS", "common_providers", "py_info", "python_sources")
 load("//:util.bzl", "normalize")
@@ -64,7 +63,7 @@ def _py_executable(ctx):
         runfiles = runfiles.merge(ctx.runfiles([runtime.interpreter], transitive_files = runtime.files))
     if _creates_init_files(ctx):
         runfiles = _braze.with_python_init_files(runfiles)
-    environment = {name: expand(ctx, "env", value, ctx.attr.data) for name, value in ctx.attr.env.items()}
+    environment = {name: _braze.expand_for_run(ctx, "env", value, ctx.attr.data) for name, value in ctx.attr.env.items()}
     return common_providers(ctx, info) + [
         DefaultInfo(executable = launcher, files = depset(files), runfiles = runfiles),
         RunEnvironmentInfo(environment, getattr(ctx.attr, "env_inherit", [])),

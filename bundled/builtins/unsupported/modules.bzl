@@ -2,12 +2,21 @@
 
 UNSUPPORTED_RULES = [
     "aar_import",
+    "action_listener",
     "android_binary",
+    "android_device",
     "android_instrumentation_test",
     "android_library",
     "android_local_test",
     "android_sdk",
+    "android_tools_defaults_jar",
+    "apple_cc_toolchain",
     "available_xcodes",
+    "config_feature_flag",
+    "extra_action",
+    "fdo_prefetch_hints",
+    "fdo_profile",
+    "genquery",
     "j2objc_library",
     "java_binary",
     "java_import",
@@ -19,16 +28,19 @@ UNSUPPORTED_RULES = [
     "java_runtime",
     "java_test",
     "java_toolchain",
+    "memprof_profile",
     "objc_import",
     "objc_library",
+    "propeller_optimize",
+    "starlark_doc_extract",
     "xcode_config",
     "xcode_config_alias",
     "xcode_version",
 ]
 
 def refuse(what):
-    fail(("{} is not supported: braze builds no Java, Android or Apple targets. " +
-          "Leave this one out with a negative pattern (-- //... -//path/to:target), or build it with Bazel.").format(what))
+    fail(("braze does not support {} (nor anything for Java, Android or Apple). " +
+          "Leave this target out with a negative pattern (-- //... -//path/to:target), or build it with Bazel.").format(what))
 
 def _refusing(module, functions):
     def refusing(name):
