@@ -1,0 +1,156 @@
+//! One GET, with redirects, proxies, logins and retries.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use base64::Engine as _;
+use ureq::http::Response;
+use ureq::tls::{RootCerts, TlsConfig};
+use ureq::{Agent, Body, Proxy};
+
+use crate::download::{Failure, FailureKind, Options};
+use crate::{netrc, url};
+
+const MAX_REDIRECTS: usize = 20;
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+const BODY_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
+
+/// The value of an `Authorization` header for a login and password.
+pub fn basic_authorization(login: &str, password: &str) -> String {
+    format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("{login}:{password}")))
+}
+
+pub struct Get<'a> {
+    pub options: &'a Options,
+    pub headers: &'a [(String, String)],
+    /// The `Authorization` header for each URL that has one.
+    pub authorization: &'a [(String, String)],
+}
+
+/// A failed attempt, and whether another one could end differently.
+struct Setback {
+    failure: Failure,
+    is_transient: bool,
+}
+
+impl Setback {
+    fn new(is_transient: bool, message: impl ToString) -> Self {
+        Self { failure: Failure::new(FailureKind::Other, message.to_string()), is_transient }
+    }
+}
+
+impl Get<'_> {
+    pub fn to_file(&self, url: &str, file: &Path) -> Result<(), Failure> {
+        let mut attempt = 1;
+        loop {
+            match self.attempt(url, file) {
+                Err(setback) if setback.is_transient && attempt < ATTEMPTS.max(self.options.retries + 1) => {
+                    std::thread::sleep(FIRST_PAUSE * 2_u32.pow((attempt - 1).min(5)));
+                    attempt += 1;
+                }
+                outcome => return outcome.map_err(|setback| setback.failure),
+            }
+        }
+    }
+
+    fn attempt(&self, first_url: &str, file: &Path) -> Result<(), Setback> {
+        let mut url = first_url.to_owned();
+        for _ in 0..MAX_REDIRECTS {
+            let response = self.send(&url, first_url)?;
+            let status = response.status();
+            match (status.as_u16(), response.headers().get("location").and_then(|value| value.to_str().ok())) {
+                (200, _) => return save(response.into_body(), file),
+                (301..=303 | 307 | 308, Some(location)) => url = url::follow(&url, location),
+                (code, _) => {
+                    let kind = if matches!(code, 404 | 410) { FailureKind::NotFound } else { FailureKind::Other };
+                    let failure = Failure::new(kind, format!("the server answered {status}"));
+                    return Err(Setback { failure, is_transient: matches!(code, 408 | 429 | 500 | 502..=504) });
+                }
+            }
+        }
+        Err(Setback::new(false, format_args!("more than {MAX_REDIRECTS} redirects")))
+    }
+
+    fn send(&self, url: &str, first_url: &str) -> Result<Response<Body>, Setback> {
+        let scaled = |timeout: Duration| Some(timeout.mul_f64(self.options.timeout_scaling));
+        let mut request = agent()
+            .get(url.replace(' ', "%20"))
+            .config()
+            .proxy(self.proxy(url)?)
+            .timeout_connect(scaled(CONNECT_TIMEOUT))
+            .timeout_recv_response(scaled(ANSWER_TIMEOUT))
+            .timeout_recv_body(scaled(BODY_TIMEOUT))
+            .build();
+        // Secrets stay with the server that they were given for.
+        let origin = |url| url::split(url).map(|(scheme, authority, _)| (scheme, authority));
+        let is_same_origin = origin(url) == origin(first_url);
+        for (name, value) in self.headers {
+            if is_same_origin || !["authorization", "cookie"].contains(&name.to_lowercase().as_str()) {
+                request = request.header(name, value);
+            }
+        }
+        let given = self.authorization.iter().find(|(of, _)| of == url || (is_same_origin && of == first_url));
+        let has_header = request.headers_ref().is_some_and(|headers| headers.contains_key("authorization"));
+        if !has_header && let Some(value) = given.map(|(_, value)| value.clone()).or_else(|| self.netrc_login(url)) {
+            request = request.header("authorization", value);
+        }
+        request.call().map_err(|cause| {
+            use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+            let was_cut = |kind| matches!(kind, BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof);
+            match cause {
+                ureq::Error::Io(cause) => Setback::new(was_cut(cause.kind()), cause),
+                cause => Setback::new(matches!(cause, ureq::Error::Timeout(_)), cause),
+            }
+        })
+    }
+
+    fn netrc_login(&self, url: &str) -> Option<String> {
+        let variable = &self.options.variables;
+        let file =
+            variable("NETRC").map(PathBuf::from).or_else(|| Some(Path::new(&variable("HOME")?).join(".netrc")))?;
+        let (login, password) = netrc::credentials(&fs::read_to_string(file).ok()?, url::host(url))?;
+        Some(basic_authorization(&login, &password))
+    }
+
+    fn proxy(&self, url: &str) -> Result<Option<Proxy>, Setback> {
+        let variable = |name: &str| {
+            let lookup = &self.options.variables;
+            lookup(name).or_else(|| lookup(&name.to_uppercase())).filter(|value| !value.is_empty())
+        };
+        let exempt = variable("no_proxy").unwrap_or_default();
+        if exempt.split(',').any(|domain| !domain.trim().is_empty() && url::is_in_domain(url::host(url), domain.trim()))
+        {
+            return Ok(None);
+        }
+        let name = if url.starts_with("https:") { "https_proxy" } else { "http_proxy" };
+        let invalid = |cause| Setback::new(false, format_args!("${name} is not usable: {cause}"));
+        variable(name).map(|address| Proxy::new(&address).map_err(invalid)).transpose()
+    }
+}
+
+fn agent() -> &'static Agent {
+    static AGENT: OnceLock<Agent> = OnceLock::new();
+    AGENT.get_or_init(|| {
+        Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("braze/", env!("CARGO_PKG_VERSION")))
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
+            .build()
+            .new_agent()
+    })
+}
+
+fn save(body: Body, path: &Path) -> Result<(), Setback> {
+    let unwritable = |cause| Setback::new(false, format_args!("cannot write {}: {cause}", path.display()));
+    let mut file = io::BufWriter::with_capacity(1 << 17, File::create(path).map_err(unwritable)?);
+    let broken = |cause| Setback::new(true, format_args!("the download broke off: {cause}"));
+    io::copy(&mut body.into_reader(), &mut file).map_err(broken)?;
+    io::Write::flush(&mut file).map_err(unwritable)
+}

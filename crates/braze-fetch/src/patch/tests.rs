@@ -1,0 +1,55 @@
+use super::*;
+
+/// The files that `patch` leaves of `files`, as `name=contents` with a `*` after an executable's name.
+fn patched(files: &[(&str, &str)], patch: &str, strip: usize) -> Result<Vec<String>> {
+    let scratch = tempfile::tempdir().unwrap();
+    let (folder, file) = (scratch.path().join("tree"), scratch.path().join("x.patch"));
+    fs::create_dir(&folder).unwrap();
+    files.iter().for_each(|(name, text)| fs::write(folder.join(name), text).unwrap());
+    fs::write(&file, patch).unwrap();
+    apply(&file, &folder, strip)?;
+    let describe = |entry: fs::DirEntry| {
+        let star = if entry.metadata().unwrap().permissions().mode() & 0o100 == 0 { "" } else { "*" };
+        format!("{}{star}={}", entry.file_name().display(), fs::read_to_string(entry.path()).unwrap())
+    };
+    let mut left: Vec<_> = fs::read_dir(folder).unwrap().flatten().map(describe).collect();
+    left.sort();
+    Ok(left)
+}
+
+#[test]
+fn hunks_are_found_though_moved_or_with_other_context() {
+    let patch =
+        "prose\n--- f.orig\t2020\n+++ f\n@@ -1,3 +1,3 @@\n a\n-b\n+B\n\n@@ -5,3 +5,3 @@\n other\n--- x\n+y\n z\n";
+    assert_eq!(patched(&[("f", "new\na\nb\n\nc\nd\n-- x\nz")], patch, 0).unwrap(), ["f=new\na\nB\n\nc\nd\ny\nz"]);
+}
+
+#[test]
+fn git_patches_create_delete_rename_and_change_modes() {
+    let patch = "\
+diff --git a/new b/new\nnew file mode 100755\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n\\ No newline at end of file
+diff --git a/empty b/empty\nnew file mode 100644
+diff --git a/gone b/gone\ndeleted file mode 100644\n--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-g
+diff --git a/from b/to\nrename from from\nrename to to
+diff --git a/a tool b/a tool\nold mode 100644\nnew mode 100755\n-- \n2.39\n";
+    let left = patched(&[("gone", "g\n"), ("from", "f"), ("a tool", "t")], patch, 1).unwrap();
+    assert_eq!(left, ["a tool*=t", "empty=", "new*=n", "to=f"]);
+}
+
+#[test]
+fn a_patch_that_does_not_fit_says_where() {
+    let failure = |patch, strip| {
+        let error = patched(&[("f", "a\n")], patch, strip).unwrap_err();
+        format!("{}: {} / {}", error.location().unwrap().line, error.message(), error.hint().unwrap_or_default())
+    };
+    let change = "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-x\n+y\n";
+    assert!(failure(change, 1).starts_with("3: this hunk does not match f near line 1"));
+    assert!(
+        failure(change, 0)
+            .starts_with("0: cannot find the file to patch, 'a/f' / it would be found with patch_args = [\"-p1\"]")
+    );
+    assert!(
+        failure("--- /dev/null\n+++ ../f\n@@ -0,0 +1 @@\n+x\n", 0).contains("'../f', which is outside the repository")
+    );
+    assert!(failure("--- f\n+++ f\n@@ -1,2 +1,3 @@\n a\n", 0).starts_with("3: the hunk does not have as many lines"));
+}

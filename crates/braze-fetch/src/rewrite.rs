@@ -1,0 +1,88 @@
+//! The file that `--downloader_config` names: which hosts are allowed, and mirrors for URLs.
+
+use braze_core::{Location, Result, error};
+use regex::Regex;
+
+use crate::url;
+
+#[derive(Default)]
+pub struct Rewriter {
+    allowed: Vec<String>,
+    blocked: Vec<String>,
+    rewrites: Vec<(Regex, String)>,
+    pub(crate) all_blocked_message: Option<String>,
+}
+
+impl Rewriter {
+    /// Adds the directives in `text`, the contents of `file`.
+    pub fn read(&mut self, file: Location, text: &str) -> Result<()> {
+        (1..)
+            .zip(text.lines())
+            .try_for_each(|(line, text)| self.read_line(text).map_err(|e| e.at(Location { line, ..file })))
+    }
+
+    fn read_line(&mut self, line: &str) -> Result<()> {
+        match line.split_whitespace().collect::<Vec<_>>()[..] {
+            [] => {}
+            [comment, ..] if comment.starts_with('#') => {}
+            ["allow", host] => self.allowed.push(host.to_owned()),
+            ["block", host] => self.blocked.push(host.to_owned()),
+            ["all_blocked_message", ref words @ ..] => self.all_blocked_message = Some(words.join(" ")),
+            ["rewrite", pattern, replacement] => {
+                let whole =
+                    Regex::new(&format!("^(?:{pattern})$")).map_err(|cause| error!("invalid pattern: {cause}"))?;
+                self.rewrites.push((whole, braced_groups(replacement)));
+            }
+            _ => {
+                let hint =
+                    "write 'allow HOST', 'block HOST', 'rewrite PATTERN REPLACEMENT' or 'all_blocked_message TEXT'";
+                return Err(error!("cannot understand '{}'", line.trim()).with_hint(hint));
+            }
+        }
+        Ok(())
+    }
+
+    /// The URLs to try in place of `original`; none if it is blocked.
+    pub(crate) fn rewrite(&self, original: &str) -> Vec<String> {
+        let Some((scheme @ ("http" | "https"), rest)) = original.split_once("://") else {
+            return vec![original.to_owned()];
+        };
+        let matching = self.rewrites.iter().filter(|(pattern, _)| pattern.is_match(rest));
+        let replaced = matching.map(|(pattern, replacement)| pattern.replace(rest, replacement));
+        let has_scheme = |url: &str| ["http://", "https://", "file://"].iter().any(|scheme| url.starts_with(scheme));
+        let mut urls: Vec<_> =
+            replaced.map(|new| if has_scheme(&new) { new.into_owned() } else { format!("{scheme}://{new}") }).collect();
+        if urls.is_empty() {
+            urls.push(original.to_owned());
+        }
+        let lists =
+            |domains: &[String], url: &str| domains.iter().any(|domain| url::is_in_domain(url::host(url), domain));
+        urls.retain(|url| url.starts_with("file:") || lists(&self.allowed, url) || !lists(&self.blocked, url));
+        urls
+    }
+}
+
+/// Java ends a group's number at the first other character, where `regex` would read on into a name.
+fn braced_groups(replacement: &str) -> String {
+    let mut pieces = replacement.split('$');
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |done, piece| match piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count()) {
+        ("", rest) => format!("{done}${rest}"),
+        (number, rest) => format!("{done}${{{number}}}{rest}"),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_are_rewritten_and_then_filtered() {
+        let mut rewriter = Rewriter::default();
+        let config = "# mirrors\nrewrite a.test/(.*) m.test/$1_a\nrewrite a.test/(.*) a.test/$1\nallow m.test\nblock *";
+        rewriter.read(Location::default(), config).unwrap();
+        assert_eq!(rewriter.rewrite("https://a.test/x"), ["https://m.test/x_a"]);
+        assert!(rewriter.rewrite("https://b.test/x").is_empty());
+        assert_eq!(rewriter.read(Location::default(), "\nblok x").unwrap_err().location().unwrap().line, 2);
+    }
+}
