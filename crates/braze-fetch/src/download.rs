@@ -14,11 +14,9 @@ pub type Variables = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 pub struct Options {
     /// Never open a socket.
     pub offline: bool,
-    /// Folders that hold archives under the last part of their URL.
+    /// Folders that hold archives under the last part of their URL, or as [`Downloader::vendor`] stores them.
     pub distdirs: Vec<PathBuf>,
     pub cache: Option<PathBuf>,
-    /// Further caches, which are never written.
-    pub read_only_caches: Vec<PathBuf>,
     pub rewriter: Rewriter,
     pub retries: u32,
     pub timeout_scaling: f64,
@@ -76,8 +74,7 @@ impl Downloader {
     /// Puts the file at `destination`, whole and checked or not at all, and returns its checksum.
     pub fn download(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
         let folder = destination.parent().unwrap_or(destination);
-        let create = || fs::create_dir_all(folder).and_then(|()| new_partial_file(folder));
-        let partial = create().map_err(|cause| Failure::io("write to", folder, &cause))?;
+        let partial = cache::new_partial_file(folder).map_err(|cause| Failure::io("write to", folder, &cause))?;
         let checksum = match self.copy_at_hand(request, &partial) {
             Some(checksum) => checksum,
             None => pool::blocking(|| self.copy_from_urls(request, &partial))?,
@@ -86,38 +83,55 @@ impl Downloader {
         Ok(checksum)
     }
 
-    /// The contents of a URL that never changes, such as a file of a registry. A copy is kept for the next time.
-    pub fn read_immutable(&self, url: &str, checksum: Option<Checksum>) -> Result<Vec<u8>, Failure> {
-        let kept = self.options.cache.as_ref().map(|cache| cache::by_url(cache, url));
-        let is_right =
-            |kept: &&PathBuf| checksum.is_none() || Checksum::of_file(kept, checksum.as_ref()).ok() == checksum;
-        if let Some(bytes) = kept.as_ref().filter(is_right).and_then(|kept| fs::read(kept).ok()) {
-            return Ok(bytes);
-        }
-        let scratch = tempfile::tempdir().map_err(|cause| Failure::io("write to", &std::env::temp_dir(), &cause))?;
+    /// Stores a file in `folder` so that, as one of the [`Options::distdirs`], it answers the same request.
+    ///
+    /// `is_pinned` says whether the checksum was the asker's, or is only what the download turned out to have.
+    pub fn vendor(&self, request: &Request, is_pinned: bool, folder: &Path) -> Result<(), Failure> {
+        let unwritable = |cause| Failure::io("write to", folder, &cause);
+        let scratch = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder)).map_err(unwritable)?;
         let file = scratch.path().join("file");
-        self.download(&Request { urls: vec![url.to_owned()], checksum, ..Request::default() }, &file)?;
-        if let Some(kept) = kept {
-            warn_if_not_kept(cache::copy_atomically(&file, &kept), &kept);
-        }
-        fs::read(&file).map_err(|cause| Failure::io("read", &file, &cause))
+        let checksum = self.download(request, &file)?;
+        cache::store(folder, &checksum, "", &file).map_err(unwritable)?;
+        request
+            .urls
+            .iter()
+            .filter(|_| !is_pinned)
+            .try_for_each(|url| cache::note_url(folder, url, &checksum))
+            .map_err(unwritable)
     }
 
-    /// Only a file with a known checksum can be recognised without asking its server.
+    /// A file without a checksum is known only by its URL: in a vendored folder, or offline as it was last seen.
     fn copy_at_hand(&self, request: &Request, partial: &Path) -> Option<Checksum> {
-        let (options, wanted) = (&self.options, request.checksum.as_ref()?);
+        let options = &self.options;
+        let remembered = || {
+            let mut stores = options.distdirs.iter().chain(options.cache.iter().filter(|_| options.offline));
+            let remote = || request.urls.iter().filter(|url| url::local_path(url).is_none());
+            stores.find_map(|store| remote().find_map(|url| cache::checksum_of_url(store, url)))
+        };
+        let wanted = request.checksum.clone().or_else(remembered)?;
         // With no way to download it again, a file with the right checksum is right under any id.
         let id = if options.offline { "" } else { &request.canonical_id };
-        let caches = options.cache.iter().chain(&options.read_only_caches);
-        let cached = caches.filter_map(|cache| cache::find(cache, wanted, id));
+        let cached = options.cache.iter().filter_map(|cache| cache::find(cache, &wanted, id));
         let names = || request.urls.iter().map(|url| url::file_name(url)).filter(|name| !name.is_empty());
         let distributed = options.distdirs.iter().flat_map(|folder| {
-            let vendored = cache::find(folder, wanted, "");
+            let vendored = cache::find(folder, &wanted, "");
             names().map(|name| folder.join(name)).chain(vendored)
         });
-        let is_right =
-            |file: &PathBuf| file.is_file() && copy(file, partial).is_ok() && verify(request, partial).is_ok();
+        let is_right = |file: &PathBuf| {
+            file.is_file()
+                && copy(file, partial).is_ok()
+                && Checksum::of_file(partial, Some(&wanted)).is_ok_and(|found| found == wanted)
+        };
         cached.chain(distributed).find(is_right).map(|_| wanted.clone())
+    }
+
+    fn keep(&self, request: &Request, checksum: &Checksum, file: &Path) {
+        let Some(cache) = &self.options.cache else { return };
+        let mut unpinned = request.urls.iter().filter(|_| request.checksum.is_none());
+        let stored = cache::store(cache, checksum, &request.canonical_id, file);
+        if let Err(cause) = stored.and_then(|()| unpinned.try_for_each(|url| cache::note_url(cache, url, checksum))) {
+            report::warning(Error::io("keep a download in", cache, &cause));
+        }
     }
 
     fn copy_from_urls(&self, request: &Request, partial: &Path) -> Result<Checksum, Failure> {
@@ -125,9 +139,7 @@ impl Downloader {
         for url in request.urls.iter().flat_map(|url| self.options.rewriter.rewrite(url)) {
             match self.copy_from_url(&url, request, partial).and_then(|()| verify(request, partial)) {
                 Ok(checksum) => {
-                    if let Some(cache) = &self.options.cache {
-                        warn_if_not_kept(cache::store(cache, &checksum, &request.canonical_id, partial), cache);
-                    }
+                    self.keep(request, &checksum, partial);
                     return Ok(checksum);
                 }
                 Err(failure) => failures.push((url, failure)),
@@ -173,11 +185,6 @@ impl Downloader {
     }
 }
 
-fn new_partial_file(folder: &Path) -> io::Result<tempfile::TempPath> {
-    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    Ok(tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_temp_path())
-}
-
 /// Copies the contents alone: a read-only source must not make a read-only download.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     io::copy(&mut File::open(from)?, &mut File::create(to)?).map(drop)
@@ -188,14 +195,8 @@ fn verify(request: &Request, file: &Path) -> Result<Checksum, Failure> {
         Checksum::of_file(file, request.checksum.as_ref()).map_err(|cause| Failure::io("read", file, &cause))?;
     match &request.checksum {
         Some(wanted) if *wanted != found => {
-            Err(Failure::new(FailureKind::Other, format!("wrong checksum: it was {found} but wanted {wanted}")))
+            Err(Failure::new(FailureKind::Other, format!("checksum mismatch: it was {found} but wanted {wanted}")))
         }
         _ => Ok(found),
-    }
-}
-
-fn warn_if_not_kept(outcome: io::Result<()>, place: &Path) {
-    if let Err(cause) = outcome {
-        report::warning(Error::io("keep a download in", place, &cause));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Label, Name, OnceMap, Result, error, label, name};
+use braze_core::{Dialect, Label, Name, OnceMap, Result, error, label, name};
 use braze_starlark::{Args, Globals, Namespace, Object, Printer, Thread, Value};
 use indexmap::IndexMap;
 
@@ -31,14 +31,14 @@ pub(crate) struct Complete {
 }
 
 impl Environments {
-    pub fn new(builtins: Builtins) -> Self {
+    pub fn new(builtins: Builtins, dialect: Dialect) -> Self {
         let rules: Vec<&'static RuleClass> = builtins.rules.leak().iter().collect();
         let mut for_build_files = Globals::new();
         build::define_functions(&mut for_build_files);
         for class in &rules {
             for_build_files.set(class.name(), Value::object(*class));
         }
-        let mut native = with_workspace_functions(&for_build_files);
+        let mut native = with_workspace_functions(&for_build_files, dialect);
         native.extend(&builtins.native);
 
         let mut globals = Globals::new();
@@ -51,9 +51,9 @@ impl Environments {
 }
 
 /// Where both have a function of one name, the thread decides which is meant.
-fn with_workspace_functions(for_packages: &Globals) -> Globals {
+fn with_workspace_functions(for_packages: &Globals, dialect: Dialect) -> Globals {
     let mut for_workspace = Globals::new();
-    repo::define_native(&mut for_workspace);
+    repo::define_native(&mut for_workspace, dialect);
     let mut native = for_packages.clone();
     for (name, outside) in for_workspace.iter().map(|(name, value)| (name, value.clone())) {
         match for_packages.get(name).cloned() {

@@ -73,23 +73,25 @@ pub struct Loader {
 }
 
 impl Loader {
+    /// Reads MODULE.bazel and WORKSPACE, and fetches what they load.
     pub fn new(
         observer: Arc<Observer>,
         options: LoadOptions,
         repos: Repositories,
         builtins: Builtins,
-    ) -> &'static Self {
-        Box::leak(Box::new(Self {
+    ) -> Result<&'static Self> {
+        let loader: &Self = Box::leak(Box::new(Self {
+            environments: Environments::new(builtins, options.semantics.dialect),
             listings: Listings::new(observer.clone()),
             observer,
             options,
             repos,
-            environments: Environments::new(builtins),
             repo_files: OnceMap::new("repositories"),
             build_files: OnceMap::new("packages"),
             bzls: OnceMap::new("extension files"),
             packages: OnceMap::new("packages"),
-        }))
+        }));
+        loader.repos.prepare(loader).map(|()| loader)
     }
 
     /// A new thread for Starlark code of this workspace.

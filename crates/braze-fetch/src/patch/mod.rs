@@ -25,6 +25,23 @@ pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<()> {
     patches.iter().try_for_each(|patch| tree.apply(patch).map_err(|error| error.at(place)))
 }
 
+/// Applies to `contents` the parts of a patch that change the file called `name`, and ignores the others.
+pub fn apply_to_one(patch: &[u8], place: Location, name: &str, contents: Vec<u8>, strip: usize) -> Result<Vec<u8>> {
+    let at = |line| Location { line, ..place };
+    let patches = parse::parse(patch).map_err(|(line, problem)| Error::new(problem).at(at(line)))?;
+    let is_named = |written: &Option<String>| {
+        written.as_ref().is_some_and(|path| path.splitn(strip + 1, '/').nth(strip) == Some(name))
+    };
+    patches.iter().filter(|patch| is_named(&patch.old_name) && is_named(&patch.new_name)).try_fold(
+        contents,
+        |old, patch| {
+            apply_hunks(&old, &patch.hunks).map_err(|hunk| {
+                error!("this hunk does not match {name} near line {}", hunk.start + 1).at(at(hunk.line))
+            })
+        },
+    )
+}
+
 struct Tree {
     root: PathBuf,
     strip: usize,

@@ -37,7 +37,7 @@ pub(crate) fn define_functions(globals: &mut Globals) {
 }
 
 fn module(builder: &PackageBuilder) -> Result<Option<(Name, Name)>> {
-    builder.loader.repos.module(builder.loader, builder.id().repo)
+    Ok(builder.loader.repos.module(builder.id().repo))
 }
 
 fn package_relative_label(thread: &mut Thread, args: Args) -> Result<Label> {

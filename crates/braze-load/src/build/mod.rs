@@ -50,7 +50,7 @@ fn load_external_package(loader: &'static Loader) -> Result<&'static Package> {
     let builder = PackageBuilder::new(loader, id.label("WORKSPACE"), Location::whole_file(&workspace_file))?;
     let class_named = |kind| loader.environments.rules.iter().find(|class| class.name() == kind);
     let class = class_named("bind").or(class_named("alias")).ok_or_else(|| error!("there is no rule 'alias'"))?;
-    for (name, actual, location) in loader.repos.bindings(loader)? {
+    for (name, actual, location) in loader.repos.bindings() {
         let mut rule = Rule::new(id.label(name), location, class);
         rule.set_default("name", name.into());
         rule.set_default("actual", actual.map_or(AttrValue::None, AttrValue::Label));

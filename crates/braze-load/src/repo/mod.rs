@@ -1,47 +1,282 @@
-//! Where repositories are, and what they call each other. Only the main one and the bundled ones exist so far.
+//! External repositories: what WORKSPACE and MODULE.bazel declare, and fetching each when it is first needed.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+pub mod bundled;
+mod code;
+mod context;
+mod disk;
+mod downloads;
+mod fetch;
+mod mapping;
+pub mod module;
+mod options;
+mod record;
+mod rule;
+mod workspace;
+
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use braze_core::observed::Observer;
-use braze_core::{Label, Location, Name, RepoMapping, Result, bail};
+use braze_core::{
+    Dialect, Digest, Error, Label, Location, Name, NameMap, OnceMap, RepoMapping, Result, did_you_mean, error, name,
+};
+use braze_fetch::Downloader;
 use braze_options::Invocation;
-use braze_starlark::Globals;
+use braze_starlark::{Globals, Module, Semantics};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
-use crate::Loader;
+pub use self::downloads::{Download, Downloads};
+use self::fetch::{Fetched, Source};
+use self::module::{Generated, ModuleGraph};
+use self::options::Options;
+use self::workspace::Workspace;
+use crate::{Loader, TargetPattern};
 
+const CC_PROXY: &str = "cc_compatibility_proxy";
+
+/// Toolchains and execution platforms, highest priority first.
+#[derive(Clone, Default)]
+struct Registrations {
+    toolchains: Vec<TargetPattern>,
+    platforms: Vec<TargetPattern>,
+}
+
+/// Every repository of the workspace, by canonical name. The main one's is empty.
 pub struct Repositories {
-    workspace_root: PathBuf,
-    mapping: &'static RepoMapping,
+    pub downloader: Downloader,
+    pub downloads: Downloads,
+    options: Options,
+    /// Set under Bzlmod, before WORKSPACE runs.
+    graph: OnceLock<ModuleGraph>,
+    /// Overridden modules, which are fetched in order to make the graph.
+    early_sources: Mutex<NameMap<Source>>,
+    workspace: Mutex<Workspace>,
+    fetched: OnceMap<Name, Arc<Fetched>>,
+    generated: OnceMap<Name, Arc<Generated>>,
+    /// The main repository has one mapping while WORKSPACE runs, and another afterwards.
+    mappings: Mutex<FxHashMap<(Name, bool), &'static RepoMapping>>,
+    early_bzls: OnceMap<Label, Module>,
+    code_digests: OnceMap<Label, Digest>,
+}
+
+/// Adds `repository_rule`, `module_extension` and `tag_class`.
+pub(crate) fn define_bzl_globals(globals: &mut Globals) {
+    globals.function("repository_rule", rule::define);
+    module::define_bzl_globals(globals);
+}
+
+/// Adds what WORKSPACE macros and repository rules find in `native`.
+pub(crate) fn define_native(globals: &mut Globals, dialect: Dialect) {
+    workspace::define_functions(globals);
+    globals.set("bazel_version", dialect.version);
 }
 
 impl Repositories {
-    pub fn new(invocation: &Invocation, _: Arc<Observer>) -> Result<Self> {
-        Ok(Self { workspace_root: invocation.workspace_root.clone(), mapping: Box::leak(Box::default()) })
+    pub fn new(invocation: &Invocation, observer: Arc<Observer>) -> Result<Self> {
+        let options = Options::new(invocation)?;
+        Ok(Self {
+            downloader: options.downloader(invocation, &observer)?,
+            downloads: Downloads::default(),
+            options,
+            graph: OnceLock::new(),
+            early_sources: Mutex::default(),
+            workspace: Mutex::default(),
+            fetched: OnceMap::new("repositories"),
+            generated: OnceMap::new("repositories"),
+            mappings: Mutex::default(),
+            early_bzls: OnceMap::new("extension files"),
+            code_digests: OnceMap::new("extension files"),
+        })
     }
 
-    pub fn root(&self, _: &'static Loader, repo: Name) -> Result<PathBuf> {
-        let bundled = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../bundled").join(repo.trim_start_matches('_'));
-        match repo.is_empty() {
-            true => Ok(self.workspace_root.clone()),
-            false if bundled.is_dir() => Ok(bundled),
-            false => bail!("Repository '@{repo}' is not defined"),
+    /// Reads MODULE.bazel and WORKSPACE. Nothing else may be loaded meanwhile.
+    pub(crate) fn prepare(&self, loader: &'static Loader) -> Result<()> {
+        let prepare = || {
+            if self.options.bzlmod {
+                let graph = ModuleGraph::resolve(loader)?;
+                self.graph.get_or_init(|| graph);
+            }
+            workspace::evaluate(loader)
+        };
+        prepare().inspect_err(|_| braze_core::pool::settle()).map_err(|error| match self.missing_message() {
+            Some(missing) => error.location().into_iter().fold(missing, Error::at),
+            None => error,
+        })
+    }
+
+    pub fn semantics(&self) -> Semantics {
+        self.options.semantics()
+    }
+
+    /// The folder of a repository, which is fetched if need be.
+    pub fn root(&self, loader: &'static Loader, repo: Name) -> Result<PathBuf> {
+        if repo.is_empty() {
+            return Ok(self.options.workspace_root.clone());
         }
+        Ok(self.fetch(loader, repo)?.root.clone())
     }
 
-    pub fn mapping(&self, _: &'static Loader, _: Name) -> Result<&'static RepoMapping> {
-        Ok(self.mapping)
+    /// The name of the main repository's folder in the execution root and in runfiles.
+    pub fn workspace_name(&self) -> Name {
+        if self.options.bzlmod { name("_main") } else { self.workspace.lock().name.unwrap_or(name("__main__")) }
     }
 
-    pub fn module(&self, _: &'static Loader, _: Name) -> Result<Option<(Name, Name)>> {
-        Ok(None)
+    /// `None` without Bzlmod.
+    pub fn module_graph(&self) -> Option<&ModuleGraph> {
+        self.graph.get()
     }
 
-    pub fn bindings(&self, _: &'static Loader) -> Result<Vec<(Name, Option<Label>, Location)>> {
-        Ok(Vec::new())
+    /// The name and version of the module that a repository is, or whose extension made it.
+    pub fn module(&self, repo: Name) -> Option<(Name, Name)> {
+        let graph = self.graph.get()?;
+        let host = graph.extension_of(repo).map_or(repo, |(extension, _)| extension.host);
+        graph.module(host).map(|module| (module.name, module.version))
+    }
+
+    /// The targets of `//external`: name, `actual` and place of each `bind()`.
+    pub fn bindings(&self) -> Vec<(Name, Option<Label>, Location)> {
+        self.workspace.lock().bindings.iter().map(|(bound, (actual, location))| (*bound, *actual, *location)).collect()
+    }
+
+    /// The registered toolchains, highest priority first.
+    pub fn registered_toolchains(&self) -> Vec<TargetPattern> {
+        self.registrations().into_iter().flat_map(|registered| registered.toolchains).collect()
+    }
+
+    /// The registered execution platforms, highest priority first.
+    pub fn registered_execution_platforms(&self) -> Vec<TargetPattern> {
+        self.registrations().into_iter().flat_map(|registered| registered.platforms).collect()
+    }
+
+    fn registrations(&self) -> Vec<Registrations> {
+        let modules = self.graph.get().into_iter().flat_map(ModuleGraph::modules);
+        let mut all: Vec<_> = modules.map(|module| module.registered.clone()).collect();
+        let workspace = self.workspace.lock();
+        all.insert(all.len().min(1), workspace.registered.clone());
+        all.push(workspace.registered_by_default.clone());
+        all
+    }
+
+    /// The external repositories that were needed so far, with their folders, sorted.
+    pub fn used(&self) -> Vec<(Name, PathBuf)> {
+        let mut used: Vec<_> =
+            self.fetched.successes().into_iter().map(|(repo, made)| (repo, made.root.clone())).collect();
+        used.sort_unstable();
+        used
+    }
+
+    /// Every repository that is declared. This runs all module extensions.
+    pub fn declared(&self, loader: &'static Loader) -> Result<Vec<Name>> {
+        let workspace = self.workspace.lock().settled.clone();
+        let mut all: Vec<_> =
+            workspace.iter().filter(|(_, declared)| !declared.is_default).map(|(repo, _)| *repo).collect();
+        if let Some(graph) = self.graph.get() {
+            all.extend(graph.modules().skip(1).map(|module| module.repo));
+            for extension in graph.extensions() {
+                let generated = self.generated(loader, graph, extension)?;
+                all.extend(generated.specs.keys().map(|repo| extension.repo_name(*repo)));
+            }
+        }
+        Ok(all)
+    }
+
+    /// After a failure under `--offline`, one message that names all that was missing.
+    pub fn missing_message(&self) -> Option<Error> {
+        self.downloads.missing_message()
+    }
+
+    fn source(&self, loader: &'static Loader, repo: Name) -> Result<Source> {
+        if let Some(folder) = self.overriding_folder(repo) {
+            return Ok(Source::Folder(folder.clone(), "--override_repository".to_owned()));
+        }
+        // rules_cc generates this to choose between its own rules and the built-in ones, which braze always wants.
+        if repo.rsplit(['+', '~']).next() == Some(CC_PROXY) {
+            return Ok(Source::Bundled(CC_PROXY));
+        }
+        if let Some(source) = self.early_sources.lock().get(&repo) {
+            return Ok(source.clone());
+        }
+        if let Some(graph) = self.graph.get() {
+            if let Some(module) = graph.module(repo) {
+                return module.source(loader, graph);
+            }
+            if let Some((extension, own_name)) = graph.extension_of(repo) {
+                return self.generated(loader, graph, extension)?.source(graph, extension, own_name);
+            }
+        }
+        let declared = self
+            .workspace
+            .lock()
+            .settled
+            .get(&self.declared_name(repo))
+            .map(|declaration| Source::Rule(declaration.spec.clone()));
+        declared.or(bundled::folder_for(&repo).map(Source::Bundled)).ok_or_else(|| self.undeclared(loader, repo))
+    }
+
+    /// The name that a repository has in WORKSPACE.
+    fn declared_name(&self, repo: Name) -> Name {
+        module::host_cc_repo(&self.options, repo).unwrap_or(repo)
+    }
+
+    /// From Bazel 8 on, the flag also takes the name that the main module uses.
+    fn overriding_folder(&self, repo: Name) -> Option<&PathBuf> {
+        let overrides = &self.options.repository_overrides;
+        let apparent = self.graph.get().filter(|_| self.options.dialect.major >= 8).map(|graph| &graph.root().mapping);
+        overrides
+            .get(&repo)
+            .or(overrides.get(&self.declared_name(repo)))
+            .or_else(|| overrides.get(&apparent?.apparent_name(repo)?))
+    }
+
+    /// The names by which braze's own flags may call a repository.
+    fn aliases(&self, repo: Name) -> impl Iterator<Item = Name> {
+        let graph = self.graph.get();
+        let apparent = graph.and_then(|graph| graph.root().mapping.apparent_name(repo));
+        let own = name(repo.trim_end_matches(['+', '~']).rsplit(['+', '~']).next().unwrap_or(&repo));
+        let own = graph.and_then(|graph| graph.module(repo)).map_or(own, |module| module.name);
+        [repo].into_iter().chain(apparent).chain([own])
+    }
+
+    /// What `--repo_source` gives.
+    fn given_source(&self, repo: Name) -> Option<PathBuf> {
+        self.aliases(repo).find_map(|alias| self.options.sources.get(&alias)).cloned()
+    }
+
+    fn stand_by(&self, repo: Name) -> Option<&'static str> {
+        let module = self.graph.get().and_then(|graph| graph.module(repo));
+        bundled::stand_by_for(&module.map_or(repo, |module| module.name))
+    }
+
+    fn undeclared(&self, loader: &'static Loader, repo: Name) -> Error {
+        let unresolved = |why: String| {
+            error!(
+                "The repository '@{}' could not be resolved: {why}",
+                RepoMapping::unknown(&repo).map_or(&*repo, |(apparent, _)| apparent)
+            )
+        };
+        if let Some((apparent, asker)) = RepoMapping::unknown(&repo) {
+            let visible = self.mapping(loader, name(asker)).map(RepoMapping::entries).unwrap_or_default();
+            let similar = did_you_mean(apparent, visible.iter().map(|(known, _)| known.as_str()));
+            let has_unread_file = !self.options.reads_workspace_file
+                && ["WORKSPACE", "WORKSPACE.bazel"].iter().any(|file| self.options.workspace_root.join(file).is_file());
+            let (from, hint) = match asker {
+                "" if has_unread_file => (
+                    "main repository".to_owned(),
+                    "declare it in MODULE.bazel, or have WORKSPACE read with --enable_workspace",
+                ),
+                "" => ("main repository".to_owned(), "declare it in MODULE.bazel with bazel_dep() or use_repo()"),
+                _ => (format!("repository '@@{asker}'"), "a module sees only what its own MODULE.bazel declares"),
+            };
+            return unresolved(format!("No repository visible as '@{apparent}' from {from}"))
+                .with_hint(similar.unwrap_or(hint.to_owned()));
+        }
+        let workspace = self.workspace.lock();
+        let hint = match did_you_mean(&repo, workspace.settled.keys().map(Name::as_str)) {
+            Some(similar) => similar,
+            None if workspace.is_finished => format!("declare it, or pass --override_repository={repo}=DIR"),
+            None => "WORKSPACE must declare a repository before the first load() that needs it".to_owned(),
+        };
+        unresolved(format!("Repository '@{repo}' is not defined")).with_hint(hint)
     }
 }
-
-pub(crate) fn define_bzl_globals(_: &mut Globals) {}
-
-pub(crate) fn define_native(_: &mut Globals) {}

@@ -1,0 +1,4 @@
+package_group(
+    name = "extend_rule_allowlist",
+    packages = ["public"],
+)

@@ -1,0 +1,5 @@
+sh_library(
+    name = "runfiles",
+    srcs = ["runfiles.bash"],
+    visibility = ["//visibility:public"],
+)

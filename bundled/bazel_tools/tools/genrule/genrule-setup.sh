@@ -1,0 +1,2 @@
+# Sourced before the command of every genrule.
+set -euo pipefail

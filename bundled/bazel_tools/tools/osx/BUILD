@@ -1,0 +1,1 @@
+# Only here so that WORKSPACE files can load xcode_configure.bzl.

@@ -1,0 +1,280 @@
+//! Finding every version of every module that is asked for, directly or not.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use braze_core::observed::PathKind;
+use braze_core::{Error, Location, Name, Result, bail, error, name, paths, pool, report};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use super::file::{self, Dependency, ModuleFile};
+use super::overrides::Override;
+use super::registry::{Answer, Registries, module_url};
+use super::usage::{Tag, Usage};
+use super::{Key, Version, implied, names, source};
+use crate::Loader;
+use crate::repo::fetch::Source;
+use crate::repo::{Download, bundled};
+
+const MAX_MODULES: usize = 20_000;
+const PARALLEL_REQUESTS: usize = 16;
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Origin {
+    Root,
+    Registry(String),
+    Overridden,
+    /// No registry is at hand, and a flag says what the repository is.
+    Given,
+    StandBy(&'static str),
+}
+
+#[derive(Clone)]
+pub struct Discovered {
+    pub file: Arc<ModuleFile>,
+    pub origin: Origin,
+}
+
+pub struct Discovery {
+    loader: &'static Loader,
+    pub registries: Registries,
+    pub root: Arc<ModuleFile>,
+    pub found: IndexMap<Key, Discovered>,
+    /// The dependencies of Bazel's own tools that could be found, with all of theirs.
+    pub implied: Vec<Dependency>,
+}
+
+/// Why a module could not be had.
+enum Lack {
+    Offline(Vec<Download>),
+    Failed(Error),
+}
+
+impl From<Error> for Lack {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Discovery {
+    pub fn run(loader: &'static Loader) -> Result<Self> {
+        let root = Arc::new(root_file(loader)?);
+        let found = IndexMap::from([(Key::default(), Discovered { file: root.clone(), origin: Origin::Root })]);
+        let mut discovery = Self { loader, registries: Registries::new(loader), root, found, implied: Vec::new() };
+        discovery.declare_overridden()?;
+        discovery.explore(discovery.root.deps.clone(), true)?;
+
+        // A workspace that needs no registry is not sent to one for the sake of Bazel's tools.
+        let uses_registry = discovery.found.values().any(|module| matches!(module.origin, Origin::Registry(_)));
+        let is_overridden = |dep: &Dependency| discovery.target(dep).version.is_empty();
+        let implied: Vec<_> = implied::dependencies(loader.repos.options.dialect)
+            .filter(|dep| uses_registry || is_overridden(dep))
+            .collect();
+        discovery.explore(implied.clone(), false)?;
+        discovery.implied =
+            implied.into_iter().filter(|dep| discovery.found.contains_key(&discovery.target(dep))).collect();
+        Ok(discovery)
+    }
+
+    /// The module that a dependency stands for once the root's overrides are applied.
+    pub fn target(&self, dep: &Dependency) -> Key {
+        match self.root.overrides.get(&dep.key.name) {
+            _ if dep.key.name == self.root.name => Key::default(),
+            Some(Override::Single { version: Some(version), .. }) => Key { version: *version, ..dep.key },
+            Some(given) if given.bypasses_registries() => Key { version: Version::default(), ..dep.key },
+            _ => dep.key,
+        }
+    }
+
+    fn declare_overridden(&self) -> Result<()> {
+        let (repos, labels) = (&self.loader.repos, source::early_mapping(self.loader, &self.root));
+        for (module, given) in &self.root.overrides {
+            let source = match given {
+                Override::Folder(path, origin) => {
+                    let path = paths::normalize(&repos.options.workspace_root.join(path).to_string_lossy());
+                    Source::Folder(path.into(), origin.clone())
+                }
+                Override::Rule { file, rule, arguments, location } => {
+                    source::through_rule(self.loader, (file, rule), *module, arguments.clone(), &labels, *location)?
+                }
+                _ => continue,
+            };
+            repos.early_sources.lock().insert(names::of_overridden(&repos.options, *module), source);
+        }
+        Ok(())
+    }
+
+    /// Loads the modules behind `deps`, level by level. Unless they are `required`, those that fail are left out.
+    fn explore(&mut self, mut deps: Vec<Dependency>, required: bool) -> Result<()> {
+        let (mut failed, mut failures, mut waiting) = (Vec::new(), Vec::new(), Vec::new());
+        loop {
+            let is_present = |dep: &Dependency| self.found.keys().any(|key| key.name == dep.key.name);
+            let ready: Vec<_>;
+            (ready, waiting) =
+                deps.into_iter().chain(waiting).partition(|dep| dep.repo_name.is_some() || is_present(dep));
+            let mut level: IndexMap<Key, Dependency> = IndexMap::new();
+            for dep in ready.into_iter().filter(|dep| !names::is_built_in(dep.key.name)) {
+                level.entry(self.target(&dep)).or_insert(dep);
+            }
+            level.retain(|key, _| !self.found.contains_key(key) && !failed.contains(key));
+            if level.is_empty() {
+                break;
+            }
+            if self.found.len() + level.len() > MAX_MODULES {
+                bail!("the dependency graph has more than {MAX_MODULES} versions of modules");
+            }
+            deps = Vec::new();
+            let keys: Vec<Key> = level.keys().copied().collect();
+            for ((key, dep), outcome) in level.iter().zip(self.side_by_side(&keys, |key| self.load(key, required))) {
+                match outcome {
+                    Ok(module) => {
+                        deps.extend(module.file.deps.iter().cloned());
+                        self.found.insert(*key, module);
+                        continue;
+                    }
+                    Err(_) if !required => {}
+                    Err(Lack::Failed(error)) => failures.push(error.at(dep.location)),
+                    Err(Lack::Offline(missing)) => {
+                        self.loader.repos.downloads.note(&missing);
+                        failures.push(error!("the module {key} is not at hand").at(dep.location));
+                    }
+                }
+                failed.push(*key);
+            }
+        }
+        self.drop_incomplete(failed);
+        failures.into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// A version whose dependencies cannot be had must not be selected.
+    fn drop_incomplete(&mut self, mut failed: Vec<Key>) {
+        while !failed.is_empty() {
+            let needs_failed = |dep: &Dependency| dep.repo_name.is_some() && failed.contains(&self.target(dep));
+            let incomplete = self.found.iter().filter(|(_, module)| module.file.deps.iter().any(needs_failed));
+            failed = incomplete.map(|(key, _)| *key).collect();
+            self.found.retain(|key, _| !failed.contains(key));
+        }
+    }
+
+    /// `work` for each key, in their order. Waiting for servers takes no core, so many are asked at once.
+    pub fn side_by_side<T: Send>(&self, keys: &[Key], work: impl Fn(Key) -> T + Sync) -> Vec<T> {
+        let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let take_turns = || {
+            while let index = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(key) = keys.get(index)
+            {
+                let outcome = work(*key);
+                done.lock().push((index, outcome));
+            }
+        };
+        let remote = keys.iter().filter(|key| !key.version.is_empty() && !self.loader.repos.options.offline).count();
+        std::thread::scope(|scope| {
+            for _ in 1..remote.min(PARALLEL_REQUESTS) {
+                // Fewer threads only make it slower.
+                drop(std::thread::Builder::new().stack_size(4 << 20).spawn_scoped(scope, take_turns));
+            }
+            pool::blocking(take_turns);
+        });
+        let mut done = done.into_inner();
+        done.sort_by_key(|(index, _)| *index);
+        done.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    fn load(&self, key: Key, required: bool) -> Result<Discovered, Lack> {
+        let (repos, given) = (&self.loader.repos, self.root.overrides.get(&key.name));
+        if given.is_some_and(Override::bypasses_registries) {
+            let repo = names::of_overridden(&repos.options, key.name);
+            return Ok(self.load_from_folder(key, &repos.root(self.loader, repo)?, Origin::Overridden)?);
+        }
+        if key.version.is_empty() {
+            let error = error!("bad bazel_dep on module '{}' with no version", key.name);
+            return Err(error.with_hint("give it a version, or an override that needs none").into());
+        }
+        let registries = given.and_then(Override::registry).map_or(&repos.options.registries[..], std::slice::from_ref);
+        let (mut absent, mut unknown) = (Vec::new(), Vec::new());
+        for registry in registries {
+            let registry = registry.replace("%workspace%", &repos.options.workspace_root.to_string_lossy());
+            let url = module_url(registry.trim_end_matches('/'), key, "MODULE.bazel");
+            match self.registries.read(&url, key)? {
+                Answer::Absent => absent.push(url),
+                Answer::Unknown(download) => unknown.push(download),
+                Answer::Found(contents) => {
+                    absent.iter().try_for_each(|url| self.registries.remember_absence(url))?;
+                    let contents = source::patch_module_file(self.loader, &self.root, key.name, contents)?;
+                    let file = file::evaluate(self.loader, name(&url), &contents, false, None)?;
+                    if (file.name, file.version) != (key.name, key.version) {
+                        return Err(error!("{url} declares {}@{}, not {key}", file.name, file.version).into());
+                    }
+                    return Ok(Discovered {
+                        file: Arc::new(file),
+                        origin: Origin::Registry(registry.trim_end_matches('/').into()),
+                    });
+                }
+            }
+        }
+        if !required {
+            absent.iter().try_for_each(|url| self.registries.remember_absence(url))?;
+        } else if !unknown.is_empty() {
+            return self.substitute(key)?.ok_or(Lack::Offline(unknown));
+        }
+        let tried: String = absent.iter().map(|url| format!("\n  {url}: not found")).collect();
+        let hint = format!("check its name and version, or pass --override_module={}=DIR", key.name);
+        Err(error!("module {key} not found in registries:{tried}").with_hint(hint).into())
+    }
+
+    /// What serves for a module whose registry is not at hand.
+    fn substitute(&self, key: Key) -> Result<Option<Discovered>> {
+        let options = &self.loader.repos.options;
+        let repo_names = self.root.deps.iter().filter(|dep| dep.key.name == key.name).filter_map(|dep| dep.repo_name);
+        let aliases: Vec<Name> = repo_names.chain([key.name]).collect();
+        let bare = |origin| Some(Discovered { file: Arc::new(ModuleFile::bare(key)), origin });
+        if let Some(folder) = aliases.iter().find_map(|alias| options.sources.get(alias)).filter(|given| given.is_dir())
+        {
+            return self.load_from_folder(key, folder, Origin::Given).map(Some);
+        }
+        Ok(bundled::stand_by_for(&key.name).and_then(|folder| {
+            report::warning(format_args!("the module {key} is not at hand, so braze's own is used in its place"));
+            bare(Origin::StandBy(folder))
+        }))
+    }
+
+    fn load_from_folder(&self, key: Key, folder: &Path, origin: Origin) -> Result<Discovered> {
+        let path = folder.join("MODULE.bazel");
+        let contents = self.loader.observer.read(&path).map_err(|cause| {
+            Error::io("read", &path, &cause)
+                .with_hint(format!("it must exist, and say module(name = \"{}\")", key.name))
+        })?;
+        let file = file::evaluate(self.loader, Location::whole_file(&path).file, &contents, false, Some(folder))?;
+        if file.name != key.name {
+            bail!("the MODULE.bazel file of {key} declares a different name ({}): {}", file.name, path.display());
+        }
+        Ok(Discovered { file: Arc::new(file), origin })
+    }
+}
+
+/// The root module, with what the command line adds to it. It need not have a file.
+fn root_file(loader: &'static Loader) -> Result<ModuleFile> {
+    let options = &loader.repos.options;
+    let path = options.workspace_root.join("MODULE.bazel");
+    let contents = match loader.observer.kind(&path) {
+        PathKind::Missing => Vec::new(),
+        _ => loader.observer.read(&path).map_err(|cause| Error::io("read", &path, &cause))?,
+    };
+    let place = Location::whole_file(&path);
+    let mut root = file::evaluate(loader, place.file, &contents, true, Some(&options.workspace_root))?;
+    for (module, folder) in &options.module_overrides {
+        root.overrides.insert(*module, Override::Folder(folder.clone(), "--override_module".to_owned()));
+    }
+    root.overrides.shift_remove(&root.name);
+    for (repo, folder) in &options.injected_repositories {
+        root.take_name(*repo, place).map_err(|error| error.context("--inject_repository"))?;
+        let rule = name("local_repository");
+        let arguments = vec![(name("name"), (*repo).into()), (name("path"), folder.to_string_lossy().into())];
+        let mut usage = Usage::new(name("@bazel_tools//tools/build_defs/repo:local.bzl"), rule, place);
+        usage.tags.push(Tag { class: rule, arguments, is_dev: false, location: place, order: 0 });
+        root.usages.push(Usage { is_repo_rule: true, imports: vec![(*repo, *repo)], ..usage });
+    }
+    Ok(root)
+}
