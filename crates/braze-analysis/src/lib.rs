@@ -1,1 +1,33 @@
 //! Configurations, toolchains, aspects and rules.
+//!
+//! An [`Analyzer`] turns a label and a configuration into a [`Target`] with providers and actions, and a command line
+//! into a [`braze_graph::Plan`].
+
+mod analyse_rule;
+mod analyzer;
+mod aspects;
+mod attributes;
+mod checks;
+mod compatibility;
+pub mod config;
+mod context;
+mod dependencies;
+mod failures;
+mod plan;
+pub mod providers;
+mod rules;
+mod select;
+mod setup;
+pub mod starlark;
+mod target;
+pub mod toolchains;
+mod workspace_status;
+
+pub use analyzer::Analyzer;
+pub use aspects::Aspect;
+pub use attributes::{Attributes, Dependency};
+pub use compatibility::Incompatibility;
+pub use config::{Config, Configuration};
+pub use context::{Expander, PathStyle, RuleContext, RunfilesKind};
+pub use rules::native_rule;
+pub use target::{ConfiguredTarget, Details, Role, Target};

@@ -1,0 +1,64 @@
+//! The steps from a loaded rule to a configured target.
+
+use std::sync::Arc;
+
+use braze_core::{Label, Result, name};
+use braze_load::{Implementation, Rule};
+
+use crate::attributes::{Attributes, Dependency};
+use crate::context::{RuleContext, Subject};
+use crate::providers::Providers;
+use crate::rules::{NativeRule, alias};
+use crate::select::Conditions;
+use crate::toolchains::ExecContext;
+use crate::{Analyzer, Config, ConfiguredTarget, Incompatibility, Role, failures, starlark};
+
+impl Analyzer {
+    pub(crate) fn analyse_rule(
+        &'static self,
+        declared: &'static braze_load::Target,
+        rule: &'static Rule,
+        config: Config,
+        execution_platform: Option<Label>,
+    ) -> Result<ConfiguredTarget> {
+        let bare = || ConfiguredTarget::new(declared, Some(config), Role::Rule);
+        let conditions = Conditions::of(self, rule, config)?;
+        if let Some(reason) = self.unmet_constraints(rule, &conditions, config)? {
+            return bare().incompatible(reason);
+        }
+        let mut attributes = conditions.choose(rule)?;
+        self.bind_late(&mut attributes, config)?;
+        let subject = Subject { analyzer: self, declared, rule, config, aspect: None };
+        let exec = ExecContext::of_rule(self, rule, config, execution_platform);
+        attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
+        if let Some(dep) = attributes.deps.iter().find(|dep| dep.target.incompatibility.is_some()) {
+            return bare().incompatible(Incompatibility::Through(dep.target));
+        }
+        if let Some(inherited) = failures::of_dependencies(config, &attributes)? {
+            return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare() });
+        }
+        let conditions = conditions.targets().map(|target| Dependency::hidden(name!("$config_dependencies"), target));
+        let result = run(subject, attributes, exec, conditions.collect());
+        failures::recover(result, bare())
+    }
+}
+
+fn run(
+    subject: Subject,
+    attributes: Attributes,
+    exec: ExecContext,
+    hidden: Vec<Dependency>,
+) -> Result<ConfiguredTarget> {
+    subject.check_dependencies(&attributes).map_err(|error| subject.blame(error))?;
+    let ctx = Arc::new(RuleContext::new(subject, attributes, exec, None)?);
+    let class = subject.rule.class;
+    if class.native_implementation::<alias::Alias>().is_some() {
+        return alias::forward(&ctx, hidden).map_err(|error| subject.blame(error));
+    }
+    let providers = match (&class.implementation, class.native_implementation::<NativeRule>()) {
+        (Implementation::Starlark(function), _) => starlark::run_implementation(&ctx, function, None),
+        (_, Some(NativeRule(implementation))) => implementation(&ctx),
+        (_, None) => Err(braze_core::error!("the rule has no implementation")),
+    };
+    providers.and_then(|providers| ctx.finish(providers, Role::Rule, hidden)).map_err(|error| subject.blame(error))
+}

@@ -1,0 +1,232 @@
+//! Applies aspects to targets, and along their attributes.
+
+use std::fmt;
+use std::sync::Arc;
+
+use braze_core::{Depset, OnceMap, Result, error, pool};
+use braze_load::{AspectClass, Attr, AttrValue, Implementation, Rule};
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+
+use crate::attributes::{Attributes, Dependency};
+use crate::context::{AspectView, RuleContext, Subject};
+use crate::providers::Providers;
+use crate::toolchains::ExecContext;
+use crate::{Analyzer, Config, ConfiguredTarget, Role, Target, failures, starlark};
+
+/// An aspect with the values of its parameters.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Aspect {
+    pub class: &'static AspectClass,
+    /// By their place among its attributes.
+    pub parameters: Vec<(usize, AttrValue)>,
+}
+
+/// Aspects in the order in which they are applied; each may see those before it.
+type Path = &'static [&'static Aspect];
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key(Target, Path);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.1.iter().map(|aspect| aspect.class.to_string()).collect();
+        write!(f, "{} with {}", self.0, names.join(", "))
+    }
+}
+
+pub(crate) struct Aspects {
+    instances: Mutex<FxHashSet<&'static Aspect>>,
+    paths: Mutex<FxHashSet<Path>>,
+    /// What the last aspect of a path returned.
+    results: OnceMap<Key, Target>,
+    merged: OnceMap<Key, Target>,
+}
+
+impl Default for Aspects {
+    fn default() -> Self {
+        let (instances, paths) = Default::default();
+        Self { instances, paths, results: OnceMap::new("dependency graph"), merged: OnceMap::new("dependency graph") }
+    }
+}
+
+impl Aspects {
+    /// Adds an aspect after those that it requires. `parameter` gives the value of a public attribute.
+    pub fn push(
+        &self,
+        list: &mut Vec<&'static Aspect>,
+        class: &'static AspectClass,
+        parameter: &dyn Fn(&Attr) -> Result<Option<AttrValue>>,
+    ) -> Result<()> {
+        class.requires.iter().try_for_each(|required| self.push(list, required, parameter))?;
+        let mut parameters = Vec::new();
+        for (index, attr) in class.attrs.iter().enumerate().filter(|(_, attr)| !attr.is_private()) {
+            match parameter(attr)? {
+                Some(value) if !attr.allowed_values.is_empty() && !attr.allowed_values.contains(&value) => {
+                    return Err(error!(
+                        "aspect {class}: invalid value {} in its parameter '{}'",
+                        value.to_value(),
+                        attr.name
+                    ));
+                }
+                None if attr.mandatory => {
+                    return Err(error!("aspect {class} needs a value for its parameter '{}'", attr.name));
+                }
+                value => parameters.extend(value.map(|value| (index, value))),
+            }
+        }
+        let aspect = Aspect { class, parameters };
+        let mut instances = self.instances.lock();
+        let aspect = instances.get(&aspect).copied().unwrap_or_else(|| Box::leak(Box::new(aspect)));
+        instances.insert(aspect);
+        if !list.contains(&aspect) {
+            list.push(aspect);
+        }
+        Ok(())
+    }
+
+    fn path(&self, aspects: &[&'static Aspect]) -> Path {
+        let mut paths = self.paths.lock();
+        let path = paths.get(aspects).copied().unwrap_or_else(|| aspects.to_vec().leak());
+        paths.insert(path);
+        path
+    }
+}
+
+impl Aspect {
+    fn sees(&self, earlier: &Self) -> bool {
+        let provides = |key| earlier.class.provides.contains(&key);
+        self.class.requires.contains(&earlier.class) || self.class.required_aspect_providers.any_met(provides)
+    }
+
+    fn accepts(&self, rule: &Rule) -> bool {
+        let required = &self.class.required_providers;
+        required.is_empty() || required.any_met(|key| rule.class.provides.contains(&key))
+    }
+}
+
+/// The last aspect, after all that it sees directly or through others.
+fn with_visible(aspects: &[&'static Aspect]) -> Vec<&'static Aspect> {
+    let mut kept: Vec<&'static Aspect> = Vec::new();
+    for aspect in aspects.iter().rev() {
+        if kept.is_empty() || kept.iter().any(|later| later.sees(aspect)) {
+            kept.push(aspect);
+        }
+    }
+    kept.reverse();
+    kept
+}
+
+impl Analyzer {
+    /// The aspects that an attribute asks for, with parameters from the rule that has it.
+    pub(crate) fn aspects_of(&self, attr: &Attr, attributes: &Attributes) -> Result<Vec<&'static Aspect>> {
+        let parameter =
+            |parameter: &Attr| Ok(Some(attributes.get(&parameter.name).clone()).filter(|value| !value.is_none()));
+        let mut list = Vec::new();
+        attr.aspects.iter().try_for_each(|class| self.aspects.push(&mut list, class, &parameter))?;
+        Ok(list)
+    }
+
+    /// `target` with the providers of those aspects that apply to it.
+    pub fn with_aspects(&'static self, target: Target, aspects: &[&'static Aspect]) -> Result<Target> {
+        let base = target.without_aspects();
+        let actual = base.actual();
+        let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
+        let Some(rule) = subject.declared.rule().filter(|_| subject.details.is_some()) else { return Ok(base) };
+        let applies = |aspect: &&Aspect| aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
+        let aspects: Vec<_> = aspects.iter().copied().filter(applies).collect();
+        if aspects.is_empty() {
+            return Ok(base);
+        }
+        self.aspects.merged.get(&Key(base, self.aspects.path(&aspects)), || {
+            let result_of = |end: usize| {
+                let key = Key(subject, self.aspects.path(&with_visible(&aspects[..=end])));
+                self.aspects.results.get(&key, || self.apply_aspect(rule, key))
+            };
+            merge(base, (0..aspects.len()).map(result_of).collect::<Result<_>>()?)
+        })
+    }
+
+    fn apply_aspect(&'static self, rule: &'static Rule, Key(base, path): Key) -> Result<Target> {
+        let (Some((aspect, earlier)), Some(config), Some(rule_attributes)) =
+            (path.split_last(), base.config, base.attributes())
+        else {
+            return Err(error!("an aspect cannot be applied to {base}"));
+        };
+        let subject = Subject { analyzer: self, declared: base.declared, rule, config, aspect: Some(aspect) };
+        let role = Role::Aspect { base, aspect };
+        let bare = ConfiguredTarget::new(base.declared, Some(config), role);
+        let target = self.with_aspects(base, earlier)?;
+        let rule_attributes = Arc::new(self.propagate(rule_attributes, path)?);
+        if let Some(inherited) = failures::of_dependencies(config, &rule_attributes)? {
+            return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare }.leak());
+        }
+        let (attributes, exec) = self.own_attributes(subject, aspect, config)?;
+        let followed = rule_attributes.deps.iter().filter(|dep| matches!(dep.target.role, Role::WithAspects { .. }));
+        let hidden = followed.copied().chain([Dependency::hidden(braze_core::name!("$target"), target)]).collect();
+        let run = || {
+            subject.check_dependencies(&attributes)?;
+            let ctx =
+                Arc::new(RuleContext::new(subject, attributes, exec, Some(AspectView { rule_attributes, path }))?);
+            let Implementation::Starlark(function) = &aspect.class.implementation else {
+                return Err(error!("the aspect has no implementation"));
+            };
+            ctx.finish(starlark::run_implementation(&ctx, function, Some(target))?, role, hidden)
+        };
+        failures::recover(run().map_err(|error| subject.blame(error)), bare).map(ConfiguredTarget::leak)
+    }
+
+    fn own_attributes(
+        &'static self,
+        subject: Subject,
+        aspect: &'static Aspect,
+        config: Config,
+    ) -> Result<(Attributes, ExecContext)> {
+        let mut attributes = Attributes::new(&aspect.class.attrs, None);
+        attributes.chosen.clone_from(&aspect.parameters);
+        self.bind_late(&mut attributes, config)?;
+        let exec = ExecContext::new(self, config, &aspect.class.exec, &aspect.class.exec_groups);
+        attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
+        Ok((attributes, exec))
+    }
+
+    /// The rule's attributes, with each aspect of the path applied to the dependencies that it follows.
+    fn propagate(&'static self, original: &Attributes, path: Path) -> Result<Attributes> {
+        let mut attributes = original.clone();
+        for edges in attributes.deps.chunk_by_mut(|one, next| one.attribute == next.attribute) {
+            let Some(attr) = original.definitions.find(&edges[0].attribute) else { continue };
+            let mut following: Vec<&'static Aspect> = Vec::new();
+            for aspect in path.iter().rev() {
+                let is_required = following.iter().any(|later| later.class.requires.contains(&aspect.class));
+                if is_required || aspect.class.attr_aspects.follows(attr.name) {
+                    following.insert(0, aspect);
+                }
+            }
+            if following.is_empty() {
+                continue;
+            }
+            let mut aspects = self.aspects_of(attr, original)?;
+            following.retain(|aspect| !aspects.contains(aspect));
+            aspects.extend(following);
+            let aspects = self.aspects.path(&aspects);
+            for target in edges.iter().skip(1).rev().map(|edge| edge.target).filter(|target| target.config.is_some()) {
+                pool::spawn(move || drop(self.with_aspects(target, aspects)));
+            }
+            for edge in edges {
+                edge.target = self.with_aspects(edge.target, aspects)?;
+            }
+        }
+        Ok(attributes)
+    }
+}
+
+fn merge(base: Target, results: Vec<Target>) -> Result<Target> {
+    let mut providers = base.providers.clone();
+    for result in &results {
+        let merged = providers.merge(&result.providers);
+        merged.map_err(|error| error.context(format_args!("in the aspects of {base}")).at(base.declared.location))?;
+    }
+    let validations = Depset::union(std::iter::once(&base).chain(&results).map(|target| target.validations.clone()));
+    let bare = ConfiguredTarget::new(base.declared, base.config, Role::WithAspects { base, aspects: results.leak() });
+    Ok(ConfiguredTarget { label: base.label, providers, validations, ..bare }.leak())
+}

@@ -1,0 +1,165 @@
+//! Checks that each dependency is one that its attribute may name.
+
+use braze_core::{Label, Result, bail, error, report};
+use braze_load::{AllowedFiles, Attr, AttrValue, Implementation, ProviderKey, Rule, TargetKind};
+use rustc_hash::FxHashSet;
+
+use crate::attributes::Attributes;
+use crate::context::Subject;
+use crate::{Analyzer, Target};
+
+impl Analyzer {
+    pub(crate) fn check_visible(&self, target: &braze_load::Target, consumer: &Rule) -> Result<()> {
+        if self.loader.is_visible(target, consumer)? {
+            return Ok(());
+        }
+        let (label, package) = (target.label, consumer.label.package_id());
+        let way_in = match target.kind {
+            TargetKind::SourceFile => {
+                format!("export it: exports_files([\"{}\"]) in {}", label.name, target.location.file)
+            }
+            _ => format!("add \"{package}:__pkg__\" to its visibility at {}", target.location),
+        };
+        Err(error!("target '{label}' is not visible from target '{}'", consumer.label)
+            .with_hint(format!("{way_in}, or pass --nocheck_visibility")))
+    }
+}
+
+impl Subject {
+    pub(crate) fn check_dependencies(&self, attributes: &Attributes) -> Result<()> {
+        for (index, value) in &attributes.chosen {
+            let attr = attributes.definitions[*index];
+            check_chosen(attr, value).map_err(|error| self.in_attribute(&attr.name, error))?;
+        }
+        for edges in attributes.deps.chunk_by(|one, next| one.attribute == next.attribute) {
+            let Some(attr) = attributes.definitions.find(&edges[0].attribute) else { continue };
+            for edge in edges {
+                let checked = self.check_access(attr, edge.target).and_then(|()| self.check_kind(attr, edge.target));
+                checked.map_err(|error| self.in_attribute(&attr.name, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_access(&self, attr: &Attr, dep: Target) -> Result<()> {
+        let is_elsewhere = dep.requested_label().package_id() != self.rule.label.package_id();
+        if self.config.checks_visibility && !self.is_visible_to_definition(attr, dep)? {
+            self.analyzer.check_visible(dep.declared, self.rule)?;
+        }
+        let Some(dep_rule) = dep.declared.rule().filter(|_| self.aspect.is_none()) else { return Ok(()) };
+        if dep_rule.get("testonly").as_bool() && !self.rule.get("testonly").as_bool() {
+            let error = error!("non-test target '{}' depends on testonly target '{dep}'", self.rule.label);
+            return Err(error.with_hint("set testonly = True on it, or depend on something else"));
+        }
+        match dep_rule.get("deprecation") {
+            AttrValue::String(reason)
+                if is_elsewhere && self.rule.get("deprecation").is_none() && self.is_in_main_repo() =>
+            {
+                let (location, label) = (self.rule.location, self.rule.label);
+                report::warning(format_args!(
+                    "{location}: target '{label}' depends on deprecated target '{dep}': {reason}"
+                ));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn is_in_main_repo(&self) -> bool {
+        self.rule.label.repo.is_empty()
+    }
+
+    /// What a rule's author named need only be visible to that author.
+    fn is_visible_to_definition(&self, attr: &Attr, dep: Target) -> Result<bool> {
+        if !attr.is_private() && (self.aspect.is_none() && self.rule.is_explicit(&attr.name)) {
+            return Ok(matches!(dep.declared.kind, TargetKind::PackageGroup(_)));
+        }
+        let file = self.aspect.map_or(&self.rule.class.exported, |aspect| &aspect.class.exported).file();
+        match file.filter(|_| !matches!(dep.declared.kind, TargetKind::PackageGroup(_))) {
+            Some(file) => self.analyzer.loader.is_visible_from(dep.declared, file.package_id()),
+            None => Ok(true),
+        }
+    }
+
+    fn check_kind(&self, attr: &Attr, dep: Target) -> Result<()> {
+        if dep.providers.has(crate::providers::ANALYSIS_FAILURE_INFO.id()) {
+            return Ok(());
+        }
+        match dep.rule() {
+            Some(rule) => check_rule(attr, dep, rule)?,
+            None if dep.is_file() && !attr.allowed_files.allows(&dep.label.name) => {
+                bail!("{} '{dep}' is misplaced here (expected {})", dep.actual().declared.kind_name(), expected(attr));
+            }
+            None => return Ok(()),
+        }
+        if attr.executable && dep.providers.default.files_to_run().executable.is_none() {
+            bail!("{dep} does not refer to a valid executable target");
+        }
+        if attr.single_file && dep.files().only_element().is_none() {
+            bail!("'{dep}' must produce a single file");
+        }
+        // Built-in rules decide for themselves what to do with files of other kinds.
+        let class = self.rule.class;
+        let is_users = matches!(class.implementation, Implementation::Starlark(_)) && class.exported.file().is_some();
+        if is_users && matches!(attr.allowed_files, AllowedFiles::Suffixes(_)) && !dep.is_file() {
+            let is_wanted = |file: &braze_core::Artifact| file.is_tree() || attr.allowed_files.allows(file.basename());
+            if !dep.files().to_vec().iter().any(is_wanted) {
+                bail!(
+                    "'{dep}' does not produce any {} {} files (expected {})",
+                    class.name(),
+                    attr.name,
+                    expected(attr)
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What loading could not check, as the value depended on the configuration.
+fn check_chosen(attr: &Attr, value: &AttrValue) -> Result<()> {
+    if !attr.allow_empty && value.is_empty_collection() {
+        bail!("attribute must be non empty");
+    }
+    if !attr.allowed_values.is_empty() && !attr.allowed_values.contains(value) {
+        let allowed: Vec<_> = attr.allowed_values.iter().map(|value| value.to_value().to_string()).collect();
+        bail!("has to be one of {} instead of {}", allowed.join(", "), value.to_value());
+    }
+    let mut seen = FxHashSet::<Label>::default();
+    match value.as_labels().iter().find(|label| !seen.insert(**label)) {
+        Some(twice) => Err(error!("Label '{twice}' is duplicated").with_hint("remove one of the two")),
+        None => Ok(()),
+    }
+}
+
+fn check_rule(attr: &Attr, dep: Target, rule: &Rule) -> Result<()> {
+    let has = |key| match key {
+        ProviderKey::Declared(provider) => dep.providers.has(provider),
+        ProviderKey::Legacy(field) => dep.providers.legacy.iter().any(|(name, _)| *name == field),
+    };
+    let kind = rule.class.name();
+    if attr.allowed_rules.iter().any(|allowed| *allowed == kind) || attr.providers.any_met(has) {
+        return Ok(());
+    }
+    if !attr.providers.is_empty() {
+        let missing = attr.providers.0.iter().map(|all| {
+            let names: Vec<_> = all.iter().filter(|key| !has(**key)).map(|key| format!("'{}'", key.name())).collect();
+            if names.len() == 1 { names.concat() } else { format!("[{}]", names.join(", ")) }
+        });
+        bail!("'{dep}' does not have mandatory providers: {}", missing.collect::<Vec<_>>().join(" or "));
+    }
+    if !attr.allowed_rules.is_empty() {
+        let allowed: Vec<_> = attr.allowed_rules.iter().map(|kind| kind.as_str()).collect();
+        bail!("{kind} rule '{dep}' is misplaced here (expected {})", allowed.join(" or "));
+    }
+    Ok(())
+}
+
+fn expected(attr: &Attr) -> String {
+    match &attr.allowed_files {
+        AllowedFiles::Suffixes(suffixes) => {
+            suffixes.iter().map(|suffix| suffix.as_str()).collect::<Vec<_>>().join(", ")
+        }
+        _ => "no files".to_owned(),
+    }
+}

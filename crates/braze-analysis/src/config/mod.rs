@@ -1,0 +1,195 @@
+//! Build configurations: the flags and build settings that a target is analysed under.
+
+mod environment;
+mod exec;
+mod naming;
+mod settings;
+mod transition;
+
+use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use braze_core::{Label, Name, OnceMap, Result, name};
+use braze_graph::Environment;
+use braze_load::{AttrValue, Rule};
+use braze_options::{FlagValue, FlagValues};
+use parking_lot::RwLock;
+use rustc_hash::FxHashMap;
+
+use self::environment::RequirementEdit;
+pub use self::environment::with_variables;
+pub(crate) use self::settings::parse_setting;
+use crate::Analyzer;
+use crate::providers::StringMap;
+use crate::toolchains::Platform;
+
+/// Configurations are interned: they live forever and are compared by identity.
+pub type Config = &'static Configuration;
+
+/// All that sets one configuration apart from another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Options {
+    flags: FlagValues,
+    /// Only those that differ from their defaults.
+    settings: BTreeMap<Label, AttrValue>,
+    is_tool: bool,
+}
+
+pub struct Configuration {
+    /// Only the flags that belong to a configuration; the others have their defaults here.
+    pub flags: FlagValues,
+    pub settings: BTreeMap<Label, AttrValue>,
+    /// Whether what it builds runs during the build.
+    pub is_tool: bool,
+    /// Its folder under `bazel-out`.
+    pub name: Name,
+    pub checksum: Name,
+    pub bin_dir: Name,
+    pub genfiles_dir: Name,
+    /// `PATH` and `--action_env`.
+    pub shell_environment: Environment,
+    pub(crate) allows_analysis_failures: bool,
+    pub(crate) checks_visibility: bool,
+    pub(crate) checks_condition_visibility: bool,
+    pub(crate) platform: OnceLock<Arc<Platform>>,
+    requirement_edits: Result<Vec<RequirementEdit>>,
+    /// By execution platform.
+    exec_configs: RwLock<Vec<(Label, Config)>>,
+}
+
+pub(crate) struct Configurations {
+    all: RwLock<FxHashMap<Options, Config>>,
+    blank: OnceLock<Config>,
+    /// The command line's options, which the names of other configurations are relative to.
+    baseline: OnceLock<Options>,
+    top_level: OnceMap<&'static str, Config>,
+}
+
+impl Default for Configurations {
+    fn default() -> Self {
+        let (all, blank, baseline) = Default::default();
+        Self { all, blank, baseline, top_level: OnceMap::new("the command line's configuration") }
+    }
+}
+
+impl Analyzer {
+    /// The configuration that the command line describes.
+    pub fn top_level_config(&'static self) -> Result<Config> {
+        self.configurations.top_level.get(&"build settings", || {
+            let mut options = self.with_platforms(self.invocation.flags.configuration())?;
+            options.settings = self.command_line_settings()?;
+            if self.invocation.flags.is_explicit("platforms") {
+                self.apply_platform_flags(&mut options)?;
+            }
+            Ok(self.intern(self.configurations.baseline.get_or_init(|| options).clone()))
+        })
+    }
+
+    /// For platforms, constraints and other targets that are the same everywhere.
+    pub fn blank_config(&self) -> Config {
+        self.configurations.blank.get_or_init(|| {
+            let mut flags = FlagValues::new(self.dialect());
+            flags.set("platform_suffix", FlagValue::Text("noconfig".to_owned()));
+            for kept in ["check_visibility", "host_platform"] {
+                flags.set(kept, self.invocation.flags.get(kept));
+            }
+            self.intern(Options { flags, settings: BTreeMap::new(), is_tool: false })
+        })
+    }
+
+    /// Spells both platforms out, so that naming the default makes no other configuration.
+    fn with_platforms(&self, mut flags: FlagValues) -> Result<Options> {
+        let (host, target) = (self.host_platform_label(&flags)?, self.target_platform_label(&flags)?);
+        flags.set("host_platform", FlagValue::Text(canonical(host)));
+        flags.set("platforms", FlagValue::List(vec![canonical(target)]));
+        Ok(Options { flags, settings: BTreeMap::new(), is_tool: false })
+    }
+
+    fn intern(&self, options: Options) -> Config {
+        if let Some(known) = self.configurations.all.read().get(&options) {
+            return known;
+        }
+        let made = self.configuration(options.clone());
+        self.configurations.all.write().entry(options).or_insert_with(|| Box::leak(Box::new(made)))
+    }
+
+    fn configuration(&self, options: Options) -> Configuration {
+        let folder = naming::folder(&options, self.configurations.baseline.get());
+        let checksum = name(&options.digest().to_string());
+        let Options { flags, settings, is_tool } = options;
+        let root = |kind: &str| name(&format!("bazel-out/{folder}/{kind}"));
+        let checks_visibility = flags.bool("check_visibility");
+        Configuration {
+            name: name(&folder),
+            checksum,
+            bin_dir: root("bin"),
+            genfiles_dir: root(if flags.bool("incompatible_merge_genfiles_directory") { "bin" } else { "genfiles" }),
+            shell_environment: environment::shell_environment(&flags),
+            allows_analysis_failures: flags.bool("allow_analysis_failures"),
+            checks_visibility,
+            checks_condition_visibility: checks_visibility
+                && self.invocation.flags.bool("incompatible_enforce_config_setting_visibility"),
+            requirement_edits: RequirementEdit::parse_all(&flags),
+            platform: OnceLock::new(),
+            exec_configs: RwLock::default(),
+            flags,
+            settings,
+            is_tool,
+        }
+    }
+}
+
+/// A label as text that no repository mapping changes.
+fn canonical(label: Label) -> String {
+    format!("@@{}//{}:{}", label.repo, label.package, label.name)
+}
+
+impl Configuration {
+    fn options(&self) -> Options {
+        Options { flags: self.flags.clone(), settings: self.settings.clone(), is_tool: self.is_tool }
+    }
+
+    pub fn compilation_mode(&self) -> &str {
+        self.flags.text("compilation_mode").unwrap_or_default()
+    }
+
+    pub fn cpu(&self) -> &str {
+        self.flags.text("cpu").unwrap_or_default()
+    }
+
+    /// The last `--define` of each name.
+    pub fn defines(&self) -> impl Iterator<Item = (&str, &str)> {
+        let all = self.flags.list("define").iter().filter_map(|define| define.split_once('='));
+        all.collect::<BTreeMap<_, _>>().into_iter()
+    }
+
+    /// The value of the build setting that `rule` declares.
+    pub fn setting_of<'a>(&'a self, rule: &'a Rule) -> &'a AttrValue {
+        self.settings.get(&rule.label).unwrap_or_else(|| rule.get("build_setting_default"))
+    }
+
+    pub fn make_variables(&self) -> StringMap {
+        let own = [
+            ("TARGET_CPU", self.cpu()),
+            ("COMPILATION_MODE", self.compilation_mode()),
+            ("BINDIR", &self.bin_dir),
+            ("GENDIR", &self.genfiles_dir),
+        ];
+        own.into_iter().chain(self.defines()).map(|(key, value)| (name(key), name(value))).collect()
+    }
+}
+
+impl PartialEq for Configuration {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Configuration {}
+
+impl Hash for Configuration {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
+    }
+}

@@ -1,0 +1,48 @@
+//! The folder of each configuration under `bazel-out`.
+//!
+//! The command line's configuration gets a plain name, so that changing a flag reuses its outputs. Every other one is
+//! named by how it differs from that.
+
+use std::collections::BTreeSet;
+
+use braze_core::{Digest, Hasher};
+use braze_options::Flag;
+
+use super::Options;
+
+const SPELLED_OUT: [&str; 3] = ["cpu", "compilation_mode", "platform_suffix"];
+
+impl Options {
+    pub(super) fn digest(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        hasher.digest(&self.flags.digest()).number(self.is_tool.into()).field(format!("{:?}", self.settings)).finish()
+    }
+}
+
+pub(super) fn folder(options: &Options, top_level: Option<&Options>) -> String {
+    let parts = SPELLED_OUT.iter().filter_map(|flag| options.flags.text(flag)).filter(|part| !part.is_empty());
+    let plain = parts.chain(options.is_tool.then_some("exec")).collect::<Vec<_>>().join("-");
+    let differences = match top_level {
+        Some(top_level) if options.is_tool => differences(options, &top_level.for_host()),
+        Some(top_level) if options.flags.text("platform_suffix") != Some("noconfig") => differences(options, top_level),
+        _ => Vec::new(),
+    };
+    let hash = Digest::of(differences.join("\0")).to_string();
+    match (options.is_tool, options.flags.dialect().major) {
+        (true, ..=6) => format!("{plain}-{}", hash[..8].to_uppercase()),
+        (true, 7 | 8) => format!("{plain}-ST-{}", &hash[..12]),
+        _ if differences.is_empty() => plain,
+        _ => format!("{plain}-ST-{}", &hash[..12]),
+    }
+}
+
+fn differences(options: &Options, baseline: &Options) -> Vec<String> {
+    let changed = options.flags.changed().chain(baseline.flags.changed()).map(|(flag, _)| flag.name);
+    let flags = changed.collect::<BTreeSet<_>>().into_iter().filter(|flag| !SPELLED_OUT.contains(flag));
+    let flags =
+        flags.filter_map(Flag::find).filter(|flag| options.flags.value_of(flag) != baseline.flags.value_of(flag));
+    let settings = options.settings.keys().chain(baseline.settings.keys()).collect::<BTreeSet<_>>().into_iter();
+    let settings = settings.filter(|label| options.settings.get(label) != baseline.settings.get(label));
+    let flags = flags.map(|flag| format!("{}={:?}", flag.name, options.flags.value_of(flag)));
+    flags.chain(settings.map(|label| format!("{label}={:?}", options.settings.get(label)))).collect()
+}

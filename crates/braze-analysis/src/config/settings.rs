@@ -1,0 +1,117 @@
+//! Build settings: the flags that rules declare.
+
+use std::collections::BTreeMap;
+
+use braze_core::{Label, Name, PackageId, Result, bail, error, name};
+use braze_load::{AttrKind, AttrValue, BuildSetting, Rule};
+
+use super::Options;
+use crate::Analyzer;
+
+const MAX_ALIASES: usize = 100;
+
+/// The value that `text` gives a setting. `label` reads it if it is a label.
+pub fn parse_setting(setting: BuildSetting, text: &str, label: impl Fn(&str) -> Result<Label>) -> Result<AttrValue> {
+    let items = || text.split(',').filter(|_| !text.is_empty());
+    Ok(match setting.kind {
+        AttrKind::Bool => match text.to_ascii_lowercase().as_str() {
+            "true" | "1" | "yes" | "t" | "y" => true.into(),
+            "false" | "0" | "no" | "f" | "n" => false.into(),
+            _ => bail!("'{text}' is not a boolean"),
+        },
+        AttrKind::Int => text.parse::<i32>().map_err(|_| error!("'{text}' is not an int"))?.into(),
+        AttrKind::Label => label(text)?.into(),
+        AttrKind::LabelList => items().map(label).collect::<Result<Vec<_>>>()?.into(),
+        _ if setting.allow_multiple || setting.repeatable => vec![name(text)].into(),
+        AttrKind::StringList => items().map(name).collect::<Vec<Name>>().into(),
+        _ => text.into(),
+    })
+}
+
+impl Analyzer {
+    /// The rule that declares the build setting `label`, which may be an alias of it.
+    pub(crate) fn build_setting(&self, label: Label) -> Result<(&'static Rule, BuildSetting)> {
+        let mut current = label;
+        for _ in 0..MAX_ALIASES {
+            let Some(rule) = self.loader.target(current)?.rule() else { break };
+            if let Some(setting) = rule.class.build_setting {
+                return Ok((rule, setting));
+            }
+            match rule.get("actual").as_label().filter(|_| rule.class.name() == "alias") {
+                Some(actual) => current = actual,
+                None => break,
+            }
+        }
+        bail!("{label} is not a build setting")
+    }
+
+    pub(super) fn command_line_settings(&self) -> Result<BTreeMap<Label, AttrValue>> {
+        let mut given = Vec::new();
+        let here = PackageId::new("", self.invocation.relative_working_directory().as_str());
+        for flag in &self.invocation.starlark_flags {
+            let label = Label::parse(&flag.label, here, self.loader.repos.mapping(self.loader, name!(""))?);
+            let read = label.and_then(|label| self.read_setting(label, flag.value.as_deref(), &mut given));
+            read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
+        }
+        let mut settings = BTreeMap::new();
+        given.into_iter().for_each(|(rule, value)| set_setting(&mut settings, rule, value));
+        Ok(settings)
+    }
+
+    /// Adds one use of a flag to the earlier ones.
+    fn read_setting(
+        &self,
+        label: Label,
+        text: Option<&str>,
+        given: &mut Vec<(&'static Rule, AttrValue)>,
+    ) -> Result<()> {
+        let (rule, setting) = self.build_setting(label)?;
+        if !setting.is_flag {
+            bail!("this build setting cannot be set on the command line: it is not declared with flag = True");
+        }
+        let text = text.or((setting.kind == AttrKind::Bool).then_some("true"));
+        let text = text.ok_or_else(|| error!("a value is needed").with_hint(format!("write --{label}=VALUE")))?;
+        let mut value = parse_setting(setting, text, |text| self.flag_label(text))?;
+        let earlier = given.iter().rfind(|(other, _)| other.label == rule.label);
+        if let Some((_, earlier)) = earlier.filter(|_| setting.allow_multiple || setting.repeatable) {
+            value = AttrValue::concat(&[earlier.clone(), value])?;
+        }
+        given.push((rule, value));
+        Ok(())
+    }
+
+    /// Applies the `flags` attribute of the platform that `options` are for.
+    pub(super) fn apply_platform_flags(&'static self, options: &mut Options) -> Result<()> {
+        let platform = self.platform(self.target_platform_label(&options.flags)?)?;
+        let mut given = Vec::new();
+        for (flag, context) in &platform.flags {
+            let applied = (|| {
+                let Some(flag) = flag.strip_prefix("--") else { bail!("a flag starts with --") };
+                let (key, text) = flag.split_once('=').map_or((flag, None), |(key, text)| (key, Some(text)));
+                let is_known = |key: &&str| key.starts_with(['/', '@']) || braze_options::Flag::find(key).is_some();
+                let negated = key.strip_prefix("no").filter(|key| text.is_none() && is_known(key));
+                let (key, text) = negated.map_or((key, text), |key| (key, Some("false")));
+                match key.starts_with(['/', '@']) {
+                    true => self.read_setting(context.parse(key)?, text, &mut given),
+                    false => options.flags.set_text(key, text.unwrap_or("true")),
+                }
+            })();
+            applied
+                .map_err(|error| error.context(format_args!("in the flag '{flag}' of platform {}", platform.label)))?;
+        }
+        given.into_iter().for_each(|(rule, value)| set_setting(&mut options.settings, rule, value));
+        Ok(())
+    }
+}
+
+/// A setting at its default is left out, so that the configuration is the same as if it had never been set.
+pub(super) fn set_setting(settings: &mut BTreeMap<Label, AttrValue>, rule: &Rule, value: AttrValue) {
+    let default = rule.get("build_setting_default");
+    let is_default =
+        value == *default || matches!((default, value.as_strings()), (AttrValue::String(one), [only]) if one == only);
+    if is_default {
+        settings.remove(&rule.label)
+    } else {
+        settings.insert(rule.label, value)
+    };
+}

@@ -1,0 +1,195 @@
+//! Transitions that are written in Starlark.
+
+use braze_core::{Name, Result, bail, did_you_mean, error, name};
+use braze_load::{AttrKind, AttrValue, LabelContext, Rule, SettingId, TransitionBody, TransitionDef};
+use braze_options::{Flag, FlagValue, Kind};
+use braze_starlark::{Struct, Value};
+
+use super::settings::set_setting;
+use super::{Config, Options, canonical};
+use crate::Analyzer;
+use crate::attributes::Attributes;
+use crate::select::Conditions;
+
+impl Analyzer {
+    /// The configuration that a rule's own transition gives it.
+    pub(crate) fn incoming_transition(
+        &'static self,
+        transition: &TransitionDef,
+        rule: &'static Rule,
+        config: Config,
+    ) -> Result<Config> {
+        // An attribute that cannot be resolved yet is hidden, and is an error only if the transition reads it.
+        let resolved = Conditions::of(self, rule, config).and_then(|conditions| conditions.choose(rule));
+        let attributes = resolved.unwrap_or_else(|_| Attributes::new(&rule.class.attrs, Some(rule)));
+        match self.transition(transition, &attributes, config)?[..] {
+            [(_, only)] => Ok(only),
+            _ => Err(error!("Rule transition only allowed to return a single transitioned configuration")
+                .at(transition.location)),
+        }
+    }
+
+    /// The resulting configurations, with their keys if there is a split.
+    pub(crate) fn transition(
+        &'static self,
+        transition: &TransitionDef,
+        attributes: &Attributes,
+        config: Config,
+    ) -> Result<Vec<(Option<Name>, Config)>> {
+        let outcomes = self.outcomes(transition, attributes, config).and_then(|outcomes| {
+            outcomes.into_iter().map(|(key, outputs)| Ok((key, self.apply(transition, &outputs, config)?))).collect()
+        });
+        outcomes.map_err(|error| error.at(transition.location))
+    }
+
+    fn outcomes(
+        &self,
+        transition: &TransitionDef,
+        attributes: &Attributes,
+        config: Config,
+    ) -> Result<Vec<(Option<Name>, Value)>> {
+        let function = match &transition.body {
+            TransitionBody::Function(function) => function,
+            TransitionBody::Fixed(values) => {
+                let keys = transition.outputs.iter().map(|output| output.written);
+                return Ok(vec![(None, Value::dict(keys.zip(values)))]);
+            }
+        };
+        let inputs = transition.inputs.iter().map(|input| Ok((input.written, self.read(input.id, config)?)));
+        let settings = Value::dict(inputs.collect::<Result<Vec<_>>>()?);
+        let known = attributes.iter().filter(|(_, value)| !value.has_select());
+        let attr = Struct::new(known.map(|(attr, value)| (attr.name, value.to_value())));
+        let result = self.loader.thread().call(function, [settings, attr.into()], Vec::new())?;
+        let is_split = |dict: &braze_starlark::Dict| {
+            !dict.is_empty() && dict.read().values().all(|value| value.as_dict().is_some())
+        };
+        Ok(match (&result, result.as_slice()) {
+            (Value::None, _) => vec![(None, result.clone())],
+            (Value::Dict(dict), _) if is_split(dict) => dict
+                .read()
+                .iter()
+                .map(|(key, outputs)| Ok((Some(key.unpack("a key of a split")?), outputs.clone())))
+                .collect::<Result<_>>()?,
+            (Value::Dict(_), _) => vec![(None, result.clone())],
+            (_, Some(list)) if list.is_empty() => vec![(None, Value::None)],
+            (_, Some(list)) => {
+                list.iter().enumerate().map(|(at, outputs)| (Some(name(&at.to_string())), outputs.clone())).collect()
+            }
+            _ => bail!("transition function returned {}, want dict or list of dicts", result.type_name()),
+        })
+    }
+
+    fn read(&self, setting: SettingId, config: Config) -> Result<Value> {
+        let flag = match setting {
+            SettingId::BuildSetting(label) => return Ok(config.setting_value(self.build_setting(label)?.0)),
+            SettingId::Flag(flag) => find_flag(flag)?,
+        };
+        let item =
+            |text: &String| if flag.is_label() { self.flag_label(text).map(Value::from) } else { Ok(text.into()) };
+        Ok(match config.flags.value_of(flag) {
+            FlagValue::Unset if flag.is_list() => Value::list(Vec::<Value>::new()),
+            FlagValue::Unset => Value::None,
+            FlagValue::Bool(value) => (*value).into(),
+            FlagValue::Int(value) => (*value).into(),
+            FlagValue::Text(text) => item(text)?,
+            FlagValue::List(items) => Value::list(items.iter().map(item).collect::<Result<Vec<_>>>()?),
+        })
+    }
+
+    fn apply(&'static self, transition: &TransitionDef, outputs: &Value, config: Config) -> Result<Config> {
+        let outputs: indexmap::IndexMap<Name, Value> = match outputs {
+            Value::None => return Ok(config),
+            outputs => outputs.unpack("the result of a transition")?,
+        };
+        if outputs.is_empty() {
+            return Ok(config);
+        }
+        if let Some(stray) = outputs.keys().find(|key| !transition.outputs.iter().any(|output| output.written == **key))
+        {
+            bail!("transition function returned undeclared output '{stray}'");
+        }
+        let context = LabelContext { package: transition.file.package_id(), mapping: transition.mapping };
+        let mut options = config.options();
+        for output in &transition.outputs {
+            let Some(value) = outputs.get(&output.written) else {
+                bail!("transition outputs [{}] were not defined by transition function", output.written);
+            };
+            let written = self.write(output.id, value, &context, &mut options);
+            written.map_err(|error| error.context(format_args!("in the transition's output {}", output.written)))?;
+        }
+        let changed = |options: &Options, flag| options.flags.get(flag) != config.flags.get(flag);
+        let names_platform = transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!("platforms")));
+        // A platform that was chosen for another CPU no longer describes the target.
+        if changed(&options, "cpu") && !names_platform || options.flags.list("platforms").is_empty() {
+            options.flags.set("platforms", FlagValue::List(vec![canonical(self.host_platform_label(&options.flags)?)]));
+        }
+        if changed(&options, "platforms") {
+            self.apply_platform_flags(&mut options)?;
+        }
+        Ok(self.intern(options))
+    }
+
+    fn write(&self, setting: SettingId, value: &Value, context: &LabelContext, options: &mut Options) -> Result<()> {
+        match setting {
+            SettingId::BuildSetting(label) => {
+                let (rule, setting) = self.build_setting(label)?;
+                let kind = if setting.allow_multiple { AttrKind::StringList } else { setting.kind };
+                let value: AttrValue = kind.convert(value, context)?;
+                set_setting(&mut options.settings, rule, value);
+            }
+            SettingId::Flag(flag) => {
+                let flag = find_flag(flag)?;
+                let value = flag_value(flag, value, context)?;
+                if !self.means_the_same(flag, &value, options.flags.value_of(flag)) {
+                    flag.check_supported(&value, self.dialect())?;
+                    options.flags.set(flag.name, value);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether two values are equal but for how their labels are spelt.
+    pub(crate) fn means_the_same(&self, flag: &Flag, one: &FlagValue, other: &FlagValue) -> bool {
+        let labels = |value: &FlagValue| -> Result<Vec<_>> {
+            value.to_string().split_terminator(',').map(|text| self.flag_label(text)).collect()
+        };
+        one == other || one.is_empty() && other.is_empty() || flag.is_label() && labels(one) == labels(other)
+    }
+}
+
+impl super::Configuration {
+    /// As `ctx.build_setting_value` and transitions see it.
+    pub(crate) fn setting_value(&self, rule: &Rule) -> Value {
+        match self.setting_of(rule) {
+            AttrValue::String(only) if rule.class.build_setting.is_some_and(|setting| setting.allow_multiple) => {
+                Value::list([*only])
+            }
+            value => value.to_value(),
+        }
+    }
+}
+
+fn find_flag(flag: Name) -> Result<&'static Flag> {
+    Flag::find(&flag)
+        .filter(|flag| flag.in_configuration() || flag.stage == braze_options::Stage::Execution)
+        .ok_or_else(|| {
+            let known = Flag::all().iter().filter(|flag| flag.in_configuration()).map(|flag| flag.name);
+            error!("//command_line_option:{flag} does not correspond to a valid setting")
+                .with_optional_hint(did_you_mean(&flag, known))
+        })
+}
+
+fn flag_value(flag: &Flag, value: &Value, context: &LabelContext) -> Result<FlagValue> {
+    let text = |value: &Value| match value {
+        Value::Str(text) if !flag.is_label() || text.is_empty() => Ok(text.to_string()),
+        Value::Str(_) | Value::Label(_) => context.label(value).map(canonical),
+        Value::Bool(_) | Value::Int(_) if matches!(flag.kind, Kind::Switch(_) | Kind::Int) => Ok(value.to_string()),
+        _ => bail!("a value of type {} does not fit this flag", value.type_name()),
+    };
+    match value.as_slice() {
+        Some(items) if flag.is_list() => items.iter().map(text).collect::<Result<_>>().map(FlagValue::List),
+        _ if value.is_none() => Ok(FlagValue::Unset),
+        _ => flag.parse(&text(value)?),
+    }
+}

@@ -1,0 +1,161 @@
+//! Declaring files, and the actions that make them: one factory for native and Starlark rules.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, name, paths};
+use braze_graph::{Action, ActionKind, CommandLine, Content, LinkTarget, Owner, Pairs, Spawn};
+
+use super::RuleContext;
+
+/// Linux refuses a single argument past 128 KiB; longer shell commands go into a script well before that.
+const LONGEST_SHELL_COMMAND: usize = 64_000;
+
+/// Whether a tag, or a key of `execution_requirements`, means something to execution.
+fn is_requirement(tag: &str) -> bool {
+    ["block-", "requires-", "no-", "supports-", "disable-", "cpu:", "resources:"].iter().any(|p| tag.starts_with(p))
+        || matches!(tag, "local" | "timeout" | "worker-key-mnemonic")
+}
+
+impl RuleContext {
+    /// A file at `relative` in this package's output folder.
+    pub fn declare_file(&self, relative: &str) -> Artifact {
+        self.declare(relative, ArtifactKind::File)
+    }
+
+    pub fn declare(&self, relative: &str, kind: ArtifactKind) -> Artifact {
+        Artifact::generated(
+            &self.output_root(),
+            &paths::join(&self.label.package_id().exec_path(), relative),
+            kind,
+            self.label,
+        )
+    }
+
+    pub fn output_root(&self) -> Name {
+        let in_genfiles = self.rule().class.output_to_genfiles && !self.attr("output_to_bindir").as_bool();
+        if in_genfiles && self.subject.aspect.is_none() { self.config.genfiles_dir } else { self.config.bin_dir }
+    }
+
+    /// A file anywhere under the configuration's `bin` folder, such as in `_solib_k8`.
+    pub fn declare_under_root(&self, root_relative: &str, kind: ArtifactKind) -> Artifact {
+        Artifact::generated(&self.config.bin_dir, root_relative, kind, self.label)
+    }
+
+    /// Who the actions of this rule belong to.
+    pub fn owner(&self) -> Arc<Owner> {
+        let make = || Owner {
+            label: self.label,
+            location: self.rule().location,
+            rule_class: self.rule_class_name(),
+            configuration: self.config.name,
+            configuration_checksum: self.config.checksum,
+            is_tool: self.config.is_tool,
+            execution_platform: self.toolchains().ok().map(|toolchains| toolchains.execution_platform.label),
+        };
+        self.owner.get_or_init(|| Arc::new(make())).clone()
+    }
+
+    /// `progress` may use `%{label}`, `%{input}` and `%{output}`.
+    pub fn register(
+        &self,
+        mnemonic: Name,
+        progress: Name,
+        inputs: Depset<Artifact>,
+        outputs: Vec<Artifact>,
+        kind: ActionKind,
+    ) {
+        self.add_action(Action { owner: self.owner(), mnemonic, progress, inputs, outputs, kind });
+    }
+
+    pub fn add_action(&self, action: Action) {
+        self.actions.lock().push(Arc::new(action));
+    }
+
+    /// Registers a command. The rule's tags, its execution properties and `--modify_execution_info` are added here.
+    pub fn spawn(
+        &self,
+        mnemonic: Name,
+        progress: Name,
+        inputs: Depset<Artifact>,
+        outputs: Vec<Artifact>,
+        mut spawn: Spawn,
+    ) -> Result<()> {
+        spawn.requirements = self.requirements(mnemonic, &spawn.requirements)?;
+        if spawn.exec_properties.is_empty() {
+            spawn.exec_properties = self.exec_properties(None)?;
+        }
+        self.register(mnemonic, progress, inputs, outputs, ActionKind::Spawn(Box::new(spawn)));
+        Ok(())
+    }
+
+    /// The execution requirements of an action that itself asks for `given`.
+    pub fn requirements(&self, mnemonic: Name, given: &[(Name, Name)]) -> Result<Pairs> {
+        let tags = self.rule().get("tags").as_strings().iter().map(|tag| (*tag, name!("")));
+        let mut all: BTreeMap<_, _> =
+            tags.chain(given.iter().copied()).filter(|(key, _)| is_requirement(key)).collect();
+        self.config.modify_execution_info(mnemonic, &mut all)?;
+        Ok(all.into_iter().collect())
+    }
+
+    /// The platform's and the rule's `exec_properties`, for the actions of one execution group.
+    pub fn exec_properties(&self, group: Option<Name>) -> Result<Pairs> {
+        let platform = &self.toolchains_of(group)?.execution_platform;
+        let mut all = BTreeMap::new();
+        for source in [platform.exec_properties.clone(), self.string_dict("exec_properties")] {
+            let (grouped, general): (Vec<_>, Vec<_>) = source.into_iter().partition(|(key, _)| key.contains('.'));
+            all.extend(general);
+            all.extend(
+                grouped.into_iter().filter_map(|(key, value)| {
+                    Some((name(key.strip_prefix(group?.as_str())?.strip_prefix('.')?), value))
+                }),
+            );
+        }
+        Ok(all.into_iter().collect())
+    }
+
+    pub fn write(&self, output: Artifact, content: impl Into<Vec<u8>>, executable: bool) {
+        self.write_content(output, Content::Bytes(content.into()), Depset::empty(), executable);
+    }
+
+    pub fn write_content(&self, output: Artifact, content: Content, inputs: Depset<Artifact>, executable: bool) {
+        let kind = ActionKind::Write { content, executable };
+        self.register(name!("FileWrite"), name!("Writing file %{output}"), inputs, vec![output], kind);
+    }
+
+    pub fn symlink(&self, output: Artifact, target: Artifact, must_be_executable: bool) {
+        let mnemonic = if must_be_executable { name!("ExecutableSymlink") } else { name!("Symlink") };
+        let kind = ActionKind::Symlink(LinkTarget::Artifact { target, must_be_executable });
+        self.register(mnemonic, name!("Creating symlink %{output}"), Depset::single(target), vec![output], kind);
+    }
+
+    /// The words that run `command` in the shell, and the script to add to the inputs if it needs one.
+    pub fn shell_command(&self, command: &str, script_name: impl FnOnce() -> String) -> (Vec<Name>, Option<Artifact>) {
+        let shell = self.analyzer.shell;
+        if command.len() <= LONGEST_SHELL_COMMAND {
+            return (vec![shell, name!("-c"), name(command)], None);
+        }
+        let script = self.declare_file(&script_name());
+        self.write(script, braze_starlark::text::to_bytes(&format!("#!/bin/bash\n{command}")), true);
+        (vec![shell, script.path()], Some(script))
+    }
+
+    /// A command with the configuration's default environment.
+    pub fn default_spawn(&self, words: Vec<Name>) -> Spawn {
+        let command = CommandLine { parts: vec![braze_graph::Part::Words(words.into())] };
+        Spawn { command, environment: self.config.shell_environment.clone(), ..Spawn::default() }
+    }
+
+    /// Fails for a name that would leave the package's output folder.
+    pub fn check_output_name(&self, relative: &str) -> Result<String> {
+        let normalized = paths::normalize(relative);
+        if normalized.is_empty() || paths::escapes(&normalized) {
+            bail!(
+                "the output artifact '{relative}' is not under package directory '{}' for target '{}'",
+                self.label.package,
+                self.label
+            );
+        }
+        Ok(normalized)
+    }
+}

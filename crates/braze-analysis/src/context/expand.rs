@@ -1,0 +1,216 @@
+//! Expands Make variables and `$(location)` in a rule's attributes.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+
+use braze_core::{Artifact, Label, Name, Result, bail, did_you_mean, error, name, shell};
+use rustc_hash::FxHashMap;
+
+use super::RuleContext;
+use super::make_variables::{self, Expansion};
+use crate::Target;
+use crate::providers::{StringMap, TEMPLATE_VARIABLE_INFO, field};
+
+/// What plain `$(location)` gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PathStyle {
+    /// For commands that run in the execution root.
+    Exec,
+    /// For programs that run in their runfiles tree.
+    Runfiles,
+    /// For a runfiles library.
+    Rlocation,
+}
+
+type Locations = FxHashMap<Label, Vec<Artifact>>;
+type ExtraVariables<'a> = Box<dyn Fn(&str) -> Result<Option<String>> + 'a>;
+
+/// The attributes whose targets can be named in `$(location)`, and whether a program stands for all its files there.
+const LOCATION_ATTRIBUTES: [(&str, bool); 5] =
+    [("srcs", false), ("deps", true), ("implementation_deps", true), ("data", true), ("tools", true)];
+
+/// Cheap to make: it looks at the dependencies only when a reference asks for them.
+pub struct Expander<'a> {
+    ctx: &'a RuleContext,
+    style: PathStyle,
+    /// Each with whether its program stands for all its files.
+    extra_targets: Vec<(Target, bool)>,
+    extra_files: Locations,
+    extra_variables: Option<ExtraVariables<'a>>,
+    locations: OnceCell<Locations>,
+    variables: OnceCell<Result<StringMap>>,
+}
+
+impl RuleContext {
+    pub fn expander(&self, style: PathStyle) -> Expander<'_> {
+        let (extra_targets, extra_files, locations, variables) = Default::default();
+        Expander { ctx: self, style, extra_targets, extra_files, extra_variables: None, locations, variables }
+    }
+
+    /// `ctx.var`: the variables of the configuration, the toolchains and the `toolchains` attribute.
+    pub fn make_variables(&self) -> Result<StringMap> {
+        let mut variables = self.config.make_variables();
+        let resolved = self.toolchains()?.targets().collect::<Vec<_>>();
+        let from_attributes = ["_cc_toolchain", "toolchains"].into_iter().flat_map(|a| self.deps(a));
+        for target in resolved.into_iter().chain(from_attributes) {
+            variables.extend(field::<StringMap>(target.providers.get(TEMPLATE_VARIABLE_INFO.id()), "variables")?);
+        }
+        Ok(variables)
+    }
+}
+
+impl<'a> Expander<'a> {
+    /// Lets `$(location)` name these targets too.
+    pub fn with_targets(mut self, targets: impl IntoIterator<Item = Target>) -> Self {
+        self.extra_targets.extend(targets.into_iter().map(|target| (target, target.files().only_element().is_none())));
+        self
+    }
+
+    /// Lets `$(location)` name the programs of these targets.
+    pub fn with_programs(mut self, targets: impl IntoIterator<Item = Target>) -> Self {
+        self.extra_targets.extend(targets.into_iter().map(|target| (target, true)));
+        self
+    }
+
+    /// Lets `$(location)` name these labels, which stand for these files.
+    pub fn with_files(self, extra_files: Locations) -> Self {
+        Self { extra_files, ..self }
+    }
+
+    /// Adds variables that win over all others and are not expanded further.
+    pub fn with_variables(mut self, look_up: impl Fn(&str) -> Result<Option<String>> + 'a) -> Self {
+        self.extra_variables = Some(Box::new(look_up));
+        self
+    }
+
+    /// Expands variables and locations in `text`, which comes from `attribute`.
+    pub fn expand(&self, attribute: &str, text: &str) -> Result<String> {
+        let look_up = |reference: &str| match self.location_reference(reference) {
+            Some(paths) => paths.map(Expansion::Final),
+            None => self.variable(reference),
+        };
+        make_variables::expand(text, &look_up).map_err(|error| self.ctx.in_attribute(attribute, error))
+    }
+
+    /// Expands each string of a list attribute and splits it into shell words.
+    pub fn words(&self, attribute: &str) -> Result<Vec<Name>> {
+        let mut words = Vec::new();
+        for text in self.ctx.strings(attribute) {
+            if !text.is_empty() && !text.contains(['$', ' ', '\t', '\'', '"', '\\']) {
+                words.push(*text);
+                continue;
+            }
+            let split = shell::split(&self.expand(attribute, text)?);
+            words.extend(
+                split.map_err(|error| self.ctx.in_attribute(attribute, error))?.into_iter().map(|word| name(&word)),
+            );
+        }
+        Ok(words)
+    }
+
+    /// Expands variables, and refuses locations.
+    pub fn variables_only(&self, attribute: &str, text: &str) -> Result<String> {
+        make_variables::expand(text, &|reference| self.variable(reference))
+            .map_err(|error| self.ctx.in_attribute(attribute, error))
+    }
+
+    /// Expands locations, and leaves every other `$` as it is.
+    pub fn locations_only(&self, text: &str) -> Result<String> {
+        let mut expanded = String::new();
+        let mut rest = text;
+        while let Some((before, after)) = rest.split_once("$(") {
+            expanded.push_str(before);
+            let reference = after.split_once(')');
+            match reference.and_then(|(reference, tail)| Some((self.location_reference(reference)?, tail))) {
+                Some((paths, tail)) => {
+                    expanded.push_str(&paths?);
+                    rest = tail;
+                }
+                None => {
+                    expanded.push_str("$(");
+                    rest = after;
+                }
+            }
+        }
+        Ok(expanded + rest)
+    }
+
+    fn variable(&self, variable: &str) -> Result<Expansion> {
+        if let Some(value) = self.extra_variables.as_ref().map(|look_up| look_up(variable)).transpose()?.flatten() {
+            return Ok(Expansion::Final(value));
+        }
+        let variables = self.variables.get_or_init(|| self.ctx.make_variables()).as_ref().map_err(Clone::clone)?;
+        match variables.get(&name(variable)) {
+            Some(value) => Ok(Expansion::Variable(value.to_string())),
+            None => {
+                let hint = did_you_mean(variable, variables.keys()).unwrap_or_else(|| {
+                    format!("write $$({variable}) for the shell, or pass --define={variable}=VALUE")
+                });
+                Err(error!("$({variable}) not defined").with_hint(hint))
+            }
+        }
+    }
+
+    /// `None` if `reference` does not call one of the location functions.
+    fn location_reference(&self, reference: &str) -> Option<Result<String>> {
+        let (function, label) = reference.split_once(' ')?;
+        let singular = function.strip_suffix('s');
+        let style = match singular.unwrap_or(function) {
+            "location" => self.style,
+            "execpath" => PathStyle::Exec,
+            "rootpath" => PathStyle::Runfiles,
+            "rlocationpath" => PathStyle::Rlocation,
+            _ => return None,
+        };
+        Some(self.paths(function, label.trim(), style, singular.is_some()))
+    }
+
+    fn paths(&self, function: &str, label: &str, style: PathStyle, allow_many: bool) -> Result<String> {
+        let label = self.ctx.parse_label(label)?;
+        let Some(files) = self.locations.get_or_init(|| self.collect_locations()).get(&label) else {
+            let error =
+                error!("label '{label}' in $({function}) expression is not a declared prerequisite of this rule");
+            return Err(error.with_hint("list it in srcs, data, deps or tools"));
+        };
+        let paths = files.iter().map(|file| self.path(*file, style)).collect::<Result<BTreeSet<_>>>()?;
+        match paths.len() {
+            0 => bail!("label '{label}' in $({function}) expression expands to no files"),
+            2.. if !allow_many => bail!(
+                "label '{label}' in $({function}) expression expands to more than one file, please use $({function}s {label}) instead"
+            ),
+            _ => Ok(paths.iter().map(|path| shell::quote(path)).collect::<Vec<_>>().join(" ")),
+        }
+    }
+
+    fn path(&self, file: Artifact, style: PathStyle) -> Result<String> {
+        let path = match style {
+            PathStyle::Exec => file.path().to_string(),
+            PathStyle::Runfiles if self.ctx.config.flags.bool("legacy_external_runfiles") => {
+                file.root_relative().into()
+            }
+            PathStyle::Runfiles => file.short_path().into_owned(),
+            PathStyle::Rlocation => {
+                braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name()?, file.short_path()))
+            }
+        };
+        // Without a slash, a shell would look for the file on PATH.
+        Ok(if path.contains('/') { path } else { format!("./{path}") })
+    }
+
+    fn collect_locations(&self) -> Locations {
+        let mut locations = self.extra_files.clone();
+        let mut add = |target: Target, prefer_program: bool| {
+            let default = &target.providers.default;
+            let files =
+                default.executable.filter(|_| prefer_program).map_or_else(|| default.files.to_vec(), |p| vec![p]);
+            locations.entry(target.label).or_insert_with(|| files.clone());
+            locations.entry(target.requested_label()).or_insert(files);
+        };
+        for (attribute, prefer_program) in LOCATION_ATTRIBUTES {
+            self.ctx.deps(attribute).for_each(|target| add(target, prefer_program));
+        }
+        self.extra_targets.iter().for_each(|(target, prefer_program)| add(*target, *prefer_program));
+        locations.extend(self.ctx.all_outputs().map(|(label, file)| (label, vec![file])));
+        locations
+    }
+}

@@ -1,0 +1,112 @@
+//! Follows the labels in attributes to targets, in the right configurations and with the right aspects.
+
+use braze_core::{Error, Label, Name, Result, bail};
+use braze_load::{Attr, AttrKind, AttrValue, Cfg, DefaultSource};
+use braze_options::Flag;
+
+use crate::analyzer::Key;
+use crate::attributes::{Attributes, Dependency};
+use crate::context::Subject;
+use crate::toolchains::ExecContext;
+use crate::{Analyzer, Config};
+
+struct Edge {
+    attr: &'static Attr,
+    label: Label,
+    config: Config,
+    split: Option<Name>,
+}
+
+impl Subject {
+    pub(crate) fn resolve_dependencies(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Dependency>> {
+        let edges = self.edges(attributes, exec)?;
+        let package = self.analyzer.loader.package(self.rule.label.package_id())?;
+        let near = |label: Label| package.find(label.name).filter(|_| label.package_id() == package.id);
+        // This thread goes through the edges from the front, so others start at the back.
+        for edge in edges.iter().skip(1).rev() {
+            if !near(edge.label).is_some_and(|target| matches!(target.kind, braze_load::TargetKind::SourceFile)) {
+                self.analyzer.prefetch(edge.label, edge.config);
+            }
+        }
+        exec.resolve_required()?;
+        let follow = |edge: Edge| {
+            let declared = near(edge.label).map_or_else(|| self.analyzer.loader.target(edge.label), Ok);
+            let declared = declared.map_err(|error| self.while_naming(edge.attr, error))?;
+            let mut key = Key::new(edge.label, edge.config);
+            if edge.attr.name == "actual" && self.rule.class.name() == "alias" {
+                key.execution_platform = exec.forced_platform();
+            }
+            let mut target = self.analyzer.get(declared, key)?;
+            if !edge.attr.aspects.is_empty() {
+                target = self.analyzer.with_aspects(target, &self.analyzer.aspects_of(edge.attr, attributes)?)?;
+            }
+            Ok(Dependency { attribute: edge.attr.name, target, split: edge.split })
+        };
+        edges.into_iter().map(follow).collect()
+    }
+
+    /// A failure with a place of its own is the same for all who meet it, and so is reported once.
+    fn while_naming(&self, attr: &Attr, error: Error) -> Error {
+        match error.location() {
+            Some(_) => error,
+            None => error.context(format_args!("in {} attribute of {self}", attr.name)).at(self.rule.location),
+        }
+    }
+
+    fn edges(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Edge>> {
+        let mut edges = Vec::new();
+        let is_filled = |value: &AttrValue| !value.is_none() && !value.is_empty_collection();
+        for (attr, value) in attributes.iter().filter(|(attr, value)| attr.is_dependency() && is_filled(value)) {
+            let mut add =
+                |split, config| value.for_each_label(&mut |label| edges.push(Edge { attr, label, config, split }));
+            match attr.cfg {
+                Cfg::Target => add(None, self.config),
+                Cfg::NoConfig => add(None, self.analyzer.blank_config()),
+                Cfg::Exec(group) => {
+                    let platform = &exec.toolchains(group)?.execution_platform;
+                    add(None, self.analyzer.exec_config(self.config, platform)?);
+                }
+                Cfg::Starlark(transition) => {
+                    for (split, config) in self.analyzer.transition(transition, attributes, self.config)? {
+                        add(split, config);
+                    }
+                }
+            }
+        }
+        Ok(edges)
+    }
+}
+
+impl Analyzer {
+    /// Fills in the defaults that `configuration_field` stands for.
+    pub(crate) fn bind_late(&self, attributes: &mut Attributes, config: Config) -> Result<()> {
+        for (index, attr) in attributes.definitions.iter().enumerate() {
+            let DefaultSource::LateBound { fragment, field } = attr.default_source else { continue };
+            if attributes.rule.is_some_and(|rule| rule.is_explicit_at(index)) {
+                continue;
+            }
+            let label = match (fragment.as_str(), field.as_str()) {
+                ("build_setting", _) => attributes.rule.and_then(|rule| config.setting_of(rule).as_label()),
+                ("cpp", "cc_toolchain") => self.label_flag(config, "crosstool_top")?,
+                ("cpp" | "proto", flag) if Flag::find(flag).is_some_and(Flag::is_label) => {
+                    self.label_flag(config, flag)?
+                }
+                // These name the tools of features and platforms that a build with braze never has.
+                ("cpp" | "proto" | "apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
+                _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
+            };
+            let value = match (label, attr.kind) {
+                (Some(label), AttrKind::LabelList) => vec![label].into(),
+                (Some(label), _) => label.into(),
+                (None, _) => continue,
+            };
+            attributes.chosen.push((index, value));
+        }
+        Ok(())
+    }
+
+    /// The value of a flag that names a target.
+    pub fn label_flag(&self, config: Config, flag: &str) -> Result<Option<Label>> {
+        config.flags.text(flag).filter(|text| !text.is_empty()).map(|text| self.flag_label(text)).transpose()
+    }
+}

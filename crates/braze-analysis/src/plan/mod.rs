@@ -1,0 +1,196 @@
+//! From a command line to the actions that it needs.
+
+mod actions;
+mod outputs;
+mod selection;
+
+use braze_core::{Depset, Error, Label, Result, bail, error, name, pool, shell};
+use braze_graph::{Plan, Program, Request, RequestedTarget, Test};
+use braze_load::{Attr, AttrKind, AttrValue};
+use braze_options::Command;
+use indexmap::IndexSet;
+
+use self::selection::Selected;
+use crate::{Analyzer, Aspect, Target};
+
+impl Analyzer {
+    /// Analyses the command line's targets. Without `--keep_going` it fails at the first that does.
+    pub fn plan(&'static self) -> Result<Plan> {
+        let plan = self.make_plan();
+        // Work that was begun ahead of need must not read files after the caller has noted which were read.
+        if plan.is_ok() {
+            pool::settle();
+        }
+        plan.map(|plan| Plan { repositories: self.loader.repos.used(), ..plan })
+    }
+
+    fn make_plan(&'static self) -> Result<Plan> {
+        let mut errors = IndexSet::new();
+        let keeps_going = self.invocation.flags.bool("keep_going");
+        let mut tolerate = |error: Error| {
+            errors.insert(error.clone());
+            if keeps_going { Ok(()) } else { Err(error) }
+        };
+        let selected = self.select_targets(&mut tolerate)?;
+        let config = self.top_level_config()?;
+        selected.iter().skip(1).rev().for_each(|wanted| self.prefetch(wanted.label, config));
+        let run_under = self.run_under()?;
+        let aspects = self.top_level_aspects()?;
+        let mut roots: Vec<Target> = run_under.into_iter().collect();
+        let mut targets = Vec::new();
+        for wanted in &selected {
+            let analysed = self.configured(wanted.label, config).and_then(|target| self.with_aspects(target, &aspects));
+            match analysed.and_then(|target| Ok((target, self.request(target, wanted, run_under)?))) {
+                Ok((target, requested)) => {
+                    roots.push(target);
+                    targets.push(requested);
+                }
+                Err(error) => {
+                    tolerate(error)?;
+                    targets.push(unbuilt(wanted.label, Request::Failed));
+                }
+            }
+        }
+        let makers = actions::Makers::of(self, &roots)?;
+        let builds = self.invocation.flags.bool("build");
+        Ok(Plan {
+            workspace_name: self.workspace_name()?,
+            configuration: config.name,
+            actions: if builds {
+                makers.needed_for(targets.iter().map(|target| &target.to_build))?
+            } else {
+                Vec::new()
+            },
+            run_under: run_under.and_then(program),
+            targets,
+            errors: errors.into_iter().collect(),
+            packages_loaded: self.loader.package_count(),
+            targets_configured: self.target_count(),
+            ..Plan::default()
+        })
+    }
+
+    /// A target as the command line's configuration and `--aspects` make it.
+    pub fn top_level_target(&'static self, label: Label) -> Result<Target> {
+        self.with_aspects(self.configured(label, self.top_level_config()?)?, &self.top_level_aspects()?)
+    }
+
+    fn top_level_aspects(&'static self) -> Result<Vec<&'static Aspect>> {
+        let flags = &self.invocation.flags;
+        let parameter = |attr: &Attr| {
+            let given = flags.list("aspects_parameters").iter().filter_map(|pair| pair.split_once('='));
+            given
+                .filter(|(key, _)| attr.name == *key)
+                .map(|(_, text)| parameter_value(attr, text))
+                .next_back()
+                .transpose()
+        };
+        let mut aspects = Vec::new();
+        for written in flags.list("aspects") {
+            let Some((file, symbol)) = written.split_once('%') else {
+                return Err(
+                    error!("Aspect '{written}' is unknown").with_hint("write --aspects=//package:file.bzl%name")
+                );
+            };
+            let module = self.loader.bzl(self.flag_label(&absolute(file))?)?;
+            let class = module.get(name(symbol)).and_then(|value| value.downcast::<&'static braze_load::AspectClass>());
+            self.aspects.push(
+                &mut aspects,
+                class.ok_or_else(|| error!("{symbol} from {file} is not an aspect"))?,
+                &parameter,
+            )?;
+        }
+        Ok(aspects)
+    }
+
+    fn run_under(&'static self) -> Result<Option<Target>> {
+        let words = shell::split(self.invocation.flags.text("run_under").unwrap_or_default())?;
+        let runs = matches!(self.invocation.command, Command::Run | Command::Test);
+        let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
+            return Ok(None);
+        };
+        let target = self.configured(self.flag_label(label)?, self.top_level_config()?)?;
+        if program(target).is_none() {
+            bail!("run_under target {target} is not executable");
+        }
+        Ok(Some(target))
+    }
+
+    fn request(&self, target: Target, wanted: &Selected, run_under: Option<Target>) -> Result<RequestedTarget> {
+        if target.incompatibility.is_some() {
+            let may_skip = !wanted.is_explicit || self.invocation.flags.bool("skip_incompatible_explicit_targets");
+            return if may_skip {
+                Ok(unbuilt(wanted.label, Request::Skipped))
+            } else {
+                Err(target.incompatibility_error())
+            };
+        }
+        let test = wanted.runs_as_test.then(|| test(target.actual())).flatten();
+        let is_run = test.is_some() || self.invocation.command == Command::Run;
+        let to_run = std::iter::once(target).chain(run_under).filter(|_| is_run);
+        let to_run = to_run.map(|target| target.providers.default.files_to_run().inputs.clone());
+        Ok(RequestedTarget {
+            label: wanted.label,
+            request: Request::Build,
+            to_build: Depset::union(std::iter::once(self.files_to_build(target)).chain(to_run)),
+            to_show: self.files_to_show(target),
+            program: program(target),
+            test,
+        })
+    }
+}
+
+fn absolute(label: &str) -> String {
+    if label.starts_with(['/', '@']) {
+        label.to_owned()
+    } else {
+        format!("//{}", if label.contains(':') { label.to_owned() } else { label_of_path(label) })
+    }
+}
+
+fn label_of_path(path: &str) -> String {
+    format!("{}:{}", braze_core::paths::dirname(path), braze_core::paths::basename(path))
+}
+
+fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {
+    let setting = braze_load::BuildSetting { kind: attr.kind, is_flag: true, allow_multiple: false, repeatable: false };
+    match attr.kind {
+        AttrKind::Bool | AttrKind::Int | AttrKind::String => {
+            crate::config::parse_setting(setting, text, Label::parse_canonical)
+        }
+        _ => bail!("the aspect's parameter '{}' must be a bool, an int or a string", attr.name),
+    }
+}
+
+fn unbuilt(label: Label, request: Request) -> RequestedTarget {
+    RequestedTarget { label, request, to_build: Depset::empty(), to_show: Vec::new(), program: None, test: None }
+}
+
+fn program(target: Target) -> Option<Program> {
+    let actual = target.actual();
+    let files = actual.providers.default.files_to_run();
+    let details = actual.details.as_ref().and_then(|details| details.run.as_ref());
+    Some(Program {
+        executable: files.executable.filter(|_| details.is_some() || actual.is_file())?,
+        runfiles: files.runfiles_directory,
+        arguments: details.map(|details| details.arguments.clone()).unwrap_or_default(),
+        environment: details.map(|details| details.environment.clone()).unwrap_or_default(),
+    })
+}
+
+fn test(target: Target) -> Option<Test> {
+    let (details, config) = (target.details.as_ref()?, target.config?);
+    let (run, attributes) = (details.run.as_ref()?, &details.attributes);
+    Some(Test {
+        owner: run.owner.clone(),
+        log_directory: name(&format!("bazel-out/{}/testlogs/{}", config.name, target.label.exec_path())),
+        size: name(attributes.get("size").as_str()),
+        timeout: name(attributes.get("timeout").as_str()),
+        shard_count: u32::try_from(attributes.get("shard_count").as_int()).ok().filter(|count| *count > 1).unwrap_or(0),
+        flaky: attributes.get("flaky").as_bool(),
+        tags: attributes.get("tags").as_strings().to_vec(),
+        requirements: run.requirements.clone(),
+        exec_properties: run.exec_properties.clone(),
+        shell_environment: config.shell_environment.clone(),
+    })
+}

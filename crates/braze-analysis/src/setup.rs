@@ -1,0 +1,26 @@
+//! Makes a loader that knows the built-in rules and everything that their analysis adds to Starlark.
+
+use std::sync::Arc;
+
+use braze_core::Result;
+use braze_core::observed::Observer;
+use braze_load::repo::Repositories;
+use braze_load::{Builtins, LoadOptions, Loader};
+use braze_options::Invocation;
+use braze_starlark::Globals;
+
+use crate::{providers, rules, starlark};
+
+pub fn loader(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Loader> {
+    let mut bzl_globals = Globals::new();
+    providers::define_globals(&mut bzl_globals);
+    starlark::define_globals(&mut bzl_globals);
+    let builtins = Builtins {
+        rules: rules::all(),
+        bzl_globals,
+        native: Globals::new(),
+        call_subrule: Some(starlark::call_subrule),
+    };
+    let repositories = Repositories::new(invocation, observer.clone())?;
+    Loader::new(observer, LoadOptions::of(invocation), repositories, builtins)
+}

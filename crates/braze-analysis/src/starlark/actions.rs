@@ -1,0 +1,277 @@
+//! `ctx.actions`
+
+use std::sync::Arc;
+
+use braze_core::{Artifact, ArtifactKind, Depset, DepsetBuilder, Name, Result, bail, name, paths};
+use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Part, Spawn};
+use braze_starlark::{Args, Object, Printer, Thread, Value, methods, text};
+
+use super::args::ArgsValue;
+use super::template_dict::TemplateDict;
+use crate::RuleContext;
+use crate::providers::{FilesToRun, StringMap};
+
+pub struct ActionsValue(pub Arc<RuleContext>);
+
+/// The parameters that `run` and `run_shell` share.
+struct Command {
+    outputs: Vec<Artifact>,
+    inputs: DepsetBuilder<Artifact>,
+    arguments: Vec<Part>,
+    mnemonic: Name,
+    progress: Name,
+    spawn: Spawn,
+}
+
+/// Reads a parameter that is a depset or a list of files.
+pub fn files_from(value: Option<Value>, parameter: &str) -> Result<Depset<Artifact>> {
+    match value {
+        None => Ok(Depset::empty()),
+        Some(depset @ Value::Depset(_)) => depset.unpack(parameter),
+        Some(list) => Ok(list.unpack::<Vec<Artifact>>(parameter)?.into_iter().collect()),
+    }
+}
+
+impl ActionsValue {
+    fn declare(&self, mut args: Args, kind: ArtifactKind) -> Result<Artifact> {
+        let filename: String = args.required("filename")?;
+        let sibling: Option<Artifact> = args.named("sibling")?;
+        args.finish()?;
+        let package = self.0.label.package_id().exec_path();
+        let folder = sibling.map_or(package.as_str(), |sibling| paths::dirname(sibling.root_relative()));
+        let path = paths::normalize(&paths::join(folder, &filename));
+        let relative =
+            paths::strip_folder(&path, &package).map_or_else(|| paths::relative_to(&path, &package), Into::into);
+        let file = self.0.declare(&self.0.check_output_name(&relative)?, kind);
+        self.0.expect_action_for(file);
+        Ok(file)
+    }
+
+    fn declare_file(&self, _: &mut Thread, args: Args) -> Result<Artifact> {
+        self.declare(args, ArtifactKind::File)
+    }
+
+    fn declare_directory(&self, _: &mut Thread, args: Args) -> Result<Artifact> {
+        self.declare(args, ArtifactKind::Tree)
+    }
+
+    fn declare_symlink(&self, _: &mut Thread, args: Args) -> Result<Artifact> {
+        self.declare(args, ArtifactKind::Symlink)
+    }
+
+    fn args(&self, _: &mut Thread, args: Args) -> Result<ArgsValue> {
+        args.finish().map(|()| ArgsValue::default())
+    }
+
+    fn template_dict(&self, _: &mut Thread, args: Args) -> Result<TemplateDict> {
+        args.finish().map(|()| TemplateDict::default())
+    }
+
+    fn do_nothing(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+        args.named_required::<Name>("mnemonic")?;
+        files_from(args.named("inputs")?, "inputs")?;
+        args.finish()
+    }
+
+    fn write(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+        let output = args.required("output")?;
+        let content: Value = args.required("content")?;
+        let executable = args.or("is_executable", false)?;
+        args.ignore(&["mnemonic", "execution_requirements"]);
+        args.finish()?;
+        match content.downcast::<ArgsValue>() {
+            Some(words) => {
+                let content = Content::Arguments(words.words(), words.format());
+                self.0.write_content(output, content, words.directories(), executable);
+            }
+            None => self.0.write(output, text::to_bytes(&content.unpack::<String>("content")?), executable),
+        }
+        Ok(())
+    }
+
+    fn expand_template(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+        let template = args.named_required("template")?;
+        let output = args.named_required("output")?;
+        let mut substitutions: StringMap = args.named_or_default("substitutions")?;
+        let executable = args.named_or("is_executable", false)?;
+        for (key, value) in args.named::<Arc<TemplateDict>>("computed_substitutions")?.iter().flat_map(|d| d.entries())
+        {
+            if substitutions.insert(key, value).is_some() {
+                bail!("Multiple entries with same key: {key}");
+            }
+        }
+        args.finish()?;
+        let kind = ActionKind::Template { substitutions: substitutions.into_iter().collect(), executable };
+        let progress = name!("Expanding template %{output}");
+        self.0.register(name!("TemplateExpand"), progress, Depset::single(template), vec![output], kind);
+        Ok(())
+    }
+
+    fn symlink(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+        let output: Artifact = args.required("output")?;
+        let target_file: Option<Artifact> = args.optional("target_file")?;
+        let target_path: Option<Name> = args.optional("target_path")?;
+        let executable = args.or("is_executable", false)?;
+        args.ignore(&["progress_message", "target_type", "use_exec_root_for_source"]);
+        args.finish()?;
+        match (target_file, target_path, output.kind() == ArtifactKind::Symlink) {
+            (Some(target), None, false) if target.is_source() || target.is_tree() == output.is_tree() => {
+                self.0.symlink(output, target, executable);
+            }
+            (Some(_), None, false) => {
+                bail!("symlink() needs \"output\" and \"target_file\" to be both files or both directories")
+            }
+            (None, Some(path), true) => {
+                let (progress, kind) =
+                    (name!("Creating symlink %{output}"), ActionKind::Symlink(LinkTarget::Path(path)));
+                self.0.register(name!("UnresolvedSymlink"), progress, Depset::empty(), vec![output], kind);
+            }
+            (Some(_), None, true) => {
+                bail!("symlink() with \"target_file\" needs an \"output\" from declare_file() or declare_directory()")
+            }
+            (None, Some(_), false) => {
+                bail!("symlink() with \"target_path\" needs an \"output\" from declare_symlink()")
+            }
+            _ => bail!("Exactly one of \"target_file\" and \"target_path\" is required"),
+        }
+        Ok(())
+    }
+
+    fn run(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
+        let executable: Value = args.named_required("executable")?;
+        let unused_inputs_list = args.named("unused_inputs_list")?;
+        let mut command = self.command(thread, args)?;
+        command.spawn.unused_inputs_list = unused_inputs_list;
+        let program = match (&executable, executable.downcast::<FilesToRun>()) {
+            (Value::Str(path), _) => name(&paths::normalize(path)),
+            (Value::File(file), _) | (_, Some(FilesToRun { executable: Some(file), .. })) => {
+                self.add_tool(&mut command.inputs, &executable)?;
+                // Without a slash the program would be looked for on PATH.
+                if file.path().contains('/') { file.path() } else { name(&format!("./{file}")) }
+            }
+            _ => bail!(
+                "expected a File, string or FilesToRunProvider for \"executable\", got {}",
+                executable.type_name()
+            ),
+        };
+        self.register(vec![program], command)
+    }
+
+    fn run_shell(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
+        let script: Value = args.named_required("command")?;
+        let mut command = self.command(thread, args)?;
+        let Value::Str(script) = script else {
+            // Old rules give the whole command line as a list.
+            return self.register(script.unpack("command")?, command);
+        };
+        let script_name = || format!("{}.run_shell_{}.sh", self.0.label.name, self.0.action_count());
+        let (mut words, script_file) = self.0.shell_command(&script, script_name);
+        if script_file.is_none() && !command.arguments.is_empty() {
+            // The first word after `-c COMMAND` becomes `$0`.
+            words.push(name!(""));
+        }
+        command.inputs.add_all(script_file);
+        self.register(words, command)
+    }
+
+    fn register(&self, program: Vec<Name>, mut command: Command) -> Result<()> {
+        let parts = [Part::Words(program.into())].into_iter().chain(command.arguments).collect();
+        let spawn = Spawn { command: CommandLine { parts }, ..command.spawn };
+        self.0.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
+    }
+
+    fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {
+        let outputs: Vec<Artifact> = args.named_required("outputs")?;
+        if outputs.is_empty() {
+            bail!("param 'outputs' may not be empty");
+        }
+        let mut inputs = DepsetBuilder::default();
+        inputs.add_set(&files_from(args.named("inputs")?, "inputs")?);
+        let tools = match args.named::<Value>("tools")? {
+            Some(Value::Depset(tools)) => tools.to_vec(),
+            other => other.map_or(Ok(Vec::new()), |tools| tools.unpack("tools"))?,
+        };
+        tools.iter().try_for_each(|tool| self.add_tool(&mut inputs, tool))?;
+        let mnemonic = args.named_or("mnemonic", name!("Action"))?;
+        if mnemonic.is_empty() || !mnemonic.chars().all(char::is_alphanumeric) {
+            bail!("mnemonic must only contain letters and/or digits, and have non-zero length, was: \"{mnemonic}\"");
+        }
+        let progress = args.named("progress_message")?.unwrap_or_else(|| name(&format!("{mnemonic} %{{output}}")));
+        let arguments = argument_parts(args.named_or_default("arguments")?)?;
+        let spawn = Spawn {
+            environment: self.environment(thread, &mut args)?,
+            requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
+            exec_properties: self.0.exec_properties(args.named("exec_group")?)?,
+            ..Spawn::default()
+        };
+        if args.named::<Value>("shadowed_action")?.is_some() {
+            bail!("braze does not support shadowed_action: list that action's inputs and environment instead");
+        }
+        // A tool's runfiles come with the tool, and resources are learnt from earlier runs.
+        args.ignore(&["input_manifests", "resource_set", "toolchain"]);
+        args.finish()?;
+        Ok(Command { outputs, inputs, arguments, mnemonic, progress, spawn })
+    }
+
+    fn environment(&self, thread: &Thread, args: &mut Args) -> Result<Environment> {
+        let given: StringMap = args.named_or_default("env")?;
+        Ok(match args.named_or("use_default_shell_env", false)? {
+            true if thread.dialect().major < 7 => self.0.config.shell_environment.clone(),
+            true => crate::config::with_variables(&self.0.config.shell_environment, given),
+            false => crate::config::with_variables(&Environment::default(), given),
+        })
+    }
+
+    /// Adds a tool and, if it is a program of one of the rule's attributes, its runfiles.
+    fn add_tool(&self, inputs: &mut DepsetBuilder<Artifact>, tool: &Value) -> Result<()> {
+        match (tool, tool.downcast::<FilesToRun>()) {
+            (_, Some(program)) => inputs.add_set(&program.inputs),
+            (Value::File(file), _) => match self.0.program_of(*file) {
+                Some(program) => inputs.add_set(&program.inputs),
+                None => inputs.add(*file),
+            },
+            (Value::Depset(_), _) => inputs.add_set(&tool.unpack("tools")?),
+            _ => bail!("expected a File, FilesToRunProvider or depset in \"tools\", got {}", tool.type_name()),
+        };
+        Ok(())
+    }
+}
+
+fn argument_parts(arguments: Vec<Value>) -> Result<Vec<Part>> {
+    let mut parts = Vec::new();
+    for argument in arguments {
+        match (argument.as_str(), argument.downcast::<ArgsValue>()) {
+            (Some(word), _) => parts.push(Part::Word(name(word))),
+            (_, Some(words)) => parts.extend(words.parts()),
+            _ => bail!(
+                "expected list of strings or ctx.actions.args() for arguments instead of {}",
+                argument.type_name()
+            ),
+        }
+    }
+    Ok(parts)
+}
+
+impl Object for ActionsValue {
+    fn type_name(&self) -> &'static str {
+        "actions"
+    }
+
+    methods!(
+        args,
+        declare_directory,
+        declare_file,
+        declare_symlink,
+        do_nothing,
+        expand_template,
+        run,
+        run_shell,
+        symlink,
+        template_dict,
+        write,
+    );
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.format(format_args!("actions for<rule context for {}>", self.0.label));
+    }
+}

@@ -1,0 +1,125 @@
+//! `ctx.attr`, `ctx.files`, `ctx.file`, `ctx.executable` and `ctx.split_attr`. Each field is made when it is first read.
+
+use std::sync::Arc;
+
+use braze_core::{Label, Name, NameMap, Result};
+use braze_load::{Attr, AttrKind, AttrValue, Cfg};
+use braze_starlark::{Object, Printer, Value};
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+
+use super::TargetValue;
+use crate::attributes::{Attributes, Dependency};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum View {
+    Attr,
+    Files,
+    File,
+    Executable,
+    SplitAttr,
+}
+
+impl View {
+    pub fn named(field: &str) -> Option<Self> {
+        Some(match field {
+            "attr" => Self::Attr,
+            "files" => Self::Files,
+            "file" => Self::File,
+            "executable" => Self::Executable,
+            "split_attr" => Self::SplitAttr,
+            _ => return None,
+        })
+    }
+
+    fn shows(self, attr: &Attr) -> bool {
+        match self {
+            Self::Attr => true,
+            Self::Files => attr.is_dependency(),
+            Self::File => attr.is_dependency() && attr.single_file,
+            Self::Executable => attr.is_dependency() && attr.executable,
+            Self::SplitAttr => attr.is_dependency() && matches!(attr.cfg, Cfg::Starlark(_)),
+        }
+    }
+
+    pub fn value(self, attributes: &Attributes, attr: &Attr) -> Value {
+        let edges = attributes.edges(&attr.name);
+        let first = edges.first().map(|edge| edge.target);
+        let written = attributes.get(&attr.name);
+        match self {
+            Self::Attr if !attr.is_dependency() => written.to_value(),
+            // A transition may split, so even a single label stands for a list.
+            Self::Attr if attr.kind == AttrKind::Label && matches!(attr.cfg, Cfg::Starlark(_)) => target_list(edges),
+            Self::Attr => with_targets(attr, written, edges),
+            Self::Files => Value::list(edges.iter().flat_map(|edge| edge.target.files().to_vec())),
+            Self::File => first.and_then(|target| target.files().only_element()).into(),
+            Self::Executable => first.and_then(|target| target.providers.default.files_to_run().executable).into(),
+            Self::SplitAttr => {
+                let mut by_key: IndexMap<Option<Name>, Vec<Dependency>> = IndexMap::new();
+                edges.iter().for_each(|edge| by_key.entry(edge.split).or_default().push(*edge));
+                Value::dict(by_key.into_iter().map(|(key, edges)| (key, with_targets(attr, written, &edges))))
+            }
+        }
+    }
+}
+
+fn target_list(edges: &[Dependency]) -> Value {
+    Value::list(edges.iter().map(|edge| TargetValue(edge.target)))
+}
+
+fn with_targets(attr: &Attr, written: &AttrValue, edges: &[Dependency]) -> Value {
+    if attr.kind == AttrKind::LabelList {
+        return target_list(edges);
+    }
+    let target = |label: Label| {
+        edges.iter().find(|edge| edge.target.requested_label() == label).map(|edge| TargetValue(edge.target)).into()
+    };
+    written.to_value_with(&target, false)
+}
+
+pub struct AttributeView {
+    attributes: Arc<Attributes>,
+    view: View,
+    made: Mutex<NameMap<Value>>,
+}
+
+impl AttributeView {
+    pub fn new(attributes: Arc<Attributes>, view: View) -> Self {
+        Self { attributes, view, made: Mutex::default() }
+    }
+}
+
+impl Object for AttributeView {
+    fn type_name(&self) -> &'static str {
+        "struct"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        let attr = self.attributes.definitions.find(&name).filter(|attr| self.view.shows(attr));
+        Ok(attr.map(|attr| {
+            self.made.lock().entry(name).or_insert_with(|| self.view.value(&self.attributes, attr).frozen()).clone()
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        self.attributes.definitions.iter().filter(|attr| self.view.shows(attr)).map(|attr| attr.name).collect()
+    }
+
+    fn missing_attr_message(&self, name: Name) -> Option<String> {
+        let (field, condition) = match self.view {
+            View::Attr => ("attr", "a rule attribute"),
+            View::Files => ("files", "a label or label_list attribute"),
+            View::File => ("file", "a label attribute with allow_single_file"),
+            View::Executable => ("executable", "a label attribute with executable = True"),
+            View::SplitAttr => ("split_attr", "an attribute with a transition"),
+        };
+        Some(format!("No attribute '{name}' in {field}. Make sure that there is {condition} of this name."))
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        let mut names = self.attr_names();
+        names.sort_unstable();
+        let fields = names.into_iter().filter_map(|name| Some((name, self.get_attr(name).ok()??)));
+        out.repr(&braze_starlark::Struct::new(fields).into());
+    }
+}

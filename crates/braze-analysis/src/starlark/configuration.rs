@@ -1,0 +1,75 @@
+//! `ctx.configuration`
+
+use braze_core::{Name, Result, name};
+use braze_starlark::{Args, Object, Root, Thread, Value, methods};
+
+use crate::{Analyzer, Config};
+
+pub struct ConfigurationValue {
+    analyzer: &'static Analyzer,
+    pub config: Config,
+}
+
+impl ConfigurationValue {
+    pub fn new(analyzer: &'static Analyzer, config: Config) -> Self {
+        Self { analyzer, config }
+    }
+
+    fn is_tool_configuration(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| self.config.is_tool)
+    }
+
+    fn stamp_binaries(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| self.config.flags.bool("stamp"))
+    }
+
+    fn runfiles_enabled(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| true)
+    }
+
+    fn is_sibling_repository_layout(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| false)
+    }
+
+    fn test_env(&self) -> Value {
+        let given = self.analyzer.invocation.flags.list("test_env");
+        // A stored analysis is reused whatever --test_env says.
+        self.analyzer.loader.observer.forbid_reuse();
+        Value::dict(given.iter().filter_map(|entry| entry.split_once('=')))
+    }
+}
+
+impl Object for ConfigurationValue {
+    fn type_name(&self) -> &'static str {
+        "configuration"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok(Some(match name.as_str() {
+            "bin_dir" => Root(self.config.bin_dir).into(),
+            "genfiles_dir" => Root(self.config.genfiles_dir).into(),
+            "coverage_enabled" => false.into(),
+            "default_shell_env" => Value::dict(self.config.shell_environment.fixed.iter().copied()).frozen(),
+            "host_path_separator" => ":".into(),
+            "short_id" => self.config.checksum[..7].into(),
+            "test_env" => self.test_env().frozen(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        [
+            "bin_dir",
+            "coverage_enabled",
+            "default_shell_env",
+            "genfiles_dir",
+            "host_path_separator",
+            "short_id",
+            "test_env",
+        ]
+        .map(name)
+        .into()
+    }
+
+    methods!(is_sibling_repository_layout, is_tool_configuration, runfiles_enabled, stamp_binaries);
+}

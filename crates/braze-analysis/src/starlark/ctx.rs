@@ -1,0 +1,259 @@
+//! `ctx`
+
+use std::sync::{Arc, OnceLock};
+
+use braze_core::{Artifact, Depset, Label, Name, NameMap, Result, bail, name};
+use braze_graph::Runfiles;
+use braze_load::AttrKind;
+use braze_starlark::{Args, Object, Printer, Root, Struct, Thread, Value};
+use parking_lot::Mutex;
+
+use super::attribute_views::{AttributeView, View};
+use super::fragments::Fragments;
+use super::toolchains::{ExecGroups, ToolchainsValue};
+use super::{ActionsValue, ConfigurationValue, introspection};
+use crate::providers::runfiles::{RunfilesValue, symlinks_from};
+use crate::toolchains::ConstraintValue;
+use crate::{RuleContext, RunfilesKind};
+
+const FIELDS: [&str; 26] = [
+    "actions",
+    "aspect_ids",
+    "attr",
+    "bin_dir",
+    "build_file_path",
+    "build_setting_value",
+    "configuration",
+    "disabled_features",
+    "exec_groups",
+    "executable",
+    "features",
+    "file",
+    "files",
+    "fragments",
+    "genfiles_dir",
+    "host_configuration",
+    "host_fragments",
+    "info_file",
+    "label",
+    "outputs",
+    "rule",
+    "split_attr",
+    "toolchains",
+    "var",
+    "version_file",
+    "workspace_name",
+];
+
+pub struct CtxValue {
+    pub ctx: Arc<RuleContext>,
+    made: Mutex<NameMap<Value>>,
+    /// `ctx.outputs.executable`, which is declared by reading it.
+    pub(super) default_executable: Arc<OnceLock<Artifact>>,
+}
+
+impl CtxValue {
+    pub fn new(ctx: Arc<RuleContext>) -> Self {
+        Self { ctx, made: Mutex::default(), default_executable: Arc::default() }
+    }
+
+    fn field(&self, field: &str) -> Result<Option<Value>> {
+        let ctx = &self.ctx;
+        if let Some(view) = View::named(field) {
+            return Ok(Some(AttributeView::new(ctx.attributes.clone(), view).into()));
+        }
+        Ok(Some(match (field, &ctx.aspect_view) {
+            ("actions", _) => ActionsValue(ctx.clone()).into(),
+            ("bin_dir", _) => Root(ctx.config.bin_dir).into(),
+            ("genfiles_dir", _) => Root(ctx.config.genfiles_dir).into(),
+            ("build_file_path", _) => ctx.package.build_file.path_in_repo().into(),
+            ("build_setting_value", _) if ctx.rule().class.build_setting.is_some() => {
+                ctx.config.setting_value(ctx.rule())
+            }
+            ("build_setting_value", _) => {
+                bail!("attempting to access 'build_setting_value' of non-build setting {}", ctx.label)
+            }
+            ("configuration", _) => ConfigurationValue::new(ctx.analyzer, ctx.config).into(),
+            ("host_configuration", _) => {
+                let config = ctx.analyzer.exec_config(ctx.config, &ctx.toolchains()?.execution_platform)?;
+                ConfigurationValue::new(ctx.analyzer, config).into()
+            }
+            ("features", _) => Value::list(ctx.features().0),
+            ("disabled_features", _) => Value::list(ctx.features().1),
+            ("exec_groups", _) => ExecGroups(ctx.clone()).into(),
+            ("fragments" | "host_fragments", _) => Fragments(ctx.clone()).into(),
+            ("info_file", _) => ctx.analyzer.workspace_status().stable.into(),
+            ("version_file", _) => ctx.analyzer.workspace_status().volatile.into(),
+            ("label", _) => ctx.label.into(),
+            ("toolchains", _) => ToolchainsValue::new(ctx, None)?.into(),
+            ("var", _) => Value::dict(ctx.make_variables()?),
+            ("workspace_name", _) => ctx.analyzer.workspace_name()?.into(),
+            ("outputs", None) => {
+                Outputs { ctx: ctx.clone(), default_executable: self.default_executable.clone() }.into()
+            }
+            ("outputs", Some(_)) => bail!("'outputs' is not defined in an aspect"),
+            ("aspect_ids", Some(view)) => Value::list(view.path.iter().map(|aspect| aspect.class.to_string())),
+            ("rule", Some(view)) => {
+                let views = ["attr", "files", "file", "executable"].into_iter().filter_map(|field| {
+                    Some((field, Value::from(AttributeView::new(view.rule_attributes.clone(), View::named(field)?))))
+                });
+                Struct::new(views.chain([("kind", ctx.rule_class_name().into())])).into()
+            }
+            ("aspect_ids" | "rule", None) => bail!("'{field}' is only available in aspect implementations"),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn runfiles(&self, _: &mut Thread, mut args: Args) -> Result<RunfilesValue> {
+        let files: Vec<Artifact> = args.or_default("files")?;
+        let transitive: Depset<Artifact> = args.or_default("transitive_files")?;
+        let kinds = [
+            (args.or("collect_data", false)?, RunfilesKind::Data),
+            (args.or("collect_default", false)?, RunfilesKind::Default),
+        ];
+        let own = Runfiles {
+            files: Depset::new(braze_core::Order::Default, files, vec![transitive]),
+            symlinks: symlinks_from(args.optional("symlinks")?, "symlinks")?,
+            root_symlinks: symlinks_from(args.optional("root_symlinks")?, "root_symlinks")?,
+            python_init_files: false,
+        };
+        args.ignore(&["skip_conflict_checking"]);
+        args.finish()?;
+        let collected: Vec<_> =
+            kinds.into_iter().filter(|(wanted, _)| *wanted).map(|(_, kind)| self.ctx.collect_runfiles(kind)).collect();
+        Ok(RunfilesValue(Runfiles::merge(collected.iter().chain([&own]))))
+    }
+
+    fn coverage_instrumented(&self, _: &mut Thread, mut args: Args) -> Result<bool> {
+        args.optional::<Value>("target")?;
+        args.finish().map(|()| false)
+    }
+
+    fn created_actions(&self, _: &mut Thread, args: Args) -> Result<Option<Value>> {
+        args.finish()?;
+        Ok(self.ctx.rule().class.is_testable.then(|| introspection::actions_info(&self.ctx.registered_actions())))
+    }
+
+    fn package_relative_label(&self, _: &mut Thread, args: Args) -> Result<Label> {
+        self.ctx.package.label_context().label(&args.single("input")?)
+    }
+
+    fn target_platform_has_constraint(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        let value: Arc<ConstraintValue> = args.single("constraintValue")?;
+        Ok(self.ctx.analyzer.target_platform(self.ctx.config)?.has(&value))
+    }
+
+    /// Runs the implementation of the rule that this one extends.
+    fn call_parent(self: &Arc<Self>, thread: &mut Thread, args: Args) -> Result<Value> {
+        args.finish()?;
+        let depth = self.made.lock().get(&name!("$super")).and_then(Value::as_int).unwrap_or(0);
+        let mut ancestors = std::iter::successors(self.ctx.rule().class.parent, |class| class.parent);
+        let Some(braze_load::Implementation::Starlark(function)) =
+            ancestors.nth(depth as usize).map(|class| &class.implementation)
+        else {
+            bail!("Can't use 'super' call, the rule has no parent that is written in Starlark");
+        };
+        self.made.lock().insert(name!("$super"), (depth + 1).into());
+        let result = thread.call(function, [self.clone().into()], Vec::new());
+        self.made.lock().insert(name!("$super"), depth.into());
+        result
+    }
+}
+
+impl Object for CtxValue {
+    fn type_name(&self) -> &'static str {
+        "ctx"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        if let Some(known) = self.made.lock().get(&name) {
+            return Ok(Some(known.clone()));
+        }
+        let value = self.field(&name)?;
+        self.made.lock().extend(value.clone().map(|value| (name, value.frozen())));
+        Ok(value)
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        FIELDS.map(name).into()
+    }
+
+    fn method_names(&self) -> &'static [&'static str] {
+        &METHODS
+    }
+
+    fn call_method(self: Arc<Self>, name: Name, thread: &mut Thread, args: Args) -> Result<Value> {
+        use super::commands;
+        Ok(match name.as_str() {
+            "runfiles" => self.runfiles(thread, args)?.into(),
+            "coverage_instrumented" => self.coverage_instrumented(thread, args)?.into(),
+            "created_actions" => self.created_actions(thread, args)?.into(),
+            "package_relative_label" => self.package_relative_label(thread, args)?.into(),
+            "target_platform_has_constraint" => self.target_platform_has_constraint(thread, args)?.into(),
+            "super" => self.call_parent(thread, args)?,
+            "check_placeholders" => commands::check_placeholders(args)?.into(),
+            "expand_location" => commands::expand_location(&self.ctx, args)?.into(),
+            "expand_make_variables" => commands::expand_make_variables(&self.ctx, args)?.into(),
+            "resolve_command" => commands::resolve_command(&self.ctx, args)?,
+            "resolve_tools" => commands::resolve_tools(args)?,
+            "tokenize" => braze_core::shell::split(&args.single::<String>("option")?)?.into(),
+            _ => bail!("'ctx' value has no method '{name}'"),
+        })
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        let kind = if self.ctx.aspect_view.is_some() { "aspect" } else { "rule" };
+        out.format(format_args!("<{kind} context for {}>", self.ctx.label));
+    }
+}
+
+const METHODS: [&str; 12] = [
+    "check_placeholders",
+    "coverage_instrumented",
+    "created_actions",
+    "expand_location",
+    "expand_make_variables",
+    "package_relative_label",
+    "resolve_command",
+    "resolve_tools",
+    "runfiles",
+    "super",
+    "target_platform_has_constraint",
+    "tokenize",
+];
+
+/// `ctx.outputs`
+struct Outputs {
+    ctx: Arc<RuleContext>,
+    default_executable: Arc<OnceLock<Artifact>>,
+}
+
+impl Object for Outputs {
+    fn type_name(&self) -> &'static str {
+        "Outputs"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        let (ctx, class) = (&self.ctx, self.ctx.rule().class);
+        let files = ctx.outputs(&name);
+        Ok(match class.attrs.find(&name).map(|attr| attr.kind) {
+            Some(AttrKind::OutputList) => Some(Value::list(files).frozen()),
+            Some(AttrKind::Output) => Some(files.first().copied().into()),
+            _ if files.is_empty() && name == "executable" && class.is_executable => {
+                Some((*self.default_executable.get_or_init(|| ctx.declare_file(&ctx.label.name))).into())
+            }
+            _ => files.first().copied().map(Value::from),
+        })
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        let rule = self.ctx.rule();
+        let listed = rule.class.attrs.iter().filter(|attr| attr.kind.is_output()).map(|attr| attr.name);
+        let implicit = rule.outputs.iter().filter(|output| output.is_implicit).map(|output| output.key);
+        listed.chain(implicit).chain(rule.class.is_executable.then_some(name!("executable"))).collect()
+    }
+
+    fn missing_attr_message(&self, name: Name) -> Option<String> {
+        Some(format!("No attribute '{name}' in outputs. Make sure you declared a rule output with this name."))
+    }
+}

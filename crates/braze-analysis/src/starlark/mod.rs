@@ -1,0 +1,67 @@
+//! What the implementations of rules and aspects see in Starlark.
+
+mod actions;
+mod args;
+mod args_vector;
+mod attribute_views;
+mod commands;
+mod configuration;
+mod ctx;
+mod fragments;
+mod internal;
+mod introspection;
+mod returned;
+mod subrule;
+mod target;
+mod template_dict;
+mod toolchains;
+
+use std::sync::Arc;
+
+use braze_core::Result;
+use braze_starlark::{Args, Globals, Thread, Value};
+
+pub use self::actions::{ActionsValue, files_from};
+pub use self::args::ArgsValue;
+pub use self::configuration::ConfigurationValue;
+pub use self::ctx::CtxValue;
+pub(crate) use self::subrule::call_subrule;
+pub use self::target::TargetValue;
+use crate::providers::{self, Providers};
+use crate::toolchains::{CONSTRAINT_SETTING_INFO, CONSTRAINT_VALUE_INFO, PLATFORM_INFO};
+use crate::{RuleContext, Target};
+
+/// Runs a rule's function, or an aspect's on `target`.
+pub(crate) fn run_implementation(
+    ctx: &Arc<RuleContext>,
+    function: &Value,
+    target: Option<Target>,
+) -> Result<Providers> {
+    let ctx_value = Arc::new(CtxValue::new(ctx.clone()));
+    let arguments = target.map(|target| Value::from(TargetValue(target))).into_iter().chain([ctx_value.clone().into()]);
+    let mut thread = ctx.analyzer.loader.thread().with_context(ctx.clone());
+    let result = thread.call(function, arguments, Vec::new())?;
+    returned::read(&ctx_value, &result)
+}
+
+pub(crate) fn define_globals(globals: &mut Globals) {
+    globals.namespace("_braze", internal::define);
+    globals.namespace("platform_common", |members| {
+        let platforms = [&CONSTRAINT_SETTING_INFO, &CONSTRAINT_VALUE_INFO, &PLATFORM_INFO];
+        for provider in platforms.into_iter().chain([&providers::TOOLCHAIN_INFO, &providers::TEMPLATE_VARIABLE_INFO]) {
+            members.set(provider.id().name(), provider.id());
+        }
+    });
+    globals.namespace("config_common", |members| {
+        members.set("FeatureFlagInfo", providers::FEATURE_FLAG_INFO.id());
+    });
+    globals.namespace("testing", |members| {
+        members.set("ExecutionInfo", providers::EXECUTION_INFO.id()).function("TestEnvironment", test_environment);
+    });
+}
+
+fn test_environment(_: &mut Thread, mut args: Args) -> Result<Value> {
+    let info =
+        providers::run_environment_info(args.required("environment")?, args.or_default("inherited_environment")?);
+    args.finish().map(|()| info)
+}

@@ -1,0 +1,220 @@
+//! Platforms and constraints, which are also the providers of the rules that declare them.
+
+use std::sync::Arc;
+
+use braze_core::{Label, Name, Result, bail, error, label, name};
+use braze_load::LabelContext;
+use braze_options::FlagValues;
+use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Thread, Value, methods};
+
+use crate::{Analyzer, Config};
+
+pub static PLATFORM_INFO: ProviderDef = ProviderDef::opaque("PlatformInfo");
+pub static CONSTRAINT_SETTING_INFO: ProviderDef = ProviderDef::opaque("ConstraintSettingInfo");
+pub static CONSTRAINT_VALUE_INFO: ProviderDef = ProviderDef::opaque("ConstraintValueInfo");
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ConstraintSetting {
+    pub label: Label,
+    pub default: Option<Label>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct ConstraintValue {
+    pub label: Label,
+    pub setting: ConstraintSetting,
+}
+
+/// With all that it inherits from its parent.
+pub struct Platform {
+    pub label: Label,
+    pub constraints: Vec<ConstraintValue>,
+    pub exec_properties: Vec<(Name, Name)>,
+    /// Each with what the labels in it are relative to.
+    pub flags: Vec<(Name, LabelContext<'static>)>,
+    /// Conditions that must hold for it to be an execution platform.
+    pub required_settings: Vec<Label>,
+}
+
+impl Platform {
+    pub fn value_of(&self, setting: ConstraintSetting) -> Option<Label> {
+        let own = self.constraints.iter().find(|value| value.setting.label == setting.label);
+        own.map(|value| value.label).or(setting.default)
+    }
+
+    pub fn has(&self, value: &ConstraintValue) -> bool {
+        self.value_of(value.setting) == Some(value.label)
+    }
+}
+
+impl Analyzer {
+    pub fn platform(&'static self, label: Label) -> Result<Arc<Platform>> {
+        let target = self.configured(label, self.blank_config())?;
+        let platform = target.providers.get(PLATFORM_INFO.id()).and_then(Value::downcast_arc);
+        platform.ok_or_else(|| error!("Target {label} was referenced as a platform, but does not provide PlatformInfo"))
+    }
+
+    pub fn target_platform(&'static self, config: Config) -> Result<&'static Arc<Platform>> {
+        if let Some(known) = config.platform.get() {
+            return Ok(known);
+        }
+        let platform = self.platform(self.target_platform_label(&config.flags)?)?;
+        Ok(config.platform.get_or_init(|| platform))
+    }
+
+    pub fn host_platform(&'static self, config: Config) -> Result<Arc<Platform>> {
+        self.platform(self.host_platform_label(&config.flags)?)
+    }
+
+    pub(crate) fn host_platform_label(&self, flags: &FlagValues) -> Result<Label> {
+        match flags.text("host_platform").filter(|text| !text.is_empty()) {
+            Some(text) => self.flag_label(text),
+            None if self.dialect().major < 7 => Ok(label!("local_config_platform", "", "host")),
+            None => Ok(label!("bazel_tools", "tools", "host_platform")),
+        }
+    }
+
+    pub(crate) fn target_platform_label(&self, flags: &FlagValues) -> Result<Label> {
+        flags.list("platforms").first().map_or_else(|| self.host_platform_label(flags), |text| self.flag_label(text))
+    }
+
+    pub(crate) fn constraint_value(&'static self, label: Label, config: Config) -> Result<&'static ConstraintValue> {
+        let value = self.configured(label, config)?.providers.native();
+        value.ok_or_else(|| error!("'{label}' does not have mandatory providers: 'ConstraintValueInfo'"))
+    }
+}
+
+impl Object for ConstraintSetting {
+    fn type_name(&self) -> &'static str {
+        "ConstraintSettingInfo"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok(Some(match name.as_str() {
+            "label" => self.label.into(),
+            "has_default_constraint_value" => self.default.is_some().into(),
+            "default_constraint_value" => self.default.map(|label| ConstraintValue { label, setting: *self }).into(),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["label", "has_default_constraint_value", "default_constraint_value"].map(name).into()
+    }
+
+    fn equals(&self, other: &dyn Object) -> bool {
+        other.downcast() == Some(self)
+    }
+
+    fn hash_code(&self) -> Option<u64> {
+        Some(self.label.name.precomputed_hash())
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.format(format_args!("ConstraintSettingInfo({})", self.label));
+    }
+
+    fn provider_id(&self) -> Option<ProviderId> {
+        Some(CONSTRAINT_SETTING_INFO.id())
+    }
+}
+
+impl Object for ConstraintValue {
+    fn type_name(&self) -> &'static str {
+        "ConstraintValueInfo"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok(match name.as_str() {
+            "label" => Some(self.label.into()),
+            "constraint" => Some(self.setting.into()),
+            _ => None,
+        })
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["label", "constraint"].map(name).into()
+    }
+
+    fn equals(&self, other: &dyn Object) -> bool {
+        other.downcast() == Some(self)
+    }
+
+    fn hash_code(&self) -> Option<u64> {
+        Some(self.label.name.precomputed_hash())
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.format(format_args!("ConstraintValueInfo(setting={}, {})", self.setting.label, self.label));
+    }
+
+    fn provider_id(&self) -> Option<ProviderId> {
+        Some(CONSTRAINT_VALUE_INFO.id())
+    }
+}
+
+impl Object for Platform {
+    fn type_name(&self) -> &'static str {
+        "PlatformInfo"
+    }
+
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok(Some(match name.as_str() {
+            "label" => self.label.into(),
+            "constraints" => Constraints(self.constraints.clone()).into(),
+            "exec_properties" => Value::dict(self.exec_properties.iter().copied()),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["label", "constraints", "exec_properties"].map(name).into()
+    }
+
+    fn provider_id(&self) -> Option<ProviderId> {
+        Some(PLATFORM_INFO.id())
+    }
+}
+
+/// `PlatformInfo.constraints`
+struct Constraints(Vec<ConstraintValue>);
+
+impl Constraints {
+    fn find(&self, setting: &Value) -> Result<Option<ConstraintValue>> {
+        let setting: Arc<ConstraintSetting> = setting.unpack("constraint")?;
+        let own = self.0.iter().find(|value| value.setting == *setting).copied();
+        Ok(own.or(setting.default.map(|label| ConstraintValue { label, setting: *setting })))
+    }
+
+    fn get(&self, _: &mut Thread, args: Args) -> Result<Option<ConstraintValue>> {
+        self.find(&args.single("constraint")?)
+    }
+
+    fn has(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        Ok(self.find(&args.single("constraint")?)?.is_some())
+    }
+
+    fn has_constraint_value(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        let value: Arc<ConstraintValue> = args.single("constraint")?;
+        Ok(self.find(&value.setting.into())? == Some(*value))
+    }
+}
+
+impl Object for Constraints {
+    fn type_name(&self) -> &'static str {
+        "ConstraintCollection"
+    }
+
+    methods!(get, has, has_constraint_value);
+
+    fn index(&self, _: &Thread, key: &Value) -> Result<Value> {
+        match self.find(key)? {
+            Some(value) => Ok(value.into()),
+            None => bail!("the platform has no value for {key}"),
+        }
+    }
+
+    fn contains(&self, _: &Thread, key: &Value) -> Result<bool> {
+        Ok(self.find(key)?.is_some())
+    }
+}

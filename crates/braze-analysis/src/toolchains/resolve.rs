@@ -1,0 +1,221 @@
+//! Picks an execution platform and toolchains from those that are registered.
+//!
+//! Registrations are read in order and only until one fits, so the repositories of later ones are never fetched.
+
+use std::fmt;
+use std::sync::Arc;
+
+use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, label, name};
+use braze_load::{Rule, TargetPattern, ToolchainRequirement};
+use braze_starlark::{Object, ProviderDef, ProviderId};
+
+use super::{ConstraintValue, Platform, ResolvedToolchain, Toolchains};
+use crate::analyzer::Key;
+use crate::providers::TOOLCHAIN_INFO;
+use crate::{Analyzer, Config};
+
+static DECLARED_TOOLCHAIN_INFO: ProviderDef = ProviderDef::opaque("DeclaredToolchainInfo");
+
+/// What a `toolchain` rule provides.
+pub struct DeclaredToolchain {
+    pub toolchain_type: Label,
+    pub implementation: Label,
+    pub exec_constraints: Vec<ConstraintValue>,
+    pub target_constraints: Vec<ConstraintValue>,
+    pub settings_match: bool,
+    /// It runs wherever the constraints of the target platform hold.
+    pub follows_target_platform: bool,
+}
+
+impl Object for DeclaredToolchain {
+    fn type_name(&self) -> &'static str {
+        "DeclaredToolchainInfo"
+    }
+
+    fn provider_id(&self) -> Option<ProviderId> {
+        Some(DECLARED_TOOLCHAIN_INFO.id())
+    }
+}
+
+impl DeclaredToolchain {
+    fn fits(&self, execution: &Platform, target: &Platform) -> bool {
+        let on_execution = if self.follows_target_platform { &target.constraints } else { &self.exec_constraints };
+        self.settings_match
+            && on_execution.iter().all(|value| execution.has(value))
+            && self.target_constraints.iter().all(|value| target.has(value))
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Request {
+    pub config: Config,
+    pub types: Vec<ToolchainRequirement>,
+    pub constraints: Vec<Label>,
+    pub forced_platform: Option<Label>,
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the toolchains for [{}]", listed(self.types.iter().map(|required| required.toolchain_type)))
+    }
+}
+
+fn listed(labels: impl Iterator<Item = Label>) -> String {
+    labels.map(|label| label.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub(crate) struct Resolver(OnceMap<Request, &'static Toolchains>);
+
+impl Default for Resolver {
+    fn default() -> Self {
+        Self(OnceMap::new("dependency graph"))
+    }
+}
+
+/// A platform, and for each requested type the toolchain that fits it.
+type Candidate = (Arc<Platform>, Vec<Option<Label>>);
+
+impl Analyzer {
+    pub(super) fn resolve_toolchains(&'static self, request: Request) -> Result<&'static Toolchains> {
+        self.resolver.0.get(&request, || {
+            let config = request.config;
+            let types =
+                request.types.iter().map(|required| Ok(self.configured(required.toolchain_type, config)?.label));
+            let types = types.collect::<Result<Vec<_>>>()?;
+            let (execution_platform, chosen) = self.choose(&request, &types)?;
+            let mut resolved = Vec::new();
+            for ((required, toolchain_type), label) in request.types.iter().zip(types).zip(chosen) {
+                let target =
+                    label.map(|label| self.toolchain_target(label, config, &execution_platform)).transpose()?;
+                resolved.push(ResolvedToolchain { requested_type: required.toolchain_type, toolchain_type, target });
+            }
+            Ok(&*Box::leak(Box::new(Toolchains { execution_platform, resolved })))
+        })
+    }
+
+    fn toolchain_target(&'static self, label: Label, config: Config, platform: &Platform) -> Result<crate::Target> {
+        let mut key = Key::new(label, config);
+        // Left to itself it picks the first platform, and then it is the same node as when it is named directly.
+        let first = self.execution_platforms(config)?.into_iter().next();
+        key.execution_platform =
+            Some(platform.label).filter(|_| first.is_none_or(|first| first.label != platform.label));
+        let target = self.get(self.loader.target(label)?, key)?;
+        if target.incompatibility.is_some() {
+            return Err(target.incompatibility_error().context("a toolchain was chosen that cannot be built"));
+        }
+        if !target.providers.has(TOOLCHAIN_INFO.id()) {
+            bail!("the toolchain {label} does not provide ToolchainInfo");
+        }
+        Ok(target)
+    }
+
+    /// The first platform with all mandatory toolchains and the most optional ones.
+    fn choose(&'static self, request: &Request, types: &[Label]) -> Result<Candidate> {
+        let config = request.config;
+        let constraints = request.constraints.iter().map(|label| self.constraint_value(*label, config));
+        let constraints = constraints.collect::<Result<Vec<_>>>()?;
+        let mut platforms = self.execution_platforms(config)?;
+        platforms.retain(|platform| constraints.iter().all(|value| platform.has(value)));
+        platforms.sort_by_key(|platform| Some(platform.label) != request.forced_platform);
+        // Without resolution, C++ rules find their toolchain through --crosstool_top.
+        let is_unused = |toolchain_type: Label| {
+            toolchain_type == label!("bazel_tools", "tools/cpp", "toolchain_type")
+                && !config.flags.bool("incompatible_enable_cc_toolchain_resolution")
+        };
+        let mut best: Option<Candidate> = None;
+        let mut lacking = Vec::new();
+        for platform in platforms {
+            let find =
+                |wanted: &Label| if is_unused(*wanted) { Ok(None) } else { self.first_fit(*wanted, &platform, config) };
+            let chosen = types.iter().map(find).collect::<Result<Vec<_>>>()?;
+            let absent = || (0..types.len()).filter(|index| chosen[*index].is_none() && !is_unused(types[*index]));
+            lacking = absent().filter(|index| request.types[*index].mandatory).map(|index| types[index]).collect();
+            if !lacking.is_empty() {
+                continue;
+            }
+            if absent().next().is_none() || Some(platform.label) == request.forced_platform {
+                return Ok((platform, chosen));
+            }
+            let count = |chosen: &[Option<Label>]| chosen.iter().flatten().count();
+            if best.as_ref().is_none_or(|(_, so_far)| count(&chosen) > count(so_far)) {
+                best = Some((platform, chosen));
+            }
+        }
+        best.ok_or_else(|| self.no_fit(request, &lacking))
+    }
+
+    fn no_fit(&'static self, request: &Request, lacking: &[Label]) -> Error {
+        if lacking.is_empty() {
+            return error!("no execution platform has the constraints {}", listed(request.constraints.iter().copied()))
+                .with_hint("add one with --extra_execution_platforms or register_execution_platforms()");
+        }
+        let platform =
+            self.target_platform(request.config).map_or_else(|_| String::new(), |platform| platform.label.to_string());
+        error!("No matching toolchains found for types {}", listed(lacking.iter().copied())).with_hint(format!(
+            "add one that fits the platform {platform} with --extra_toolchains or register_toolchains()"
+        ))
+    }
+
+    fn first_fit(&'static self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
+        let target = self.target_platform(config)?;
+        let mut extra = self.flag_patterns(config, "extra_toolchains")?;
+        if self.dialect().major >= 7 {
+            extra.reverse();
+        }
+        for pattern in extra.into_iter().chain(self.loader.repos.registered_toolchains()) {
+            for rule in self.registered_rules(&pattern, "toolchain")? {
+                // Most are of another type, and their conditions and constraints need not even load.
+                if let Some(declared_type) = rule.get("toolchain_type").as_label()
+                    && declared_type != toolchain_type
+                    && self.configured(declared_type, config)?.label != toolchain_type
+                {
+                    continue;
+                }
+                let Some(declared) = self.configured(rule.label, config)?.providers.native::<DeclaredToolchain>()
+                else {
+                    bail!("invalid registered toolchain '{}': it is not a toolchain() target", rule.label);
+                };
+                if declared.toolchain_type == toolchain_type && declared.fits(execution, target) {
+                    return Ok(Some(declared.implementation));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn execution_platforms(&'static self, config: Config) -> Result<Vec<Arc<Platform>>> {
+        let mut platforms = Vec::new();
+        let extra = self.flag_patterns(config, "extra_execution_platforms")?;
+        for pattern in extra.into_iter().chain(self.loader.repos.registered_execution_platforms()) {
+            for rule in self.registered_rules(&pattern, "platform")? {
+                let platform = self.platform(rule.label)?;
+                let holds = |label: &Label| Ok(self.met_criteria(self.configured(*label, config)?, config)?.is_some());
+                if platform.required_settings.iter().map(holds).collect::<Result<Vec<_>>>()?.iter().all(|met| *met) {
+                    platforms.push(platform);
+                }
+            }
+        }
+        platforms.push(self.host_platform(config)?);
+        Ok(platforms)
+    }
+
+    fn flag_patterns(&self, config: Config, flag: &str) -> Result<Vec<TargetPattern>> {
+        let mapping = self.loader.repos.mapping(self.loader, name!(""))?;
+        let parse = |text: &String| TargetPattern::parse(text, PackageId::new("", ""), mapping);
+        config.flags.list(flag).iter().map(parse).collect()
+    }
+
+    /// The rule that a pattern names, or those of this kind among what its wildcard matches, sorted.
+    fn registered_rules(&self, pattern: &TargetPattern, kind: &str) -> Result<Vec<&'static Rule>> {
+        let matches = self.loader.expand(std::slice::from_ref(pattern));
+        if let Some(error) = matches.errors.into_iter().next() {
+            return Err(error);
+        }
+        let wanted = |found: &braze_load::Match| {
+            found.target.rule().filter(|rule| found.is_explicit || rule.class.name() == kind)
+        };
+        let mut rules: Vec<_> = matches.targets.iter().filter_map(wanted).collect();
+        rules.sort_by_key(|rule| rule.label);
+        Ok(rules)
+    }
+}

@@ -1,0 +1,56 @@
+//! The two files that say who built what when, for stamping.
+
+use std::sync::Arc;
+
+use braze_core::{Artifact, ArtifactKind, Depset, Location, label, name};
+use braze_graph::{Action, ActionKind, Owner};
+
+use crate::{Analyzer, RuleContext};
+
+pub struct WorkspaceStatus {
+    pub stable: Artifact,
+    pub volatile: Artifact,
+    pub(crate) action: Arc<Action>,
+}
+
+impl WorkspaceStatus {
+    pub fn files(&self) -> [Artifact; 2] {
+        [self.stable, self.volatile]
+    }
+}
+
+impl Analyzer {
+    pub fn workspace_status(&self) -> &WorkspaceStatus {
+        self.status.get_or_init(|| {
+            let label = label!("bazel_tools", "tools", "workspace_status");
+            let file = |name| Artifact::generated("bazel-out", name, ArtifactKind::File, label);
+            let (stable, volatile) = (file("stable-status.txt"), file("volatile-status.txt"));
+            let owner = Owner {
+                label,
+                location: Location::default(),
+                rule_class: name("workspace_status"),
+                configuration: name(""),
+                configuration_checksum: name(""),
+                is_tool: false,
+                execution_platform: None,
+            };
+            let action = Action {
+                owner: Arc::new(owner),
+                mnemonic: name("BazelWorkspaceStatusAction"),
+                progress: name("BazelWorkspaceStatusAction stable-status.txt"),
+                inputs: Depset::empty(),
+                outputs: vec![stable, volatile],
+                kind: ActionKind::WorkspaceStatus,
+            };
+            WorkspaceStatus { stable, volatile, action: Arc::new(action) }
+        })
+    }
+}
+
+impl RuleContext {
+    /// What the `stamp` attribute and `--stamp` say together.
+    pub fn is_stamped(&self) -> bool {
+        let stamp = self.attr("stamp").as_int();
+        !self.config.is_tool && (stamp == 1 || stamp == -1 && self.config.flags.bool("stamp"))
+    }
+}
