@@ -7,6 +7,7 @@ mod analyse_rule;
 mod analyzer;
 mod aspects;
 mod attributes;
+pub mod cc;
 mod checks;
 mod compatibility;
 pub mod config;

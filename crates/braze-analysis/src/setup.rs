@@ -9,14 +9,15 @@ use braze_load::{Builtins, LoadOptions, Loader};
 use braze_options::Invocation;
 use braze_starlark::Globals;
 
-use crate::{providers, rules, starlark};
+use crate::{cc, providers, rules, starlark};
 
 pub fn loader(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Loader> {
     let mut bzl_globals = Globals::new();
     providers::define_globals(&mut bzl_globals);
+    cc::define_globals(&mut bzl_globals);
     starlark::define_globals(&mut bzl_globals);
     let builtins = Builtins {
-        rules: rules::all(),
+        rules: rules::all().into_iter().chain(cc::rules()).collect(),
         bzl_globals,
         native: Globals::new(),
         call_subrule: Some(starlark::call_subrule),

@@ -2,7 +2,7 @@
 
 use braze_core::Artifact;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileKind {
     C,
     Cpp,

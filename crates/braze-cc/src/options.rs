@@ -55,7 +55,12 @@ impl Options {
 
     /// The flags that the command line gives every source of this kind.
     pub(crate) fn flags_for(&self, kind: FileKind) -> Vec<Name> {
-        [kind.choose(&self.site_c_flags, &self.site_cpp_flags), &self.copts, kind.choose(&self.conlyopts, &self.cxxopts)].concat()
+        [
+            kind.choose(&self.site_c_flags, &self.site_cpp_flags),
+            &self.copts,
+            kind.choose(&self.conlyopts, &self.cxxopts),
+        ]
+        .concat()
     }
 }
 

@@ -14,6 +14,7 @@ use braze_starlark::Globals;
 
 pub(crate) use self::fragment::CppFragment;
 pub(crate) use self::rules::all as rules;
+pub(crate) use self::site::VARIABLES as SITE_VARIABLES;
 pub use self::values::CcInfoValue;
 use crate::{Config, RuleContext};
 
@@ -66,6 +67,6 @@ impl Actions for RuleContext {
     }
 
     fn status_files(&self) -> [Artifact; 2] {
-        self.analyzer.status_files()
+        self.analyzer.workspace_status().files()
     }
 }

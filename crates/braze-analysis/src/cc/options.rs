@@ -19,13 +19,18 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         cxxopts: words("cxxopt"),
         linkopts: words("linkopt"),
         stripopts: words("stripopt"),
-        per_file_copts: flags.list("per_file_copt").iter().map(|text| PerFileOptions::parse(text)).collect::<Result<_>>()?,
+        per_file_copts: flags
+            .list("per_file_copt")
+            .iter()
+            .map(|text| PerFileOptions::parse(text))
+            .collect::<Result<_>>()?,
         dynamic_mode: dynamic_mode(config),
         force_pic: flags.bool("force_pic"),
         strip: strips(config),
         fission: uses_fission(config)?,
         start_end_lib: flags.bool("start_end_lib"),
-        legacy_whole_archive: flags.bool("legacy_whole_archive") && !flags.bool("incompatible_remove_legacy_whole_archive"),
+        legacy_whole_archive: flags.bool("legacy_whole_archive")
+            && !flags.bool("incompatible_remove_legacy_whole_archive"),
         process_headers_in_dependencies: flags.bool("process_headers_in_dependencies"),
         stamp: flags.bool("stamp"),
         allow_external_warnings: flags.text("external_warnings") == Some("allow"),
@@ -54,12 +59,9 @@ pub(super) fn strips(config: Config) -> bool {
 }
 
 pub(super) fn uses_fission(config: Config) -> Result<bool> {
-    match config.flags.text("fission").unwrap_or("no") {
-        "yes" => Ok(true),
-        "no" => Ok(false),
-        modes if modes.split(',').all(|mode| ["fastbuild", "dbg", "opt"].contains(&mode)) => {
-            Ok(modes.split(',').any(|mode| mode == config.compilation_mode()))
-        }
-        other => Err(error!("--fission={other} is not understood").with_hint("pass yes, no, or modes such as dbg,opt")),
-    }
+    let applies = |word: &String| match word.as_str() {
+        "yes" | "no" | "fastbuild" | "dbg" | "opt" => Ok(word == "yes" || word == config.compilation_mode()),
+        _ => Err(error!("--fission={word} is not understood").with_hint("pass yes, no, or modes such as dbg,opt")),
+    };
+    config.flags.list("fission").iter().try_fold(false, |on, word| Ok(applies(word)? || on))
 }

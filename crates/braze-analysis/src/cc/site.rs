@@ -1,16 +1,28 @@
 //! `--site_toolchain`: the variables by which module systems and packagers configure every other build tool.
 //!
-//! `CC` and `CXX` are not here: they are read where the compiler is detected.
+//! `CC` and `CXX` choose the tools of `@local_config_cc`; the rest apply to any toolchain.
 
 use std::path::Path;
 
 use braze_cc::Options;
-use braze_core::{Name, Result, name, paths, shell};
+use braze_core::{Result, name, paths, shell};
 
-use crate::config::with_variables;
-
-/// The compiler reads these itself.
-const SEARCH_PATHS: [&str; 5] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH"];
+/// Every action inherits these.
+pub(crate) const VARIABLES: [&str; 12] = [
+    "CC",
+    "CFLAGS",
+    "CPATH",
+    "CPLUS_INCLUDE_PATH",
+    "CPPFLAGS",
+    "CXX",
+    "CXXFLAGS",
+    "C_INCLUDE_PATH",
+    "LDFLAGS",
+    "LD_LIBRARY_PATH",
+    "LIBRARY_PATH",
+    "PATH",
+];
+const HEADER_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
 const INCLUDE_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
 /// The site's flags go first, so that the command line and the targets can override them.
@@ -26,12 +38,11 @@ pub(super) fn apply(options: &mut Options, variable: &dyn Fn(&str) -> Option<Str
         folders.extend(included_folders(&words));
         flags.splice(..0, words.iter().map(|word| name(word)));
     }
-    let is_given = |key: &str| options.shell_environment.fixed.iter().any(|(fixed, _)| fixed == key);
-    let set: Vec<(Name, Name)> =
-        SEARCH_PATHS.iter().filter(|key| !is_given(key)).filter_map(|key| Some((name(key), name(&variable(key)?)))).collect();
-    options.shell_environment = with_variables(&options.shell_environment, set);
-    let of_headers = options.shell_environment.fixed.iter().filter(|(key, _)| SEARCH_PATHS[..3].contains(&key.as_str()));
-    folders.extend(of_headers.flat_map(|(_, path)| path.split(':').map(str::to_owned)));
+    for key in HEADER_PATHS {
+        let given = options.shell_environment.fixed.iter().find(|(fixed, _)| fixed == key);
+        let path = given.map(|(_, path)| path.to_string()).or_else(|| variable(key)).unwrap_or_default();
+        folders.extend(path.split(':').map(str::to_owned));
+    }
 
     // A compiler may report a system header under its real path.
     for folder in folders.iter().filter(|folder| folder.starts_with('/')) {

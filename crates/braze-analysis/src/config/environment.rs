@@ -16,6 +16,9 @@ pub(super) fn shell_environment(flags: &FlagValues) -> Environment {
         true => [("PATH", Some(STRICT_PATH))].into(),
         false => [("PATH", None), ("LD_LIBRARY_PATH", None)].into(),
     };
+    if flags.bool("site_toolchain") {
+        variables.extend(crate::cc::SITE_VARIABLES.map(|variable| (variable, None)));
+    }
     for entry in flags.list("action_env") {
         match entry.split_once('=') {
             Some(("", unset)) => variables.remove(unset),

@@ -6,6 +6,7 @@ use braze_core::{Name, Result, name};
 use braze_starlark::{Builtin, Object, Struct, Value};
 
 use crate::RuleContext;
+use crate::cc::CppFragment;
 
 pub struct Fragments(pub Arc<RuleContext>);
 
@@ -21,6 +22,7 @@ impl Object for Fragments {
             (method, Builtin::new(method, move |_, args| args.finish().map(|()| result.clone())).into())
         };
         let fields: Vec<(&str, Value)> = match fragment.as_str() {
+            "cpp" => return Ok(Some(CppFragment { analyzer, config: self.0.config }.into())),
             "platform" => vec![
                 ("host_platform", analyzer.host_platform_label(flags)?.into()),
                 ("platform", analyzer.target_platform_label(flags)?.into()),
@@ -49,6 +51,6 @@ impl Object for Fragments {
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        ["bazel_py", "coverage", "platform", "proto", "py"].map(name).into()
+        ["bazel_py", "coverage", "cpp", "platform", "proto", "py"].map(name).into()
     }
 }

@@ -120,7 +120,7 @@ impl Analyzer {
         // Without resolution, C++ rules find their toolchain through --crosstool_top.
         let is_unused = |toolchain_type: Label| {
             toolchain_type == label!("bazel_tools", "tools/cpp", "toolchain_type")
-                && !config.flags.bool("incompatible_enable_cc_toolchain_resolution")
+                && !crate::cc::resolves_by_platform(config)
         };
         let mut best: Option<Candidate> = None;
         let mut lacking = Vec::new();

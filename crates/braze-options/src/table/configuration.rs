@@ -20,6 +20,8 @@ pub const GROUPS: &[Group] = &[
             list("cxxopt").does("Adds an option to C++ compiles"),
             choice("dynamic_mode", &["default", "off", "fully"])
                 .does("Whether programs link their dependencies as shared libraries"),
+            choice("external_warnings", &["keep", "allow"])
+                .does("allow takes -Werror out of other repositories' compiles"),
             text("extra_execution_platforms")
                 .commas()
                 .does("Execution platforms to consider before the registered ones"),
@@ -49,9 +51,12 @@ pub const GROUPS: &[Group] = &[
                 .formerly(&["experimental_strict_action_env"])
                 .does("Gives actions a fixed PATH and no LD_LIBRARY_PATH"),
             off("incompatible_use_host_features").since(&[(7, ON)]).does("Keeps --features away from tools"),
+            on("legacy_whole_archive")
+                .does("With --noincompatible_remove_legacy_whole_archive, links shared libraries whole"),
             list("linkopt").does("Adds an option to links"),
             list("per_file_copt").does("Adds options where a label or file matches: REGEX,-REGEX@OPTION,OPTION"),
             label("platforms").commas().formerly(&["experimental_platforms"]).does("The platform to build for"),
+            off("process_headers_in_dependencies").does("Checks that headers compile alone, where parse_headers is on"),
             label("proto_compiler")
                 .default("@com_google_protobuf//:protoc")
                 .since(&[(6, Some("@bazel_tools//tools/proto:protoc"))])
@@ -62,6 +67,8 @@ pub const GROUPS: &[Group] = &[
                 .does("The proto_lang_toolchain of cc_proto_library"),
             list("protocopt").does("Adds an option to protoc"),
             text("shell_executable").does("The shell that runs genrules and shell actions"),
+            off("site_toolchain").does("Takes CC, CXX, CFLAGS, LDFLAGS, CPATH and their kin from the environment"),
+            on("start_end_lib").does("Links objects between --start-lib and --end-lib, and so makes no archives"),
             choice("strip", &["sometimes", "always", "never"])
                 .does("Strips debug information at the link; sometimes means in fastbuild"),
             list("stripopt").does("Adds an option to the making of NAME.stripped"),
@@ -91,14 +98,12 @@ pub const GROUPS: &[Group] = &[
             on("incompatible_dont_enable_host_nonhost_crosstool_features").unsupported_but(&["true"]),
             on("incompatible_generated_protos_in_virtual_imports").unsupported(),
             on("incompatible_use_python_toolchains").unsupported_but(&["true"]),
-            on("legacy_whole_archive").unsupported(),
             list("ltobackendopt").unsupported(),
             list("ltoindexopt").unsupported(),
             label("memprof_profile").unsupported(),
             text("minimum_os_version").unsupported(),
             list("per_file_ltobackendopt").unsupported(),
             text("platform_mappings").unsupported_but(&[""]),
-            off("process_headers_in_dependencies").unsupported(),
             label("propeller_optimize").unsupported(),
             text("propeller_optimize_absolute_cc_profile").unsupported(),
             text("propeller_optimize_absolute_ld_profile").unsupported(),
@@ -106,7 +111,6 @@ pub const GROUPS: &[Group] = &[
             label("python_top").unsupported(),
             flag("python_version", Kind::Choice(&["PY3", "PY2"])).unsupported_but(&["PY3"]),
             off("save_temps").unsupported(),
-            on("start_end_lib").unsupported(),
             text("toolchain_resolution_debug").default("-.*").skipped(),
             list("toolchain_resolution_override").unsupported(),
             label("xbinary_fdo").unsupported(),

@@ -27,7 +27,8 @@ struct Call {
 impl Call {
     fn new(args: &mut Args) -> Result<Self> {
         args.ignore(&["grep_includes"]);
-        if let Some(language) = args.named::<Name>("language")?.filter(|language| !matches!(&**language, "c++" | "cpp")) {
+        if let Some(language) = args.named::<Name>("language")?.filter(|language| !matches!(&**language, "c++" | "cpp"))
+        {
             bail!("braze compiles C and C++, not the language '{language}'");
         }
         let ctx = args.named_required::<Arc<ActionsValue>>("actions")?.0.clone();
@@ -63,6 +64,7 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
         private_headers: sources(&mut args, "private_hdrs")?,
         textual_headers: elements(&mut args, "textual_hdrs")?,
         includes: elements(&mut args, "includes")?,
+        local_includes: elements(&mut args, "local_includes")?,
         quote_includes: elements(&mut args, "quote_includes")?,
         system_includes: elements(&mut args, "system_includes")?,
         framework_includes: elements(&mut args, "framework_includes")?,
@@ -84,7 +86,9 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
     };
     args.ignore(&["additional_include_scanning_roots", "purpose"]);
     args.finish()?;
-    if let Some(source) = request.sources.iter().find(|one| !one.file.is_tree() && !FileKind::of(one.file).is_compiled()) {
+    if let Some(source) =
+        request.sources.iter().find(|one| !one.file.is_tree() && !FileKind::of(one.file).is_compiled())
+    {
         return Err(error!("'{}' in srcs is not a C, C++ or assembly source", source.file)
             .with_hint("pass headers in public_hdrs or private_hdrs"));
     }
@@ -168,7 +172,9 @@ pub(super) fn create_library_to_link(_: &mut Thread, mut args: Args) -> Result<L
         let (Some(toolchain), Some(features)) = (&toolchain, &features) else {
             bail!("with {parameter}, pass cc_toolchain and feature_configuration too");
         };
-        Builder { actions: &*ctx, toolchain: &toolchain.0, features: &features.0 }.import_shared_object(file, &path).map(Some)
+        Builder { actions: &*ctx, toolchain: &toolchain.0, features: &features.0 }
+            .import_shared_object(file, &path)
+            .map(Some)
     };
     let dynamic = import("dynamic_library", "dynamic_library_symlink_path", &[FileKind::SharedLibrary])?;
     let interfaces = [FileKind::InterfaceLibrary, FileKind::SharedLibrary, FileKind::Archive];

@@ -49,7 +49,8 @@ pub(super) fn create_compilation_outputs(_: &mut Thread, mut args: Args) -> Resu
 }
 
 pub(super) fn check_objects(parameter: &str, files: &[Artifact]) -> Result<()> {
-    let is_object = |file: Artifact| file.is_tree() || FileKind::of(file) == FileKind::Object || file.extension() == "bc";
+    let is_object =
+        |file: Artifact| file.is_tree() || FileKind::of(file) == FileKind::Object || file.extension() == "bc";
     match files.iter().find(|file| !is_object(**file)) {
         Some(file) => bail!("'{file}' in {parameter} is not an object file: its name must end in .o, .obj or .bc"),
         None => Ok(()),

@@ -66,7 +66,9 @@ impl Record {
     /// The default for a field that is missing or `None`.
     fn get<T: FromValue + Default>(&self, field: &str) -> Result<T> {
         match self.fields.get(name(field)).filter(|value| !value.is_none()) {
-            Some(value) => T::from_value(value.clone()).map_err(|wrong| wrong.for_value(&format!("{}.{field}", self.kind))),
+            Some(value) => {
+                T::from_value(value.clone()).map_err(|wrong| wrong.for_value(&format!("{}.{field}", self.kind)))
+            }
             None => Ok(T::default()),
         }
     }
@@ -80,7 +82,8 @@ impl Record {
     }
 
     fn with_features(&self) -> Result<Vec<WithFeatures>> {
-        let read = |set: &Self| Ok(WithFeatures { features: set.get("features")?, not_features: set.get("not_features")? });
+        let read =
+            |set: &Self| Ok(WithFeatures { features: set.get("features")?, not_features: set.get("not_features")? });
         self.all("with_features", "with_feature_set", read)
     }
 }
@@ -147,7 +150,8 @@ fn flag_group(record: &Record) -> Result<FlagGroup> {
     conditions.extend(record.variable("expand_if_false")?.map(Condition::False));
     if let Some(comparison) = record.get::<Option<Value>>("expand_if_equal")? {
         let comparison = Record::new(&comparison, "variable_with_value")?;
-        conditions.push(Condition::Equal(VariableName::new(&comparison.get::<Name>("name")?), comparison.get("value")?));
+        conditions
+            .push(Condition::Equal(VariableName::new(&comparison.get::<Name>("name")?), comparison.get("value")?));
     }
     Ok(FlagGroup {
         flags: record.get::<Vec<Name>>("flags")?.iter().map(|flag| Template::parse(flag)).collect::<Result<_>>()?,

@@ -31,7 +31,8 @@ fn with_lone_dollars_escaped(text: &str) -> Cow<'_, str> {
 
 impl CcRule<'_> {
     pub(super) fn expander(&self, style: PathStyle) -> Expander<'_> {
-        let more = ["additional_compiler_inputs", "additional_linker_inputs"].into_iter().flat_map(|list| self.ctx.deps(list));
+        let more =
+            ["additional_compiler_inputs", "additional_linker_inputs"].into_iter().flat_map(|list| self.ctx.deps(list));
         self.ctx.expander(style).with_targets(more).with_variables(|variable| match variable {
             "CC_FLAGS" => self.toolchain.cc_flags(&self.features).map(Some),
             _ => Ok(None),
@@ -97,7 +98,9 @@ impl CcRule<'_> {
         for written in self.expanded(expander, attribute)?.iter().filter(|folder| !folder.starts_with('/')) {
             let folder = paths::normalize(&paths::join(&ctx.label.package_id().exec_path(), written));
             if paths::escapes(&folder) {
-                return Err(ctx.in_attribute(attribute, error!("'{written}' references a path above the execution root")));
+                return Err(
+                    ctx.in_attribute(attribute, error!("'{written}' references a path above the execution root"))
+                );
             }
             let mut roots = vec!["", &ctx.config.genfiles_dir, &ctx.config.bin_dir];
             roots.dedup();
@@ -109,7 +112,8 @@ impl CcRule<'_> {
     /// Bazel 9 turned `includes` from `-isystem` into `-I`.
     pub(super) fn set_includes(&self, expander: &Expander<'_>, request: &mut CompileRequest<'_>) -> Result<()> {
         let are_system = self.toolchain.options.dialect.major < 9 || self.has_feature(name!("system_include_paths"));
-        *if are_system { &mut request.system_includes } else { &mut request.includes } = self.include_folders(expander, "includes")?;
+        *if are_system { &mut request.system_includes } else { &mut request.includes } =
+            self.include_folders(expander, "includes")?;
         Ok(())
     }
 
@@ -135,7 +139,8 @@ impl CcRule<'_> {
             dep.label == label!("bazel_tools", "tools/cpp/runfiles", "runfiles")
                 || (dep.label.package == "cc/runfiles" && dep.label.repo.starts_with("rules_cc"))
         };
-        if ctx.deps("deps").chain(ctx.deps("implementation_deps")).any(is_runfiles_library) {
+        let mut deps = ctx.deps("deps").chain(ctx.deps("implementation_deps"));
+        if self.toolchain.options.dialect.major < 7 || deps.any(is_runfiles_library) {
             request.local_defines.push(name(&format!("BAZEL_CURRENT_REPOSITORY=\"{}\"", ctx.label.repo)));
         }
         Ok(request)
@@ -161,7 +166,8 @@ impl CcRule<'_> {
 
     pub(super) fn run_environment(&self) -> Result<StringMap> {
         let expander = self.expander(PathStyle::Runfiles);
-        let expand = |(key, value): (Name, Name)| Ok((key, name(&expander.expand("env", &with_lone_dollars_escaped(&value))?)));
+        let expand =
+            |(key, value): (Name, Name)| Ok((key, name(&expander.expand("env", &with_lone_dollars_escaped(&value))?)));
         self.ctx.string_dict("env").into_iter().map(expand).collect()
     }
 }
@@ -172,6 +178,9 @@ mod tests {
 
     #[test]
     fn only_a_dollar_without_a_meaning_is_escaped() {
-        assert_eq!(with_lone_dollars_escaped("$ORIGIN:$$ORIGIN:$(BINDIR):$$(x):$"), "$$ORIGIN:$$ORIGIN:$(BINDIR):$$(x):$$");
+        assert_eq!(
+            with_lone_dollars_escaped("$ORIGIN:$$ORIGIN:$(BINDIR):$$(x):$"),
+            "$$ORIGIN:$$ORIGIN:$(BINDIR):$$(x):$$"
+        );
     }
 }

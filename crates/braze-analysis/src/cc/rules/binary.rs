@@ -52,7 +52,9 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let kind = if ctx.attr("linkshared").as_bool() { LinkKind::SharedLibrary } else { LinkKind::Executable };
     let mut deps: Vec<Target> = ctx.deps("deps").collect();
     if kind == LinkKind::Executable {
-        deps.extend(ctx.dep("link_extra_lib").into_iter().chain(ctx.dep("_default_malloc").or_else(|| ctx.dep("malloc"))));
+        deps.extend(
+            ctx.dep("link_extra_lib").into_iter().chain(ctx.dep("_default_malloc").or_else(|| ctx.dep("malloc"))),
+        );
     }
     Binary { rule: CcRule::new(ctx, &[mode])?, kind, links_statically, deps }.build()
 }
@@ -77,7 +79,8 @@ impl Binary<'_> {
         let output = self.output();
         let mut providers = Providers::with_files(Depset::single(output));
         let link_map = rule.features.is_enabled(name!("generate_linkmap")) && self.kind == LinkKind::Executable;
-        let link_map = link_map.then(|| ctx.declare_under_root(&format!("{}.map", output.root_relative()), output.kind()));
+        let link_map =
+            link_map.then(|| ctx.declare_under_root(&format!("{}.map", output.root_relative()), output.kind()));
         let request = LinkRequest {
             kind: self.kind,
             own: Some(&outputs),
@@ -125,7 +128,8 @@ impl Binary<'_> {
         files.push(output);
         let collected = ctx.collect_runfiles(RunfilesKind::Default);
         let others = ctx.deps("dynamic_deps").chain(self.deps.iter().copied()).map(|dep| RunfilesKind::Default.of(dep));
-        Ok(Runfiles::merge([&collected].into_iter().chain(others.collect::<Vec<_>>())).with_files(files.into_iter().collect()))
+        Ok(Runfiles::merge([&collected].into_iter().chain(others.collect::<Vec<_>>()))
+            .with_files(files.into_iter().collect()))
     }
 
     /// Makes `NAME.stripped` and `NAME.dwp`.
@@ -134,7 +138,10 @@ impl Binary<'_> {
         let (stripped, package) = (ctx.outputs("stripped_binary")[0], ctx.outputs("dwp_file")[0]);
         rule.builder().strip(output, stripped)?;
         let linked_in = if self.links_statically { deps } else { &[] };
-        rule.builder().pack_debug_files(&CcInfo::debug_files_of(own, linked_in)[rule.builder().uses_pic_for(self.kind)], package)?;
+        rule.builder().pack_debug_files(
+            &CcInfo::debug_files_of(own, linked_in)[rule.builder().uses_pic_for(self.kind)],
+            package,
+        )?;
         let fields = [
             ("dwp_file", Value::from(rule.toolchain.splits_debug_info(&rule.features).then_some(package))),
             ("stripped_file", stripped.into()),

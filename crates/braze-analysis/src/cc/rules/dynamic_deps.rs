@@ -53,14 +53,20 @@ impl Node {
         for details in [target.actual()].iter().chain(aspects).filter_map(|part| part.details.as_ref()) {
             let attributes = &details.attributes;
             let is_followed = |attribute: Name| {
-                let is_tool = attributes.definitions.find(&attribute).is_some_and(|attr| matches!(attr.cfg, Cfg::Exec(_)));
+                let is_tool =
+                    attributes.definitions.find(&attribute).is_some_and(|attr| matches!(attr.cfg, Cfg::Exec(_)));
                 !is_tool && followed.as_ref().is_none_or(|followed| followed.contains(&attribute))
             };
             let edges = attributes.deps.iter().filter(|dep| may_lead_to_code(dep.target) && is_followed(dep.attribute));
             children.extend(edges.map(|dep| dep.target));
         }
         // An aspect sees the dependencies that it follows with its own results on them.
-        children.extend(aspects.iter().flat_map(|aspect| aspect.dependencies()).filter(|dep| matches!(dep.role, Role::WithAspects { .. })));
+        children.extend(
+            aspects
+                .iter()
+                .flat_map(|aspect| aspect.dependencies())
+                .filter(|dep| matches!(dep.role, Role::WithAspects { .. })),
+        );
         Ok(Self { owners: field::<Option<_>>(hint, "owners")?.unwrap_or_else(|| vec![target.label]), children })
     }
 }
@@ -73,17 +79,23 @@ fn may_lead_to_code(target: Target) -> bool {
 
 fn linker_input(entry: &Value) -> Result<Shared<LinkerInput>> {
     let input: Option<Arc<LinkerInputValue>> = field(Some(entry), "linker_input")?;
-    input.map(|input| input.0.clone()).ok_or_else(|| error!("a CcSharedLibraryInfo in dynamic_deps has no linker_input"))
+    input
+        .map(|input| input.0.clone())
+        .ok_or_else(|| error!("a CcSharedLibraryInfo in dynamic_deps has no linker_input"))
 }
 
 fn labels(entry: &Value, list: &str) -> Result<Vec<Label>> {
     let texts = field::<Option<Value>>(Some(entry), list)?.map(|texts| texts.to_vec()).transpose()?.unwrap_or_default();
-    texts.iter().map(|text| text.as_label().map_or_else(|| Label::parse_canonical(&text.unpack::<Name>(list)?), Ok)).collect()
+    texts
+        .iter()
+        .map(|text| text.as_label().map_or_else(|| Label::parse_canonical(&text.unpack::<Name>(list)?), Ok))
+        .collect()
 }
 
 impl<'a> DynamicDeps<'a> {
     pub fn of(ctx: &'a RuleContext) -> Result<Self> {
-        let infos: Vec<&Value> = ctx.deps("dynamic_deps").filter_map(|dep| dep.providers.get(CC_SHARED_LIBRARY_INFO.id())).collect();
+        let infos: Vec<&Value> =
+            ctx.deps("dynamic_deps").filter_map(|dep| dep.providers.get(CC_SHARED_LIBRARY_INFO.id())).collect();
         let below = infos.iter().map(|info| field(Some(info), "dynamic_deps")).collect::<Result<_>>()?;
         let mut deps = Self {
             ctx,
@@ -103,12 +115,17 @@ impl<'a> DynamicDeps<'a> {
         let owner = input.owner;
         for library in labels(entry, "exports")? {
             if let Some(other) = self.exporters.insert(library, input.clone()).filter(|other| other.owner != owner) {
-                bail!("Two shared libraries in dependencies export the same symbols: both {} and {owner} export {library}", other.owner);
+                bail!(
+                    "Two shared libraries in dependencies export the same symbols: both {} and {owner} export {library}",
+                    other.owner
+                );
             }
         }
         for library in labels(entry, "link_once_static_libs")? {
             if let Some(other) = self.holders.insert(library, owner).filter(|other| *other != owner) {
-                let error = error!("Two shared libraries in dependencies link the same library statically: both {other} and {owner} link {library}");
+                let error = error!(
+                    "Two shared libraries in dependencies link the same library statically: both {other} and {owner} link {library}"
+                );
                 return Err(error.with_hint("export it from one of them, or give it the tag LINKABLE_MORE_THAN_ONCE"));
             }
         }
@@ -147,14 +164,19 @@ impl<'a> DynamicDeps<'a> {
             if split.linked_dynamically.contains(&input.owner) {
                 linked.extend(self.exporters.get(&input.owner).cloned());
             } else if input.owner == self.ctx.label || split.linked_statically.contains_key(&input.owner) {
-                repeated.extend(self.holders.get(&input.owner).map(|holder| format!("\n  {} in {holder}", input.owner)));
+                repeated
+                    .extend(self.holders.get(&input.owner).map(|holder| format!("\n  {} in {holder}", input.owner)));
                 linked.insert(keep(input));
             }
         }
         if !repeated.is_empty() {
             let list: String = repeated.into_iter().collect();
-            let error = error!("The following libraries were linked statically by different cc_shared_libraries but not exported:{list}");
-            return Err(error.with_hint("add each to the deps or the exports_filter of the shared library that holds it"));
+            let error = error!(
+                "The following libraries were linked statically by different cc_shared_libraries but not exported:{list}"
+            );
+            return Err(
+                error.with_hint("add each to the deps or the exports_filter of the shared library that holds it")
+            );
         }
         linked.extend(self.direct.iter().cloned());
         Ok(linked.into_iter().collect())
@@ -167,7 +189,7 @@ impl<'a> DynamicDeps<'a> {
     /// The `CcSharedLibraryInfo` of the shared library that has these dependencies.
     pub fn into_info(self, own: LinkerInput, exports: IndexSet<Label>, linked_once: IndexSet<Label>) -> Struct {
         let as_text = |label: Label| {
-            let mut printer = Printer::new(self.ctx.analyzer.loader.semantics());
+            let mut printer = Printer::new(self.ctx.analyzer.loader.options.semantics);
             printer.str(&label.into());
             printer.finish()
         };

@@ -52,7 +52,10 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     }
     let (context, _) = rule.builder().compile(request)?;
 
-    let own = LinkerInput { flags: ctx.strings("linkopts").to_vec(), ..LinkerInput::new(ctx.label, Vec::from_iter(library(&rule)?)) };
+    let own = LinkerInput {
+        flags: ctx.strings("linkopts").to_vec(),
+        ..LinkerInput::new(ctx.label, Vec::from_iter(library(&rule)?))
+    };
     let own = (!own.libraries.is_empty() || !own.flags.is_empty()).then_some(own);
     let mut providers = Providers::default();
     providers.default.set_runfiles(ctx.collect_runfiles(RunfilesKind::Default));
@@ -73,8 +76,11 @@ fn library(rule: &CcRule<'_>) -> Result<Option<Shared<Library>>> {
     };
     let dynamic = import(shared)?;
     let interface = if interface == shared { dynamic } else { import(interface)? };
-    let mut library = Library { dynamic, interface, alwayslink: ctx.attr("alwayslink").as_bool(), ..Library::default() };
-    for (pic, archive, members, suffix) in [(false, "static_library", "objects", "a"), (true, "pic_static_library", "pic_objects", "pic.a")] {
+    let mut library =
+        Library { dynamic, interface, alwayslink: ctx.attr("alwayslink").as_bool(), ..Library::default() };
+    for (pic, archive, members, suffix) in
+        [(false, "static_library", "objects", "a"), (true, "pic_static_library", "pic_objects", "pic.a")]
+    {
         let objects = ctx.files(members);
         library.archives[pic] = file(archive);
         if objects.is_empty() {
@@ -93,7 +99,9 @@ fn library(rule: &CcRule<'_>) -> Result<Option<Shared<Library>>> {
 fn check_shared_forms(ctx: &RuleContext, shared: Option<Artifact>, interface: Option<Artifact>) -> Result<()> {
     let error = match (ctx.attr("system_provided").as_bool(), shared) {
         (true, Some(_)) => error!("'shared_library' shouldn't be specified when 'system_provided' is true"),
-        (false, None) if interface.is_some() => error!("'shared_library' should be specified when 'system_provided' is false"),
+        (false, None) if interface.is_some() => {
+            error!("'shared_library' should be specified when 'system_provided' is false")
+        }
         (_, Some(file)) if FileKind::of(file) != FileKind::SharedLibrary => {
             error!("'{}' is not a shared library: its name must end in .so, or in .so and a version", file.basename())
         }

@@ -44,10 +44,17 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
 
     let mut own = LinkerInput::new(ctx.label, Vec::new());
     (own.flags, own.additional_inputs) = (rule.words(&expander, "linkopts")?, rule.linker_files());
-    own.linkstamps.extend(ctx.files("linkstamp").into_iter().map(|source| Linkstamp { source, headers: context.headers.clone() }));
+    own.linkstamps.extend(
+        ctx.files("linkstamp").into_iter().map(|source| Linkstamp { source, headers: context.headers.clone() }),
+    );
     let built = outputs.has_objects().then(|| link(&rule, &outputs, &own)).transpose()?;
     let imported = rule.prebuilt_by_name(&prebuilt)?;
-    if let Some(clash) = built.iter().flat_map(|library| files_of(library)).map(library_identifier).find(|one| imported.contains_key(one)) {
+    if let Some(clash) = built
+        .iter()
+        .flat_map(|library| files_of(library))
+        .map(library_identifier)
+        .find(|one| imported.contains_key(one))
+    {
         let error = error!("the prebuilt library '{clash}' has the name of the one that this target builds");
         return Err(ctx.in_attribute("srcs", error.with_hint("rename the target, or move the file to a cc_import")));
     }
@@ -56,9 +63,11 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let mut providers = Providers::with_files(built.iter().flat_map(|library| files_of(library)).collect());
     let hidden_runfiles = ctx.deps("implementation_deps").map(|dep| RunfilesKind::Default.of(dep)).collect::<Vec<_>>();
     let runfiles = Runfiles::merge([&ctx.collect_runfiles(RunfilesKind::Default)].into_iter().chain(hidden_runfiles));
-    let with_libraries =
-        |statically| runfiles.with_files(needed_at_runtime(imported.values().chain(&built), statically).into_iter().collect());
-    (providers.default.default_runfiles, providers.default.data_runfiles) = (with_libraries(true), with_libraries(false));
+    let with_libraries = |statically| {
+        runfiles.with_files(needed_at_runtime(imported.values().chain(&built), statically).into_iter().collect())
+    };
+    (providers.default.default_runfiles, providers.default.data_runfiles) =
+        (with_libraries(true), with_libraries(false));
     providers.output_groups = output_groups(&rule, &outputs, built.as_deref());
     if !context.validations.is_empty() {
         providers.output_groups.add(VALIDATION, context.validations.clone());
@@ -87,7 +96,9 @@ fn link(rule: &CcRule<'_>, outputs: &CompilationOutputs, own: &LinkerInput) -> R
 }
 
 fn files_of(library: &Library) -> impl Iterator<Item = Artifact> + use<> {
-    [library.archives.plain, library.archives.pic, library.dynamic.map(|dynamic| dynamic.resolved())].into_iter().flatten()
+    [library.archives.plain, library.archives.pic, library.dynamic.map(|dynamic| dynamic.resolved())]
+        .into_iter()
+        .flatten()
 }
 
 fn output_groups(rule: &CcRule<'_>, outputs: &CompilationOutputs, built: Option<&Library>) -> OutputGroups {

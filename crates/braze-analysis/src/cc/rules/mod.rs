@@ -57,8 +57,11 @@ fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
 
 fn no_toolchain(ctx: &RuleContext) -> braze_core::Error {
     let platform = ctx.config.flags.list("platforms").join(",");
-    error!("Unable to find a CC toolchain using toolchain resolution for the platform {}", platform.trim_start_matches('@'))
-        .with_hint("register a C++ toolchain for that platform, or pass one with --extra_toolchains")
+    error!(
+        "Unable to find a CC toolchain using toolchain resolution for the platform {}",
+        platform.trim_start_matches('@')
+    )
+    .with_hint("register a C++ toolchain for that platform, or pass one with --extra_toolchains")
 }
 
 struct CcRule<'a> {

@@ -102,8 +102,12 @@ fn roots(ctx: &RuleContext, dynamic_deps: &DynamicDeps<'_>) -> Result<Vec<Target
     let roots: Vec<Target> = ctx.deps("deps").chain(ctx.deps("roots")).collect();
     let exported = roots.iter().find_map(|root| Some((root, dynamic_deps.exporters.get(&root.label)?.owner)));
     match exported {
-        _ if roots.is_empty() => Err(ctx.in_attribute("deps", error!("a cc_shared_library needs at least one library to hold"))),
-        Some((root, other)) => Err(ctx.in_attribute("deps", error!("Trying to export a library already exported by {other}: {root}"))),
+        _ if roots.is_empty() => {
+            Err(ctx.in_attribute("deps", error!("a cc_shared_library needs at least one library to hold")))
+        }
+        Some((root, other)) => {
+            Err(ctx.in_attribute("deps", error!("Trying to export a library already exported by {other}: {root}")))
+        }
         None => Ok(roots),
     }
 }
@@ -113,7 +117,11 @@ fn has_code(input: &LinkerInput) -> bool {
 }
 
 /// Nothing refers to the code of the roots, so it is linked whole. A root without code stands for its dependencies.
-fn first_with_code(roots: &[Target], inputs: &[Shared<LinkerInput>], dynamic_deps: &DynamicDeps<'_>) -> Result<FxHashSet<Label>> {
+fn first_with_code(
+    roots: &[Target],
+    inputs: &[Shared<LinkerInput>],
+    dynamic_deps: &DynamicDeps<'_>,
+) -> Result<FxHashSet<Label>> {
     let with_code: FxHashSet<Label> = inputs.iter().filter(|input| has_code(input)).map(|input| input.owner).collect();
     let (mut found, mut seen) = (FxHashSet::default(), FxHashSet::default());
     let mut pending = roots.to_vec();
@@ -136,7 +144,8 @@ fn matches_filter(library: Label, filter: Label) -> bool {
     match filter.name.as_str() {
         "__pkg__" => library.package_id() == filter.package_id(),
         "__subpackages__" => {
-            let is_below = library.package == filter.package || paths::strip_folder(&library.package, &filter.package).is_some();
+            let is_below =
+                library.package == filter.package || paths::strip_folder(&library.package, &filter.package).is_some();
             library.repo == filter.repo && is_below
         }
         _ => library == filter,

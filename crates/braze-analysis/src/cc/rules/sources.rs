@@ -52,6 +52,7 @@ impl CcRule<'_> {
                 return Err(self.useless_source(target));
             }
         }
+        prebuilt.libraries.sort_by_key(|file| FileKind::of(*file));
         Ok(prebuilt)
     }
 
@@ -79,7 +80,9 @@ impl CcRule<'_> {
         for file in &prebuilt.libraries {
             let identifier = library_identifier(*file);
             if let Some(other) = self.add_form(libraries.entry(identifier).or_default(), *file)? {
-                let error = error!("Trying to link twice a library with the same identifier '{identifier}', files: {file} and {other}");
+                let error = error!(
+                    "Trying to link twice a library with the same identifier '{identifier}', files: {file} and {other}"
+                );
                 return Err(self.ctx.in_attribute("srcs", error));
             }
         }

@@ -29,8 +29,10 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     providers.default.set_runfiles(ctx.collect_runfiles(RunfilesKind::Default));
     providers.output_groups.add(VALIDATION, rule.builder().validate_archive(archive)?.into_iter().collect());
     // What a user of the archive must still link: prebuilt libraries, and flags.
-    let is_left_out = |libraries: &[Shared<Library>]| !libraries.is_empty() && libraries.iter().all(|one| objects(one).is_empty());
-    let left_out = inputs.iter().filter(|input| is_left_out(&input.libraries)).map(|input| format!("{}\n", input.owner));
+    let is_left_out =
+        |libraries: &[Shared<Library>]| !libraries.is_empty() && libraries.iter().all(|one| objects(one).is_empty());
+    let left_out =
+        inputs.iter().filter(|input| is_left_out(&input.libraries)).map(|input| format!("{}\n", input.owner));
     let flags = inputs.iter().flat_map(|input| &input.flags).map(|flag| format!("{flag}\n"));
     for (group, text) in [("linkdeps", left_out.collect::<String>()), ("linkopts", flags.collect())] {
         let file = ctx.declare_file(&format!("{}_{group}.txt", ctx.label.name));

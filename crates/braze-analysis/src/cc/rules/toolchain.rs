@@ -60,7 +60,9 @@ fn provide(toolchain: &Arc<Toolchain>) -> Result<Providers> {
 
 fn toolchain(ctx: &RuleContext) -> Result<Providers> {
     let described = ctx.dep("toolchain_config").and_then(|dep| dep.providers.native::<ToolchainConfigValue>());
-    let Some(ToolchainConfigValue(config)) = described else { bail!("toolchain_config gives no CcToolchainConfigInfo") };
+    let Some(ToolchainConfigValue(config)) = described else {
+        bail!("toolchain_config gives no CcToolchainConfigInfo")
+    };
     let mut config = config.clone();
     for directory in &mut config.builtin_include_directories {
         *directory = with_package_resolved(ctx, *directory)?;
@@ -95,7 +97,8 @@ fn with_package_resolved(ctx: &RuleContext, directory: Name) -> Result<Name> {
 }
 
 fn link_dynamic_runtime(ctx: &RuleContext) -> Result<Depset<Artifact>> {
-    let folder = format!("_solib_{}", solib_escape(&format!("_{}", ctx.label)));
+    let folder =
+        format!("_solib__{}", solib_escape(&format!("{}:{}", ctx.label.package_id().exec_path(), ctx.label.name)));
     let link = |library: Artifact| {
         let link = ctx.declare_under_root(&format!("{folder}/{}", library.basename()), ArtifactKind::File);
         braze_cc::Actions::register(ctx, Step::symlink(name!("SolibSymlink"), link, library)).map(|()| link)

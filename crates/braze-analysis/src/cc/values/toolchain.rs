@@ -19,11 +19,11 @@ impl ToolchainValue {
     }
 
     fn static_runtime_lib(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
-        self.0.runtime_libraries(&features(args)?, true)
+        self.0.runtime_libraries(&*features(args)?, true)
     }
 
     fn dynamic_runtime_lib(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
-        self.0.runtime_libraries(&features(args)?, false)
+        self.0.runtime_libraries(&*features(args)?, false)
     }
 
     fn needs_pic_for_dynamic_libraries(&self, _: &mut Thread, args: Args) -> Result<bool> {

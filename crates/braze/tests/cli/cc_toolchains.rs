@@ -1,0 +1,117 @@
+//! Which compiler is found, and what `--site_toolchain` takes from the environment.
+
+use std::os::unix::fs::symlink;
+
+use crate::harness::{Run, Workspace};
+
+const PROGRAM: &str = r#"
+    -- BUILD --
+    config_setting(name = "clang", flag_values = {"@bazel_tools//tools/cpp:compiler": "clang"})
+    cc_binary(name = "main", srcs = ["main.c"], defines = select({":clang": ["CHOSEN=clang"], "//conditions:default": ["CHOSEN=other"]}))
+    genrule(name = "plain", outs = ["plain.txt"], cmd = "touch $@")
+    -- main.c --
+    #include <stddef.h>
+    #include <stdio.h>
+    #define QUOTE(x) #x
+    #define TEXT(x) QUOTE(x)
+    int main(void) { puts(TEXT(CHOSEN) " " TEXT(__clang__) " " TEXT(LAUNCHED)); }
+"#;
+
+fn with(workspace: &Workspace, variables: &[(&str, &str)], line: &str) -> Run {
+    let top = workspace.path("..");
+    let variables = variables.iter().map(|(key, value)| (key, value.replace("TOP", &top.to_string_lossy())));
+    workspace.run(workspace.command(line).envs(variables))
+}
+
+#[test]
+fn cc_chooses_the_compiler_and_a_change_rebuilds() {
+    let workspace = Workspace::new(PROGRAM);
+    assert_eq!(workspace.braze("run //:main").ok().stdout, "other __clang__ LAUNCHED\n");
+    assert_eq!(with(&workspace, &[("CC", "clang")], "run //:main").ok().stdout, "clang 1 LAUNCHED\n");
+}
+
+#[test]
+fn the_compiler_may_be_behind_a_link_or_a_launcher() {
+    let workspace = Workspace::new(PROGRAM);
+    workspace.write("../site/launch", "#!/bin/sh\nexec \"$@\" -DLAUNCHED=yes\n");
+    symlink("/usr/bin/gcc", workspace.path("../site/cc")).unwrap();
+    assert_eq!(with(&workspace, &[("CC", "TOP/site/cc")], "run //:main").ok().stdout, "other __clang__ LAUNCHED\n");
+    assert_eq!(with(&workspace, &[("CC", "TOP/site/launch gcc")], "run //:main").ok().stdout, "other __clang__ yes\n");
+}
+
+#[test]
+fn a_missing_compiler_matters_only_to_cpp() {
+    let workspace = Workspace::new(PROGRAM);
+    with(&workspace, &[("CC", "no-such-cc")], "build //:plain").ok();
+    let run = with(&workspace, &[("CC", "no-such-cc")], "build //:main");
+    assert!(run.code == 1 && run.stderr.contains("'no-such-cc' is not in PATH. Install GCC or Clang, or set CC to one."), "{run}");
+}
+
+#[test]
+fn clang_holds_a_target_to_its_direct_dependencies() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        package(features = ["layering_check"])
+        cc_library(name = "low", hdrs = ["low.h"])
+        cc_library(name = "middle", deps = [":low"])
+        cc_library(name = "direct", srcs = ["top.cc"], deps = [":low"], linkstatic = True)
+        cc_library(name = "indirect", srcs = ["top.cc"], deps = [":middle"], linkstatic = True)
+        -- low.h --
+        -- top.cc --
+        #include <stddef.h>
+        #include "low.h"
+        "#,
+    );
+    with(&workspace, &[("CC", "clang")], "build //:direct").ok();
+    let run = with(&workspace, &[("CC", "clang")], "build //:indirect");
+    assert!(run.code == 1 && run.stderr.contains("does not depend on a module exporting 'low.h'"), "{run}");
+}
+
+#[test]
+fn the_sites_variables_reach_targets_and_tools() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_binary(name = "main", srcs = ["main.cc", "part.c"], linkopts = ["-lsite"])
+        genrule(name = "as_tool", tools = [":main"], outs = ["said.txt"], cmd = "$(location :main) > $@")
+        -- part.c --
+        #include <by_cpath.h>
+        const char *part = FROM_CPATH " " LANGUAGE;
+        -- main.cc --
+        #include <by_flag.h>
+        extern "C" { extern const char *part; int printf(const char *, ...), site(); }
+        int main() { printf("%s %s %s %s %d\n", part, FROM_FLAG, LANGUAGE, DRIVER, SITE()); }
+        -- ../site/real/by_cpath.h --
+        #define FROM_CPATH "cpath"
+        -- ../site/with space/by_flag.h --
+        #define FROM_FLAG "flag"
+        #define SITE renamed
+        extern "C" int renamed();
+        -- ../site/site.c --
+        int site(void) { return 5; }
+        int __wrap_renamed(void) { return site(); }
+        -- ../site/c++ --
+        #!/bin/sh
+        exec g++ -DDRIVER='"cxx"' "$@"
+        "#,
+    );
+    symlink("real", workspace.path("../site/include")).unwrap();
+    workspace.run(workspace.program("gcc").args(["-shared", "-fPIC", "../site/site.c", "-o", "../site/libsite.so"])).ok();
+    let mut variables = [
+        ("CFLAGS", r#"-DLANGUAGE='"c"'"#),
+        ("CXX", "TOP/site/c++"),
+        ("CXXFLAGS", r#"-DLANGUAGE='"c++"'"#),
+        ("CPATH", "TOP/site/include"),
+        ("CPPFLAGS", "-isystem 'TOP/site/with space'"),
+        ("LDFLAGS", "-Wl,--wrap=renamed"),
+        ("LD_LIBRARY_PATH", "TOP/site"),
+        ("LIBRARY_PATH", "TOP/site"),
+    ];
+    assert_eq!(with(&workspace, &variables, "build //:main").code, 1);
+    let line = "--site_toolchain --incompatible_strict_action_env";
+    assert_eq!(with(&workspace, &variables, &format!("run {line} //:main")).ok().stdout, "cpath c flag c++ cxx 5\n");
+    variables[0].1 = r#"-DLANGUAGE='"changed"'"#;
+    with(&workspace, &variables, &format!("build {line} //:as_tool")).ok();
+    assert_eq!(workspace.read("bazel-bin/said.txt"), "cpath changed flag c++ cxx 5\n");
+}
