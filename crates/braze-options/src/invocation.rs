@@ -1,6 +1,6 @@
 //! One run of braze: its command, flags and targets, and the folders that it works in.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -26,18 +26,38 @@ impl Environment {
         Ok(Self { working_directory, variables: std::env::vars_os().collect() })
     }
 
+    pub fn workspace_root(&self) -> Result<&Path> {
+        workspace::find_root(&self.working_directory)
+    }
+
+    /// What `--config` can name, as far as the usual rc files can be read.
+    pub fn config_names(&self) -> BTreeSet<String> {
+        let lines = self
+            .workspace_root()
+            .and_then(|root| read_rc_files(&FlagValues::new(workspace::dialect(root, self)?), root, self));
+        lines.into_iter().flatten().filter_map(|line| line.config).collect()
+    }
+
     pub(crate) fn variable(&self, name: &str) -> Option<&OsStr> {
         self.variables.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
-    /// Makes a path from a flag absolute. No shell has seen a `~` that follows `=` or stands in an rc file.
-    fn resolve(&self, written: &str) -> PathBuf {
-        let path = match (Path::new(written).strip_prefix("~"), self.variable("HOME")) {
-            (Ok(rest), Some(home)) => Path::new(home).join(rest),
-            _ => self.working_directory.join(written),
-        };
-        path.to_str().map_or_else(|| path.clone(), |text| paths::normalize(text).into())
+    fn home(&self) -> Option<&Path> {
+        self.variable("HOME").map(Path::new)
     }
+
+    fn resolve(&self, written: &str) -> PathBuf {
+        resolve(written, &self.working_directory, self.home())
+    }
+}
+
+/// Makes a path from a flag absolute. No shell has seen a `~` that follows `=` or stands in an rc file.
+fn resolve(written: &str, base: &Path, home: Option<&Path>) -> PathBuf {
+    let path = match (Path::new(written).strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(written),
+    };
+    path.to_str().map_or_else(|| path.clone(), |text| paths::normalize(text).into())
 }
 
 #[derive(Clone, Debug)]
@@ -57,6 +77,7 @@ pub struct Invocation {
     pub dialect: Dialect,
     pub output_base: PathBuf,
     pub output_user_root: PathBuf,
+    home: Option<PathBuf>,
 }
 
 /// Where the command stands among a program's arguments: after the startup options and their values.
@@ -118,7 +139,18 @@ impl Invocation {
             dialect,
             output_base,
             output_user_root,
+            home: environment.home().map(Path::to_owned),
         })
+    }
+
+    /// A path from a flag, which starts at `base` unless it starts at `/` or `~`.
+    pub fn resolve(&self, written: &str, base: &Path) -> PathBuf {
+        resolve(written, base, self.home.as_deref())
+    }
+
+    /// The file or folder that a flag names, from the working directory; `None` if it is unset or empty.
+    pub fn path_flag(&self, name: &str) -> Option<PathBuf> {
+        self.flags.text(name).filter(|path| !path.is_empty()).map(|path| self.resolve(path, &self.working_directory))
     }
 
     /// The working directory below the workspace's root, which relative target patterns start from.
@@ -146,7 +178,7 @@ fn read_rc_files(startup: &FlagValues, root: &Path, environment: &Environment) -
     let standard = [
         ("system_rc", Some(PathBuf::from(SYSTEM_RC))),
         ("workspace_rc", Some(root.join(".bazelrc"))),
-        ("home_rc", environment.variable("HOME").map(|home| Path::new(home).join(".bazelrc"))),
+        ("home_rc", environment.home().map(|home| home.join(".bazelrc"))),
     ];
     for path in standard.into_iter().filter(|(switch, _)| startup.bool(switch)).filter_map(|(_, path)| path) {
         reader.read(&path, false)?;

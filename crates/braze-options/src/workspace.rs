@@ -41,16 +41,18 @@ pub fn dialect(root: &Path, environment: &Environment) -> Result<Dialect> {
     Ok(Dialect::default())
 }
 
-/// A small file that people edit, whether it was saved as UTF-8, as UTF-16 or with a byte-order mark.
+/// A small file that people edit, whether it was saved as UTF-8, as UTF-16 or with a byte-order mark,
+/// and whichever way its lines end.
 pub fn read_text(path: &Path) -> std::io::Result<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
     };
-    Ok(match fs::read(path)?.as_slice() {
+    let text = match fs::read(path)?.as_slice() {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    })
+    };
+    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 pub fn default_output_user_root(environment: &Environment) -> PathBuf {

@@ -1,0 +1,146 @@
+//! What a command line and its rc files come to.
+
+use std::fs;
+
+use braze_core::{Result, shell};
+use braze_options::{Command, Environment, Invocation, command_position};
+
+/// Reads `line` in `workspace/sub` of a folder that holds `files`, with `home` as the home folder.
+fn read(files: &[(&str, &[u8])], line: &str) -> Result<Invocation> {
+    let top = tempfile::tempdir().unwrap();
+    for folder in ["workspace/sub", "home"] {
+        fs::create_dir_all(top.path().join(folder)).unwrap();
+    }
+    for (path, contents) in files.iter().chain(&[("workspace/WORKSPACE", &b""[..])]) {
+        fs::write(top.path().join(path), contents).unwrap();
+    }
+    let variables = [("HOME".into(), top.path().join("home").into())].into();
+    let environment = Environment { working_directory: top.path().join("workspace/sub"), variables };
+    let words = shell::split(&format!("--nosystem_rc {line}")).unwrap();
+    let (startup, rest) = words.split_at(command_position(&words).unwrap());
+    Invocation::parse(startup, Command::named(&rest[0]).unwrap(), &rest[1..], &environment)
+}
+
+fn with_rc(rc: &str, line: &str) -> Result<Invocation> {
+    read(&[("workspace/.bazelrc", rc.as_bytes())], line)
+}
+
+fn copts(invocation: Result<Invocation>) -> String {
+    invocation.unwrap().flags.list("copt").join(" ")
+}
+
+fn refusal(rc: &str, line: &str) -> String {
+    with_rc(rc, line).unwrap_err().message().to_owned()
+}
+
+#[test]
+fn general_sections_come_before_particular_ones_whatever_their_place() {
+    let rc = "test --copt=test\nbuild --copt=build\nrun --copt=run\ncommon --copt=common\nalways --copt=always";
+    assert_eq!(copts(with_rc(rc, "test --copt=typed")), "always common build test typed");
+    assert_eq!(copts(with_rc(rc, "run")), "always common build run");
+    assert_eq!(copts(with_rc(rc, "cquery")), "always common build test");
+}
+
+#[test]
+fn only_common_may_hold_flags_of_other_commands() {
+    assert_eq!(copts(with_rc("common --copt=x --expunge", "query")), "");
+    assert_eq!(refusal("always --copt=x", "query"), "Unrecognized option: --copt=x");
+}
+
+#[test]
+fn files_are_read_from_the_workspace_then_home_then_the_flags() {
+    let files: &[(&str, &[u8])] = &[
+        ("workspace/.bazelrc", b"build --copt=1\nimport %workspace%/a.rc\ntry-import absent.rc\nbuild --copt=3"),
+        ("workspace/a.rc", b"build --copt=2"),
+        ("home/.bazelrc", b"build --copt=4"),
+        ("workspace/sub/b.rc", b"build --copt=5"),
+    ];
+    assert_eq!(copts(read(files, "--bazelrc=b.rc build")), "1 2 3 4 5");
+    assert_eq!(copts(read(files, "--noworkspace_rc --bazelrc /dev/null --bazelrc=b.rc build")), "4");
+    assert_eq!(copts(read(files, "--nohome_rc build")), "1 2 3");
+    assert_eq!(copts(read(files, "--ignore_all_rc_files --bazelrc=b.rc build")), "");
+}
+
+#[test]
+fn a_config_expands_where_it_stands() {
+    let rc = "build:outer --copt=2 --config=inner --copt=5\ntest:inner --copt=4\nbuild:inner --copt=3";
+    assert_eq!(copts(with_rc(rc, "test --copt=1 --config outer --copt=6")), "1 2 3 4 5 6");
+    assert_eq!(copts(with_rc(rc, "build --config=inner --config=inner")), "3 3");
+}
+
+#[test]
+fn the_platforms_config_takes_the_place_of_its_switch() {
+    let rc = "build:linux --copt=linux\nbuild:macos --copt=mac\nbuild --enable_platform_specific_config --copt=after";
+    assert_eq!(copts(with_rc(rc, "build")), "linux after");
+    assert_eq!(copts(with_rc(rc, "build --noenable_platform_specific_config")), "after");
+}
+
+#[test]
+fn configs_cannot_expand_without_end() {
+    let cycle = "build:a --config=b\nbuild:b --config=a";
+    assert_eq!(refusal(cycle, "build --config=a"), "Config expansion has a cycle: a -> b -> a");
+    let doubling: String = (0..40).map(|n| format!("build:c{n} --config=c{0} --config=c{0}\n", n + 1)).collect();
+    assert_eq!(refusal(&(doubling + "build:c40 -k"), "build --config=c0"), "--config expands more than 1000 times");
+}
+
+#[test]
+fn an_rc_file_reads_the_same_however_it_was_saved() {
+    let text = "# größer\r\nbuild\t--copt='-DA=é b' \\\r\n --copt=c\r\n";
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
+    let with_mark = format!("\u{feff}{text}").into_bytes();
+    let old_mac = text.replace("\r\n", "\r").into_bytes();
+    for saved in [text.as_bytes().to_vec(), with_mark, old_mac, utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert_eq!(copts(read(&[("workspace/.bazelrc", &saved)], "build")), "-DA=é b c");
+    }
+}
+
+#[test]
+fn flags_have_all_of_bazels_spellings() {
+    let flags = with_rc("build -k -s", "build -c opt -j8 -k- --nostamp --subcommands=0 --copt -O1").unwrap().flags;
+    assert_eq!([flags.text("compilation_mode"), flags.text("jobs")], [Some("opt"), Some("8")]);
+    assert_eq!(["keep_going", "stamp", "subcommands"].map(|name| flags.bool(name)), [false; 3]);
+    assert_eq!(flags.list("copt"), ["-O1"]);
+}
+
+#[test]
+fn build_settings_go_by_label_or_alias() {
+    let invocation = with_rc("build --flag_alias=gpu=//f:gpu", "build --gpu=rocm --no//f:x --@dep//:y").unwrap();
+    let settings: Vec<_> = invocation.starlark_flags.iter().map(|flag| (&*flag.label, flag.value.as_deref())).collect();
+    assert_eq!(settings, [("//f:gpu", Some("rocm")), ("//f:x", Some("false")), ("@dep//:y", None)]);
+}
+
+#[test]
+fn words_become_targets_and_a_programs_arguments() {
+    assert_eq!(with_rc("build -- -//slow/...", "build a -k -- b -c").unwrap().targets, ["a", "b", "-c", "-//slow/..."]);
+    let run = with_rc("", "run :tool first -- --second").unwrap();
+    assert_eq!((run.targets.join(" "), run.residue.join(" ")), (":tool".into(), "first --second".into()));
+    let listed = read(&[("workspace/sub/list", b"//a # why\r\n\r\n-//a:b\r\n")], "build --target_pattern_file=list");
+    assert_eq!(listed.unwrap().targets, ["//a", "-//a:b"]);
+}
+
+#[test]
+fn a_flag_that_braze_lacks_is_refused_only_if_it_would_change_the_result() {
+    let rc = "build --fdo_instrument=x --host_jvm_args=y";
+    assert_eq!(refusal(rc, "build"), "Unrecognized option: --host_jvm_args=y");
+    let rc = "startup --host_jvm_args=-Xmx2g\nbuild --save_temps --java_runtime_version=11 --worker_quit_after_build";
+    assert_eq!(refusal(rc, "build"), "--save_temps would change the result, and braze does not implement it");
+    assert!(with_rc(rc, "build --nosave_temps").is_ok() && with_rc(rc, "clean").is_ok());
+}
+
+#[test]
+fn an_output_base_from_an_rc_file_is_not_shared_with_bazel() {
+    assert!(with_rc("startup --output_base=~/base", "build").unwrap().output_base.ends_with("home/base/braze"));
+    assert!(with_rc("", "--output_base=../base build").unwrap().output_base.ends_with("workspace/base"));
+}
+
+#[test]
+fn only_flags_that_analysis_reads_call_for_a_new_one() {
+    let mut invocation = with_rc("", "build //a").unwrap();
+    let mut digest_with = |name, value| {
+        invocation.flags.set_text(name, value).unwrap();
+        invocation.analysis_digest()
+    };
+    let plain = digest_with("jobs", "1");
+    assert_eq!(digest_with("test_filter", "x"), plain);
+    assert_ne!(digest_with("copt", "x"), plain);
+}
