@@ -1,1 +1,18 @@
 //! The query language and its output formats.
+//!
+//! [`Query::read`] checks all that can be checked without loading anything. [`Query::evaluate`] gives an [`Answer`].
+
+mod actions;
+mod attribute;
+mod edges;
+mod evaluate;
+mod node;
+mod order;
+mod output;
+mod pattern;
+mod query;
+mod spelling;
+mod syntax;
+mod universe;
+
+pub use query::{Answer, Query};

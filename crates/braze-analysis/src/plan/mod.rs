@@ -13,10 +13,17 @@ use indexmap::IndexSet;
 use self::selection::Selected;
 use crate::{Analyzer, Aspect, Target};
 
+type Adjust<'a> = &'a mut dyn FnMut(&mut RequestedTarget, Target, bool);
+
 impl Analyzer {
     /// Analyses the command line's targets. Without `--keep_going` it fails at the first that does.
     pub fn plan(&'static self) -> Result<Plan> {
-        let plan = self.make_plan();
+        self.plan_with(&mut |_, _, _| {})
+    }
+
+    /// The same, but `adjust` may change what is built for each target. It is also told whether a pattern named that one.
+    pub fn plan_with(&'static self, adjust: Adjust) -> Result<Plan> {
+        let plan = self.make_plan(adjust);
         // Work that was begun ahead of need must not read files after the caller has noted which were read.
         if plan.is_ok() {
             pool::settle();
@@ -24,7 +31,7 @@ impl Analyzer {
         plan.map(|plan| Plan { repositories: self.loader.repos.used(), ..plan })
     }
 
-    fn make_plan(&'static self) -> Result<Plan> {
+    fn make_plan(&'static self, adjust: Adjust) -> Result<Plan> {
         let mut errors = IndexSet::new();
         let keeps_going = self.invocation.flags.bool("keep_going");
         let mut tolerate = |error: Error| {
@@ -41,7 +48,10 @@ impl Analyzer {
         for wanted in &selected {
             let analysed = self.configured(wanted.label, config).and_then(|target| self.with_aspects(target, &aspects));
             match analysed.and_then(|target| Ok((target, self.request(target, wanted, run_under)?))) {
-                Ok((target, requested)) => {
+                Ok((target, mut requested)) => {
+                    if requested.request == Request::Build {
+                        adjust(&mut requested, target, wanted.is_explicit);
+                    }
                     roots.push(target);
                     targets.push(requested);
                 }

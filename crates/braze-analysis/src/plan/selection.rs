@@ -42,8 +42,8 @@ fn fits_suite(test: &Rule, suite: &Rule) -> bool {
 }
 
 impl Analyzer {
-    /// The tests of a suite and of the suites in it.
-    pub fn tests_of_suite(&self, suite: &'static Rule) -> Result<Vec<&'static Rule>> {
+    /// The tests of a suite and of the suites in it. Unless `is_strict`, other members are passed over.
+    pub fn tests_of_suite(&self, suite: &'static Rule, is_strict: bool) -> Result<Vec<&'static Rule>> {
         let (mut suites, mut tests) = (indexmap::IndexSet::from([suite.label]), IndexMap::new());
         let mut next = 0;
         while let Some(label) = suites.get_index(next).copied() {
@@ -57,6 +57,7 @@ impl Analyzer {
                     Some(rule) if rule.class.is_test => {
                         tests.extend(fits_suite(rule, suite).then_some((rule.label, rule)))
                     }
+                    _ if !is_strict => {}
                     _ => {
                         let error = error!(
                             "in test_suite rule '{label}': expecting a test or a test_suite rule but '{member}' is not one"
@@ -98,7 +99,7 @@ impl Analyzer {
             let is_test_like = target.rule().is_some_and(|rule| rule.class.is_test || is_suite(rule));
             match target.rule() {
                 _ if is_manual && !(is_test_like && flags.bool("build_manual_tests")) => {}
-                Some(suite) if is_suite(suite) => match self.tests_of_suite(suite) {
+                Some(suite) if is_suite(suite) => match self.tests_of_suite(suite, true) {
                     Ok(tests) => {
                         let kept = tests.into_iter().filter(|test| !taken_away.contains(&test.label));
                         kept.for_each(|test| add(test.label, Some(test), false, is_manual));
@@ -116,8 +117,9 @@ impl Analyzer {
     fn tests_taken_away(&self, patterns: &[TargetPattern]) -> Vec<Label> {
         let named = patterns.iter().filter(|pattern| pattern.is_negative).filter_map(TargetPattern::as_label);
         let rules = named.filter_map(|label| self.loader.target(label).ok()?.rule());
-        let tests = rules
-            .flat_map(|rule| if is_suite(rule) { self.tests_of_suite(rule).unwrap_or_default() } else { vec![rule] });
+        let tests = rules.flat_map(|rule| {
+            if is_suite(rule) { self.tests_of_suite(rule, true).unwrap_or_default() } else { vec![rule] }
+        });
         tests.filter(|rule| rule.class.is_test).map(|rule| rule.label).collect()
     }
 }

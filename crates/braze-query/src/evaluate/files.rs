@@ -1,0 +1,66 @@
+//! The functions about the files that packages are loaded from.
+
+use braze_core::{Label, Location, PackageId, Result};
+use braze_load::{Loader, Package, Target, TargetKind, Visibility};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use super::paths::packages_of;
+use super::{Evaluator, Set};
+use crate::node::Node;
+
+type Labels = IndexSet<Label, FxBuildHasher>;
+
+/// The .bzl files that `packages` load, directly or not.
+pub fn loads_of(loader: &'static Loader, packages: &[&Package]) -> Result<Labels> {
+    let mut files: Labels = packages.iter().flat_map(|package| &package.loads).copied().collect();
+    let mut next = 0;
+    while let Some(file) = files.get_index(next).copied() {
+        files.extend(loader.bzl_loads(file)?.iter().copied());
+        next += 1;
+    }
+    Ok(files)
+}
+
+impl Evaluator {
+    pub(super) fn loaded_files(&mut self, nodes: &Set) -> Result<Set> {
+        let packages: Vec<_> =
+            packages_of(nodes).into_iter().map(|id| self.loader.package(id)).collect::<Result<_>>()?;
+        loads_of(self.loader, &packages)?.into_iter().map(|file| self.undeclared_file(file)).collect()
+    }
+
+    pub(super) fn build_files(&mut self, nodes: &Set) -> Result<Set> {
+        let mut files = self.loaded_files(nodes)?;
+        for package in packages_of(nodes).union(&packages_of(&files)) {
+            files.extend(self.problems.tolerate(self.build_file(*package))?);
+        }
+        Ok(files)
+    }
+
+    /// The BUILD files in the universe that are, or load, one of these files of the main repository.
+    pub(super) fn build_files_reading(&mut self, paths: &[String]) -> Result<Set> {
+        let is_named = |file: &Label| file.repo.is_empty() && paths.contains(&file.path_in_repo());
+        let scope = self.universe.scope(&mut self.problems)?;
+        let mut found = Set::default();
+        for id in packages_of(&self.reachable(scope, None)?) {
+            let package = self.loader.package(id)?;
+            if is_named(&package.build_file) || loads_of(self.loader, &[package])?.iter().any(is_named) {
+                found.insert(self.build_file(id)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn build_file(&self, package: PackageId) -> Result<Node> {
+        self.undeclared_file(self.loader.package(package)?.build_file)
+    }
+
+    /// A file stands in a result whether or not its package makes it a target.
+    fn undeclared_file(&self, label: Label) -> Result<Node> {
+        let path = self.loader.source_path(label)?;
+        let folder = path.ancestors().nth(label.name.split('/').count()).unwrap_or(&path);
+        let location = Location::whole_file(&folder.join("BUILD"));
+        let target = Target { label, location, visibility: Visibility::Private, kind: TargetKind::SourceFile };
+        Ok(Node::unconfigured(Box::leak(Box::new(target))))
+    }
+}

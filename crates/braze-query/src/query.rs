@@ -1,0 +1,139 @@
+//! One run of `query`, `cquery` or `aquery`.
+
+use std::io::{self, Write};
+
+use braze_analysis::Analyzer;
+use braze_core::{Error, Result, bail, error, name};
+use braze_options::{Command, Invocation};
+
+use crate::actions::{self, Filter, Listed};
+use crate::evaluate::{Evaluator, Problems, Set};
+use crate::output::{ActionFormat, Describer, Format};
+use crate::spelling::Spelling;
+use crate::syntax::{Expr, Function};
+use crate::universe::Universe;
+
+pub struct Query {
+    expr: Expr,
+    wanted: Wanted,
+}
+
+enum Wanted {
+    Targets(Format),
+    Actions(ActionFormat, Vec<Filter>),
+}
+
+pub struct Answer {
+    evaluator: Evaluator,
+    found: Found,
+}
+
+enum Found {
+    Targets { nodes: Set, is_path: bool, format: Format },
+    Actions(Vec<Listed>, ActionFormat),
+}
+
+impl Query {
+    pub fn read(invocation: &Invocation) -> Result<Self> {
+        let (command, flags) = (invocation.command, &invocation.flags);
+        let expr = Expr::parse(&expression(invocation)?)?;
+        expr.functions().try_for_each(|function| check_available(function, invocation))?;
+        let wanted = match command {
+            Command::Aquery => Wanted::Actions(ActionFormat::of_aquery(flags)?, Filter::around(&expr)?),
+            Command::Cquery => Wanted::Targets(Format::of_cquery(flags)?),
+            _ => Wanted::Targets(Format::of_query(flags)?),
+        };
+        Ok(Self { expr, wanted })
+    }
+
+    /// Under `--keep_going`, errors are reported as they are met.
+    pub fn evaluate(self, analyzer: &'static Analyzer) -> Result<Answer> {
+        let (invocation, loader) = (&analyzer.invocation, analyzer.loader);
+        let (flags, is_configured) = (&invocation.flags, invocation.command != Command::Query);
+        let mut problems = Problems::new(flags.bool("keep_going"));
+        let scope = match flags.list("universe_scope") {
+            [] => self.expr.patterns(),
+            given => given.to_vec(),
+        };
+        let universe = match is_configured {
+            true => Universe::configured(analyzer, scope, &mut problems)?,
+            false => Universe::unconfigured(analyzer, scope),
+        };
+        let mapping =
+            (!flags.bool("consistent_labels")).then(|| loader.repos.mapping(loader, name!(""))).transpose()?;
+        let root = flags.bool("relative_locations").then(|| invocation.workspace_root.to_string_lossy().into_owned());
+        let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
+        let nodes = evaluator.evaluate(&self.expr)?;
+        let found = match self.wanted {
+            Wanted::Actions(format, mut filters) => {
+                Found::Actions(actions::list(&nodes, &evaluator.universe, &mut filters)?, format)
+            }
+            Wanted::Targets(format) => {
+                if is_configured && matches!(format, Format::Graph) {
+                    evaluator.look_past(nodes.iter().copied())?;
+                }
+                let is_path = matches!(&self.expr, Expr::Call(call) if call.function == Function::SomePath);
+                Found::Targets { nodes, is_path, format }
+            }
+        };
+        Ok(Answer { evaluator, found })
+    }
+}
+
+fn expression(invocation: &Invocation) -> Result<String> {
+    let typed = invocation.targets.join(" ");
+    match invocation.path_flag("query_file") {
+        Some(_) if !typed.is_empty() => bail!("an expression and --query_file cannot be given together"),
+        Some(path) => braze_options::read_text(&path).map_err(|cause| Error::io("read --query_file", &path, &cause)),
+        None if typed.trim().is_empty() => {
+            Err(error!("missing query expression")
+                .with_hint(format!("braze {} 'deps(//pkg:name)'", invocation.command)))
+        }
+        None => Ok(typed),
+    }
+}
+
+fn check_available(function: Function, invocation: &Invocation) -> Result<()> {
+    let (command, flags, name) = (invocation.command, &invocation.flags, function.name());
+    let only_in = |other| Err(error!("{command} has no function {name}()").with_hint(format!("use it with {other}")));
+    match function {
+        _ if Filter::FUNCTIONS.contains(&function) && command != Command::Aquery => only_in(Command::Aquery),
+        Function::Config if command == Command::Query => only_in(Command::Cquery),
+        Function::BuildFiles | Function::LoadFiles | Function::RBuildFiles if command != Command::Query => {
+            only_in(Command::Query)
+        }
+        Function::AllRdeps | Function::RBuildFiles
+            if flags.list("universe_scope").is_empty() && !flags.bool("infer_universe_scope") =>
+        {
+            Err(error!("{name}() needs a universe to search").with_hint("add --universe_scope=//..."))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Answer {
+    pub fn is_empty(&self) -> bool {
+        match &self.found {
+            Found::Targets { nodes, .. } => nodes.is_empty(),
+            Found::Actions(actions, _) => actions.is_empty(),
+        }
+    }
+
+    /// Whether `--keep_going` went past errors, so that some of the answer may be missing.
+    pub fn is_partial(&self) -> bool {
+        self.evaluator.problems.any()
+    }
+
+    /// An error that is not the writer's own downcasts to [`Error`].
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &self.found {
+            Found::Targets { nodes, is_path, format } => {
+                Describer::new(&self.evaluator).write(nodes, *is_path, *format, out)
+            }
+            Found::Actions(actions, format) => {
+                let flags = &self.evaluator.universe.analyzer.invocation.flags;
+                actions::write(actions, *format, &self.evaluator.spelling, flags, out)
+            }
+        }
+    }
+}

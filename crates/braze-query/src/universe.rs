@@ -1,0 +1,133 @@
+//! The nodes that a query can see: under `query` every target, otherwise those that were analysed for it.
+
+use braze_analysis::{Analyzer, Config, Role};
+use braze_core::{Label, PackageId, Result, name};
+use braze_load::{Target, TargetPattern};
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::edges::Followed;
+use crate::evaluate::{Problems, Set};
+use crate::node::Node;
+
+pub struct Universe {
+    pub analyzer: &'static Analyzer,
+    /// The patterns that it was made from.
+    scope: Vec<String>,
+    analysed: Option<Analysed>,
+}
+
+struct Analysed {
+    top_level: Config,
+    by_label: FxHashMap<Label, Vec<Node>>,
+    aspects: FxHashMap<Node, Vec<braze_analysis::Target>>,
+}
+
+impl Universe {
+    pub fn unconfigured(analyzer: &'static Analyzer, scope: Vec<String>) -> Self {
+        Self { analyzer, scope, analysed: None }
+    }
+
+    /// Analyses the targets of `scope` as a build would.
+    pub fn configured(analyzer: &'static Analyzer, scope: Vec<String>, problems: &mut Problems) -> Result<Self> {
+        let universe = Self::unconfigured(analyzer, scope);
+        let top_level = analyzer.top_level_config()?;
+        let roots = universe.scope(problems)?;
+        roots.iter().rev().for_each(|root| analyzer.prefetch(root.label(), top_level));
+        let mut all: IndexSet<braze_analysis::Target, FxBuildHasher> = IndexSet::default();
+        for root in roots {
+            all.extend(problems.tolerate(analyzer.top_level_target(root.label()))?);
+        }
+        let mut analysed = Analysed { top_level, by_label: FxHashMap::default(), aspects: FxHashMap::default() };
+        let mut next = 0;
+        while let Some(target) = all.get_index(next).copied() {
+            analysed.add(target);
+            all.extend(target.dependencies());
+            next += 1;
+        }
+        Ok(Self { analysed: Some(analysed), ..universe })
+    }
+
+    pub fn scope(&self, problems: &mut Problems) -> Result<Set> {
+        self.matching(&self.scope, problems)
+    }
+
+    pub fn matching(&self, patterns: &[String], problems: &mut Problems) -> Result<Set> {
+        let loader = self.analyzer.loader;
+        let base = PackageId::new("", self.analyzer.invocation.relative_working_directory().as_str());
+        let mapping = loader.repos.mapping(loader, name!(""))?;
+        let mut parsed = Vec::new();
+        for pattern in patterns {
+            parsed.extend(problems.tolerate(TargetPattern::parse(pattern, base, mapping))?);
+        }
+        let matches = loader.expand(&parsed);
+        matches.errors.into_iter().try_for_each(|error| problems.tolerate::<()>(Err(error)).map(drop))?;
+        Ok(matches.targets.iter().flat_map(|found| self.nodes_of(found.target)).collect())
+    }
+
+    /// Once configured, a target may be there in several configurations, or in none.
+    pub fn nodes_of(&self, target: &'static Target) -> Vec<Node> {
+        match &self.analysed {
+            Some(analysed) => analysed.by_label.get(&target.label).cloned().unwrap_or_default(),
+            None => vec![Node::unconfigured(target)],
+        }
+    }
+
+    pub fn aspects_of(&self, node: Node) -> &[braze_analysis::Target] {
+        self.analysed.as_ref().and_then(|analysed| analysed.aspects.get(&node)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The dependencies that are at hand, and the labels of the others, whose packages start to load.
+    pub fn dependencies(&self, node: Node, followed: Followed) -> (Vec<Node>, Vec<Label>) {
+        let (at_hand, labels) = match node.configured {
+            Some(configured) if node.configuration().is_some() => {
+                (followed.configured(configured, self.aspects_of(node)), followed.visibility_groups(node.target))
+            }
+            _ => (Vec::new(), followed.declared(node.target)),
+        };
+        let elsewhere = labels.iter().map(|label| label.package_id()).filter(|id| *id != node.label().package_id());
+        elsewhere.for_each(|id| self.analyzer.loader.prefetch_package(id));
+        (at_hand, labels)
+    }
+
+    /// The nodes that `labels` stand for where `user` names them.
+    pub fn named_by(&self, user: Node, labels: &[Label], problems: &mut Problems) -> Result<Vec<Node>> {
+        let deps = user.configured.and_then(|user| user.attributes()).map_or(&[][..], |attributes| &attributes.deps);
+        let mut found = Vec::new();
+        for label in labels {
+            let before = found.len();
+            found.extend(deps.iter().map(|dep| Node::configured(dep.target)).filter(|dep| dep.label() == *label));
+            if found.len() == before {
+                let node = self.load(*label, user).map_err(|error| match error.location() {
+                    Some(_) => error,
+                    None => error.context(format_args!("in {}", user.label())).at(user.target.location),
+                });
+                found.extend(problems.tolerate(node)?);
+            }
+        }
+        Ok(found)
+    }
+
+    fn load(&self, label: Label, user: Node) -> Result<Node> {
+        match &self.analysed {
+            Some(analysed) => self
+                .analyzer
+                .configured(label, user.configuration().unwrap_or(analysed.top_level))
+                .map(Node::configured),
+            None => self.analyzer.loader.target(label).map(Node::unconfigured),
+        }
+    }
+}
+
+impl Analysed {
+    fn add(&mut self, target: braze_analysis::Target) {
+        let node = Node::configured(target);
+        if let Role::Aspect { .. } = target.role {
+            self.aspects.entry(node).or_default().push(target);
+        }
+        let known = self.by_label.entry(node.label()).or_default();
+        if !known.contains(&node) {
+            known.push(node);
+        }
+    }
+}
