@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use braze_core::{Artifact, Depset, Digest, Error, Hasher, Name, Result, error};
-use braze_graph::{Action, ActionKind, Plan, Request, Trees};
+use braze_graph::{Action, ActionKind, Plan, Request, RequestedTarget, Trees};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -59,7 +59,7 @@ pub struct Build<'a> {
 pub struct Tally {
     pub spans: Vec<(NodeId, Span)>,
     processes: Vec<(&'static str, usize)>,
-    failures: usize,
+    failed: Vec<NodeId>,
     missing: FxHashSet<Artifact>,
 }
 
@@ -107,6 +107,8 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         done: AtomicUsize::new(0),
         graph,
     };
+    // Preparing the execution root counts, so that even a no-op has the summary line that scripts expect.
+    build.tally.lock().count("internal");
     listener.on(Event::Planned(build.graph.actions.len()));
     watch_for_interrupts(Some(&stop));
     let summary = status::write_if_only_asked_for(&build).and_then(|()| {
@@ -127,9 +129,9 @@ impl Work for Build<'_> {
     fn check(&self, node: NodeId) -> Step<Task> {
         match self.graph.node(node) {
             Node::Set(set) => self.check_set(node, set),
-            Node::Action(action) => {
-                self.check_action(node, action).unwrap_or_else(|error| self.fail_with(action, error))
-            }
+            Node::Action(action) => self
+                .check_action(node, action)
+                .unwrap_or_else(|error| self.fail(node, Reason::Error(error), Vec::new())),
         }
     }
 
@@ -169,9 +171,10 @@ impl Build<'_> {
                 Step::Done
             }
             Err(unreadable) => {
+                self.tally.lock().failed.push(node);
                 for (file, cause) in unreadable.into_iter().filter(|(file, _)| self.tally.lock().missing.insert(*file))
                 {
-                    self.fail(self.graph.reader(node), Reason::Error(self.missing_input(file, &cause)), Vec::new());
+                    self.fail(node, Reason::Error(self.missing_input(file, &cause)), Vec::new());
                 }
                 Step::Failed
             }
@@ -306,25 +309,22 @@ impl Build<'_> {
         leaves
     }
 
-    pub fn fail_with(&self, action: &Arc<Action>, error: Error) -> Step<Task> {
-        self.fail(Some(action), Reason::Error(error), Vec::new())
-    }
-
-    pub fn fail(&self, action: Option<&Arc<Action>>, reason: Reason, output: Vec<u8>) -> Step<Task> {
+    pub fn fail(&self, node: NodeId, reason: Reason, output: Vec<u8>) -> Step<Task> {
         if crate::interrupted() {
             return Step::Failed;
         }
         if !self.options.keep_going {
             self.stop.request();
         }
-        self.tally.lock().failures += 1;
-        let failure = Failure { action: action.cloned(), reason, output };
+        self.tally.lock().failed.push(node);
+        let failure = Failure { action: self.graph.reader(node).cloned(), reason, output };
         self.listener.on(Event::Failed(&failure));
         Step::Failed
     }
 
     fn summarize(&self) -> Result<Summary> {
-        let Tally { spans, processes, failures, .. } = std::mem::take(&mut *self.tally.lock());
+        let Tally { spans, processes, failed, .. } = std::mem::take(&mut *self.tally.lock());
+        let failures = failed.iter().collect::<FxHashSet<_>>().len();
         if failures == 0 && !self.stop.is_requested() && self.done.load(Ordering::Relaxed) < self.graph.actions.len() {
             let cycle = self.graph.cycle();
             let outputs: Vec<_> =
@@ -333,7 +333,13 @@ impl Build<'_> {
             return Err(cycle.iter().fold(error, |error, action| error.at(action.owner.location)));
         }
         let is_built = |set| self.graph.node_of(set).and_then(|node| self.set_key(node)).is_some();
+        let blocked = self.graph.with_all_dependents(failed);
+        let has_failed = |target: &RequestedTarget| {
+            target.request == Request::Failed
+                || self.graph.node_of(&target.to_build).is_some_and(|node| blocked.contains(&node))
+        };
         Ok(Summary {
+            failed: self.plan.targets.iter().map(has_failed).collect(),
             built: self
                 .plan
                 .targets

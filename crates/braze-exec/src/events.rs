@@ -90,12 +90,16 @@ pub struct Span {
     pub wall: Duration,
     /// In bytes; 0 when small or unknown.
     pub peak_memory: u64,
+    /// As the summary line names it; empty if the command did not come to an end.
+    pub runner: &'static str,
 }
 
 #[derive(Default)]
 pub struct Summary {
     /// For each of the plan's targets, whether all its files were built.
     pub built: Vec<bool>,
+    /// For each target, whether something that it needs has failed, rather than just not been reached.
+    pub failed: Vec<bool>,
     /// In the order of the plan's targets, then by run and shard. Runs that never started are missing.
     pub tests: Vec<TestRunResult>,
     /// Failed actions and missing files; failed tests are not among them.

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use braze_core::{Artifact, Depset, NameMap};
 use braze_graph::{Action, ActionKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Actions come first, then sets.
 pub type NodeId = u32;
@@ -126,7 +126,17 @@ impl<'a> Graph<'a> {
         self.dependents.of(node)
     }
 
-    /// Some action that reads the set.
+    pub fn with_all_dependents(&self, mut pending: Vec<NodeId>) -> FxHashSet<NodeId> {
+        let mut found = FxHashSet::default();
+        while let Some(node) = pending.pop() {
+            if found.insert(node) {
+                pending.extend(self.dependents(node));
+            }
+        }
+        found
+    }
+
+    /// The action itself, or some action that reads the set.
     pub fn reader(&self, set: NodeId) -> Option<&'a Arc<Action>> {
         std::iter::successors(Some(set), |&node| self.dependents(node).first().copied())
             .find_map(|node| self.action(node))

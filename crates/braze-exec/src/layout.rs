@@ -52,14 +52,19 @@ impl OutputBase {
         self.path.join(Self::SNAPSHOTS)
     }
 
-    /// Removes all that builds made and the links to it; with `expunge`, the whole output base.
-    pub fn clean(self, workspace: &Path, link_prefix: &str, expunge: bool) -> Result<()> {
+    /// Removes the links that lead into this output base, from the folder that links with `link_prefix` are in.
+    pub fn remove_links(&self, workspace: &Path, link_prefix: &str) -> Result<()> {
         let link_folder = workspace.join(link_prefix.rsplit_once('/').map_or("", |(folder, _)| folder));
         for entry in fs::read_dir(link_folder).into_iter().flatten().flatten() {
             if fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(self.path.join("execroot"))) {
                 remove(&entry.path())?;
             }
         }
+        Ok(())
+    }
+
+    /// Removes all that builds made; with `expunge`, the whole output base.
+    pub fn clean(self, workspace: &Path, expunge: bool) -> Result<()> {
         if expunge && workspace.starts_with(&self.path) {
             return Err(Error::new(format!("cannot expunge {}: the workspace is inside it", self.path.display())));
         }

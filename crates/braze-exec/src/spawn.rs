@@ -31,6 +31,7 @@ pub struct Task {
     kills: u32,
     /// What it is taken to need since then.
     memory: u64,
+    runner: &'static str,
 }
 
 /// After this many kills a command runs alone, and the next one is a failure.
@@ -51,7 +52,7 @@ impl From<Error> for Setback {
 
 impl Task {
     pub fn new(build: &Build, node: NodeId, key: Key, cause: Cause) -> Self {
-        Self { node, key, cause: Some(cause), is_for_backend: build.backend.is_some(), kills: 0, memory: 0 }
+        Self { node, key, cause: Some(cause), is_for_backend: build.backend.is_some(), kills: 0, memory: 0, runner: "" }
     }
 
     fn action<'a>(&self, build: &Build<'a>) -> (&'a Arc<Action>, &'a Spawn) {
@@ -88,7 +89,14 @@ impl Task {
                 None => self.run_command(&job, slot, &mut record),
             });
         build.listener.on(Event::Idle { slot });
-        let span = Span { action: action.clone(), slot, start, wall: start.elapsed(), peak_memory: record.peak_memory };
+        let span = Span {
+            action: action.clone(),
+            slot,
+            start,
+            wall: start.elapsed(),
+            peak_memory: record.peak_memory,
+            runner: std::mem::take(&mut self.runner),
+        };
         build.tally.lock().spans.push((self.node, span));
         let step = match result {
             Ok(()) => Step::Done,
@@ -99,7 +107,7 @@ impl Task {
                 let broken = action.outputs.iter().filter(|_| build.tests.run_at(self.node).is_none());
                 broken.for_each(|output| drop(tree::remove(&build.layout.execution_root.join(output.path()))));
                 (record.failed, record.success) = (true, None);
-                build.fail(Some(action), reason, printed)
+                build.fail(self.node, reason, printed)
             }
         };
         build.state.log.add_action(action.outputs[0].path(), &record);
@@ -174,7 +182,7 @@ impl Task {
         // The toolchain's headers are first looked at now, which would miss an edit during the compile.
         let is_older = |path: &Name| !path.starts_with('/') || build.files.is_older_than(*path, started_ns);
         record.success = discovered.iter().all(is_older).then(|| build.success(action, self.key, discovered)).flatten();
-        self.conclude(job, ran.served.runner, &printed, record);
+        self.conclude(job, &printed, record);
         Ok(())
     }
 
@@ -184,7 +192,7 @@ impl Task {
         if ran.status() == Status::Stopped {
             return Err(Setback::Stopped);
         }
-        record.wall = ran.served.wall;
+        (record.wall, self.runner) = (ran.served.wall, ran.served.runner);
         if self.is_for_backend {
             return Ok(());
         }
@@ -212,8 +220,8 @@ impl Task {
     }
 
     /// Counts a job that has ended, and shares it if it is worth remembering.
-    pub fn conclude(&self, job: &Job, runner: &'static str, printed: &[u8], record: &ActionRecord) {
-        job.build.tally.lock().count(runner);
+    pub fn conclude(&self, job: &Job, printed: &[u8], record: &ActionRecord) {
+        job.build.tally.lock().count(self.runner);
         if let Some(backend) = job.build.backend.filter(|_| !self.is_for_backend && record.success.is_some()) {
             backend.store(job, printed);
         }

@@ -7,6 +7,10 @@ pub enum Exit {
     Success = 0,
     BuildFailed = 1,
     Usage = 2,
+    TestsFailed = 3,
+    NoTests = 4,
+    Interrupted = 8,
+    LockHeld = 9,
     Environment = 36,
     Internal = 37,
 }

@@ -1,8 +1,10 @@
 //! The commands and the terminal.
 
+mod building;
 mod commands;
 mod exit;
 mod stdout;
+mod terminal;
 
 use std::ffi::OsString;
 use std::panic::{self, PanicHookInfo};

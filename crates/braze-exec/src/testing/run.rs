@@ -24,16 +24,13 @@ impl TestRun<'_> {
         let folder = job.execution_root().join(&self.folder);
         let unwritable = |cause| Error::io("write the test's results in", &folder, &cause);
         let mut attempts = Vec::new();
-        let (verdict, runner) = loop {
+        let verdict = loop {
             let ran = self.attempt(task, &job, slot, &folder, attempts.is_empty())?;
             task.account(&job, &ran, record)?;
             let verdict = self.finish(&job, &ran, &folder).map_err(unwritable)?;
             if verdict == Verdict::Passed || attempts.len() + 1 >= self.attempts as usize {
                 attempts.push((ran.served.wall, folder.join("test.log")));
-                break (
-                    if verdict == Verdict::Passed && attempts.len() > 1 { Verdict::Flaky } else { verdict },
-                    ran.served.runner,
-                );
+                break if verdict == Verdict::Passed && attempts.len() > 1 { Verdict::Flaky } else { verdict };
             }
             attempts.push((ran.served.wall, put_aside(&folder, attempts.len() + 1).map_err(unwritable)?));
             build.tally.lock().count(ran.served.runner);
@@ -54,7 +51,7 @@ impl TestRun<'_> {
             record.success = build.success(&self.action, task.key, Vec::new());
         }
         let shared_log = build.backend.and_then(|_| fs::read(folder.join("test.log")).ok()).unwrap_or_default();
-        task.conclude(&job, runner, shared_log.get(self.header().len()..).unwrap_or_default(), record);
+        task.conclude(&job, shared_log.get(self.header().len()..).unwrap_or_default(), record);
         // Most tests leave these empty.
         for unused in outputs
             .iter()

@@ -225,9 +225,9 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         flags: &[
             text("script_path").does("Writes a script that runs the program, rather than running it"),
-            on("run").unsupported(),
-            list("run_env").unsupported(),
-            off("run_in_cwd").unsupported(),
+            on("run").does("Runs the program; --norun stops after building it"),
+            list("run_env").does("Sets NAME=VALUE for the program"),
+            off("run_in_cwd").does("Starts the program here rather than in its runfiles"),
             off("emit_script_path_in_exec_request"),
             on("omit_run_args"),
             off("portable_paths"),

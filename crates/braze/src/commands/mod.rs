@@ -1,12 +1,16 @@
 //! The table of commands, and the way from a command line to one of them.
 
+mod build;
+mod clean;
 mod completion;
 mod elf;
 mod explain;
 mod help;
+mod run;
 mod runtime;
 mod shutdown;
 mod version;
+mod why;
 
 use std::ffi::OsString;
 
@@ -45,6 +49,11 @@ const fn tool(name: &'static str, run: fn(&[OsString]) -> Outcome, summary: &'st
 
 /// In the order that `help` lists them.
 const COMMANDS: &[Entry] = &[
+    command(Command::Build, build::run, "TARGETS", "Builds targets"),
+    command(Command::Test, build::run, "TARGETS", "Builds targets and runs the tests among them"),
+    command(Command::Run, run::run, "TARGET [-- ARGUMENTS]", "Builds a program and runs it"),
+    command(Command::Why, why::run, "TARGETS", "Says what made a target's actions run"),
+    command(Command::Clean, clean::run, "", "Removes what was built"),
     command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(
         Command::Help,

@@ -25,7 +25,7 @@ impl Workspace {
         let folder = tempfile::tempdir().unwrap();
         let workspace = Self { top: folder.path().canonicalize().unwrap(), _folder: folder };
         fs::create_dir(workspace.path("")).unwrap();
-        workspace.write("../home/.bazelrc", "common --offline\n");
+        workspace.write("../home/.bazelrc", "common --offline --noshow_progress\n");
         workspace.add(fixture);
         if !["MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"].iter().any(|marker| workspace.path(marker).exists()) {
             workspace.write("MODULE.bazel", "");

@@ -1,0 +1,151 @@
+//! What every command that builds goes through: the lock, the plan, execution and the closing lines.
+
+mod planning;
+mod profile;
+mod results;
+pub mod settings;
+mod test_summary;
+
+use std::time::Instant;
+
+use braze_core::{error, report};
+use braze_exec::{Execution, Layout, Options, OutputBase, State, Summary};
+use braze_graph::Plan;
+use braze_options::{Command, Invocation};
+
+use self::profile::Phases;
+use crate::exit::{Exit, Failure, Outcome};
+use crate::terminal::{Messages, Terminal};
+
+/// A command's turn on the output base.
+pub struct Session<'a> {
+    pub invocation: &'a Invocation,
+    base: OutputBase,
+    terminal: &'static Terminal,
+    phases: Phases,
+}
+
+/// A build that got as far as having a plan. Its errors have been printed.
+pub struct Built {
+    pub exit: Exit,
+    /// Never freed: that would take as long as a small no-op.
+    pub plan: &'static Plan,
+    pub layout: Layout,
+    pub summary: Summary,
+    /// Each `bazel-*` link with its target under the execution root.
+    links: Vec<(String, String)>,
+}
+
+/// Waits for the output base, unless `--noblock_for_lock` says not to.
+pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
+    let locked = OutputBase::lock(&invocation.output_base, invocation.startup.bool("block_for_lock"));
+    locked.map_err(|error| Failure::new(Exit::Environment, error))?.ok_or_else(|| {
+        let error = error!("Another command is running on {}", invocation.output_base.display());
+        Failure::new(Exit::LockHeld, error.with_hint("leave out --noblock_for_lock to wait for it"))
+    })
+}
+
+/// `None` when no links are wanted.
+pub fn link_prefix(invocation: &Invocation) -> Option<&str> {
+    Some(invocation.flags.text("symlink_prefix").unwrap_or("bazel-")).filter(|prefix| *prefix != "/")
+}
+
+/// Such as `1 target` and `2 targets`.
+pub fn counted(count: usize, noun: &str) -> String {
+    let plural = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { plural })
+}
+
+/// Executes the plan that `make_plan` gives, which is [`Session::plan`] for the command line's own targets.
+///
+/// `Ok(Err(_))` is for a build that ended before it had a plan, and has said why.
+pub fn build(
+    invocation: &Invocation,
+    make_plan: impl FnOnce(&Session) -> Outcome<Plan>,
+) -> Outcome<Result<Built, Exit>> {
+    let started = Instant::now();
+    braze_exec::watch_for_interrupts(None);
+    let options = settings::options(invocation).map_err(Failure::usage)?;
+    let session = Session {
+        invocation,
+        base: lock(invocation)?,
+        terminal: Terminal::install(invocation),
+        phases: Phases::new(started),
+    };
+    let built = session.plan_and_execute(&options, make_plan).map_err(|failure| {
+        report::error(failure.error);
+        failure.exit
+    });
+    session.terminal.end_progress();
+    let built = match built {
+        Ok(built) => Ok(session.conclude(built)),
+        Err(exit) => {
+            results::closing_lines(&session, exit, None, 0);
+            Err(exit)
+        }
+    };
+    profile::write(invocation, &session.phases, built.as_ref().ok().map(|built| &built.summary));
+    Ok(built)
+}
+
+impl Session<'_> {
+    fn plan_and_execute(&self, options: &Options, make_plan: impl FnOnce(&Self) -> Outcome<Plan>) -> Outcome<Built> {
+        let Invocation { flags, workspace_root, output_base, .. } = self.invocation;
+        let (plan, state) = std::thread::scope(|scope| {
+            let read_state = || self.phases.beside("Read the last build's state", || State::open(output_base));
+            let state = flags.bool("build").then(|| scope.spawn(read_state));
+            (make_plan(self), state.map(|state| state.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+        });
+        let plan: &Plan = Box::leak(Box::new(plan?));
+        results::announce(self.invocation, plan);
+        let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
+        let exit = if plan.errors.is_empty() { Exit::Success } else { Exit::BuildFailed };
+        let mut built = Built { exit, plan, layout, summary: Summary::default(), links: Vec::new() };
+        let Some(state) = state else { return Ok(built) };
+        let state = Box::leak(Box::new(state.map_err(|error| Failure::new(Exit::Environment, error))?));
+        let layout = &built.layout;
+        match (link_prefix(self.invocation), flags.get("experimental_convenience_symlinks").to_string().as_str()) {
+            (Some(prefix), "normal" | "true") => built.links = layout.link(prefix, &plan.configuration),
+            (Some(prefix), "clean") => self.base.remove_links(workspace_root, prefix)?,
+            _ => {}
+        }
+        let messages = Messages::new(self.terminal, flags, &layout.execution_root).map_err(Failure::usage)?;
+        let execution = Execution { plan, layout, options, state, listener: &messages, hook: None, backend: None };
+        built.summary = self.phases.time("Execute", || braze_exec::execute(&execution))?;
+        self.terminal.end_progress();
+        results::list_outputs(self, &built);
+        if messages.has_cut_a_command() {
+            self.terminal.line("Use --verbose_failures to see the command lines of failed build steps.");
+        }
+        Ok(built)
+    }
+
+    fn conclude(&self, mut built: Built) -> Built {
+        let is_built = self.invocation.flags.bool("build");
+        if braze_exec::interrupted() {
+            report::error("build interrupted");
+            built.exit = Exit::Interrupted;
+        } else if built.summary.failures > 0 {
+            built.exit = Exit::BuildFailed;
+        }
+        let tests = (self.invocation.command == Command::Test && is_built).then(|| test_summary::Tests::of(&built));
+        let failed_tests = tests.as_ref().map_or(0, test_summary::Tests::failed);
+        results::closing_lines(self, built.exit, is_built.then_some(&built.summary), failed_tests);
+        tests.iter().for_each(|tests| tests.print(self));
+        if self.invocation.command == Command::Test && built.exit == Exit::Success {
+            built.exit = match tests {
+                None => {
+                    report::error("--nobuild leaves no tests to run");
+                    Exit::BuildFailed
+                }
+                Some(tests) if tests.is_empty() => {
+                    report::error("No test targets were found, yet testing was requested");
+                    Exit::NoTests
+                }
+                Some(_) if failed_tests > 0 => Exit::TestsFailed,
+                Some(_) => Exit::Success,
+            };
+        }
+        built
+    }
+}

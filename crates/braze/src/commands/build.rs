@@ -1,0 +1,10 @@
+//! `build` and `test`.
+
+use braze_options::Invocation;
+
+use crate::building;
+use crate::exit::Outcome;
+
+pub fn run(invocation: &Invocation) -> Outcome {
+    Ok(building::build(invocation, |session| session.plan())?.map_or_else(|exit| exit, |built| built.exit))
+}

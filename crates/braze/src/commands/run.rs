@@ -1,0 +1,134 @@
+//! `run`: builds one program, and then becomes it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+
+use braze_core::{Error, Result, error, report, shell};
+use braze_graph::{Plan, Program};
+use braze_options::Invocation;
+
+use crate::building::{self, Built, settings};
+use crate::exit::{Exit, Failure, Outcome};
+
+/// They would lead the program to the runfiles of whatever started braze.
+const UNSET: [&str; 5] =
+    ["JAVA_RUNFILES", "RUNFILES_DIR", "RUNFILES_MANIFEST_FILE", "RUNFILES_MANIFEST_ONLY", "TEST_SRCDIR"];
+
+struct Start {
+    directory: PathBuf,
+    /// On top of braze's own.
+    environment: Vec<(String, String)>,
+    words: Vec<String>,
+}
+
+pub fn run(invocation: &Invocation) -> Outcome {
+    if invocation.targets.is_empty() {
+        return Err(Failure::usage(
+            error!("Must specify a target to run").with_hint("write braze run TARGET -- ARGUMENTS"),
+        ));
+    }
+    let runnable = |plan: Plan| program_of(&plan).map(drop).map_err(Failure::usage).map(|()| plan);
+    let built = match building::build(invocation, |session| session.plan().and_then(runnable))? {
+        Ok(built) if built.exit == Exit::Success => built,
+        Ok(Built { exit, .. }) | Err(exit) => return Ok(exit),
+    };
+    let program = program_of(built.plan)?;
+    let start = Start::of(invocation, &built, program)?;
+    if let Some(path) = invocation.flags.text("script_path").filter(|path| !path.is_empty()) {
+        start.write_script(&invocation.working_directory.join(path))?;
+        return Ok(Exit::Success);
+    }
+    if !invocation.flags.bool("run") || !invocation.flags.bool("build") {
+        return Ok(Exit::Success);
+    }
+    let arguments =
+        program.arguments.iter().map(|word| word.as_str()).chain(invocation.residue.iter().map(String::as_str));
+    report::info(format_args!(
+        "Running command line: {}",
+        quoted([built.shown(&program.executable.path()).as_str()].into_iter().chain(arguments))
+    ));
+    let mut command = std::process::Command::new(&start.words[0]);
+    UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
+    let cause = command.args(&start.words[1..]).current_dir(&start.directory).envs(start.environment).exec();
+    Err(Error::io("run", Path::new(&start.words[0]), &cause).into())
+}
+
+fn program_of(plan: &Plan) -> Result<&Program> {
+    match &plan.targets[..] {
+        [only] => only.program.as_ref().ok_or_else(|| error!("Cannot run target {}: Not executable", only.label)),
+        [] => Err(error!("No targets found to run")),
+        [first, second, ..] => {
+            Err(error!("Only a single target can be run, but the pattern matches {}", plan.targets.len())
+                .with_hint(format!("name one, such as {} or {}", first.label, second.label)))
+        }
+    }
+}
+
+fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    words.into_iter().map(shell::quote).collect::<Vec<_>>().join(" ")
+}
+
+impl Start {
+    fn of(invocation: &Invocation, built: &Built, program: &Program) -> Result<Self> {
+        let Built { plan, layout, .. } = built;
+        let mut start = match braze_exec::command_to_run_test(plan, &settings::test_options(invocation)?).transpose()? {
+            Some(test) => {
+                Self { directory: layout.execution_root.clone(), environment: test.environment, words: test.words }
+            }
+            None => Self::of_program(invocation, built, program),
+        };
+        let places = [
+            ("BUILD_WORKING_DIRECTORY", &invocation.working_directory),
+            ("BUILD_WORKSPACE_DIRECTORY", &invocation.workspace_root),
+        ];
+        start.environment.extend(places.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
+        start.environment.extend(settings::assignments(invocation.flags.list("run_env")));
+        start.words.extend(invocation.residue.iter().cloned());
+        Ok(start)
+    }
+
+    fn of_program(invocation: &Invocation, built: &Built, program: &Program) -> Self {
+        let Built { plan, layout, .. } = built;
+        let path_of = |program: &Program| layout.location(program.executable.path()).to_string_lossy().into_owned();
+        let mut words = Vec::new();
+        if let Some(under) = invocation.flags.text("run_under").filter(|text| !text.is_empty()) {
+            let arguments = under.split_once(char::is_whitespace).map_or("", |(_, arguments)| arguments);
+            let under = plan
+                .run_under
+                .as_ref()
+                .map_or(under.to_owned(), |it| format!("{} {arguments}", shell::quote(&path_of(it))));
+            words.extend(["/bin/bash".into(), "-c".into(), format!("{under} \"$@\""), "run".into()]);
+        }
+        words.push(path_of(program));
+        words.extend(program.arguments.iter().map(ToString::to_string));
+        let runfiles = program.runfiles.filter(|_| !invocation.flags.bool("run_in_cwd"));
+        Self {
+            directory: runfiles.map_or(invocation.working_directory.clone(), |tree| {
+                layout.location(tree.path()).join(plan.workspace_name)
+            }),
+            environment: program
+                .environment
+                .resolve()
+                .iter()
+                .map(|(name, value)| (name.to_string(), value.to_string()))
+                .collect(),
+            words,
+        }
+    }
+
+    fn write_script(&self, path: &Path) -> Result<()> {
+        let mut text =
+            format!("#!/bin/bash\ncd {} && \\\n  exec env \\\n", shell::quote(&self.directory.to_string_lossy()));
+        text.extend(UNSET.map(|name| format!("    -u {name} \\\n")));
+        text.extend(
+            self.environment
+                .iter()
+                .map(|(name, value)| format!("    {}={} \\\n", shell::quote(name), shell::quote(value))),
+        );
+        text += &format!("  {} \"$@\"\n", quoted(self.words.iter().map(String::as_str)));
+        let written = fs::write(path, text).and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(0o755)));
+        written.map_err(|cause| Error::io("write", path, &cause))
+    }
+}

@@ -1,0 +1,184 @@
+//! Execution's events in Bazel's words, which scripts and `braze explain` read.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use braze_core::report::Level;
+use braze_core::{Result, paths, shell};
+use braze_exec::{Command, Event, Failure, Listener, Reason, TestRunResult, Verdict};
+use braze_graph::Action;
+use braze_options::FlagValues;
+use regex::Regex;
+
+use super::{Colour, Terminal};
+
+/// How much of a failed command is shown without `--verbose_failures`.
+const BRIEF_COMMAND: usize = 200;
+/// The lines that braze puts at the top of `test.log`.
+const LOG_HEADER_LINES: usize = 3;
+
+pub struct Messages<'a> {
+    terminal: &'a Terminal,
+    flags: &'a FlagValues,
+    execution_root: &'a Path,
+    output_filter: Option<Regex>,
+    has_cut_a_command: AtomicBool,
+}
+
+pub fn title(action: &Action) -> String {
+    action.describe() + if action.owner.is_tool { " [for tool]" } else { "" }
+}
+
+impl Listener for Messages<'_> {
+    fn on(&self, event: Event) {
+        let terminal = self.terminal;
+        match event {
+            Event::Planned(total) => terminal.update(|progress| progress.total = Some(total)),
+            Event::Completed(count) => terminal.update(|progress| progress.done += count),
+            Event::Running { slot, action } => {
+                terminal.update(|progress| _ = progress.running.insert(slot, (Instant::now(), action.clone())))
+            }
+            Event::Idle { slot } => terminal.update(|progress| _ = progress.running.remove(&slot)),
+            Event::Command(action, command) => self.subcommand(action, command),
+            Event::Output(action, printed) => self.output(action, printed),
+            Event::Failed(failure) => self.failure(failure),
+            Event::Tested(result) => self.tested(result),
+        }
+    }
+}
+
+impl<'a> Messages<'a> {
+    pub fn new(terminal: &'a Terminal, flags: &'a FlagValues, execution_root: &'a Path) -> Result<Self> {
+        let filter =
+            flags.text("output_filter").map(|pattern| crate::building::settings::pattern("output_filter", pattern));
+        Ok(Self {
+            terminal,
+            flags,
+            execution_root,
+            output_filter: filter.transpose()?,
+            has_cut_a_command: AtomicBool::new(false),
+        })
+    }
+
+    pub fn has_cut_a_command(&self) -> bool {
+        self.has_cut_a_command.load(Ordering::Relaxed)
+    }
+
+    fn subcommand(&self, action: &Action, command: &Command) {
+        if !self.flags.bool("subcommands") {
+            return;
+        }
+        let owner = &action.owner;
+        let platform =
+            owner.execution_platform.map(|platform| format!(", execution platform: {platform}")).unwrap_or_default();
+        let separator = if self.flags.text("subcommands") == Some("pretty_print") { " \\\n    " } else { " " };
+        let text = format!(
+            "# {} [action '{}', configuration: {}{platform}, mnemonic: {}]\n{}",
+            owner.label,
+            title(action),
+            owner.configuration_checksum,
+            action.mnemonic,
+            self.script(action, command, separator),
+        );
+        self.terminal.print("subcommand", Some(("SUBCOMMAND: ", Colour::Blue)), text.as_bytes());
+    }
+
+    /// Text to paste into a shell.
+    fn script(&self, action: &Action, command: &Command, separator: &str) -> String {
+        let mut text = format!("(cd {} && \\\n  exec env - \\\n", shell::quote(&self.execution_root.to_string_lossy()));
+        for (name, value) in &command.environment {
+            text += &format!("    {}={} \\\n", shell::quote(name), shell::quote(value));
+        }
+        let words: Vec<_> = command.words.iter().map(|word| shell::quote(word)).collect();
+        text += &format!("  {})\n# Configuration: {}", words.join(separator), action.owner.configuration_checksum);
+        text.extend(action.owner.execution_platform.map(|platform| format!("\n# Execution platform: {platform}")));
+        text
+    }
+
+    fn output(&self, action: &Action, printed: &[u8]) {
+        if self.output_filter.as_ref().is_none_or(|filter| filter.is_match(&action.owner.label.to_string())) {
+            let heading = format!("From {}:\n", title(action));
+            self.terminal.print(
+                "info",
+                Some((Level::Info.prefix(), Colour::Green)),
+                &[heading.as_bytes(), printed].concat(),
+            );
+        }
+    }
+
+    fn failure(&self, failure: &Failure) {
+        let text = match (&failure.action, &failure.reason) {
+            (Some(action), Reason::Command(command, status)) => {
+                let (owner, program) =
+                    (&action.owner, paths::basename(command.words.first().map_or("", String::as_str)));
+                format!(
+                    "{}: {} failed: ({status}): {program} failed: error executing {} command (from target {}) {}",
+                    owner.location,
+                    title(action),
+                    action.mnemonic,
+                    owner.label,
+                    self.failed_command(action, command),
+                )
+            }
+            (Some(action), Reason::Error(error)) => {
+                error.clone().context(format_args!("{} failed", title(action))).at(action.owner.location).to_string()
+            }
+            (None, Reason::Error(error)) => error.to_string(),
+            (None, Reason::Command(_, status)) => status.to_string(),
+        };
+        self.terminal.print(
+            "error",
+            Some((Level::Error.prefix(), Colour::Red)),
+            &[text.as_bytes(), b"\n", &failure.output].concat(),
+        );
+    }
+
+    fn failed_command(&self, action: &Action, command: &Command) -> String {
+        if self.flags.bool("verbose_failures") {
+            return format!("\n  {}", self.script(action, command, " "));
+        }
+        self.has_cut_a_command.store(true, Ordering::Relaxed);
+        let mut length = 0;
+        let fits = |word: &std::borrow::Cow<str>| {
+            length += word.len() + 1;
+            length <= BRIEF_COMMAND
+        };
+        let shown: Vec<_> = command.words.iter().map(|word| shell::quote(word)).take_while(fits).collect();
+        match command.words.len() - shown.len() {
+            0 => shown.join(" "),
+            rest => {
+                format!("{} ... (remaining {} skipped)", shown.join(" "), crate::building::counted(rest, "argument"))
+            }
+        }
+    }
+
+    fn tested(&self, result: &TestRunResult) {
+        let wanted = self.flags.text("test_output");
+        for (index, (_, log)) in result.attempts.iter().enumerate() {
+            let has_failed = index + 1 < result.attempts.len() || result.verdict > Verdict::Flaky;
+            if has_failed {
+                let prefix = if result.verdict == Verdict::TimedOut { "TIMEOUT: " } else { "FAIL: " };
+                self.terminal.print(
+                    "fail",
+                    Some((prefix, Colour::Red)),
+                    format!("{} (see {})", result.title, log.display()).as_bytes(),
+                );
+            }
+            if wanted == Some("all")
+                || wanted == Some("errors") && has_failed
+                || wanted == Some("streamed") && result.is_cached
+            {
+                self.terminal.data(|out, _| {
+                    writeln!(out, "{} Test output for {}:", "=".repeat(20), result.title)?;
+                    let mut log = BufReader::new(File::open(log)?);
+                    (0..LOG_HEADER_LINES).try_for_each(|_| log.skip_until(b'\n').map(drop))?;
+                    io::copy(&mut log, out)?;
+                    writeln!(out, "{}", "=".repeat(80))
+                });
+            }
+        }
+    }
+}

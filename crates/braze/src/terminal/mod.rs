@@ -1,0 +1,186 @@
+//! Standard error during a build: messages, and below them progress that is redrawn in place. All messages also go,
+//! without colour, to the log that `braze explain` reads.
+
+mod messages;
+mod progress;
+
+use std::fs::{self, File};
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use braze_core::report::{self, Level};
+use braze_options::Invocation;
+use parking_lot::Mutex;
+
+pub use self::messages::Messages;
+use self::progress::Progress;
+
+pub const LOG_NAME: &str = "command.log";
+const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy)]
+pub enum Colour {
+    Red = 31,
+    Green = 32,
+    Yellow = 33,
+    Blue = 34,
+    Magenta = 35,
+}
+
+pub struct Terminal {
+    /// For standard error and standard output.
+    has_colour: [bool; 2],
+    is_live: bool,
+    /// The kinds of event that `--ui_event_filters` hides, in lower case.
+    hidden: Vec<&'static str>,
+    screen: Mutex<Screen>,
+}
+
+#[derive(Default)]
+struct Screen {
+    log: Option<File>,
+    /// `None` once the build is over.
+    progress: Option<Progress>,
+    /// The lines of progress that are on the screen now.
+    drawn: usize,
+}
+
+impl Terminal {
+    /// Takes over all of [`report`]'s messages. The caller holds the output base's lock.
+    pub fn install(invocation: &Invocation) -> &'static Self {
+        let flags = &invocation.flags;
+        let is_capable = std::env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
+        let decide = |flag, on_auto: bool| {
+            flags.text(flag).is_some_and(|word| word == "yes" || word == "auto" && on_auto && is_capable)
+        };
+        let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        let log_path = invocation.output_base.join(LOG_NAME);
+        // A new file is quicker than a truncated one, which ext4 flushes on closing.
+        drop(fs::remove_file(&log_path));
+        let hidden = hidden_events(invocation);
+        let shows_progress = flags.bool("show_progress") && !hidden.contains(&"progress");
+        let terminal: &Self = Box::leak(Box::new(Self {
+            has_colour: [io::stderr().is_terminal(), io::stdout().is_terminal()]
+                .map(|is_terminal| decide("color", is_terminal && wants_colour)),
+            is_live: decide("curses", io::stderr().is_terminal()) && flags.text("test_output") != Some("streamed"),
+            hidden,
+            screen: Mutex::new(Screen {
+                log: File::create(log_path).ok(),
+                progress: shows_progress.then(Progress::new),
+                drawn: 0,
+            }),
+        }));
+        report::set_sink(|level, message| terminal.message(level, message));
+        if shows_progress {
+            // Without the thread there is only no progress to see.
+            drop(std::thread::Builder::new().spawn(|| while terminal.tick() {}));
+        }
+        terminal
+    }
+
+    fn message(&self, level: Level, message: &str) {
+        let (kind, colour) = match level {
+            Level::Progress => return self.update(|progress| progress.set_activity(message)),
+            Level::Debug => ("debug", Colour::Yellow),
+            Level::Info => ("info", Colour::Green),
+            Level::Warning => ("warning", Colour::Magenta),
+            Level::Error => ("error", Colour::Red),
+        };
+        self.print(kind, Some((level.prefix(), colour)), message.as_bytes());
+    }
+
+    /// Whole lines on standard error, which no other thread's can come between.
+    pub fn print(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) {
+        let end: &[u8] = if text.ends_with(b"\n") { b"" } else { b"\n" };
+        let mut screen = self.screen.lock();
+        screen.record(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), text, end].concat());
+        if !self.hidden.contains(&kind) {
+            let prefix = prefix.map(|(prefix, colour)| paint(self.has_colour[0], colour, prefix)).unwrap_or_default();
+            to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
+        }
+    }
+
+    pub fn line(&self, text: &str) {
+        self.print("stderr", None, text.as_bytes());
+    }
+
+    /// Test results, which belong on standard output. `write` is given whether it may use colour.
+    pub fn data(&self, write: impl Fn(&mut dyn Write, bool) -> io::Result<()>) {
+        let mut screen = self.screen.lock();
+        drop(screen.log.as_mut().map(|log| write(log, false)));
+        if !self.hidden.contains(&"stdout") {
+            to_stderr(screen.erase().as_bytes());
+            // The exit code must still be the tests'.
+            drop(crate::stdout::write(|out| write(out, self.has_colour[1])));
+        }
+    }
+
+    pub fn end_progress(&self) {
+        let mut screen = self.screen.lock();
+        screen.progress = None;
+        to_stderr(screen.erase().as_bytes());
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Progress)) {
+        self.screen.lock().progress.as_mut().map(change);
+    }
+
+    /// Says whether to go on.
+    fn tick(&self) -> bool {
+        std::thread::sleep(REDRAW_INTERVAL);
+        let mut screen = self.screen.lock();
+        let Some(progress) = &mut screen.progress else { return false };
+        if self.is_live {
+            let size = rustix::termios::tcgetwinsize(io::stderr()).ok().filter(|size| size.ws_col > 0);
+            let (columns, rows) = size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()));
+            let lines = progress.lines(columns, rows);
+            to_stderr([screen.erase(), lines.iter().flat_map(|line| [line, "\n"]).collect()].concat().as_bytes());
+            screen.drawn = lines.len();
+        } else if let Some(line) = progress.line_if_due() {
+            to_stderr(format!("{line}\n").as_bytes());
+        }
+        true
+    }
+}
+
+impl Screen {
+    /// What to print to take the progress off the screen.
+    fn erase(&mut self) -> String {
+        match std::mem::take(&mut self.drawn) {
+            0 => String::new(),
+            lines => format!("\r\x1b[{lines}A\x1b[J"),
+        }
+    }
+
+    fn record(&mut self, bytes: &[u8]) {
+        // On a full disk the screen still gets everything.
+        drop(self.log.as_mut().map(|log| log.write_all(bytes)));
+    }
+}
+
+fn to_stderr(bytes: &[u8]) {
+    // With standard error closed there is nobody left to tell.
+    drop(io::stderr().write_all(bytes));
+}
+
+pub fn paint(has_colour: bool, colour: Colour, text: &str) -> String {
+    if has_colour { format!("\x1b[1;{}m{text}\x1b[0m", colour as u8) } else { text.to_owned() }
+}
+
+/// `-KIND` hides a kind, `+KIND` shows it again, and kinds without a sign are the only ones shown.
+fn hidden_events(invocation: &Invocation) -> Vec<&'static str> {
+    const KINDS: [&str; 9] =
+        ["error", "warning", "info", "debug", "progress", "stdout", "stderr", "subcommand", "fail"];
+    let mut hidden = if invocation.startup.bool("quiet") { KINDS[1..5].to_vec() } else { Vec::new() };
+    for filters in invocation.flags.list("ui_event_filters") {
+        if filters.split(',').any(|filter| !filter.starts_with(['+', '-'])) {
+            hidden = KINDS.to_vec();
+        }
+        for filter in filters.split(',') {
+            let kind = KINDS.into_iter().find(|kind| kind.eq_ignore_ascii_case(filter.trim_start_matches(['+', '-'])));
+            hidden.retain(|known| Some(*known) != kind);
+            hidden.extend(kind.filter(|_| filter.starts_with('-')));
+        }
+    }
+    hidden
+}
