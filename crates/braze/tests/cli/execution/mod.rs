@@ -1,0 +1,62 @@
+//! Execution: what runs, in what order and where, and what survives a fault.
+
+mod building;
+mod faults;
+mod headers;
+mod incremental;
+mod running;
+mod scheduling;
+mod testing;
+mod why;
+
+use std::time::{Duration, Instant};
+
+use crate::harness::{Run, Workspace};
+
+/// The commands that a build ran, by its summary line.
+fn commands_run(run: &Run) -> usize {
+    let line = run.stderr.lines().find(|line| line.starts_with("INFO: ") && line.contains(" process")).expect(&run.stderr);
+    let groups = line.rsplit(": ").next().unwrap().trim_end_matches('.').split(", ");
+    groups.filter_map(|group| group.split_once(' ').filter(|(_, runner)| *runner != "internal")?.0.parse::<usize>().ok()).sum()
+}
+
+/// A workspace whose actions may write to `$SHARED`, which is `../shared`, and which the fixture calls `@SHARED@`.
+fn with_shared_folder(fixture: &str) -> Workspace {
+    let workspace = Workspace::new("");
+    workspace.write("../shared/log", "");
+    let shared = workspace.path("../shared");
+    workspace.add(&fixture.replace("@SHARED@", shared.to_str().unwrap()));
+    workspace.write(".bazelrc", format!("build --sandbox_writable_path={}\n", shared.display()));
+    workspace
+}
+
+#[track_caller]
+fn wait_until(mut condition: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !condition() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never happened");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+/// How many random steps a property test takes: `usual`, unless `BRAZE_TEST_STEPS` asks for a longer search.
+fn steps(usual: u64) -> u64 {
+    std::env::var("BRAZE_TEST_STEPS").map_or(usual, |steps| steps.parse().unwrap())
+}
+
+/// Runs a shell script as root of private user and mount namespaces, with braze's command line as `"$@"`.
+fn in_private_mounts(workspace: &Workspace, script: &str, line: &str) -> Option<Run> {
+    let unshare = || {
+        let mut command = workspace.program("unshare");
+        command.args(["--map-root-user", "--mount", "--propagation=private", "sh", "-ec"]);
+        command
+    };
+    unshare().arg("true").output().ok().filter(|probe| probe.status.success())?;
+    let braze = workspace.command(line);
+    Some(workspace.run(unshare().args([script, "sh"]).arg(braze.get_program()).args(braze.get_args())))
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "'{part}' is not in:\n{text}");
+}

@@ -1,0 +1,95 @@
+use super::{assert_has, with_shared_folder};
+use crate::harness::Workspace;
+
+fn workspace() -> Workspace {
+    with_shared_folder(
+        r#"
+        -- BUILD --
+        [sh_test(name = name, srcs = ["test.sh"], args = [name], data = ["data"]) for name in ["passes", "fails", "hangs", "quits", "shows"]]
+        sh_test(name = "flaky", srcs = ["test.sh"], args = ["flaky"], flaky = True)
+        sh_test(name = "sharded", srcs = ["test.sh"], args = ["sharded"], shard_count = 2)
+        sh_test(name = "unshardable", srcs = ["test.sh"], shard_count = 2)
+        sh_test(name = "external", srcs = ["test.sh"], tags = ["external"])
+        sh_test(name = "unbuilt", srcs = ["test.sh"], data = [":broken"])
+        genrule(name = "broken", outs = ["o"], cmd = "false")
+        filegroup(name = "files")
+        -- test.sh --
+        #!/bin/bash
+        case $1 in
+          passes) grep -q good "$(rlocation _main/data)" ;;
+          fails) printf 'a <b> \001 ]]>\n'; exit 2 ;;
+          hangs) sleep 1000 ;;
+          quits) touch "$TEST_PREMATURE_EXIT_FILE" ;;
+          flaky) ! mkdir @SHARED@/tried ;;
+          sharded) touch "$TEST_SHARD_STATUS_FILE"; echo "$TEST_SHARD_INDEX/$GTEST_TOTAL_SHARDS" ;;
+          shows)
+            [[ $PWD == "$TEST_SRCDIR/$TEST_WORKSPACE" && $HOME == "$TEST_TMPDIR" ]] || exit
+            mkdir "$TEST_TMPDIR/fresh" || exit
+            echo "$* $TEST_TARGET $TEST_SIZE $TEST_TIMEOUT $TZ $TESTBRIDGE_TEST_ONLY $GIVEN"
+            echo kept > "$TEST_UNDECLARED_OUTPUTS_DIR/note"
+            echo '<testsuites/>' > "$XML_OUTPUT_FILE" ;;
+        esac
+        -- data --
+        good
+        "#,
+    )
+}
+
+#[test]
+fn every_verdict_has_its_line() {
+    let workspace = workspace();
+    let run = workspace.braze("test -k :passes :fails :quits :flaky :sharded :unbuilt");
+    assert_eq!(run.code, 1);
+    let table = regex::Regex::new("[^/]+-fastbuild").unwrap().replace_all(&run.stdout, "CONFIGURATION");
+    insta::assert_snapshot!(table, @r"
+    //:passes                                                                PASSED in [TIME]
+    //:sharded                                                               PASSED in [TIME]
+      Stats over 2 runs: max = [TIME], min = [TIME], avg = [TIME], dev = [TIME]
+    //:flaky                                                                  FLAKY, failed in 1 out of 2 in [TIME]
+      Stats over 2 runs: max = [TIME], min = [TIME], avg = [TIME], dev = [TIME]
+      [BASE]/execroot/_main/bazel-out/CONFIGURATION/testlogs/flaky/test_attempts/attempt_1.log
+    //:fails                                                                 FAILED in [TIME]
+      [BASE]/execroot/_main/bazel-out/CONFIGURATION/testlogs/fails/test.log
+    //:quits                                                                 FAILED in [TIME]
+      [BASE]/execroot/_main/bazel-out/CONFIGURATION/testlogs/quits/test.log
+    //:unbuilt                                                      FAILED TO BUILD
+
+    Executed 5 out of 6 tests: 3 tests pass, 1 fails to build and 2 fail locally.
+    ");
+    assert!(workspace.read("bazel-testlogs/sharded/shard_2_of_2/test.log").ends_with("-\n1/2\n"));
+    assert_has(&workspace.read("bazel-testlogs/fails/test.xml"), r#"<error message="exited with error code 2">"#);
+    assert_has(&workspace.read("bazel-testlogs/fails/test.xml"), "a &lt;b&gt; ? ]]&gt;\n");
+}
+
+#[test]
+fn exit_codes_are_bazels() {
+    let workspace = workspace();
+    let timed_out = workspace.braze("test :hangs --test_timeout=1");
+    assert_has(&timed_out.stdout, " TIMEOUT in ");
+    assert_eq!(timed_out.code, 3);
+    assert_eq!([":fails", ":files", ":unshardable"].map(|target| workspace.braze(&format!("test {target}")).code), [3, 4, 1]);
+    assert_has(&workspace.braze("test :fails --test_output=errors").stdout, "Test output for //:fails:\na <b>");
+}
+
+#[test]
+fn a_pass_is_reused_until_something_that_it_saw_changes() {
+    let workspace = workspace();
+    let is_cached = |arguments: &str| workspace.braze(&format!("test {arguments}")).stdout.contains("(cached) PASSED");
+    assert_eq!([":passes", ":passes", ":passes --nocache_test_results"].map(is_cached), [false, true, false]);
+    assert_eq!([":passes --test_env=A=1", ":passes --test_env=A=1", ":passes --test_arg=x"].map(is_cached), [false, true, false]);
+    assert_eq!([":external", ":external", ":passes --runs_per_test=2", ":passes --runs_per_test=2"].map(is_cached), [false; 4]);
+    workspace.braze("test :passes").ok();
+    workspace.write("data", "evil\n");
+    assert_eq!(workspace.braze("test :passes").code, 3);
+}
+
+#[test]
+fn a_test_gets_bazels_environment_under_every_strategy() {
+    let workspace = workspace();
+    for flags in ["--test_output=all", "--test_output=all --spawn_strategy=local", "--test_output=streamed"] {
+        let run = workspace.braze(&format!("test :shows -t- --test_arg=extra --test_filter=A.* --test_env=GIVEN=yes {flags}")).ok();
+        assert_has(&run.stdout, "shows extra //:shows medium 300 UTC A.* yes\n");
+        assert_eq!(workspace.read("bazel-testlogs/shows/test.xml"), "<testsuites/>\n");
+        assert_eq!(workspace.read("bazel-testlogs/shows/test.outputs/note"), "kept\n");
+    }
+}
