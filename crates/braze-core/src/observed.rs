@@ -205,8 +205,18 @@ fn list(folder: &Path) -> io::Result<Vec<DirEntry>> {
         Ok(DirEntry { name: name(&entry.file_name().to_string_lossy()), kind, is_symlink: file_type.is_symlink() })
     };
     let mut entries = fs::read_dir(folder)?.map(describe).collect::<io::Result<Vec<_>>>()?;
+    entries.retain(|entry| !(entry.is_symlink && is_convenience_link(&folder.join(entry.name))));
     entries.sort_unstable_by_key(|entry| entry.name);
     Ok(entries)
+}
+
+/// `bazel-bin` and its kin, Bazel's or ours. They hold no sources, and a build that makes them must not outdate its plan.
+fn is_convenience_link(link: &Path) -> bool {
+    let target = fs::read_link(link).unwrap_or_default();
+    let target = target.to_string_lossy();
+    let below: Vec<_> =
+        target.rsplit_once("/execroot/").map(|(_, below)| below.split('/').collect()).unwrap_or_default();
+    matches!(below[..], [_] | [_, "bazel-out"] | [_, "bazel-out", _, "bin" | "genfiles" | "testlogs"])
 }
 
 fn listing_digest(entries: &[DirEntry]) -> Digest {

@@ -11,4 +11,4 @@ pub use action::{Action, ActionKind, Content, Environment, HeaderScan, LinkTarge
 pub use command_line::{CommandLine, Expand, Expanded, NoTrees, ParamFile, ParamFormat, Part, Trees};
 pub use plan::{Plan, Program, Request, RequestedTarget, Test};
 pub use runfiles::{Runfiles, RunfilesTree};
-pub use snapshot::{Frozen, Snapshot};
+pub use snapshot::Snapshot;

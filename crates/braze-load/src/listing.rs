@@ -33,10 +33,7 @@ impl Listings {
     /// Empty if there is no such folder.
     pub fn get(&self, folder: &Path) -> Result<Listing> {
         self.known.get(&Folder(folder.to_owned()), || match self.observer.list(folder) {
-            Ok(mut entries) => {
-                entries.retain(|entry| !is_output_link(folder, entry));
-                Ok(&*entries.leak())
-            }
+            Ok(entries) => Ok(&*entries.leak()),
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(&[]),
             Err(cause) => Err(Error::io("list", folder, &cause)),
         })
@@ -53,19 +50,6 @@ impl Listings {
 
 pub(crate) fn find(listing: Listing, name: &str) -> Option<&'static DirEntry> {
     listing.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok().map(|index| &listing[index])
-}
-
-/// Whether it is a link like `bazel-bin`, whoever made it and whatever its prefix.
-fn is_output_link(folder: &Path, entry: &DirEntry) -> bool {
-    let in_execution_root = |path: &Path| path.iter().any(|segment| segment == "execroot");
-    let leads_to_outputs = |target: PathBuf| {
-        let below: Vec<_> = target.iter().skip_while(|segment| *segment != "execroot").collect();
-        below.len() == 2 || below.get(2).is_some_and(|segment| *segment == "bazel-out")
-    };
-    entry.is_symlink
-        && entry.kind == PathKind::Directory
-        && !in_execution_root(folder)
-        && folder.join(entry.name.as_str()).read_link().is_ok_and(leads_to_outputs)
 }
 
 /// The real folders from which a recursive walk has followed links, to tell when it would never end.

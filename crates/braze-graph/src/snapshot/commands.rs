@@ -20,14 +20,14 @@ const END: usize = 0;
 const WORD: usize = 1;
 const WORDS: usize = 2;
 const PARAM_FILE: usize = 3;
-const LIVE: usize = 4;
+const LATE: usize = 4;
 
 #[derive(Default)]
 struct Batch {
     dictionary: Writer,
     offsets: FxHashMap<String, usize>,
     lines: Writer,
-    live: Vec<Arc<dyn Expand>>,
+    late: Vec<Arc<dyn Expand>>,
 }
 
 /// Gives the parts that could not be expanded, in order.
@@ -35,16 +35,16 @@ pub fn encode(lines: &[CommandLine], out: &mut Writer) -> Vec<Arc<dyn Expand>> {
     let batches = pool::map_chunks(lines, BATCH, |lines| {
         let mut batch = Batch::default();
         lines.iter().for_each(|line| batch.add_line(line));
-        (batch.dictionary, batch.lines, batch.live)
+        (batch.dictionary, batch.lines, batch.late)
     });
     out.count(batches.len());
-    let mut all_live = Vec::new();
-    for (dictionary, lines, live) in batches {
+    let mut all_late = Vec::new();
+    for (dictionary, lines, late) in batches {
         out.blob(dictionary.bytes);
         out.blob(lines.bytes);
-        all_live.extend(live);
+        all_late.extend(late);
     }
-    all_live
+    all_late
 }
 
 impl Batch {
@@ -60,8 +60,8 @@ impl Batch {
                     if deferred.reads_trees() || deferred.expand(&NoTrees, &mut words).is_err() {
                         words.truncate(known);
                         self.add_words(&mut words, &mut is_start);
-                        self.lines.count(LIVE);
-                        self.live.push(deferred.clone());
+                        self.lines.count(LATE);
+                        self.late.push(deferred.clone());
                     }
                 }
                 Part::ParamFile(file) => {
@@ -101,12 +101,12 @@ impl Batch {
     }
 }
 
-pub fn decode(input: &mut Reader<'static>, live: &[Arc<dyn Expand>]) -> Option<Vec<CommandLine>> {
-    let (mut lines, mut live) = (Vec::new(), live.iter().cloned());
+pub fn decode(input: &mut Reader<'static>, late: &[Arc<dyn Expand>]) -> Option<Vec<CommandLine>> {
+    let (mut lines, mut late) = (Vec::new(), late.iter().cloned());
     for _ in 0..input.count()? {
         let (dictionary, mut batch) = (input.blob()?, Reader::new(input.blob()?));
         while !batch.rest.is_empty() {
-            lines.push(read_line(&mut batch, dictionary, &mut live)?);
+            lines.push(read_line(&mut batch, dictionary, &mut late)?);
         }
     }
     Some(lines)
@@ -115,7 +115,7 @@ pub fn decode(input: &mut Reader<'static>, live: &[Arc<dyn Expand>]) -> Option<V
 fn read_line(
     input: &mut Reader<'static>,
     dictionary: &'static [u8],
-    live: &mut impl Iterator<Item = Arc<dyn Expand>>,
+    late: &mut impl Iterator<Item = Arc<dyn Expand>>,
 ) -> Option<CommandLine> {
     let mut parts = Vec::with_capacity(2);
     loop {
@@ -129,9 +129,9 @@ fn read_line(
                 format: *FORMATS.get(input.count()?)?,
                 flag: input.text()?.into(),
                 always: input.flag()?,
-                words: read_line(input, dictionary, live)?,
+                words: read_line(input, dictionary, late)?,
             })),
-            LIVE => Part::Deferred(live.next()?),
+            LATE => Part::Deferred(late.next()?),
             _ => return None,
         });
     }

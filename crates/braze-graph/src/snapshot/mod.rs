@@ -5,48 +5,46 @@
 
 mod commands;
 mod fields;
+mod late;
 mod stream;
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use braze_core::observed::{Observation, Stamp};
-use braze_core::{Digest, Hasher, pool};
+use braze_core::{Digest, Hasher, Result, error, pool, report};
 
+use self::late::LateWords;
 use self::stream::{Decoder, Encoder, Stored};
 use crate::codec::{Reader, Writer};
-use crate::{Expand, Plan};
+use crate::{Expand, NoTrees, Plan};
 
 const HEADER: &[u8] = b"braze snapshot 1\n";
 /// How many command lines' plans an output base keeps.
 const MOST_KEPT: usize = 24;
 const OBSERVATIONS_PER_TASK: usize = 512;
 
-/// A plan as bytes.
-pub struct Frozen {
-    /// Never freed: the thawed plan reads its words from here.
-    bytes: &'static [u8],
-    /// Words that are not known yet, and so cannot be stored.
-    live: Vec<Arc<dyn Expand>>,
+/// A plan as bytes, but for the words that are not known before the build.
+struct Frozen {
+    commands: Vec<u8>,
+    rest: Vec<u8>,
+    late: Vec<Arc<dyn Expand>>,
 }
 
 impl Frozen {
-    pub fn of(plan: &Plan) -> Self {
-        let mut encoder = Encoder::default();
+    fn of(plan: &Plan) -> Self {
+        let (mut encoder, mut commands) = (Encoder::default(), Writer::default());
         plan.put(&mut encoder);
-        let mut all = Writer::default();
-        let live = commands::encode(&encoder.commands, &mut all);
-        all.bytes.extend(encoder.out.bytes);
-        Self { bytes: all.bytes.leak(), live }
+        let late = commands::encode(&encoder.commands, &mut commands);
+        Self { commands: commands.bytes, rest: encoder.out.bytes, late }
     }
+}
 
-    pub fn thaw(&self) -> Option<Plan> {
-        let mut input = Reader::new(self.bytes);
-        let commands = commands::decode(&mut input, &self.live)?;
-        Plan::get(&mut Decoder::new(input, commands))
-    }
+/// The plan goes on reading its words from `commands`.
+fn thaw(commands: &'static [u8], rest: &[u8], late: &[Arc<dyn Expand>]) -> Option<Plan> {
+    Plan::get(&mut Decoder::new(Reader::new(rest), commands::decode(&mut Reader::new(commands), late)?))
 }
 
 /// The place of one command line's plan.
@@ -65,32 +63,57 @@ impl Snapshot {
     }
 
     /// The stored plan, if it is whole and all that it was derived from is still so.
-    pub fn load(&self) -> Option<Plan> {
+    ///
+    /// `analyse` is called during the build, and only if a command lists a generated directory whose files are new.
+    pub fn load(&self, analyse: impl FnOnce() -> Result<Plan> + Send + 'static) -> Option<Plan> {
         let bytes = fs::read(&self.path).ok()?.leak();
         let mut input = Reader::new(bytes.strip_prefix(HEADER)?);
         (input.digest()? == self.writer).then_some(())?;
-        let observations = Vec::<Observation>::get(&mut Decoder::new(Reader::new(input.sealed()?), Vec::new()))?;
-        let holds =
-            pool::map_chunks(&observations, OBSERVATIONS_PER_TASK, |some| some.iter().all(Observation::still_holds));
-        holds.into_iter().all(|holds| holds).then_some(())?;
-        Frozen { bytes: input.sealed()?, live: Vec::new() }.thaw()
+        let (observations, late_count): (Vec<Observation>, usize) = stream::from_bytes(input.sealed()?)?;
+        all_hold(&observations).then_some(())?;
+        let (commands, rest) = (input.sealed()?, input.sealed()?);
+        let late = LateWords::stand_ins(Some(self.path.clone()), late_count, input, move || {
+            let again = Frozen::of(&analyse()?);
+            let is_same = again.commands == commands && all_hold(&observations);
+            is_same
+                .then_some(again.late)
+                .ok_or_else(|| error!("the workspace changed during the build").with_hint("build again"))
+        })?;
+        thaw(commands, rest, &late)
     }
 
-    pub fn save(&self, plan: &Frozen, observations: &Vec<Observation>) -> io::Result<()> {
-        let Some(folder) = self.path.parent().filter(|_| plan.live.is_empty()) else { return Ok(()) };
-        let mut facts = Encoder::default();
-        observations.put(&mut facts);
+    /// Gives the plan as a later [`Snapshot::load`] would. Without observations nothing is written.
+    pub fn store(&self, plan: &Plan, observations: Option<Vec<Observation>>) -> Option<Plan> {
+        let frozen = Frozen::of(plan);
+        let written = observations.map(|observations| self.write(&frozen, observations));
+        if let Some(Err(cause)) = &written {
+            report::warning(format_args!("cannot store the plan, so the next build will analyse again: {cause}"));
+        }
+        let path = matches!(written, Some(Ok(()))).then(|| self.path.clone());
+        let late = LateWords::stand_ins(path, frozen.late.len(), Reader::new(&[]), || Ok(frozen.late))?;
+        // Checks look at commands before their inputs are built, which must not cost a later build an analysis.
+        late.iter().for_each(|words| drop(words.expand(&NoTrees, &mut Vec::new())));
+        thaw(frozen.commands.leak(), &frozen.rest, &late)
+    }
+
+    fn write(&self, plan: &Frozen, observations: Vec<Observation>) -> io::Result<()> {
         let mut out = Writer { bytes: HEADER.to_vec() };
         out.digest(&self.writer);
-        out.sealed(&facts.out.bytes);
-        out.sealed(plan.bytes);
+        [&stream::to_bytes(&(observations, plan.late.len())), &plan.commands, &plan.rest]
+            .iter()
+            .for_each(|part| out.sealed(part));
+        let folder = self.path.parent().ok_or(io::ErrorKind::NotFound)?;
         fs::create_dir_all(folder)?;
-        let temporary = folder.join("new");
-        let written = File::create(&temporary).and_then(|mut file| file.write_all(&out.bytes));
-        written.inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-        fs::rename(temporary, &self.path)?;
+        // The checksums catch a torn file, so it needs no renaming into place, for which ext4 would wait on the disk.
+        drop(fs::remove_file(&self.path));
+        fs::write(&self.path, out.bytes).inspect_err(|_| drop(fs::remove_file(&self.path)))?;
         forget_oldest(folder)
     }
+}
+
+fn all_hold(observations: &[Observation]) -> bool {
+    let holds = pool::map_chunks(observations, OBSERVATIONS_PER_TASK, |some| some.iter().all(Observation::still_holds));
+    holds.into_iter().all(|holds| holds)
 }
 
 fn forget_oldest(folder: &Path) -> io::Result<()> {

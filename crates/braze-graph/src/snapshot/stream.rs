@@ -18,6 +18,17 @@ pub trait Stored: Sized {
     fn get(decoder: &mut Decoder) -> Option<Self>;
 }
 
+/// For a value that holds no command line.
+pub fn to_bytes(value: &impl Stored) -> Vec<u8> {
+    let mut encoder = Encoder::default();
+    value.put(&mut encoder);
+    encoder.out.bytes
+}
+
+pub fn from_bytes<T: Stored>(bytes: &[u8]) -> Option<T> {
+    T::get(&mut Decoder::new(Reader::new(bytes), Vec::new()))
+}
+
 /// The number of each value that has been written, from 1.
 type Numbers<K> = FxHashMap<K, usize>;
 

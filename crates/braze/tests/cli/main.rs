@@ -1,6 +1,7 @@
 //! Tests that run the real binary, one module a topic.
 
 mod elf;
+mod execution;
 mod explain;
 mod harness;
 mod layout;

@@ -84,7 +84,10 @@ fn failures_say_where_and_what() {
     }
     assert!(workspace.path("bazel-bin/d").exists() && !workspace.path("bazel-bin/a").exists());
     assert_has(&workspace.read("../base/command.log"), "\noops\n");
-    assert_has(&workspace.braze("build -s :exits").stderr, "SUBCOMMAND: # //:exits [action 'Executing genrule //:exits', ");
+    assert_has(
+        &workspace.braze("build -s :exits").stderr,
+        "SUBCOMMAND: # //:exits [action 'Executing genrule //:exits', ",
+    );
 }
 
 #[test]
@@ -169,7 +172,8 @@ fn a_generated_directory_is_expanded_when_it_is_known() {
     workspace.braze("build :joined").ok();
     assert_eq!(workspace.read("bazel-bin/joined.txt"), "a\nb\n");
     workspace.write("bazel-bin/parts/stray", "stray\n");
-    assert_eq!(commands_run(&workspace.braze("build :joined").ok()), 1);
+    let repair = workspace.braze("build :joined").ok();
+    assert_eq!((commands_run(&repair), repair.stderr.contains("loading")), (1, false));
     workspace.write("words", "c a");
     workspace.braze("build :joined").ok();
     assert_eq!(workspace.read("bazel-bin/joined.txt"), "a\nc\n");
@@ -225,7 +229,11 @@ fn only_stable_status_reruns_a_stamped_action() {
         genrule(name = "g", outs = ["o"], stamp = 1, cmd = "grep -h _KEY bazel-out/stable-status.txt bazel-out/volatile-status.txt > $@")
         "#,
     );
-    for (stable, volatile, expected) in [(1, 1, "STABLE_KEY 1\nOTHER_KEY 1\n"), (1, 2, "STABLE_KEY 1\nOTHER_KEY 1\n"), (2, 3, "STABLE_KEY 2\nOTHER_KEY 3\n")] {
+    for (stable, volatile, expected) in [
+        (1, 1, "STABLE_KEY 1\nOTHER_KEY 1\n"),
+        (1, 2, "STABLE_KEY 1\nOTHER_KEY 1\n"),
+        (2, 3, "STABLE_KEY 2\nOTHER_KEY 3\n"),
+    ] {
         workspace.write("status", format!("#!/bin/sh\necho STABLE_KEY {stable}; echo OTHER_KEY {volatile}"));
         workspace.braze("build :g --workspace_status_command=./status").ok();
         assert_eq!(workspace.read("bazel-bin/o"), expected);
@@ -249,7 +257,15 @@ fn the_profile_has_phases_and_the_critical_path() {
 #[test]
 fn bad_values_of_flags_are_usage_errors() {
     let workspace = Workspace::new(CHAIN);
-    for flag in ["--jobs=0", "--jobs=many", "--local_resources=cpu", "--spawn_strategy=docker", "--test_timeout=1,2", "--runs_per_test=0", "--output_filter=("] {
+    for flag in [
+        "--jobs=0",
+        "--jobs=many",
+        "--local_resources=cpu",
+        "--spawn_strategy=docker",
+        "--test_timeout=1,2",
+        "--runs_per_test=0",
+        "--output_filter=(",
+    ] {
         let run = workspace.braze(&format!("test :second {flag}"));
         assert_eq!(run.code, 2, "{run}");
         assert_has(&run.stderr, flag.split('=').next().unwrap());

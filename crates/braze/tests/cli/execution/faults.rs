@@ -113,7 +113,8 @@ fn a_build_is_right_after_a_kill_at_any_moment() {
         // The moments are spread over the time that a build takes here and now.
         longest = longest.mul_f64(if braze.try_wait().unwrap().is_some() { 0.7 } else { 1.05 });
         if braze.try_wait().unwrap().is_none() {
-            kill_process(Pid::from_child(&braze), if random.u8(0..4) == 0 { Signal::INT } else { Signal::KILL }).unwrap();
+            kill_process(Pid::from_child(&braze), if random.u8(0..4) == 0 { Signal::INT } else { Signal::KILL })
+                .unwrap();
             braze.wait().unwrap();
         }
         workspace.write("input", format!("{}\n", inputs[1]));
@@ -129,7 +130,8 @@ fn damaged_or_foreign_state_is_rebuilt() {
         let input = random.u64(0..2);
         workspace.write("input", format!("{input}\n"));
         assert_right(&workspace, input);
-        let folders = ["../base/state", "../base/snapshots"].map(|folder| fs::read_dir(workspace.path(folder)).unwrap());
+        let folders =
+            ["../base/state", "../base/snapshots"].map(|folder| fs::read_dir(workspace.path(folder)).unwrap());
         for path in folders.into_iter().flatten().map(|entry| entry.unwrap().path()) {
             let mut bytes = fs::read(&path).unwrap();
             let place = random.usize(0..=bytes.len());

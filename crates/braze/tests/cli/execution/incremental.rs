@@ -43,11 +43,22 @@ const FIXTURE: &str = r##"
 
 const EDITED: [&str; 6] = ["app.c", "lib/base.c", "late/value.h", "numbers/generated", "notes/base", "rules.bzl"];
 /// Files that come and go: a source, data, a header that hides another, and one that would if it were declared.
-const OPTIONAL: [(&str, &str); 4] =
-    [("lib/extra.c", "int extra = 1;"), ("notes/deep/extra", "1"), ("early/value.h", "#define VALUE 100"), ("undeclared/value.h", "#define VALUE 200")];
+const OPTIONAL: [(&str, &str); 4] = [
+    ("lib/extra.c", "int extra = 1;"),
+    ("notes/deep/extra", "1"),
+    ("early/value.h", "#define VALUE 100"),
+    ("undeclared/value.h", "#define VALUE 200"),
+];
 const COMPARED: [&str; 5] = ["app", "notes.txt", "folder", "version", "app.runfiles/_main"];
-const DAMAGED: [&str; 7] =
-    ["app", "notes.txt", "folder/base", "version", "generated.h", "_objs/app/app.pic.o", "app.runfiles/_main/notes.txt"];
+const DAMAGED: [&str; 7] = [
+    "app",
+    "notes.txt",
+    "folder/base",
+    "version",
+    "generated.h",
+    "_objs/app/app.pic.o",
+    "app.runfiles/_main/notes.txt",
+];
 
 /// Replaces the last digit by another, leaving the size and the time of modification as they were.
 fn edit_unnoticeably(path: &Path, random: &mut Rng) {
@@ -77,7 +88,8 @@ fn an_incremental_build_equals_a_clean_one() {
         let mut edits = Vec::new();
         for _ in 0..if step == 0 { 0 } else { random.u8(1..=3) } {
             let (optional, text) = random.choice(OPTIONAL).unwrap();
-            let (source, output) = (random.choice(EDITED).unwrap(), workspace.path("bazel-bin").join(random.choice(DAMAGED).unwrap()));
+            let (source, output) =
+                (random.choice(EDITED).unwrap(), workspace.path("bazel-bin").join(random.choice(DAMAGED).unwrap()));
             let kind = random.u8(0..9);
             edits.push(format!("{kind} ({source}, {optional}, {})", output.display()));
             match kind {
@@ -93,15 +105,27 @@ fn an_incremental_build_equals_a_clean_one() {
         let outputs = |base: &str, commands: &[&str]| {
             for command in commands {
                 let mut braze = workspace.program(BRAZE);
-                braze.args(["--nosystem_rc", &format!("--output_base={}", workspace.path(&format!("../{base}")).display())]);
-                braze.args(command.split(' ')).arg(format!("--symlink_prefix={base}-")).env("SETTING", setting.to_string());
+                braze.args([
+                    "--nosystem_rc",
+                    &format!("--output_base={}", workspace.path(&format!("../{base}")).display()),
+                ]);
+                braze
+                    .args(command.split(' '))
+                    .arg(format!("--symlink_prefix={base}-"))
+                    .env("SETTING", setting.to_string());
                 workspace.run(braze.args([&format!("--copt=-DFLAG={flag}"), "--action_env=SETTING"])).ok();
             }
             let mut all = BTreeMap::new();
-            COMPARED.iter().for_each(|name| contents(workspace.path(&format!("{base}-bin/{name}")), name.into(), &mut all));
+            COMPARED
+                .iter()
+                .for_each(|name| contents(workspace.path(&format!("{base}-bin/{name}")), name.into(), &mut all));
             assert!(all.values().all(Option::is_some), "{all:?}");
             all
         };
-        assert_eq!(outputs("bazel", &["build :app"]), outputs("fresh", &["clean", "build :app"]), "step {step}, after {edits:?}");
+        assert_eq!(
+            outputs("bazel", &["build :app"]),
+            outputs("fresh", &["clean", "build :app"]),
+            "step {step}, after {edits:?}"
+        );
     }
 }

@@ -15,9 +15,12 @@ use crate::harness::{Run, Workspace};
 
 /// The commands that a build ran, by its summary line.
 fn commands_run(run: &Run) -> usize {
-    let line = run.stderr.lines().find(|line| line.starts_with("INFO: ") && line.contains(" process")).expect(&run.stderr);
+    let line =
+        run.stderr.lines().find(|line| line.starts_with("INFO: ") && line.contains(" process")).expect(&run.stderr);
     let groups = line.rsplit(": ").next().unwrap().trim_end_matches('.').split(", ");
-    groups.filter_map(|group| group.split_once(' ').filter(|(_, runner)| *runner != "internal")?.0.parse::<usize>().ok()).sum()
+    groups
+        .filter_map(|group| group.split_once(' ').filter(|(_, runner)| *runner != "internal")?.0.parse::<usize>().ok())
+        .sum()
 }
 
 /// A workspace whose actions may write to `$SHARED`, which is `../shared`, and which the fixture calls `@SHARED@`.

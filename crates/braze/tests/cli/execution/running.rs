@@ -39,7 +39,10 @@ fn run_under_takes_a_command_or_a_target() {
     let workspace = Workspace::new(PROGRAMS);
     assert_has(&workspace.braze("run :show '--run_under=env GREETING=changed'").stdout, "] changed data");
     assert_has(&workspace.braze("run :show '--run_under=//:wrap under'").stdout, "under [fixed] hello");
-    assert_has(&workspace.braze("test :check '--run_under=//:wrap under' --test_output=all").ok().stdout, "under //:check");
+    assert_has(
+        &workspace.braze("test :check '--run_under=//:wrap under' --test_output=all").ok().stdout,
+        "under //:check",
+    );
 }
 
 #[test]

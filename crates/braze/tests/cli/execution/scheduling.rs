@@ -57,13 +57,20 @@ fn one_compile_of_each_set_of_flags_goes_early() {
 /// Each action fails if it has company. The text is what it does first.
 fn solitary(first: &str, tags: &str) -> Workspace {
     let command = format!("{first}; mkdir @SHARED@/busy; sleep 0.1; rmdir @SHARED@/busy; touch $@");
-    with_shared_folder(&format!("-- BUILD --\n[genrule(name = n, outs = [n + '.out'], cmd = '{command}', tags = {tags}) for n in ['a', 'b', 'c']]"))
+    with_shared_folder(&format!(
+        "-- BUILD --\n[genrule(name = n, outs = [n + '.out'], cmd = '{command}', tags = {tags}) for n in ['a', 'b', 'c']]"
+    ))
 }
 
 #[test]
 fn every_spelling_of_a_limit_keeps_actions_apart() {
     let workspace = solitary("true", "['resources:licence:1']");
-    for limit in ["--local_cpu_resources=1", "--local_ram_resources=20", "--local_resources=memory=HOST_RAM*0", "--local_resources=licence=1"] {
+    for limit in [
+        "--local_cpu_resources=1",
+        "--local_ram_resources=20",
+        "--local_resources=memory=HOST_RAM*0",
+        "--local_resources=licence=1",
+    ] {
         workspace.braze("clean").ok();
         workspace.braze(&format!("build //... -j 3 {limit}")).ok();
     }

@@ -67,7 +67,10 @@ fn exit_codes_are_bazels() {
     let timed_out = workspace.braze("test :hangs --test_timeout=1");
     assert_has(&timed_out.stdout, " TIMEOUT in ");
     assert_eq!(timed_out.code, 3);
-    assert_eq!([":fails", ":files", ":unshardable"].map(|target| workspace.braze(&format!("test {target}")).code), [3, 4, 1]);
+    assert_eq!(
+        [":fails", ":files", ":unshardable"].map(|target| workspace.braze(&format!("test {target}")).code),
+        [3, 4, 1]
+    );
     assert_has(&workspace.braze("test :fails --test_output=errors").stdout, "Test output for //:fails:\na <b>");
 }
 
@@ -76,8 +79,14 @@ fn a_pass_is_reused_until_something_that_it_saw_changes() {
     let workspace = workspace();
     let is_cached = |arguments: &str| workspace.braze(&format!("test {arguments}")).stdout.contains("(cached) PASSED");
     assert_eq!([":passes", ":passes", ":passes --nocache_test_results"].map(is_cached), [false, true, false]);
-    assert_eq!([":passes --test_env=A=1", ":passes --test_env=A=1", ":passes --test_arg=x"].map(is_cached), [false, true, false]);
-    assert_eq!([":external", ":external", ":passes --runs_per_test=2", ":passes --runs_per_test=2"].map(is_cached), [false; 4]);
+    assert_eq!(
+        [":passes --test_env=A=1", ":passes --test_env=A=1", ":passes --test_arg=x"].map(is_cached),
+        [false, true, false]
+    );
+    assert_eq!(
+        [":external", ":external", ":passes --runs_per_test=2", ":passes --runs_per_test=2"].map(is_cached),
+        [false; 4]
+    );
     workspace.braze("test :passes").ok();
     workspace.write("data", "evil\n");
     assert_eq!(workspace.braze("test :passes").code, 3);
@@ -87,7 +96,9 @@ fn a_pass_is_reused_until_something_that_it_saw_changes() {
 fn a_test_gets_bazels_environment_under_every_strategy() {
     let workspace = workspace();
     for flags in ["--test_output=all", "--test_output=all --spawn_strategy=local", "--test_output=streamed"] {
-        let run = workspace.braze(&format!("test :shows -t- --test_arg=extra --test_filter=A.* --test_env=GIVEN=yes {flags}")).ok();
+        let run = workspace
+            .braze(&format!("test :shows -t- --test_arg=extra --test_filter=A.* --test_env=GIVEN=yes {flags}"))
+            .ok();
         assert_has(&run.stdout, "shows extra //:shows medium 300 UTC A.* yes\n");
         assert_eq!(workspace.read("bazel-testlogs/shows/test.xml"), "<testsuites/>\n");
         assert_eq!(workspace.read("bazel-testlogs/shows/test.outputs/note"), "kept\n");

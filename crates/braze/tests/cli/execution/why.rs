@@ -29,6 +29,9 @@ fn why_names_what_changed_and_where_it_began() {
       Executing genrule //:header: value changed
     ");
     assert!(why_after("--copt=-DNEW").contains("Compiling lib.c: its command changed (added -DNEW)\n"));
-    assert!(why_after("--copt=-DNEW --action_env=TOKEN=secret").contains("Compiling lib.c: its environment changed (TOKEN)\n"));
+    assert!(
+        why_after("--copt=-DNEW --action_env=TOKEN=secret")
+            .contains("Compiling lib.c: its environment changed (TOKEN)\n")
+    );
     assert!(workspace.braze("why :lob").stderr.contains("did you mean '//:lib'"));
 }
