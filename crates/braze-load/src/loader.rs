@@ -1,6 +1,6 @@
 //! The door to everything that loading knows.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use braze_core::observed::Observer;
 use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, observed::PathKind, pool};
@@ -67,6 +67,7 @@ pub struct Loader {
     pub(crate) environments: Environments,
     pub(crate) listings: Listings,
     pub(crate) repo_files: OnceMap<Name, &'static RepoFiles>,
+    pub(crate) nested_repos: OnceLock<Vec<(String, Name)>>,
     pub(crate) build_files: OnceMap<PackageId, Option<&'static str>>,
     pub(crate) bzls: OnceMap<Label, &'static Bzl>,
     packages: OnceMap<PackageId, &'static Package>,
@@ -87,6 +88,7 @@ impl Loader {
             options,
             repos,
             repo_files: OnceMap::new("repositories"),
+            nested_repos: OnceLock::new(),
             build_files: OnceMap::new("packages"),
             bzls: OnceMap::new("extension files"),
             packages: OnceMap::new("packages"),

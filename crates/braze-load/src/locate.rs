@@ -123,6 +123,17 @@ impl Loader {
         Ok(self.build_file_name(id)?.is_some())
     }
 
+    /// The package's real name, if its folder belongs to a `local_repository()` inside the workspace.
+    pub(crate) fn in_nested_repo(&'static self, id: PackageId) -> Option<PackageId> {
+        let nested = id.repo.is_empty().then(|| self.nested_repos.get_or_init(|| self.repos.nested()))?;
+        nested.iter().find_map(|(top, repo)| {
+            let below = paths::strip_folder(&id.path, top)?;
+            let folder = self.repo_files(id.repo).ok()?.folder(top);
+            let is_there = |file: &&str| self.listings.kind(&folder, file) == PathKind::File;
+            ["WORKSPACE", "WORKSPACE.bazel"].iter().any(is_there).then(|| PackageId::new(*repo, below))
+        })
+    }
+
     fn is_deleted(&self, id: PackageId) -> bool {
         self.options.deleted_packages.iter().any(|written| {
             let (repo, path) = written.split_once("//").unwrap_or(("", written));

@@ -226,7 +226,10 @@ impl Loader {
         errors: &mut Vec<Error>,
     ) -> Result<()> {
         let repo = self.repo_files(top.repo)?;
-        if repo.ignores(&top.path) || skipped.iter().any(|spec| spec.contains(top)) {
+        if repo.ignores(&top.path)
+            || self.in_nested_repo(top).is_some()
+            || skipped.iter().any(|spec| spec.contains(top))
+        {
             return Ok(());
         }
         let folder = repo.folder(&top.path);

@@ -44,13 +44,16 @@ fn package_relative_label(thread: &mut Thread, args: Args) -> Result<Label> {
     PackageBuilder::of(thread, "package_relative_label")?.labels.label(&args.single("input")?)
 }
 
-fn patterns(args: &mut Args, parameter: &'static str) -> Result<Vec<Pattern>> {
-    args.or_default::<Vec<String>>(parameter)?.into_iter().map(Pattern::parse).collect()
+/// Takes `include` and `exclude`.
+fn patterns(args: &mut Args) -> Result<(Vec<Pattern>, Vec<Pattern>)> {
+    let include = args.or_default::<Vec<String>>("include")?.into_iter().map(Pattern::parse);
+    let exclude = args.or_default::<Vec<String>>("exclude")?.into_iter().map(Pattern::parse_exclusion);
+    Ok((include.collect::<Result<_>>()?, exclude.collect::<Result<_>>()?))
 }
 
 fn glob(thread: &mut Thread, mut args: Args) -> Result<Value> {
     let builder = PackageBuilder::outside_macros(thread, "glob")?;
-    let (include, exclude) = (patterns(&mut args, "include")?, patterns(&mut args, "exclude")?);
+    let (include, exclude) = patterns(&mut args)?;
     let wanted = if args.or("exclude_directories", 1)? != 0 { Wanted::Files } else { Wanted::FilesAndFolders };
     let allow_empty = args.or("allow_empty", !builder.loader.options.disallow_empty_glob)?;
     args.finish()?;
@@ -61,7 +64,7 @@ fn glob(thread: &mut Thread, mut args: Args) -> Result<Value> {
 
 fn subpackages(thread: &mut Thread, mut args: Args) -> Result<Vec<String>> {
     let builder = PackageBuilder::outside_macros(thread, "subpackages")?;
-    let (include, exclude) = (patterns(&mut args, "include")?, patterns(&mut args, "exclude")?);
+    let (include, exclude) = patterns(&mut args)?;
     let allow_empty = args.or("allow_empty", false)?;
     args.finish()?;
     Glob { include, exclude, wanted: Wanted::Subpackages, allow_empty }.run(builder.loader, builder.id())

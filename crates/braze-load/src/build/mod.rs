@@ -29,6 +29,10 @@ pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'s
     if id == external_package_id() {
         return load_external_package(loader);
     }
+    if let Some(real) = loader.in_nested_repo(id) {
+        let error = error!("no such package '{}': its folder belongs to the repository @{}", id.path, real.repo);
+        return Err(error.with_hint(format!("did you mean '{real}'?")));
+    }
     let build_file = id.label(loader.build_file_name(id)?.ok_or_else(|| loader.no_such_package(id))?);
     let path = loader.source_path(build_file)?;
     let program = loader.parse_file(&path, FileKind::Build)?.ok_or_else(|| loader.no_such_package(id))?;

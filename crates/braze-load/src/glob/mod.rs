@@ -131,7 +131,7 @@ impl<'a> Walk<'a> {
 
     fn enter(&mut self, parent: &Path, path: &str, entry: &DirEntry, next: &[Cursor], trail: &LinkTrail) -> Result<()> {
         let id = PackageId::new(self.package.repo, paths::join(&self.package.path, path).as_str());
-        if self.repo.ignores(&id.path) {
+        if self.repo.ignores(&id.path) || self.loader.in_nested_repo(id).is_some() {
             return Ok(());
         }
         let folder = parent.join(entry.name.as_str());

@@ -27,6 +27,11 @@ impl Pattern {
         }
     }
 
+    /// An exclusion without wildcards is only compared, so it may be any text.
+    pub fn parse_exclusion(text: String) -> Result<Self> {
+        if is_literal(&text) { Ok(Self { text, segments: Vec::new() }) } else { Self::parse(text) }
+    }
+
     pub fn matches(&self, path: &str) -> bool {
         if is_literal(&self.text) {
             return self.text == path;

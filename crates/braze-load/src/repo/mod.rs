@@ -134,6 +134,17 @@ impl Repositories {
         graph.module(host).map(|module| (module.name, module.version))
     }
 
+    /// Each `local_repository()` whose path is below the workspace's root: that path, and the repository.
+    pub(crate) fn nested(&self) -> Vec<(String, Name)> {
+        let nested = |spec: &rule::Spec| {
+            let (_, path) = spec.values.iter().find(|(key, _)| *key == "path")?;
+            let path = braze_core::paths::normalize(path.as_str());
+            let is_below = !path.is_empty() && !braze_core::paths::escapes(&path);
+            (is_below && spec.rule.name.name() == "local_repository").then_some((path, spec.name))
+        };
+        self.workspace.lock().settled.values().filter_map(|declaration| nested(&declaration.spec)).collect()
+    }
+
     /// The targets of `//external`: name, `actual` and place of each `bind()`.
     pub fn bindings(&self) -> Vec<(Name, Option<Label>, Location)> {
         self.workspace.lock().bindings.iter().map(|(bound, (actual, location))| (*bound, *actual, *location)).collect()

@@ -5,4 +5,5 @@ mod execution;
 mod explain;
 mod harness;
 mod layout;
+mod loading;
 mod options;
