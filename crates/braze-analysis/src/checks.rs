@@ -8,6 +8,9 @@ use crate::attributes::Attributes;
 use crate::context::Subject;
 use crate::{Analyzer, Target};
 
+/// Old rules list these among the providers that they require.
+const FIELDS_OF_EVERY_TARGET: [&str; 5] = ["data_runfiles", "default_runfiles", "files", "files_to_run", "label"];
+
 impl Analyzer {
     pub(crate) fn check_visible(&self, target: &braze_load::Target, consumer: &Rule) -> Result<()> {
         if self.loader.is_visible(target, consumer)? {
@@ -135,6 +138,7 @@ fn check_chosen(attr: &Attr, value: &AttrValue) -> Result<()> {
 fn check_rule(attr: &Attr, dep: Target, rule: &Rule) -> Result<()> {
     let has = |key| match key {
         ProviderKey::Declared(provider) => dep.providers.has(provider),
+        ProviderKey::Legacy(field) if FIELDS_OF_EVERY_TARGET.contains(&field.as_str()) => true,
         ProviderKey::Legacy(field) => dep.providers.legacy.iter().any(|(name, _)| *name == field),
     };
     let kind = rule.class.name();
