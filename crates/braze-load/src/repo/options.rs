@@ -167,7 +167,9 @@ fn resolve(written: &str, base: &Path, invocation: &Invocation) -> PathBuf {
 fn variables(invocation: &Invocation) -> IndexMap<String, Option<String>> {
     let flags = &invocation.flags;
     let from_actions = if invocation.dialect.major < 9 { flags.list("action_env") } else { &[] };
-    let mut variables = IndexMap::new();
+    // The detection of the C++ compiler reads it.
+    let site = flags.bool("site_toolchain").then(|| "1".to_owned());
+    let mut variables = IndexMap::from([("BRAZE_SITE_TOOLCHAIN".to_owned(), site)]);
     for entry in from_actions.iter().chain(flags.list("repo_env")) {
         match entry.split_once('=') {
             Some(("", name)) => variables.insert(name.to_owned(), None),
