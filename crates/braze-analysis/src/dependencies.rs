@@ -87,6 +87,7 @@ impl Analyzer {
             }
             let label = match (fragment.as_str(), field.as_str()) {
                 ("build_setting", _) => attributes.rule.and_then(|rule| config.setting_of(rule).as_label()),
+                ("cpp", "cc_toolchain") if crate::cc::resolves_by_platform(config) => None,
                 ("cpp", "cc_toolchain") => self.label_flag(config, "crosstool_top")?,
                 ("cpp" | "proto", flag) if Flag::find(flag).is_some_and(Flag::is_label) => {
                     self.label_flag(config, flag)?
