@@ -53,6 +53,7 @@ pub struct Build<'a> {
     /// By node; actions' places stay empty.
     set_keys: Vec<OnceLock<SetKey>>,
     done: AtomicUsize,
+    up_to_date: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -105,6 +106,7 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         tally: Mutex::default(),
         set_keys: graph.nodes().map(|_| OnceLock::new()).collect(),
         done: AtomicUsize::new(0),
+        up_to_date: AtomicUsize::new(0),
         graph,
     };
     // Preparing the execution root counts, so that even a no-op has the summary line that scripts expect.
@@ -203,6 +205,7 @@ impl Build<'_> {
             _ => self.staleness(node, action, &key),
         };
         let Some(cause) = cause else {
+            self.up_to_date.fetch_add(1, Ordering::Relaxed);
             self.tests.note_cached(self, node);
             return Ok(Step::Done);
         };
@@ -348,6 +351,7 @@ impl Build<'_> {
                 .collect(),
             tests: self.tests.results(),
             failures,
+            up_to_date: self.up_to_date.load(Ordering::Relaxed),
             processes,
             critical_path: priority::critical_path(&self.graph, &spans),
             spans: spans.into_iter().map(|(_, span)| span).collect(),

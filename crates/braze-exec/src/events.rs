@@ -104,6 +104,8 @@ pub struct Summary {
     pub tests: Vec<TestRunResult>,
     /// Failed actions and missing files; failed tests are not among them.
     pub failures: usize,
+    /// The actions that did not need to run.
+    pub up_to_date: usize,
     /// How many actions each runner, such as `linux-sandbox`, took on.
     pub processes: Vec<(&'static str, usize)>,
     pub spans: Vec<Span>,

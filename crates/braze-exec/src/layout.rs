@@ -127,7 +127,8 @@ impl Layout {
         Ok(())
     }
 
-    fn link_sources(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
+    /// The same, without looking whether that is needed.
+    pub fn link_sources(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
         let mut root = Tree::default();
         let unreadable = |error| Error::io("read", &self.workspace, &error);
         for entry in fs::read_dir(&self.workspace).map_err(unreadable)? {

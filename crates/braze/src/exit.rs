@@ -9,10 +9,16 @@ pub enum Exit {
     Usage = 2,
     TestsFailed = 3,
     NoTests = 4,
+    QueryFailed = 7,
     Interrupted = 8,
     LockHeld = 9,
     Environment = 36,
     Internal = 37,
+}
+
+impl Exit {
+    /// `query --keep_going` went past errors.
+    pub const PARTIAL_QUERY: Self = Self::TestsFailed;
 }
 
 /// An error that has yet to be printed. A command that has printed its own returns `Ok` with the code.

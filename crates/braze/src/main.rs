@@ -3,6 +3,7 @@
 mod building;
 mod commands;
 mod exit;
+mod install;
 mod stdout;
 mod terminal;
 

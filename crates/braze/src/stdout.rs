@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, ErrorKind, Write};
 
-use braze_core::error;
+use braze_core::{Error, error};
 
 use crate::exit::{Exit, Failure, Outcome};
 
@@ -10,12 +10,14 @@ pub fn print(text: &str) -> Outcome {
     write(|out| out.write_all(text.as_bytes()))
 }
 
-/// A reader that leaves early, as `head` does, is no error.
+/// A reader that leaves early, as `head` does, is no error. An [`Error`] inside an I/O error is `produce`'s own.
 pub fn write(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome {
     let mut out = BufWriter::with_capacity(64 << 10, io::stdout().lock());
     match produce(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            Err(Failure::new(Exit::Environment, error!("cannot write to standard output: {cause}")))
+            let unwritable =
+                |cause| Failure::new(Exit::Environment, error!("cannot write to standard output: {cause}"));
+            Err(cause.downcast::<Error>().map_or_else(unwritable, Failure::from))
         }
         _ => Ok(Exit::Success),
     }

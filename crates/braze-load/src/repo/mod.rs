@@ -27,6 +27,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use self::downloads::{Download, Downloads};
+pub use self::options::cache_folder;
 use self::fetch::{Fetched, Source};
 use self::module::{Generated, ModuleGraph};
 use self::options::Options;

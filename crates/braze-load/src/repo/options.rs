@@ -102,10 +102,6 @@ impl Options {
             let text = observer.read(&file).map_err(|cause| Error::io("read --downloader_config", &file, &cause))?;
             rewriter.read(Location::whole_file(&file), &String::from_utf8_lossy(&text))?;
         }
-        let cache = match self.flags.text("repository_cache") {
-            None => Some(invocation.output_user_root.join("cache/repos/v1")),
-            Some(_) => path_flag(invocation, "repository_cache"),
-        };
         let scaling = self.flags.text("http_timeout_scaling").unwrap_or("1");
         let timeout_scaling = scaling.parse().ok().filter(|factor| (1e-3..=1e4).contains(factor));
         let distdirs = self.flags.list("distdir").iter().map(|path| resolve(path, &self.workspace_root, invocation));
@@ -113,7 +109,7 @@ impl Options {
         Ok(Downloader::new(braze_fetch::Options {
             offline: self.offline,
             distdirs: distdirs.chain(self.vendor_dir.clone()).collect(),
-            cache,
+            cache: cache_folder(invocation),
             rewriter,
             retries: u32::try_from(self.flags.int("experimental_repository_downloader_retries")).unwrap_or(0),
             timeout_scaling: timeout_scaling
@@ -148,6 +144,14 @@ pub fn named_values<'a>(flags: &'a FlagValues, flag: &str, value_name: &str) -> 
 fn named_folders(invocation: &Invocation, flag: &str) -> Result<IndexMap<Name, PathBuf>> {
     let values = named_values(&invocation.flags, flag, "DIR")?.into_iter();
     Ok(values.map(|(repo, path)| (repo, resolve(path, &invocation.working_directory, invocation))).collect())
+}
+
+/// Where downloads are kept, unless that is turned off.
+pub fn cache_folder(invocation: &Invocation) -> Option<PathBuf> {
+    match invocation.flags.text("repository_cache") {
+        None => Some(invocation.output_user_root.join("cache/repos/v1")),
+        Some(_) => path_flag(invocation, "repository_cache"),
+    }
 }
 
 fn path_flag(invocation: &Invocation, flag: &str) -> Option<PathBuf> {

@@ -21,6 +21,7 @@ pub const GROUPS: &[Group] = &[
                 .does("How many actions run at once: a number, auto, or HOST_CPUS*0.5 and the like"),
             text("local_test_jobs").default("auto").does("How many tests run at once"),
             text("output_filter").does("Shows warnings only of targets that match this regular expression"),
+            text("report").does("Writes a web page about the build: failures, timeline, memory and cache hits"),
             list("runs_per_test").does("Runs each test this many times"),
             on("sandbox_default_allow_network")
                 .formerly(&["experimental_sandbox_default_allow_network"])

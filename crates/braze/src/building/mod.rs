@@ -1,5 +1,6 @@
 //! What every command that builds goes through: the lock, the plan, execution and the closing lines.
 
+mod page;
 mod planning;
 mod profile;
 mod results;
@@ -13,6 +14,7 @@ use braze_exec::{Execution, Layout, Options, OutputBase, State, Summary};
 use braze_graph::Plan;
 use braze_options::{Command, Invocation};
 
+pub use self::planning::analyse;
 use self::profile::Phases;
 use crate::exit::{Exit, Failure, Outcome};
 use crate::terminal::{Messages, Terminal};
@@ -84,7 +86,15 @@ pub fn build(
             Err(exit)
         }
     };
-    profile::write(invocation, &session.phases, built.as_ref().ok().map(|built| &built.summary));
+    let summary = built.as_ref().ok().map(|built| &built.summary);
+    profile::write(invocation, &session.phases, summary);
+    let exit = built.as_ref().map_or_else(|exit| *exit, |built| built.exit);
+    page::write_if_asked(&page::Build {
+        invocation,
+        exit,
+        start: started,
+        summary: summary.unwrap_or(&Summary::default()),
+    });
     Ok(built)
 }
 

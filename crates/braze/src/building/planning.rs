@@ -16,12 +16,12 @@ impl Session<'_> {
     pub fn plan(&self) -> Outcome<Plan> {
         let snapshot = Snapshot::at(&self.base.snapshots(), &self.invocation.analysis_digest());
         let invocation = self.invocation.clone();
-        let analyse_later = move || analyse(&invocation, Arc::default());
+        let analyse_later = move || analyse(&invocation, Arc::default(), Analyzer::plan);
         if let Some(plan) = self.phases.time("Check the stored plan", || snapshot.load(analyse_later)) {
             return Ok(Plan { packages_loaded: 0, targets_configured: 0, ..plan });
         }
         let observer = Arc::new(Observer::default());
-        let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone()));
+        let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone(), Analyzer::plan));
         let mut plan = ManuallyDrop::new(plan?);
         if !self.invocation.flags.bool("build") {
             plan.targets.iter_mut().for_each(|target| target.to_build = Depset::empty());
@@ -32,9 +32,14 @@ impl Session<'_> {
     }
 }
 
-fn analyse(invocation: &Invocation, observer: Arc<Observer>) -> Result<Plan> {
+/// Reads the workspace and does `work` on it. If that fails for want of downloads, the error names them all.
+pub fn analyse<T>(
+    invocation: &Invocation,
+    observer: Arc<Observer>,
+    work: impl FnOnce(&'static Analyzer) -> Result<T>,
+) -> Result<T> {
     let analyzer = Analyzer::new(invocation, observer)?;
-    analyzer.plan().map_err(|error| match analyzer.loader.repos.missing_message() {
+    work(analyzer).map_err(|error| match analyzer.loader.repos.missing_message() {
         Some(missing) if missing != error => {
             report::error(error);
             missing

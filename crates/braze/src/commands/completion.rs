@@ -1,9 +1,12 @@
 //! `completion`: a few lines for each shell, which ask braze itself what may come next.
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
 
 use braze_core::error;
-use braze_options::{Command, Commands, Flag, Kind, command_position};
+use braze_options::{Command, Commands, Environment, Flag, Kind, command_position};
+use regex::Regex;
 
 use super::Entry;
 use super::help::flags_of;
@@ -13,7 +16,7 @@ use crate::stdout;
 const USAGE: &str = "\
 Usage: braze completion bash|zsh|fish
 
-Prints a script that completes commands, flags and their values. To use it:
+Prints a script that completes commands, flags, configs and targets. To use it:
   bash   source <(braze completion bash)
   zsh    source <(braze completion zsh)
   fish   braze completion fish | source
@@ -34,13 +37,15 @@ const BASH: &str = r#"_braze() {
 complete -o default -F _braze braze
 "#;
 
-const ZSH: &str = r#"_braze() {
+// This works both when it is sourced and as the file `_braze` on `fpath`.
+const ZSH: &str = r#"#compdef braze
+_braze() {
   local -a found=(${(f)"$("$words[1]" completion --after "${(@)words[2,CURRENT]}" 2>/dev/null)"})
   (($#found)) || { _files; return }
   compadd -S '' -- ${(M)found:#*[=/:]}
   compadd -- ${found:#*[=/:]}
 }
-compdef _braze braze
+if [[ $funcstack[1] == _braze ]]; then _braze "$@"; else compdef _braze braze; fi
 "#;
 
 const FISH: &str = r#"function __braze_complete
@@ -70,13 +75,45 @@ pub fn run(arguments: &[OsString]) -> Outcome {
 
 fn candidates(before: &[&str], typed: &str) -> Vec<String> {
     let commands = || Entry::listed().map(|entry| entry.name().to_owned()).collect();
-    let place = match command_position(before).map(|position| Command::named(before[position])) {
-        None | Some(Some(Command::Help)) if !typed.starts_with('-') => return commands(),
-        None => Commands::STARTUP,
-        Some(Some(command)) => Commands::of(&[command]),
-        Some(None) => return Vec::new(),
-    };
-    if typed.starts_with('-') { flags_of(place).flat_map(|flag| spellings(flag, typed)).collect() } else { Vec::new() }
+    let flags = |place| flags_of(place).flat_map(|flag| spellings(flag, typed)).collect();
+    let here = Environment::of_process().unwrap_or_default();
+    match command_position(before).map(|position| Command::named(before[position])) {
+        None if typed.starts_with('-') => flags(Commands::STARTUP),
+        Some(Some(_)) if typed.starts_with("--config=") => {
+            here.config_names().iter().map(|config| format!("--config={config}")).collect()
+        }
+        Some(Some(command)) if typed.starts_with('-') => flags(Commands::of(&[command])),
+        None | Some(Some(Command::Help)) => commands(),
+        Some(Some(Command::Info)) => super::info::keys().map(str::to_owned).collect(),
+        Some(Some(command)) if command.has_result() => targets(typed, &here).unwrap_or_default(),
+        Some(_) => Vec::new(),
+    }
+}
+
+/// Completion must be instant and must never fetch, so this only looks for `name = "..."` in the BUILD file's text.
+fn targets(typed: &str, here: &Environment) -> Option<Vec<String>> {
+    let base = if typed.starts_with("//") { here.workspace_root().ok()? } else { &here.working_directory };
+    let folder = |written: &str| base.join(written.trim_start_matches('/'));
+    let build_file =
+        |folder: PathBuf| ["BUILD.bazel", "BUILD"].iter().map(|name| folder.join(name)).find(|file| file.is_file());
+    if let Some((package, _)) = typed.split_once(':') {
+        let text = braze_options::read_text(&build_file(folder(package))?).ok()?;
+        let declaration = Regex::new(r#"(?m)^[^#\n]*?\bname\s*=\s*["']([^"'\n]+)["']"#).ok()?;
+        let names = declaration.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
+        return Some(names.chain(["all"]).map(|name| format!("{package}:{name}")).collect());
+    }
+    let parent = &typed[..typed.rfind('/').map_or(0, |slash| slash + 1)];
+    let mut found = vec![format!("{parent}...")];
+    for entry in fs::read_dir(folder(parent)).ok()?.flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type().is_ok_and(|file_type| file_type.is_dir()) && !name.starts_with('.') {
+            let has_folders =
+                fs::read_dir(entry.path()).into_iter().flatten().flatten().any(|inner| inner.path().is_dir());
+            found.extend(has_folders.then(|| format!("{parent}{name}/")));
+            found.extend(build_file(entry.path()).map(|_| format!("{parent}{name}:")));
+        }
+    }
+    Some(found)
 }
 
 fn spellings(flag: &Flag, typed: &str) -> Vec<String> {

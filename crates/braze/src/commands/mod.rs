@@ -2,10 +2,14 @@
 
 mod build;
 mod clean;
+mod compile_commands;
 mod completion;
 mod elf;
 mod explain;
 mod help;
+mod info;
+mod install;
+mod query;
 mod run;
 mod runtime;
 mod shutdown;
@@ -53,6 +57,12 @@ const COMMANDS: &[Entry] = &[
     command(Command::Test, build::run, "TARGETS", "Builds targets and runs the tests among them"),
     command(Command::Run, run::run, "TARGET [-- ARGUMENTS]", "Builds a program and runs it"),
     command(Command::Why, why::run, "TARGETS", "Says what made a target's actions run"),
+    command(Command::Install, install::run, "TARGETS", "Builds programs and libraries and copies them under a prefix"),
+    command(Command::CompileCommands, compile_commands::run, "[TARGETS]", "Writes compile_commands.json for clangd"),
+    command(Command::Query, query::run, "EXPRESSION", "Finds targets and how they depend on each other"),
+    command(Command::Cquery, query::run, "EXPRESSION", "Does the same for targets as a build would configure them"),
+    command(Command::Aquery, query::run, "EXPRESSION", "Shows the actions of targets, with their commands and files"),
+    command(Command::Info, info::run, "[KEYS]", "Prints where the outputs are, and other facts for scripts"),
     command(Command::Clean, clean::run, "", "Removes what was built"),
     command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(

@@ -1,0 +1,163 @@
+//! `--report`: one page about a build, which needs no other file, no script and no network.
+
+mod charts;
+mod html;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::time::{Duration, Instant};
+
+use braze_core::{Error, Name, report, shell};
+use braze_exec::{Span, Summary};
+use braze_explain::Finding;
+use braze_options::Invocation;
+
+use self::html::{Html, element, sequence, table, text};
+use crate::exit::Exit;
+
+const STYLE: &str = include_str!("style.css");
+const MOST_ROWS: usize = 15;
+
+/// What there is to say about one command.
+pub struct Build<'a> {
+    pub invocation: &'a Invocation,
+    pub exit: Exit,
+    pub start: Instant,
+    /// Empty if the build failed before any action could run.
+    pub summary: &'a Summary,
+}
+
+/// A page that cannot be written does not change the build's verdict.
+pub fn write_if_asked(build: &Build) {
+    let Some(path) = build.invocation.path_flag("report") else { return };
+    match fs::write(&path, build.page()) {
+        Ok(()) => report::info(format_args!("Report written to {}", path.display())),
+        Err(cause) => report::warning(Error::io("write the report", &path, &cause)),
+    }
+}
+
+impl Build<'_> {
+    fn page(&self) -> String {
+        let (elapsed, spans) = (self.start.elapsed(), &self.summary.spans);
+        let (verdict, mood) = match self.exit {
+            Exit::Success => ("Succeeded".to_owned(), "good"),
+            exit => (format!("Failed with exit code {}", exit as i32), "bad"),
+        };
+        let words = std::env::args_os().skip(1).map(|word| shell::quote(&word.to_string_lossy()).into_owned());
+        let command = format!("braze {}", words.collect::<Vec<_>>().join(" "));
+        let path = self.summary.critical_path.iter();
+        let body = sequence([
+            element("h1", &[("class", mood)], text(&verdict)),
+            element("pre", &[], text(command)),
+            self.figures(elapsed),
+            section("Failures", self.findings().iter().map(finding).collect()),
+            section("Timeline", charts::timeline(self.summary, self.start, elapsed)),
+            section("Memory", charts::memory(spans, self.start, elapsed)),
+            section("Critical path", span_table(path)),
+            section("Longest commands", span_table(greatest(spans, |span| span.wall))),
+            section("Largest commands", span_table(greatest(spans, |span| span.peak_memory))),
+            section("Commands by kind", kinds(spans)),
+            section("Where results came from", self.sources()),
+        ]);
+        html::document(&format!("{verdict}: braze {}", self.invocation.command), STYLE, body)
+    }
+
+    fn figures(&self, elapsed: Duration) -> Html {
+        let summary = self.summary;
+        let cached = summary.processes.iter().filter(|(runner, _)| runner.ends_with("cache hit"));
+        let cached = summary.up_to_date + cached.map(|(_, count)| count).sum::<usize>();
+        let largest = summary.spans.iter().map(|span| span.peak_memory).max().unwrap_or(0);
+        let figures = [
+            (seconds(elapsed), "elapsed"),
+            (seconds(summary.critical_path.iter().map(|span| span.wall).sum()), "on the critical path"),
+            (summary.spans.len().to_string(), "commands"),
+            (cached.to_string(), "actions up to date or cached"),
+            (mebibytes(largest), "in the largest command"),
+        ];
+        let figure = |(value, meaning)| element("li", &[], sequence([element("b", &[], text(value)), text(meaning)]));
+        element("ul", &[("class", "figures")], figures.into_iter().map(figure).collect())
+    }
+
+    fn sources(&self) -> Html {
+        let counts = self.summary.processes.iter().copied().chain([("up to date", self.summary.up_to_date)]);
+        let rows = counts.filter(|(_, count)| *count > 0).map(|(source, count)| [source.to_owned(), count.to_string()]);
+        table(["Source", "Actions"], 1, rows)
+    }
+
+    fn findings(&self) -> Vec<Finding> {
+        if self.exit == Exit::Success {
+            return Vec::new();
+        }
+        let explained =
+            File::open(self.invocation.output_base.join(crate::terminal::LOG_NAME)).and_then(braze_explain::explain);
+        explained.map(|report| report.findings).unwrap_or_default()
+    }
+}
+
+fn section(heading: &str, contents: Html) -> Html {
+    if contents.is_empty() { contents } else { sequence([element("h2", &[], text(heading)), contents]) }
+}
+
+fn finding(finding: &Finding) -> Html {
+    let fix = |fix: &braze_explain::Fix| {
+        let flags: Vec<_> = fix.flags.iter().map(|flag| shell::quote(flag)).collect();
+        let flags = (!flags.is_empty()).then(|| element("pre", &[], text(flags.join(" "))));
+        element("li", &[], [text(&fix.text)].into_iter().chain(flags).collect())
+    };
+    let evidence: Vec<&str> = [&finding.evidence].into_iter().chain(&finding.details).map(String::as_str).collect();
+    let subject: Vec<&str> = finding.target.iter().chain([&finding.cause]).map(String::as_str).collect();
+    let contents = [
+        element("h3", &[], text(&finding.summary)),
+        element("p", &[("class", "aside")], text(subject.join(", "))),
+        element("pre", &[], text(evidence.join("\n"))),
+        element("ul", &[], finding.fixes.iter().map(fix).collect()),
+    ];
+    element("article", &[], sequence(contents))
+}
+
+fn greatest<K: Ord + Default>(spans: &[Span], measure: fn(&Span) -> K) -> impl Iterator<Item = &Span> {
+    let mut measured: Vec<&Span> = spans.iter().filter(|span| measure(span) != K::default()).collect();
+    measured.sort_by_key(|span| Reverse(measure(span)));
+    measured.into_iter().take(MOST_ROWS)
+}
+
+fn span_table<'a>(spans: impl Iterator<Item = &'a Span>) -> Html {
+    let row = |span: &Span| {
+        [span.action.describe(), span.action.owner.label.to_string(), seconds(span.wall), mebibytes(span.peak_memory)]
+    };
+    table(["Command", "Target", "Time", "Memory"], 2, spans.map(row))
+}
+
+/// The mnemonics with their spans, the most time first.
+fn by_mnemonic(spans: &[Span]) -> Vec<(Name, Vec<&Span>)> {
+    let mut groups: BTreeMap<Name, Vec<&Span>> = BTreeMap::new();
+    spans.iter().for_each(|span| groups.entry(span.action.mnemonic).or_default().push(span));
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_cached_key(|(_, spans)| Reverse(total_time(spans)));
+    groups
+}
+
+fn total_time(spans: &[&Span]) -> Duration {
+    spans.iter().map(|span| span.wall).sum()
+}
+
+fn kinds(spans: &[Span]) -> Html {
+    let row = |(mnemonic, spans): (Name, Vec<&Span>)| {
+        let largest = spans.iter().map(|span| span.peak_memory).max().unwrap_or(0);
+        [mnemonic.to_string(), spans.len().to_string(), seconds(total_time(&spans)), mebibytes(largest)]
+    };
+    table(["Mnemonic", "Commands", "Time in all", "Most memory"], 1, by_mnemonic(spans).into_iter().map(row))
+}
+
+fn seconds(time: Duration) -> String {
+    match time.as_secs() {
+        0..60 => format!("{:.2} s", time.as_secs_f64()),
+        whole @ 60..3600 => format!("{} min {} s", whole / 60, whole % 60),
+        whole => format!("{} h {} min", whole / 3600, whole / 60 % 60),
+    }
+}
+
+fn mebibytes(bytes: u64) -> String {
+    if bytes == 0 { "–".to_owned() } else { format!("{} MiB", bytes.div_ceil(1 << 20)) }
+}

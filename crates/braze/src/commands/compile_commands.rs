@@ -1,0 +1,128 @@
+//! `compile-commands`: the compilation database that clangd and clang-tidy read.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use braze_analysis::Target;
+use braze_core::{Artifact, Depset, Error, Result, report};
+use braze_exec::Layout;
+use braze_graph::{Action, NoTrees};
+use braze_options::Invocation;
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use crate::building::{self, Built};
+use crate::exit::Outcome;
+
+/// Options that only GCC knows, and that are an error to Clang's tools.
+const ONLY_FOR_GCC: [&str; 4] =
+    ["-fno-canonical-system-headers", "-fno-gnu-unique", "-fconserve-stack", "-pass-exit-codes"];
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    directory: &'a Path,
+    file: PathBuf,
+    arguments: Vec<String>,
+    output: &'static str,
+}
+
+/// One compile for each source: its first, but one for the target rather than for a tool if there is both.
+#[derive(Default)]
+struct Compiles {
+    by_source: BTreeMap<Artifact, &'static Action>,
+    seen: FxHashSet<Target>,
+}
+
+impl Compiles {
+    /// Returns all that the new compiles read.
+    fn add_below(&mut self, root: Target) -> Depset<Artifact> {
+        let (mut pending, mut inputs) = (vec![root], Vec::new());
+        while let Some(target) = pending.pop() {
+            pending.extend(target.dependencies().filter(|dep| dep.config.is_some() && self.seen.insert(dep)));
+            for action in target.actions().iter().filter(|action| action.mnemonic == "CppCompile") {
+                let Some(source) = source_of(action) else { continue };
+                if self.by_source.get(&source).is_none_or(|earlier| earlier.owner.is_tool && !action.owner.is_tool) {
+                    self.by_source.insert(source, action);
+                    inputs.push(action.inputs.clone());
+                }
+            }
+        }
+        Depset::union(inputs)
+    }
+}
+
+fn source_of(action: &Action) -> Option<Artifact> {
+    action.inputs.direct().first().copied().filter(|source| !source.is_tree())
+}
+
+pub fn run(invocation: &Invocation) -> Outcome {
+    let mut invocation = invocation.clone();
+    if invocation.targets.is_empty() {
+        invocation.targets.push("//...".to_owned());
+    }
+    let mut compiles = Compiles::default();
+    let built = building::build(&invocation, |_| {
+        let plan = building::analyse(&invocation, Arc::default(), |analyzer| {
+            analyzer.plan_with(&mut |requested, target, _| {
+                requested.to_build = compiles.add_below(target);
+                requested.to_show.clear();
+            })
+        });
+        Ok(plan?)
+    })?;
+    let built = match built {
+        Ok(built) => built,
+        Err(exit) => return Ok(exit),
+    };
+    // Even when a generator has failed, an editor is better off with the rest.
+    let directory = lasting_root(&built)?;
+    let entries = compiles.by_source.iter().map(|(source, action)| entry(*source, action, &directory, &built.layout));
+    let entries = entries.collect::<Result<Vec<_>>>()?;
+    let path =
+        invocation.path_flag("database").unwrap_or_else(|| invocation.workspace_root.join("compile_commands.json"));
+    write(&path, &entries).map_err(|cause| Error::io("write", &path, &cause))?;
+    report::info(format_args!("Wrote {} to {}", building::counted(entries.len(), "command"), path.display()));
+    Ok(built.exit)
+}
+
+/// A twin of the execution root, whose links the next build of other targets does not take away.
+fn lasting_root(built: &Built) -> Result<PathBuf> {
+    let Layout { workspace, output_base, execution_root, workspace_name } = &built.layout;
+    let mut twin = Layout::new(workspace, output_base, *workspace_name);
+    twin.execution_root = output_base.join("compile-commands");
+    twin.link_sources(&built.plan.repositories)?;
+    let outputs = twin.execution_root.join("bazel-out");
+    // If it cannot be removed, making the link says why.
+    drop(fs::remove_file(&outputs).or_else(|_| fs::remove_dir(&outputs)));
+    symlink(execution_root.join("bazel-out"), &outputs).map_err(|cause| Error::io("create", &outputs, &cause))?;
+    Ok(twin.execution_root)
+}
+
+fn entry<'a>(source: Artifact, action: &Action, directory: &'a Path, layout: &Layout) -> Result<Entry<'a>> {
+    // An editor asks for a file by the path that it opened, which for a source of the workspace is not the linked one.
+    let file = match layout.location(source.path()) {
+        in_workspace if !in_workspace.starts_with(&layout.execution_root) => in_workspace,
+        _ => directory.join(source.path()).canonicalize().unwrap_or_else(|_| directory.join(source.path())),
+    };
+    let mut arguments = action.spawn().map(|spawn| spawn.command.all_words(&NoTrees)).transpose()?.unwrap_or_default();
+    arguments.retain(|word| !ONLY_FOR_GCC.contains(&word.as_str()));
+    for word in arguments.iter_mut().filter(|word| source.path() == **word) {
+        *word = file.to_string_lossy().into_owned();
+    }
+    Ok(Entry { directory, file, arguments, output: action.outputs[0].path().as_str() })
+}
+
+/// clangd watches the file, so it must never see half of it.
+fn write(path: &Path, entries: &[Entry]) -> io::Result<()> {
+    let readable = fs::Permissions::from_mode(0o666);
+    let file = tempfile::Builder::new().permissions(readable).tempfile_in(path.parent().unwrap_or(path))?;
+    let mut out = BufWriter::new(file.as_file());
+    serde_json::to_writer_pretty(&mut out, entries)?;
+    writeln!(out).and_then(|()| out.flush())?;
+    drop(out);
+    file.persist(path).map(drop).map_err(|failed| failed.error)
+}

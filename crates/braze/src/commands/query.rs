@@ -1,0 +1,42 @@
+//! `query`, `cquery` and `aquery`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+
+use braze_core::{Error, report};
+use braze_options::{Command, Invocation};
+use braze_query::Query;
+
+use crate::exit::{Exit, Failure, Outcome};
+use crate::{building, stdout};
+
+pub fn run(invocation: &Invocation) -> Outcome {
+    let query = Query::read(invocation).map_err(Failure::usage)?;
+    let (failed, partial) = match invocation.command {
+        Command::Query => (Exit::QueryFailed, Exit::PARTIAL_QUERY),
+        _ => (Exit::BuildFailed, Exit::BuildFailed),
+    };
+    let lock = building::lock(invocation)?;
+    let answer = building::analyse(invocation, Arc::default(), |analyzer| query.evaluate(analyzer));
+    let answer = answer.map_err(|error| Failure::new(failed, error))?;
+    // A slow reader, such as a pager, must not hold up builds.
+    drop(lock);
+    match invocation.path_flag("output_file") {
+        None => _ = stdout::write(|out| answer.write(out))?,
+        Some(path) => {
+            let written = File::create(&path)
+                .map(BufWriter::new)
+                .and_then(|mut out| answer.write(&mut out).and_then(|()| out.flush()));
+            written.map_err(|cause| cause.downcast().unwrap_or_else(|cause| Error::io("write", &path, &cause)))?;
+        }
+    }
+    if answer.is_partial() {
+        report::warning("--keep_going went past errors, so the result may be incomplete");
+        return Ok(partial);
+    }
+    if answer.is_empty() {
+        report::info("Empty results");
+    }
+    Ok(Exit::Success)
+}

@@ -1,0 +1,152 @@
+//! A C or C++ library: its code, its headers, and a pkg-config file that says how to use them.
+
+use braze_analysis::Target;
+use braze_analysis::cc::CcInfoValue;
+use braze_cc::CcInfo;
+use braze_core::{Artifact, Depset, Label, Result, paths};
+use braze_exec::Layout;
+
+use super::manifest::{Content, Manifest};
+use super::{headers, is_shared_library};
+
+pub struct Library {
+    label: Label,
+    /// Its own, or those of the targets that it only gathers.
+    interface: CcInfo,
+    /// In the order in which a program links them.
+    code: Vec<Code>,
+}
+
+enum Code {
+    Shared(Artifact),
+    Archive { file: Artifact, alwayslink: bool },
+    Flag(&'static str),
+}
+
+fn cc_info(target: Target) -> Option<&'static CcInfo> {
+    target.providers.native::<CcInfoValue>().map(|info| &info.0)
+}
+
+/// The nearest targets that have headers to offer.
+fn interfaces(target: Target) -> Vec<&'static CcInfo> {
+    let mut targets = vec![target];
+    let (mut found, mut next) = (Vec::new(), 0);
+    while let Some(target) = targets.get(next).copied() {
+        match cc_info(target).filter(|info| !headers::public(&info.compilation).is_empty()) {
+            Some(info) => found.push(info),
+            None => {
+                let deps = target.actual().attributes().map_or(&[][..], |attributes| attributes.edges("deps"));
+                let new: Vec<_> = deps.iter().map(|dep| dep.target).filter(|dep| !targets.contains(dep)).collect();
+                targets.extend(new);
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+impl Library {
+    pub fn of(target: Target) -> Option<Self> {
+        let kind = target.rule()?.class.name();
+        let shared = target.files().to_vec().into_iter().find(|file| is_shared_library(*file));
+        let code = match (kind, shared) {
+            ("cc_binary" | "cc_shared_library", Some(shared)) => vec![Code::Shared(shared)],
+            _ if target.providers.default.executable.is_some() => return None,
+            _ => linked_code(cc_info(target)?),
+        };
+        let interface = CcInfo::merge(&interfaces(target), cc_info(target).as_slice());
+        Some(Self { label: target.label, interface, code })
+    }
+
+    pub fn is_static(&self) -> bool {
+        !matches!(self.code[..], [Code::Shared(_)])
+    }
+
+    pub fn needs(&self) -> Depset<Artifact> {
+        let files = self.code.iter().filter_map(|code| match code {
+            Code::Shared(file) | Code::Archive { file, .. } => Some(*file),
+            Code::Flag(_) => None,
+        });
+        Depset::union([files.collect(), self.interface.compilation.headers.clone()])
+    }
+
+    /// `requested` are all the libraries that were asked for.
+    pub fn add_to(&self, manifest: &mut Manifest, requested: &[Label], layout: &Layout) -> Result<()> {
+        for (name, source) in headers::with_names(&self.interface.compilation, &layout.execution_root)? {
+            manifest.add_copy(&paths::normalize(&format!("include/{name}")), &source)?;
+        }
+        let mut flags = vec!["-L${libdir}".to_owned()];
+        for code in &self.code {
+            flags.push(match *code {
+                Code::Shared(file) => {
+                    manifest.add_shared_library(&layout.location(file.path()))?;
+                    format!("-Wl,-rpath,${{libdir}} -l:{}", escape(file.basename()))
+                }
+                Code::Archive { file, alwayslink } => {
+                    let name = archive_name(file, requested);
+                    manifest.add_copy(&format!("{}/{name}", manifest.libdir), &layout.location(file.path()))?;
+                    let flag = format!("-l:{}", escape(&name));
+                    if alwayslink { format!("-Wl,--whole-archive,{flag},--no-whole-archive") } else { flag }
+                }
+                Code::Flag(flag) => escape(flag),
+            });
+        }
+        let name = installed_name(self.label, &self.label.name, requested);
+        let path = format!("{}/pkgconfig/{name}.pc", manifest.libdir);
+        let defines = self.interface.compilation.defines.to_vec();
+        let text = format!(
+            "prefix=${{pcfiledir}}/{}\nlibdir=${{prefix}}/{}\nincludedir=${{prefix}}/include\n\n\
+             Name: {}\nDescription: {}\nVersion: {}\nCflags: -I${{includedir}}{}\nLibs: {}\n",
+            paths::relative_to("", paths::dirname(&path)),
+            escape(&manifest.libdir),
+            escape(&name),
+            escape(&self.label.to_string()),
+            escape(&manifest.version),
+            defines.iter().map(|define| format!(" -D{}", escape(define))).collect::<String>(),
+            flags.join(" "),
+        );
+        manifest.add(&path, Content::Text(text))
+    }
+}
+
+fn linked_code(info: &CcInfo) -> Vec<Code> {
+    let mut code = Vec::new();
+    for input in info.linking.to_vec() {
+        for library in &input.libraries {
+            let archive = library.archives.pic.or(library.archives.plain);
+            let archive = archive.map(|file| Code::Archive { file, alwayslink: library.alwayslink });
+            code.extend(archive.or(library.dynamic.map(|dynamic| Code::Shared(dynamic.resolved()))));
+        }
+        code.extend(input.flags.iter().map(|flag| Code::Flag(flag.as_str())));
+    }
+    code
+}
+
+fn archive_name(archive: Artifact, requested: &[Label]) -> String {
+    let name = archive.basename();
+    let stem =
+        [".pic.a", ".pic.lo", ".a", ".lo"].iter().find_map(|suffix| name.strip_prefix("lib")?.strip_suffix(suffix));
+    match stem {
+        Some(stem) if !archive.is_source() => format!("lib{}.a", installed_name(archive.owner(), stem, requested)),
+        _ => name.to_owned(),
+    }
+}
+
+/// Many packages have a `base` or a `util`, so only a library that was asked for, and has no namesake, keeps its own name.
+fn installed_name(owner: Label, own: &str, requested: &[Label]) -> String {
+    if requested.iter().filter(|other| other.name == owner.name).eq([&owner]) {
+        return own.replace('/', "_");
+    }
+    let parts = [owner.repo.trim_end_matches(['~', '+']), &owner.package, own];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").replace(['/', '~', '+'], "_")
+}
+
+/// One word of a pkg-config file.
+fn escape(word: &str) -> String {
+    let mut escaped = String::new();
+    for c in word.chars() {
+        escaped.extend((c.is_whitespace() || "\"'\\#".contains(c)).then_some('\\'));
+        escaped.push(c);
+    }
+    escaped.replace("${", "$${")
+}
