@@ -1,0 +1,6 @@
+cc_binary(
+    name = "probe",
+    srcs = ["probe.c"],
+    linkopts = ["-ldl"],
+    visibility = ["//:__subpackages__"],
+)
