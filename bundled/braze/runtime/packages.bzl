@@ -26,7 +26,7 @@ def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **l
     if result.return_code != 0:
         fail(result.stderr.removeprefix("ERROR: ").strip())
     if result.stderr:
-        print(result.stderr.strip())
+        print(result.stderr.strip().replace("WARNING: ", ""))
     return json.decode(result.stdout)
 
 def _default_build(name, files):

@@ -29,6 +29,10 @@ impl TryFrom<Vec<String>> for Globs {
 }
 
 impl Globs {
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty()
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         self.set.is_match(text)
     }
@@ -36,7 +40,7 @@ impl Globs {
     /// The position of the pattern that matches the longest start of `text`, and what follows that start.
     /// Of several, the longest pattern wins, and then the first.
     pub fn longest_start<'a>(&self, text: &'a str) -> Option<(usize, &'a str)> {
-        let mut ends = (1..=text.len()).rev().filter(|&end| !self.set.is_empty() && text.is_char_boundary(end));
+        let mut ends = (1..=text.len()).rev().filter(|&end| !self.is_empty() && text.is_char_boundary(end));
         ends.find_map(|end| {
             let matching = self.set.matches(&text[..end]).into_iter().map(|index| self.patterns[index]);
             let (position, _) = matching.min_by_key(|&(position, length)| (std::cmp::Reverse(length), position))?;

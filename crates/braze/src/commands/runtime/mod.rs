@@ -2,7 +2,9 @@
 
 mod bundle;
 mod copy;
+mod export;
 mod globs;
+mod unpack;
 
 use std::ffi::OsString;
 use std::fs;
@@ -32,6 +34,7 @@ enum Job {
     Copy(Box<copy::Copy>),
     FinishShim(bundle::FinishShim),
     ShimSource(bundle::ShimSource),
+    Unpack(unpack::Unpack),
 }
 
 pub fn run(arguments: &[OsString]) -> Outcome {
@@ -42,7 +45,9 @@ pub fn run(arguments: &[OsString]) -> Outcome {
             Job::Copy(job) => job.run()?,
             Job::FinishShim(job) => job.run()?,
             Job::ShimSource(job) => job.run()?,
+            Job::Unpack(job) => job.run()?,
         },
+        (Some("export"), [directory]) => export::run(directory.as_ref())?,
         (Some("dlopen"), libraries) => braze_elf::audit::dlopen_all(libraries).map_err(Error::new)?,
         (Some("--help" | "-h"), _) => return stdout::print(USAGE),
         _ => return Err(Failure::usage(error!("expected 'export DIR'").with_hint("see 'braze runtime --help'"))),

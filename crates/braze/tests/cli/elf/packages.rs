@@ -1,0 +1,77 @@
+//! Repositories made of `.deb`, `.whl` and `.conda` files.
+
+use insta::assert_snapshot;
+
+use super::{assert_refused, build, prepared, shell};
+
+/// One package of each kind, and a lock file of all three.
+const PACKAGES: &str = r#"
+    zip() { python3 -m zipfile -c "$@"; }
+    mkdir -p ../make/{opt/rocm/{lib,doc},lib,info,wheel/inner} && out=$PWD && cd ../make
+    echo one > opt/rocm/lib/liba.so.1.2 && ln -s liba.so.1.2 opt/rocm/lib/liba.so.1 && ln -s absent opt/rocm/lib/dangling
+    ln -s /opt/rocm/lib/liba.so.1 opt/rocm/lib/absolute && touch opt/rocm/doc/{README,A::B.3}
+    tar -cJf data.tar.xz ./opt && echo 2.0 > debian-binary && ar rc $out/a.deb debian-binary data.tar.xz
+    touch wheel/libb.so.2 wheel/inner/{BUILD,data} && zip $out/b.whl wheel
+    touch lib/libc3.so && echo '{"paths": [{"_path": "lib/libc3.so", "file_mode": "binary", "prefix_placeholder": "/x"}]}' > info/paths.json
+    tar --zstd -cf pkg-c.tar.zst lib && tar --zstd -cf info-c.tar.zst info && zip $out/c.conda *-c.tar.zst
+    cd $out
+    entry() { echo "{\"name\": \"${1%.*}\", \"sha256\": \"$(sha256sum < $1 | cut -c-64)\", $2}"; }
+    printf '\xef\xbb\xbf{"packages": [%s,\r\n%s, %s, %s]}' > lock.json \
+        "$(entry a.deb "\"urls\": [\"file://$PWD/a.deb\"], \"arch\": \"amd64\", \"strip_prefix\": \"opt/rocm\"")" \
+        '{"name": "a", "arch": "arm64", "sha256": "0", "url": "https://example.invalid/a.deb"}' \
+        "$(entry b.whl '"path": "b.whl"')" "$(entry c.conda '"path": "c.conda"')"
+"#;
+
+#[test]
+fn singly_and_from_a_lock_file() {
+    let workspace = prepared(r#"
+        -- MODULE.bazel --
+        deb_archive = use_repo_rule("@braze//runtime:defs.bzl", "deb_archive")
+        whl_archive = use_repo_rule("@braze//runtime:defs.bzl", "whl_archive")
+        conda_archive = use_repo_rule("@braze//runtime:defs.bzl", "conda_archive")
+        locked_packages = use_repo_rule("@braze//runtime:defs.bzl", "locked_packages")
+        deb_archive(name = "a", archive = "//:a.deb", strip_prefix = "opt/rocm", includes = ["lib/**"], patches = ["//:a.patch"])
+        whl_archive(name = "b", archive = "//:b.whl", build_file_content = "exports_files(['wheel/libb.so.2'])")
+        conda_archive(name = "c", archive = "//:c.conda", add_prefix = "under")
+        locked_packages(name = "locked", lock = "//:lock.json", arch = "amd64", excludes = ["**/README"])
+        -- a.patch --
+        --- lib/liba.so.1.2
+        +++ lib/liba.so.1.2
+        @@ -1 +1 @@
+        -one
+        +patched
+        -- BUILD --
+        genrule(name = "list", srcs = ["@a", "@b//:wheel/libb.so.2", "@c//:files", "@locked//:files"], outs = ["list.txt"],
+                cmd = "for f in $(SRCS); do echo $$f $$(cat $$f); done | sed -E 's,^external/([^/]*[~+])?,,' > $@")
+    "#, PACKAGES);
+    let run = build(&workspace, ":list @locked//b @locked//c:lib/libc3.so").ok();
+    assert!(run.stderr.contains("c.conda: conda's build directory stays written in lib/libc3.so"), "{run}");
+    assert!(run.stderr.contains("a.deb: no label can name 1 of its files, such as doc/A::B.3"), "{run}");
+    assert_snapshot!(shell(&workspace, "cat bazel-bin/list.txt").stdout, @"");
+}
+
+#[test]
+fn mistakes_are_named() {
+    let workspace = prepared(r#"
+        -- MODULE.bazel --
+        deb_archive = use_repo_rule("@braze//runtime:defs.bzl", "deb_archive")
+        conda_archive = use_repo_rule("@braze//runtime:defs.bzl", "conda_archive")
+        locked_packages = use_repo_rule("@braze//runtime:defs.bzl", "locked_packages")
+        deb_archive(name = "prefix", archive = "//:a.deb", strip_prefix = "usr")
+        deb_archive(name = "sourceless")
+        conda_archive(name = "kind", archive = "//:b.whl")
+        locked_packages(name = "ambiguous", lock = "//:lock.json")
+        locked_packages(name = "unpinned", lock = "//:unpinned.json")
+        -- unpinned.json --
+        {"packages": [{"name": "a", "path": "a.deb"}]}
+        -- BUILD --
+        [alias(name = name, actual = "@%s//:files" % name) for name in ["prefix", "sourceless", "kind", "ambiguous", "unpinned"]]
+    "#, PACKAGES);
+    assert_refused(&workspace, "-k :all", &[
+        "the prefix 'usr' is not in it; it has 'opt'",
+        "give either `urls` or `archive`",
+        "b.whl is no .conda package: it has no member pkg-*",
+        "has two packages called a; choose with `arch`",
+        "unpinned.json: package 1 has no \"sha256\"",
+    ]);
+}
