@@ -112,7 +112,7 @@ impl<'a> Layout<'a> {
     /// Old kernels and `strip` expect the table at the start of the file, so it grows in place and what was in its
     /// way moves out. Only when that is code or data does the table move instead.
     fn grow_program_headers(&mut self) -> Result<(), Fault> {
-        if self.segments.len() + 1 >= usize::from(u16::MAX) {
+        if self.segments.len() + 2 >= usize::from(u16::MAX) {
             return Err(Fault::Refused("it has too many segments to take another".to_owned()));
         }
         let size = ((self.segments.len() + 1) * Segment::size(self.elf.encoding)) as u64;
@@ -132,9 +132,20 @@ impl<'a> Layout<'a> {
         if self.elf.loads().any(covers) && !evicts_dynamic && self.pieces.gaps(wanted.clone()).iter().all(is_free) {
             self.pieces.0.iter_mut().filter(|piece| in_the_way(piece)).for_each(|piece| piece.moves = true);
         } else {
-            self.pieces.program_headers().moves = true;
+            self.move_program_headers();
         }
         Ok(())
+    }
+
+    /// Without a header that points to the table, glibc would guess its address from its offset.
+    fn move_program_headers(&mut self) {
+        let (encoding, headers) = (self.elf.encoding, self.pieces.program_headers());
+        headers.moves = true;
+        if self.elf.segment(PT_PHDR).is_none() {
+            headers.new.size += Segment::size(encoding) as u64;
+            let (offset, file_size, align) = (headers.old.offset, headers.old.size, headers.align);
+            self.segments.insert(0, Segment { kind: PT_PHDR, flags: PF_R, offset, file_size, align, ..Segment::default() });
+        }
     }
 
     /// Code may read the dynamic table at its old address, and `strip` keeps only what lies in a section.
@@ -193,15 +204,18 @@ impl<'a> Layout<'a> {
             let offset = free_offset.next_multiple_of(MAX_PIECE_ALIGN);
             return Ok((offset, free_address + offset % page_size));
         }
-        // glibc takes the program headers from the first segment whose pages cover them, so share no page.
+        // GNU strip packs a segment that starts with the program headers right behind the one before it, whatever
+        // its address. So start at that same place in a page.
+        let last_end = loads().next_back().map_or(0, |last| last.address + last.file_size);
+        let in_page = last_end.next_multiple_of(self.elf.encoding.word() as u64) % page_size;
         let offset = free_offset.next_multiple_of(page_size);
         if self.elf.header.kind == ET_DYN && self.elf.segment(PT_INTERP).is_none() {
-            return Ok((offset, free_address));
+            return Ok((offset + in_page, free_address + in_page));
         }
         // Linux before 5.18 finds a program's headers by adding their offset to the first segment's address.
         let base = loads().next().and_then(|first| first.address.checked_sub(first.offset)).ok_or_else(no_room)?;
         let offset = offset.max(free_address.saturating_sub(base).next_multiple_of(page_size));
-        Ok((offset, base + offset))
+        Ok((offset + in_page, base + offset + in_page))
     }
 
     /// Points the headers that describe a piece, or a part of one, at its new extent.
