@@ -144,7 +144,8 @@ impl<'a> Layout<'a> {
         if self.elf.segment(PT_PHDR).is_none() {
             headers.new.size += Segment::size(encoding) as u64;
             let (offset, file_size, align) = (headers.old.offset, headers.old.size, headers.align);
-            self.segments.insert(0, Segment { kind: PT_PHDR, flags: PF_R, offset, file_size, align, ..Segment::default() });
+            self.segments
+                .insert(0, Segment { kind: PT_PHDR, flags: PF_R, offset, file_size, align, ..Segment::default() });
         }
     }
 

@@ -7,7 +7,7 @@ use std::os::unix::fs::{OpenOptionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
-use super::Layout;
+use super::{Choice, Layout};
 
 pub enum Entry<'a> {
     Folder,
@@ -24,6 +24,7 @@ pub enum Entry<'a> {
 pub struct Destination<'a> {
     root: PathBuf,
     layout: &'a Layout,
+    chosen: Choice<'a>,
     prefix: PathBuf,
     found_prefix: bool,
     /// The top-level names that did not match the prefix.
@@ -52,12 +53,13 @@ fn normalize(path: &Path) -> Option<PathBuf> {
 }
 
 impl<'a> Destination<'a> {
-    pub fn new(folder: &Path, layout: &'a Layout) -> io::Result<Self> {
+    pub fn new(folder: &Path, layout: &'a Layout, chosen: Choice<'a>) -> io::Result<Self> {
         fs::create_dir_all(folder)?;
         let prefix = normalize(Path::new(&layout.strip_prefix)).ok_or_else(|| escape("strip_prefix"))?;
         Ok(Self {
             root: folder.canonicalize()?,
             layout,
+            chosen,
             found_prefix: prefix.as_os_str().is_empty(),
             prefix,
             other_prefixes: BTreeSet::new(),
@@ -100,7 +102,7 @@ impl<'a> Destination<'a> {
     }
 
     fn write(&mut self, name: &Path, entry: Entry) -> io::Result<()> {
-        let Some(place) = self.place(name)? else { return Ok(()) };
+        let Some(place) = self.place(name)?.filter(|place| (self.chosen)(place)) else { return Ok(()) };
         match entry {
             Entry::Folder => self.folder(&place).map(drop),
             Entry::File { contents, mode, modified } => {

@@ -22,6 +22,8 @@ pub struct Layout {
     pub renames: Vec<(String, String)>,
 }
 
+pub type Choice<'a> = &'a dyn Fn(&Path) -> bool;
+
 #[derive(Clone, Copy, Debug)]
 enum Compression {
     None,
@@ -73,10 +75,15 @@ pub fn check_name(name: &str) -> Result<()> {
 ///
 /// Nothing is ever written outside `folder`: an entry or a link that would lead there is an error.
 pub fn extract(archive: &Path, name: &str, folder: &Path, layout: &Layout) -> Result<()> {
+    extract_chosen(archive, name, folder, layout, &|_| true)
+}
+
+/// Like [`extract`], but writes only the entries whose places in `folder` are `chosen`.
+pub fn extract_chosen(archive: &Path, name: &str, folder: &Path, layout: &Layout, chosen: Choice) -> Result<()> {
     let kind = kind_of(name)?;
     let file = File::open(archive).map_err(|cause| Error::io("read", archive, &cause))?;
     let unpack = || {
-        let mut destination = Destination::new(folder, layout)?;
+        let mut destination = Destination::new(folder, layout, chosen)?;
         match kind {
             Kind::Zip => entries::zip(file, &mut destination)?,
             Kind::Ar => entries::ar(file, &mut destination)?,

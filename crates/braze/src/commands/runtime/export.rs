@@ -8,7 +8,9 @@ use braze_load::repo::bundled;
 
 pub fn run(directory: &Path) -> Result<()> {
     if fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_some()) {
-        return Err(error!("{} is not empty", directory.display()).with_hint("name a new directory, or remove this one"));
+        return Err(
+            error!("{} is not empty", directory.display()).with_hint("name a new directory, or remove this one")
+        );
     }
     let write = || {
         for (path, contents) in bundled::files("braze") {

@@ -34,7 +34,8 @@ impl Unpack {
             kind => (self.archive.clone(), format!("{}.{kind}", self.name)),
         };
         let layout = Layout { strip_prefix: self.strip_prefix.clone(), ..Layout::default() };
-        extract_chosen(&payload, &name, &self.output, &layout, &|path| self.wants(path)).map_err(|it| it.context(&self.name))?;
+        extract_chosen(&payload, &name, &self.output, &layout, &|path| self.wants(path))
+            .map_err(|it| it.context(&self.name))?;
         let files = self.files(scratch)?;
         if self.kind == "conda" {
             self.report_build_prefixes(scratch)?;
@@ -51,8 +52,10 @@ impl Unpack {
             extract(&self.archive, &name, &members, &Layout::default())?;
         }
         let entries = fs::read_dir(&members).map_err(|cause| Error::io("list", &members, &cause))?;
-        let name = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).find(|it| it.starts_with(start));
-        let name = name.ok_or_else(|| error!("{} is no .{} package: it has no member {start}*", self.name, self.kind))?;
+        let name =
+            entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).find(|it| it.starts_with(start));
+        let name =
+            name.ok_or_else(|| error!("{} is no .{} package: it has no member {start}*", self.name, self.kind))?;
         Ok((members.join(&name), name))
     }
 
@@ -76,7 +79,11 @@ impl Unpack {
             }
         }
         if let Some(first) = unnameable.first() {
-            report::warning(format_args!("{}: no label can name {} of its files, such as {first}", self.name, unnameable.len()));
+            report::warning(format_args!(
+                "{}: no label can name {} of its files, such as {first}",
+                self.name,
+                unnameable.len()
+            ));
         }
         Ok(files)
     }
@@ -92,7 +99,11 @@ impl Unpack {
         let paths = marked.filter_map(|entry| entry["_path"].as_str());
         let paths: Vec<_> = paths.filter(|path| self.output.join(path).exists()).collect();
         if !paths.is_empty() {
-            report::warning(format_args!("{}: conda's build directory stays written in {}", self.name, paths.join(", ")));
+            report::warning(format_args!(
+                "{}: conda's build directory stays written in {}",
+                self.name,
+                paths.join(", ")
+            ));
         }
         Ok(())
     }

@@ -122,7 +122,7 @@ fn code_right_after_the_program_headers() {
         program app "$CALLER" libf.so -Wl,-rpath,$PWD
         edit libf.so && echo $(./app)
         test $(readelf -h libf.so | awk '/Start of program/ { print $5 }') -gt 4000
-        patchelf --add-needed libm.so.6 --set-soname $(printf 'x%.0s' {1..900}) libf.so && echo $(./app)
+        patchelf --add-needed libm.so.6 --set-soname $(printf 'x%.0s' {1..900}) libf.so && check app libf.so
     "#), @"
     extra 42
     extra 42

@@ -26,7 +26,8 @@ const PACKAGES: &str = r#"
 
 #[test]
 fn a_bundle_holds_the_closure_and_works_after_a_move() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "runtime_bundle")
         runtime_bundle(
@@ -37,9 +38,13 @@ fn a_bundle_holds_the_closure_and_works_after_a_move() {
             data = {"amdgcn/bitcode": "amdgcn/bitcode"},
             environment = {"OWN": "{bundle}/own"},
         )
-    "#, PACKAGES);
+    "#,
+        PACKAGES,
+    );
     build(&workspace, ":bundle --@braze//runtime:gfx=gfx90a").ok();
-    let run = shell(&workspace, r#"
+    let run = shell(
+        &workspace,
+        r#"
         cp -rL bazel-bin/bundle ../moved && chmod -R u+w ../moved && rm -r vendor && cd ..
         files moved; table moved/lib/librocblas.so.4
         library outside/libleaf.so.1 'int leaf() { return -9; }'
@@ -48,13 +53,15 @@ fn a_bundle_holds_the_closure_and_works_after_a_move() {
         readelf -V moved/lib/libbraze_shim* | grep -c GLIBC || true
         sed -n '/"environment"/,/}$/p' moved/braze-bundle.json | head -5
         grep -B3 $(sha256sum < moved/lib/libleaf.so.1 | cut -c-64) moved/braze-bundle.json | head -3
-    "#);
+    "#,
+    );
     assert_snapshot!(run.stdout, @"");
 }
 
 #[test]
 fn a_program_brings_the_libraries_that_it_was_linked_against() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "cc_import", "runtime_bundle")
         cc_import(name = "prebuilt", shared_library = "libold.so", soname = "libnew.so.1", rename_dynamic_symbols = {"old": "new"})
@@ -67,15 +74,19 @@ fn a_program_brings_the_libraries_that_it_was_linked_against() {
         #include <stdio.h>
         int own(void), new(void);
         int main(void) { printf("%d\n", own() + new()); }
-    "#, "library libold.so 'int old() { return 40; }'");
+    "#,
+        "library libold.so 'int old() { return 40; }'",
+    );
     build(&workspace, ":bundle").ok();
-    let run = shell(&workspace, "files bazel-bin/bundle; braze audit --load bazel-bin/bundle -- bin/app | grep -A1 running");
+    let run =
+        shell(&workspace, "files bazel-bin/bundle; braze audit --load bazel-bin/bundle -- bin/app | grep -A1 running");
     assert_snapshot!(run.stdout, @"");
 }
 
 #[test]
 fn a_bundle_that_is_not_whole_fails_the_build() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "runtime_bundle")
         ALL = dict(roots = ["plugin.so"], packages = glob(["vendor/**"]), shim = False)
@@ -87,22 +98,29 @@ fn a_bundle_that_is_not_whole_fails_the_build() {
         runtime_bundle(name = "no_data", data = {"gcn/bitcode": "x"}, **ALL)
         runtime_bundle(name = "escape", data = {"amdgcn": "../x"}, **ALL)
         runtime_bundle(name = "text", roots = ["MODULE.bazel"], shim = False)
-    "#, PACKAGES);
-    assert_refused(&workspace, "-k :all", &[
-        "lib/librocblas.so.4 (from //:vendor/opt/lib/librocblas.so.4): needs libleaf.so.1, which is neither",
-        "but the limit is GLIBC_2.1 [version-too-new]",
-        "libraries: no package has libsolver.so.1\nhint: did you mean 'libsolver.so.0'?",
-        "libraries: libcuda.so.1 belongs to the base system",
-        "data: no file of the packages has 'gcn/bitcode' in its path",
-        "data: '../x' is no place for vendor/opt/amdgcn/bitcode/ocml.bc inside the bundle",
-        "//:MODULE.bazel: not an ELF file",
-    ]);
+    "#,
+        PACKAGES,
+    );
+    assert_refused(
+        &workspace,
+        "-k :all",
+        &[
+            "lib/librocblas.so.4 (from //:vendor/opt/lib/librocblas.so.4): needs libleaf.so.1, which is neither",
+            "but the limit is GLIBC_2.1 [version-too-new]",
+            "libraries: no package has libsolver.so.1\nhint: did you mean 'libsolver.so.0'?",
+            "libraries: libcuda.so.1 belongs to the base system",
+            "data: no file of the packages has 'gcn/bitcode' in its path",
+            "data: '../x' is no place for vendor/opt/amdgcn/bitcode/ocml.bc inside the bundle",
+            "//:MODULE.bazel: not an ELF file",
+        ],
+    );
     assert!(workspace.path("bazel-bin/kept/lib/plugin.so").exists());
 }
 
 #[test]
 fn a_bundle_can_be_made_by_hand() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "copy_to_directory", "dlopen_shim", "patchelf")
         LIBRARIES = glob(["vendor/opt/lib/*.so.*", "vendor/usr/lib/*"])
@@ -122,15 +140,21 @@ fn a_bundle_can_be_made_by_hand() {
         )
         genrule(name = "own_rule", srcs = ["plugin.so"], outs = ["own.so"], tools = ["@braze//:patchelf"],
                 cmd = "$(location @braze//:patchelf) --set-soname own --output $@ $<")
-    "#, PACKAGES);
+    "#,
+        PACKAGES,
+    );
     build(&workspace, ":all").ok();
-    let run = shell(&workspace, "table bazel-bin/edited/plugin.so; ../host bazel-bin/tree/lib/plugin.so; patchelf --print-soname bazel-bin/own.so");
+    let run = shell(
+        &workspace,
+        "table bazel-bin/edited/plugin.so; ../host bazel-bin/tree/lib/plugin.so; patchelf --print-soname bazel-bin/own.so",
+    );
     assert_snapshot!(run.stdout, @"");
 }
 
 #[test]
 fn kernel_files_are_chosen_by_a_flag() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "gfx_filter", "gfx_flag")
         FLAGS = {"all": ["all"], "some": ["all", "none", "gfx90a", "gfx1201"], "mode": ["gfx90a:xnack+"], "none": ["gfx90a", "none"]}
@@ -138,7 +162,9 @@ fn kernel_files_are_chosen_by_a_flag() {
         [gfx_filter(name = name + "_files", srcs = glob(["k/**"]), gfx = name + "_flag") for name in FLAGS]
         [genrule(name = name + "_list", srcs = [name + "_files"], outs = [name + ".txt"], cmd = "echo $(SRCS) > $@") for name in FLAGS]
         gfx_filter(name = "default", srcs = glob(["k/**"]))
-    "#, "mkdir k && cd k && touch Mapping.dat K.so-000-gfx90a-xnack{+,-}.hsaco gfx90a68.db T_gfx1201.co T_gfx942_fallback.dat");
+    "#,
+        "mkdir k && cd k && touch Mapping.dat K.so-000-gfx90a-xnack{+,-}.hsaco gfx90a68.db T_gfx1201.co T_gfx942_fallback.dat",
+    );
     build(&workspace, ":all").ok();
     assert_snapshot!(shell(&workspace, "cd bazel-bin; grep . {all,some,mode,none}.txt | sed s,k/,,g").stdout, @"");
     let complaint = "names 'gfx1100', but the files are for gfx1201, gfx90a, gfx942";

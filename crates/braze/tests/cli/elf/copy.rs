@@ -7,7 +7,8 @@ use crate::harness::Workspace;
 
 /// `rules` go into the package `p`, beside files of every origin.
 fn workspace(rules: &str) -> Workspace {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- MODULE.bazel --
         bazel_dep(name = "far")
         local_path_override(module_name = "far", path = "far")
@@ -29,7 +30,9 @@ fn workspace(rules: &str) -> Workspace {
         a
         -- p/deep/er/b.dat --
         b
-    "#, "ln -s a.txt p/link.txt");
+    "#,
+        "ln -s a.txt p/link.txt",
+    );
     let start = r#"
 load("@braze//runtime:defs.bzl", "copy_to_directory", "directory_path")
 genrule(name = "made", outs = ["made.txt"], cmd = "echo made > $@")
@@ -42,7 +45,8 @@ SRCS = ["a.txt", "link.txt", "deep/er/b.dat", "made.txt", "//p/sub:s.txt", "//q:
 
 #[test]
 fn filters_and_renamings_apply_in_order() {
-    let workspace = workspace(r#"
+    let workspace = workspace(
+        r#"
         copy_to_directory(name = "plain", srcs = SRCS)
         copy_to_directory(name = "foreign", srcs = SRCS, include_external_repositories = ["far*"], exclude_srcs_packages = ["./**"])
         copy_to_directory(name = "packages", srcs = SRCS, include_srcs_packages = ["./*", "q"], out = "named")
@@ -53,34 +57,44 @@ fn filters_and_renamings_apply_in_order() {
         directory_path(name = "part", directory = ":plain", path = "deep")
         copy_to_directory(name = "trees", srcs = [":part", ":packages", ":packages_again"])
         filegroup(name = "packages_again", srcs = [":packages"])
-    "#);
+    "#,
+    );
     build(&workspace, "//p:all").ok();
-    let run = shell(&workspace, r#"
+    let run = shell(
+        &workspace,
+        r#"
         cd bazel-bin/p
         for tree in plain foreign named roots patterns prefixes last trees; do echo $tree: $(files $tree); done
         cat last/one plain/link.txt; test -x plain/a.txt
-    "#);
+    "#,
+    );
     assert_snapshot!(run.stdout, @"");
 }
 
 #[test]
 fn mistakes_are_named() {
-    let workspace = workspace(r#"
+    let workspace = workspace(
+        r#"
         copy_to_directory(name = "twice", srcs = SRCS, replace_prefixes = {"*.txt": "one"})
         copy_to_directory(name = "out", srcs = SRCS, replace_prefixes = {"deep": "../.."})
         copy_to_directory(name = "stars", replace_prefixes = {"a/**": "b"})
         copy_to_directory(name = "empty", include_srcs_patterns = [])
         copy_to_directory(name = "nothing", exclude_srcs_packages = ["**"])
         copy_to_directory(name = "bad", root_paths = ["a[b"])
-    "#);
-    assert_refused(&workspace, "-k //p:all", &[
-        "both p/a.txt and p/link.txt would become one",
-        "replace_prefixes turns deep/er/b.dat into '../../er/b.dat', which is no file inside the directory",
-        "the key 'a/**' would match whole paths",
-        "an empty list would leave out every file",
-        "'**' would leave out every file",
-        "the pattern 'a[b' is invalid",
-    ]);
+    "#,
+    );
+    assert_refused(
+        &workspace,
+        "-k //p:all",
+        &[
+            "both p/a.txt and p/link.txt would become one",
+            "replace_prefixes turns deep/er/b.dat into '../../er/b.dat', which is no file inside the directory",
+            "the key 'a/**' would match whole paths",
+            "an empty list would leave out every file",
+            "'**' would leave out every file",
+            "the pattern 'a[b' is invalid",
+        ],
+    );
 }
 
 #[test]

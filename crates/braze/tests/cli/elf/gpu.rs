@@ -7,7 +7,8 @@ use crate::harness::Workspace;
 
 /// Each compiler records its options in the object file, as the string `options`.
 fn workspace() -> Workspace {
-    prepared(r##"
+    prepared(
+        r##"
         -- BUILD --
         load("@braze//gpu:defs.bzl", "cuda_library", "hip_library")
         cc_library(name = "dep", hdrs = ["inc/dep.h"], includes = ["inc"], defines = ["DEP"])
@@ -32,10 +33,12 @@ fn workspace() -> Workspace {
             *--print-supported-cpus) printf '\tgfx%s\n' 906 90a 1100 ;;
             *) echo "char options[] = \"${*:1:$#-4}\";" | gcc -x c -c -fPIC - -o "${@: -1}" ;;
         esac
-    "##, r#"
+    "##,
+        r#"
         cd ../kit && cp bin/nvcc bin/hipcc && mkdir -p include/hip && touch include/hip/hip_runtime.h
         library lib/libcudart.so.12 'int cuda;' && library lib/libamdhip64.so.6 'int hip;' && touch lib/oclc_isa_version_90{6,a}.bc
-    "#)
+    "#,
+    )
 }
 
 fn toolkits(workspace: &Workspace) -> String {
@@ -46,24 +49,38 @@ fn toolkits(workspace: &Workspace) -> String {
 fn the_flags_choose_the_architectures() {
     let workspace = workspace();
     let flags = "--@braze//gpu:cuda_archs=sm_80,compute_90,sm_80 --@braze//gpu:hip_archs=gfx90a:xnack+";
-    build(&workspace, &format!(":all -c opt --cxxopt=-std=gnu++17 --copt=-DALL --copt=-Wall {flags} {}", toolkits(&workspace))).ok();
-    let run = shell(&workspace, r#"for app in cuda hip; do bazel-bin/${app}_app | sed -E 's, (-I|-isystem )bazel-out\S*,,g'; done"#);
+    build(
+        &workspace,
+        &format!(":all -c opt --cxxopt=-std=gnu++17 --copt=-DALL --copt=-Wall {flags} {}", toolkits(&workspace)),
+    )
+    .ok();
+    let run = shell(
+        &workspace,
+        r#"for app in cuda hip; do bazel-bin/${app}_app | sed -E 's, (-I|-isystem )bazel-out\S*,,g'; done"#,
+    );
     assert_snapshot!(run.stdout, @"");
 }
 
 #[test]
 fn what_is_wrong_is_said_before_anything_compiles() {
     let workspace = workspace();
-    let refused = |words: &str, texts| assert_refused(&workspace, &format!("-k {} {words}", toolkits(&workspace)), texts);
-    refused(":cuda_app :hip_app --@braze//gpu:cuda_archs=sm_91", &[
-        "--@braze//gpu:cuda_archs names the unknown architecture 'sm_91'.\n\
+    let refused =
+        |words: &str, texts| assert_refused(&workspace, &format!("-k {} {words}", toolkits(&workspace)), texts);
+    refused(
+        ":cuda_app :hip_app --@braze//gpu:cuda_archs=sm_91",
+        &[
+            "--@braze//gpu:cuda_archs names the unknown architecture 'sm_91'.\n\
          nvcc 12.9 ([TEMP]/kit/bin/nvcc) compiles for sm_80, sm_90a, sm_100, compute_90",
-        "none is named.\nName them with --@braze//gpu:hip_archs=NAME",
-    ]);
-    refused(":cuda_app :hip_app --repo_env=CUDAHOSTCXX=clang --@braze//gpu:hip_archs=gfx1100", &[
-        "cannot work with the host compiler /usr/bin/clang: unsupported clang version.\nName another with",
-        "unknown architecture 'gfx1100'.\n[TEMP]/kit/bin/hipcc compiles for gfx906, gfx90a",
-    ]);
+            "none is named.\nName them with --@braze//gpu:hip_archs=NAME",
+        ],
+    );
+    refused(
+        ":cuda_app :hip_app --repo_env=CUDAHOSTCXX=clang --@braze//gpu:hip_archs=gfx1100",
+        &[
+            "cannot work with the host compiler /usr/bin/clang: unsupported clang version.\nName another with",
+            "unknown architecture 'gfx1100'.\n[TEMP]/kit/bin/hipcc compiles for gfx906, gfx90a",
+        ],
+    );
     refused(":cuda_app --repo_env=CUDA_PATH=/absent", &["CUDA_PATH is '/absent', which is not"]);
     assert!(!workspace.path("bazel-bin/_objs").exists());
 }

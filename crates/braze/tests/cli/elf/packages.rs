@@ -24,7 +24,8 @@ const PACKAGES: &str = r#"
 
 #[test]
 fn singly_and_from_a_lock_file() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- MODULE.bazel --
         deb_archive = use_repo_rule("@braze//runtime:defs.bzl", "deb_archive")
         whl_archive = use_repo_rule("@braze//runtime:defs.bzl", "whl_archive")
@@ -43,7 +44,9 @@ fn singly_and_from_a_lock_file() {
         -- BUILD --
         genrule(name = "list", srcs = ["@a", "@b//:wheel/libb.so.2", "@c//:files", "@locked//:files"], outs = ["list.txt"],
                 cmd = "for f in $(SRCS); do echo $$f $$(cat $$f); done | sed -E 's,^external/([^/]*[~+])?,,' > $@")
-    "#, PACKAGES);
+    "#,
+        PACKAGES,
+    );
     let run = build(&workspace, ":list @locked//b @locked//c:lib/libc3.so").ok();
     assert!(run.stderr.contains("c.conda: conda's build directory stays written in lib/libc3.so"), "{run}");
     assert!(run.stderr.contains("a.deb: no label can name 1 of its files, such as doc/A::B.3"), "{run}");
@@ -52,7 +55,8 @@ fn singly_and_from_a_lock_file() {
 
 #[test]
 fn mistakes_are_named() {
-    let workspace = prepared(r#"
+    let workspace = prepared(
+        r#"
         -- MODULE.bazel --
         deb_archive = use_repo_rule("@braze//runtime:defs.bzl", "deb_archive")
         conda_archive = use_repo_rule("@braze//runtime:defs.bzl", "conda_archive")
@@ -66,12 +70,18 @@ fn mistakes_are_named() {
         {"packages": [{"name": "a", "path": "a.deb"}]}
         -- BUILD --
         [alias(name = name, actual = "@%s//:files" % name) for name in ["prefix", "sourceless", "kind", "ambiguous", "unpinned"]]
-    "#, PACKAGES);
-    assert_refused(&workspace, "-k :all", &[
-        "the prefix 'usr' is not in it; it has 'opt'",
-        "give either `urls` or `archive`",
-        "b.whl is no .conda package: it has no member pkg-*",
-        "has two packages called a; choose with `arch`",
-        "unpinned.json: package 1 has no \"sha256\"",
-    ]);
+    "#,
+        PACKAGES,
+    );
+    assert_refused(
+        &workspace,
+        "-k :all",
+        &[
+            "the prefix 'usr' is not in it; it has 'opt'",
+            "give either `urls` or `archive`",
+            "b.whl is no .conda package: it has no member pkg-*",
+            "has two packages called a; choose with `arch`",
+            "unpinned.json: package 1 has no \"sha256\"",
+        ],
+    );
 }
