@@ -85,3 +85,7 @@ copy_to_directory = rule(
     doc = "Gathers files into one directory. The filters and renamings apply in the order of their attributes.",
     attrs = copy_to_directory_lib.attrs,
 )
+
+def copy_to_directory_bin_action(*_args, **_kwargs):
+    """Lets the files that load this function of bazel-lib's be evaluated."""
+    fail("copy_to_directory_bin_action needs bazel-lib's own program, which cannot be downloaded under --offline")

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use braze_core::{Digest, Error, Hasher, Result, paths};
+use braze_core::{Digest, Error, Hasher, Label, Result, paths};
 
 use super::disk;
 
@@ -13,6 +13,8 @@ static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"
 pub(super) const BUILT_IN: [&str; 3] = ["bazel_tools", "braze", "local_config_platform"];
 /// Repositories that serve when the workspace has none of that name, or under `--offline` when its own is not at hand.
 pub(super) const STAND_BYS: [&str; 2] = ["platforms", "rules_cc"];
+/// The old and the new name of bazel-lib, whose stand-by serves only where it is declared.
+const BAZEL_LIB: [&str; 2] = ["aspect_bazel_lib", "bazel_lib"];
 
 /// The paths and contents of the files in one bundled folder.
 pub fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'static [u8])> {
@@ -26,7 +28,14 @@ pub(super) fn folder_for(repo: &str) -> Option<&'static str> {
 }
 
 pub(super) fn stand_by_for(name: &str) -> Option<&'static str> {
-    STAND_BYS.into_iter().find(|folder| *folder == name)
+    STAND_BYS.into_iter().find(|folder| *folder == name).or(BAZEL_LIB.contains(&name).then_some("bazel_lib"))
+}
+
+/// The file of `@braze` that takes the place of one of bazel-lib's, whose rule would download a program.
+pub(super) fn replacement(module: &str, file: Label) -> Option<Label> {
+    let replaced = [("lib", "copy_to_directory.bzl"), ("lib/private", "directory_path.bzl")];
+    let is_replaced = BAZEL_LIB.contains(&module) && replaced.contains(&(&file.package, &file.name));
+    is_replaced.then(|| Label::new("braze", "runtime", file.name))
 }
 
 /// Changes whenever any bundled file does.

@@ -146,6 +146,12 @@ impl Repositories {
         self.workspace.lock().settled.values().filter_map(|declaration| nested(&declaration.spec)).collect()
     }
 
+    /// The file that a `load` of `file` gets.
+    pub(crate) fn file_to_load(&self, file: Label) -> Label {
+        let module = || self.module(file.repo).map_or(file.repo, |(module, _)| module);
+        self.options.offline.then(|| bundled::replacement(&module(), file)).flatten().unwrap_or(file)
+    }
+
     /// The targets of `//external`: name, `actual` and place of each `bind()`.
     pub fn bindings(&self) -> Vec<(Name, Option<Label>, Location)> {
         self.workspace.lock().bindings.iter().map(|(bound, (actual, location))| (*bound, *actual, *location)).collect()
