@@ -19,6 +19,8 @@ GFX_ATTRS = {"gfx": attr.label(default = Label(":gfx"), providers = [_GfxInfo], 
 
 def _architecture(path):
     """The last one in `path`, with its xnack mode. MIOpen appends a count of units: `gfx90a68.db` is for `gfx90a`."""
+    if path.rpartition(".")[0].endswith("_fallback"):
+        return None
     for rest in reversed(path.split("gfx")[1:]):
         length = 4 if rest.startswith("1") else 3
         digits, tail = rest[:length], rest[length:]

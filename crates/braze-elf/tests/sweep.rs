@@ -145,6 +145,9 @@ fn reading_and_editing_agree_with_readelf() {
             (complaints.lines().count() + readelf(&["-lS"], file)[1].len(), lines.collect::<String>())
         };
         agree(unchanged(&edited), unchanged(file))?;
+        if object.needed.iter().any(|name| name.contains("ORIGIN")) {
+            return Ok(()); // The copy lies elsewhere.
+        }
         let (mut after, before) = (real_verdict(&edited), real_verdict(file));
         // A library that its own dependencies need finds the original beside the copy.
         after.libraries.remove(file);

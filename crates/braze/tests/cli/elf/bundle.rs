@@ -163,10 +163,15 @@ fn kernel_files_are_chosen_by_a_flag() {
         [genrule(name = name + "_list", srcs = [name + "_files"], outs = [name + ".txt"], cmd = "echo $(SRCS) > $@") for name in FLAGS]
         gfx_filter(name = "default", srcs = glob(["k/**"]))
     "#,
-        "mkdir k && cd k && touch Mapping.dat K.so-000-gfx90a-xnack{+,-}.hsaco gfx90a68.db T_gfx1201.co T_gfx942_fallback.dat",
+        "mkdir k && cd k && touch Mapping.dat K.so-000-gfx90a-xnack{+,-}.hsaco gfx90a68.db T_gfx1201.co T_fallback_gfx942.co U_gfx942_fallback.dat",
     );
     build(&workspace, ":all").ok();
-    assert_snapshot!(shell(&workspace, "cd bazel-bin; grep . {all,some,mode,none}.txt | sed s,k/,,g").stdout, @"");
+    assert_snapshot!(shell(&workspace, "cd bazel-bin; grep . {all,some,mode,none}.txt | sed s,k/,,g").stdout, @"
+    all.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_gfx1201.co T_gfx942_fallback.dat gfx90a68.db
+    some.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_gfx1201.co gfx90a68.db
+    mode.txt:K.so-000-gfx90a-xnack+.hsaco Mapping.dat gfx90a68.db
+    none.txt:Mapping.dat
+    ");
     let complaint = "names 'gfx1100', but the files are for gfx1201, gfx90a, gfx942";
     assert_refused(&workspace, ":default --@braze//runtime:gfx=gfx942,gfx1100", &[complaint]);
 }

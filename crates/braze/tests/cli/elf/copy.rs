@@ -68,7 +68,18 @@ fn filters_and_renamings_apply_in_order() {
         cat last/one plain/link.txt; test -x plain/a.txt
     "#,
     );
-    assert_snapshot!(run.stdout, @"");
+    assert_snapshot!(run.stdout, @"
+    plain: a.txt deep/er/b.dat link.txt made.txt q/q.txt sub/s.txt
+    foreign: lib/far.txt q/q.txt
+    named: q/q.txt sub/s.txt
+    roots: a.txt b.dat b/s.txt link.txt made.txt q/q.txt
+    patterns: a.txt deep/er/b.dat link.txt
+    prefixes: b.dat made.txt n/ew pink.txt q/q.txt s.txt
+    last: deep/er/b.dat one
+    trees: named/q/q.txt named/sub/s.txt plain/deep/er/b.dat
+    made
+    a
+    ");
 }
 
 #[test]

@@ -50,7 +50,19 @@ fn singly_and_from_a_lock_file() {
     let run = build(&workspace, ":list @locked//b @locked//c:lib/libc3.so").ok();
     assert!(run.stderr.contains("c.conda: conda's build directory stays written in lib/libc3.so"), "{run}");
     assert!(run.stderr.contains("a.deb: no label can name 1 of its files, such as doc/A::B.3"), "{run}");
-    assert_snapshot!(shell(&workspace, "cat bazel-bin/list.txt").stdout, @"");
+    assert_snapshot!(shell(&workspace, "cat bazel-bin/list.txt").stdout, @"
+    a/lib/absolute patched
+    a/lib/liba.so.1 patched
+    a/lib/liba.so.1.2 patched
+    b/wheel/libb.so.2
+    c/under/lib/libc3.so
+    locked/a/lib/absolute one
+    locked/a/lib/liba.so.1 one
+    locked/a/lib/liba.so.1.2 one
+    locked/b/wheel/inner/data
+    locked/b/wheel/libb.so.2
+    locked/c/lib/libc3.so
+    ");
 }
 
 #[test]
