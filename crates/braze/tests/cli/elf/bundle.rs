@@ -55,7 +55,35 @@ fn a_bundle_holds_the_closure_and_works_after_a_move() {
         grep -B3 $(sha256sum < moved/lib/libleaf.so.1 | cut -c-64) moved/braze-bundle.json | head -3
     "#,
     );
-    assert_snapshot!(run.stdout, @"");
+    assert_snapshot!(run.stdout, @r#"
+    amdgcn/bitcode/ocml.bc
+    braze-bundle.json
+    lib/libbraze_shim_92c0b2cf.so
+    lib/libleaf.so.1
+    lib/librocblas.so.4
+    lib/libsolver.so.0
+    lib/plugin.so
+    lib/rocblas/library/Kernels.so-000-gfx90a-xnack+.hsaco
+    lib/rocblas/library/Kernels.so-000-gfx90a-xnack-.hsaco
+    lib/rocblas/library/Mapping.dat
+    lib/rocblas/library/TensileLibrary_lazy_gfx90a.dat
+    NEEDED libleaf.so.1
+    NEEDED libc.so.6
+    SONAME librocblas.so.4
+    RPATH $ORIGIN
+    braze shim: libsolver.so -> [TEMP]/moved/lib/libsolver.so.0
+    42
+    The bundle is whole: 5 files, 0 errors, 0 warnings.
+    0
+      "environment": {
+        "OWN": "{bundle}/own",
+        "ROCBLAS_TENSILE_LIBPATH": "{bundle}/lib/rocblas/library",
+        "ROCM_PATH": "{bundle}"
+      },
+          "path": "lib/libleaf.so.1",
+          "source": "//:vendor/usr/lib/libleaf.so.1.2.3",
+          "package": "//",
+    "#);
 }
 
 #[test]
@@ -80,7 +108,14 @@ fn a_program_brings_the_libraries_that_it_was_linked_against() {
     build(&workspace, ":bundle").ok();
     let run =
         shell(&workspace, "files bazel-bin/bundle; braze audit --load bazel-bin/bundle -- bin/app | grep -A1 running");
-    assert_snapshot!(run.stdout, @"");
+    assert_snapshot!(run.stdout, @"
+    bin/app
+    braze-bundle.json
+    lib/liblibown.so
+    lib/libnew.so.1
+      running bin/app: ok
+        42
+    ");
 }
 
 #[test]
@@ -148,7 +183,17 @@ fn a_bundle_can_be_made_by_hand() {
         &workspace,
         "table bazel-bin/edited/plugin.so; ../host bazel-bin/tree/lib/plugin.so; patchelf --print-soname bazel-bin/own.so",
     );
-    assert_snapshot!(run.stdout, @"");
+    assert_snapshot!(run.stdout, @"
+    RUNPATH $ORIGIN
+    NEEDED libleaf.so.1
+    NEEDED libm.so.6
+    NEEDED libmy.so.0
+    NEEDED librocblas.so.4
+    NEEDED libc.so.6
+    SONAME plugin.so
+    42
+    own
+    ");
 }
 
 #[test]
@@ -167,10 +212,10 @@ fn kernel_files_are_chosen_by_a_flag() {
     );
     build(&workspace, ":all").ok();
     assert_snapshot!(shell(&workspace, "cd bazel-bin; grep . {all,some,mode,none}.txt | sed s,k/,,g").stdout, @"
-    all.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_gfx1201.co T_gfx942_fallback.dat gfx90a68.db
-    some.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_gfx1201.co gfx90a68.db
-    mode.txt:K.so-000-gfx90a-xnack+.hsaco Mapping.dat gfx90a68.db
-    none.txt:Mapping.dat
+    all.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_fallback_gfx942.co T_gfx1201.co U_gfx942_fallback.dat gfx90a68.db
+    some.txt:K.so-000-gfx90a-xnack+.hsaco K.so-000-gfx90a-xnack-.hsaco Mapping.dat T_gfx1201.co U_gfx942_fallback.dat gfx90a68.db
+    mode.txt:K.so-000-gfx90a-xnack+.hsaco Mapping.dat U_gfx942_fallback.dat gfx90a68.db
+    none.txt:Mapping.dat U_gfx942_fallback.dat
     ");
     let complaint = "names 'gfx1100', but the files are for gfx1201, gfx90a, gfx942";
     assert_refused(&workspace, ":default --@braze//runtime:gfx=gfx942,gfx1100", &[complaint]);

@@ -58,7 +58,10 @@ fn the_flags_choose_the_architectures() {
         &workspace,
         r#"for app in cuda hip; do bazel-bin/${app}_app | sed -E 's, (-I|-isystem )bazel-out\S*,,g'; done"#,
     );
-    assert_snapshot!(run.stdout, @"");
+    assert_snapshot!(run.stdout, @"
+    --compiler-bindir /usr/bin/gcc -Wno-deprecated-gpu-targets -x cu -Xcompiler -fPIC --generate-code=arch=compute_80,code=sm_80 --generate-code=arch=compute_90,code=compute_90 -O2 -DNDEBUG -DALL -std=c++17 -DDEP -DOWN -I. -isystem inc -lineinfo
+    -x hip -fPIC --offload-arch=gfx90a:xnack+ -O2 -DNDEBUG -DALL -std=c++17 -I.
+    ");
 }
 
 #[test]
