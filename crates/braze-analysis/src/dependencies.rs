@@ -29,7 +29,9 @@ impl Subject {
             }
         }
         exec.resolve_required()?;
+        let repos = &self.analyzer.loader.repos;
         let follow = |edge: Edge| {
+            repos.refuse_stub(edge.attr.name, edge.label).map_err(|error| self.while_naming(edge.attr, error))?;
             let declared = near(edge.label).map_or_else(|| self.analyzer.loader.target(edge.label), Ok);
             let declared = declared.map_err(|error| self.while_naming(edge.attr, error))?;
             let mut key = Key::new(edge.label, edge.config);
@@ -42,7 +44,7 @@ impl Subject {
             }
             Ok(Dependency { attribute: edge.attr.name, target, split: edge.split })
         };
-        edges.into_iter().map(follow).collect()
+        repos.downloads.gather(edges.into_iter().map(follow))
     }
 
     /// A failure with a place of its own is the same for all who meet it, and so is reported once.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use braze_core::{Error, Result, pool, report};
 
-use crate::{Checksum, Rewriter, cache, http, url};
+use crate::{Checksum, Rewriter, archive, cache, http, url};
 
 /// Looks up a variable of the environment.
 pub type Variables = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -91,7 +91,16 @@ impl Downloader {
         let scratch = fs::create_dir_all(folder).and_then(|()| tempfile::tempdir_in(folder)).map_err(unwritable)?;
         let file = scratch.path().join("file");
         let checksum = self.download(request, &file)?;
-        cache::store(folder, &checksum, "", &file).map_err(unwritable)?;
+        // Under its own name an archive is easy to find, and Bazel's --distdir finds it too.
+        let name = request.urls.first().map(|url| url::file_name(url)).filter(|name| archive::check_name(name).is_ok());
+        let is_free = |path: &PathBuf| {
+            !path.exists() || Checksum::of_file(path, Some(&checksum)).is_ok_and(|there| there == checksum)
+        };
+        match name.map(|name| folder.join(name)).filter(is_free) {
+            Some(path) => fs::rename(&file, path),
+            None => cache::store(folder, &checksum, "", &file),
+        }
+        .map_err(unwritable)?;
         request
             .urls
             .iter()
@@ -117,12 +126,27 @@ impl Downloader {
             let vendored = cache::find(folder, &wanted, "");
             names().map(|name| folder.join(name)).chain(vendored)
         });
-        let is_right = |file: &PathBuf| {
-            file.is_file()
-                && copy(file, partial).is_ok()
-                && Checksum::of_file(partial, Some(&wanted)).is_ok_and(|found| found == wanted)
+        let mut misfits = Vec::new();
+        let mut is_right = |file: &PathBuf| {
+            let copied =
+                file.is_file().then(|| copy(file, partial).and_then(|()| Checksum::of_file(partial, Some(&wanted))));
+            let found = copied.and_then(Result::ok);
+            misfits.extend(found.clone().filter(|found| *found != wanted).map(|found| (file.clone(), found)));
+            found.as_ref() == Some(&wanted)
         };
-        cached.chain(distributed).find(is_right).map(|_| wanted.clone())
+        if cached.chain(distributed).any(|file| is_right(&file)) {
+            return Some(wanted);
+        }
+        misfits.dedup();
+        for (file, found) in misfits {
+            report::warning(format_args!("{} is not used: {}", file.display(), mismatch(&found, &wanted)));
+        }
+        None
+    }
+
+    /// Keeps a file that was got by other means as the answer to `request`.
+    pub fn adopt(&self, request: &Request, file: &Path) -> io::Result<Checksum> {
+        Checksum::of_file(file, None).inspect(|checksum| self.keep(request, checksum, file))
     }
 
     fn keep(&self, request: &Request, checksum: &Checksum, file: &Path) {
@@ -152,11 +176,11 @@ impl Downloader {
         if let Some(file) = url::local_path(url) {
             return copy(&file, partial).map_err(|cause| Failure::io("read", &file, &cause));
         }
-        if !matches!(url::split(url), Some(("http" | "https", _, _))) {
-            return Err(Failure::new(FailureKind::Other, "only http, https and file URLs are supported".to_owned()));
-        }
         if self.options.offline {
             return Err(Failure::new(FailureKind::Offline, "not tried because of --offline".to_owned()));
+        }
+        if !matches!(url::split(url), Some(("http" | "https", _, _))) {
+            return Err(Failure::new(FailureKind::Other, "only http, https and file URLs are supported".to_owned()));
         }
         report::progress(format_args!("Downloading {url}"));
         let get =
@@ -194,9 +218,11 @@ fn verify(request: &Request, file: &Path) -> Result<Checksum, Failure> {
     let found =
         Checksum::of_file(file, request.checksum.as_ref()).map_err(|cause| Failure::io("read", file, &cause))?;
     match &request.checksum {
-        Some(wanted) if *wanted != found => {
-            Err(Failure::new(FailureKind::Other, format!("checksum mismatch: it was {found} but wanted {wanted}")))
-        }
+        Some(wanted) if *wanted != found => Err(Failure::new(FailureKind::Other, mismatch(&found, wanted))),
         _ => Ok(found),
     }
+}
+
+fn mismatch(found: &Checksum, wanted: &Checksum) -> String {
+    format!("checksum mismatch: it was {found} but wanted {wanted}")
 }

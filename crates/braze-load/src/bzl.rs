@@ -54,7 +54,7 @@ impl Loader {
         let load = |(load, label): (&Load, &Label)| {
             self.visible_module(*label, file.package_id()).map_err(|error| error.at(load.location))
         };
-        let modules = program.loads().iter().zip(&labels).map(load).collect::<Result<Vec<_>>>()?;
+        let modules = self.repos.downloads.gather(program.loads().iter().zip(&labels).map(load))?;
         let module =
             program.evaluate(thread, file, mapping.clone(), globals, &mut |load| Ok(modules[load.index].clone()))?;
         Ok((module, labels))
@@ -75,6 +75,9 @@ impl Loader {
     }
 
     fn evaluate_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
+        if let Some(module) = self.repos.stubbed_bzl(self, label)? {
+            return Ok(Box::leak(Box::new(Bzl { module, loads: Vec::new(), visibility: None })));
+        }
         // A repository's failure is passed on as it is, so that it is reported once.
         self.repo_files(label.repo)?;
         let path = self.source_path(label).map_err(|error| error.context(format_args!("cannot load '{label}'")))?;

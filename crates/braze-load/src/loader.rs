@@ -71,6 +71,7 @@ pub struct Loader {
     pub(crate) build_files: OnceMap<PackageId, Option<&'static str>>,
     pub(crate) bzls: OnceMap<Label, &'static Bzl>,
     packages: OnceMap<PackageId, &'static Package>,
+    stand_in_targets: OnceMap<Label, &'static Target>,
 }
 
 impl Loader {
@@ -92,6 +93,7 @@ impl Loader {
             build_files: OnceMap::new("packages"),
             bzls: OnceMap::new("extension files"),
             packages: OnceMap::new("packages"),
+            stand_in_targets: OnceMap::new("packages"),
         }));
         loader.repos.prepare(loader).map(|()| loader)
     }
@@ -119,6 +121,9 @@ impl Loader {
 
     pub fn target(&'static self, label: Label) -> Result<&'static Target> {
         let package = self.package(label.package_id())?;
+        if package.find(label.name).is_none() && self.repos.is_stand_in(label.repo) {
+            return self.stand_in_targets.get(&label, || build::stand_in::target(self, label));
+        }
         package.find(label.name).ok_or_else(|| {
             let (name, path, build_file) = (label.name, label.package, package.build_path());
             let error = error!(

@@ -89,7 +89,7 @@ impl Program {
         // Every frame and function refers to this, from any thread, so it is not reference-counted.
         let file = Box::leak(Box::new(FileInfo { path: self.path, label, mapping }));
         let values = eval::run_file(self, thread, file, globals, load)?;
-        Ok(Module(Arc::new(ModuleData { file, values })))
+        Ok(Module(Arc::new(ModuleData { file, values, make_up: None })))
     }
 }
 
@@ -100,9 +100,21 @@ pub struct Module(Arc<ModuleData>);
 struct ModuleData {
     file: &'static FileInfo,
     values: NameMap<Value>,
+    make_up: Option<Box<dyn Fn(Name) -> Value + Send + Sync>>,
 }
 
 impl Module {
+    /// A file from which any symbol can be loaded.
+    pub fn with_any_symbol(file: FileInfo, make_up: impl Fn(Name) -> Value + Send + Sync + 'static) -> Self {
+        let (file, values) = (Box::leak(Box::new(file)), NameMap::default());
+        Module(Arc::new(ModuleData { file, values, make_up: Some(Box::new(make_up)) }))
+    }
+
+    /// What a `load` statement gets.
+    pub(crate) fn import(&self, name: Name) -> Option<Value> {
+        self.get(name).cloned().or_else(|| Some(self.0.make_up.as_ref()?(name)))
+    }
+
     pub fn file(&self) -> &'static FileInfo {
         self.0.file
     }

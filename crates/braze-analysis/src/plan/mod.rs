@@ -45,6 +45,7 @@ impl Analyzer {
         let aspects = self.top_level_aspects()?;
         let mut roots: Vec<Target> = run_under.into_iter().collect();
         let mut targets = Vec::new();
+        let mut postponed = None;
         for wanted in &selected {
             let analysed = self.configured(wanted.label, config).and_then(|target| self.with_aspects(target, &aspects));
             match analysed.and_then(|target| Ok((target, self.request(target, wanted, run_under)?))) {
@@ -55,12 +56,17 @@ impl Analyzer {
                     roots.push(target);
                     targets.push(requested);
                 }
+                // The other targets may lack other downloads, which the one message should name too.
+                Err(error) if !keeps_going && self.loader.repos.downloads.any_is_missing() => {
+                    _ = postponed.get_or_insert(error)
+                }
                 Err(error) => {
                     tolerate(error)?;
                     targets.push(unbuilt(wanted.label, Request::Failed));
                 }
             }
         }
+        postponed.map_or(Ok(()), Err)?;
         let makers = actions::Makers::of(self, &roots)?;
         let builds = self.invocation.flags.bool("build");
         Ok(Plan {

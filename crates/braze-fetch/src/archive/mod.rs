@@ -99,6 +99,26 @@ pub fn extract_chosen(archive: &Path, name: &str, folder: &Path, layout: &Layout
     unpack().map_err(|cause: io::Error| error!("cannot extract {name}: {cause}"))
 }
 
+/// Writes a tar file of `folder` that depends only on the names, contents and executable bits in it.
+pub fn pack(folder: &Path, archive: &Path) -> io::Result<()> {
+    fn add(builder: &mut tar::Builder<impl io::Write>, root: &Path, folder: &Path) -> io::Result<()> {
+        let names = root.join(folder).read_dir()?.map(|entry| Ok(entry?.file_name()));
+        for name in names.collect::<io::Result<std::collections::BTreeSet<_>>>()? {
+            let (name, path) = (folder.join(&name), root.join(folder).join(&name));
+            builder.append_path_with_name(&path, &name)?;
+            if path.symlink_metadata()?.is_dir() {
+                add(builder, root, &name)?;
+            }
+        }
+        Ok(())
+    }
+    let mut builder = tar::Builder::new(io::BufWriter::new(File::create(archive)?));
+    builder.follow_symlinks(false);
+    builder.mode(tar::HeaderMode::Deterministic);
+    add(&mut builder, folder, Path::new(""))?;
+    io::Write::flush(&mut builder.into_inner()?)
+}
+
 fn decompress(file: File, compression: Compression) -> io::Result<Box<dyn Read>> {
     let file = BufReader::with_capacity(1 << 17, file);
     Ok(match compression {

@@ -7,6 +7,7 @@ mod existing;
 mod functions;
 mod instantiate;
 mod outputs;
+pub(crate) mod stand_in;
 mod symbolic;
 
 use std::sync::Arc;
@@ -32,6 +33,9 @@ pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'s
     if let Some(real) = loader.in_nested_repo(id) {
         let error = error!("no such package '{}': its folder belongs to the repository @{}", id.path, real.repo);
         return Err(error.with_hint(format!("did you mean '{real}'?")));
+    }
+    if loader.repos.is_stand_in(id.repo) && !id.path.is_empty() {
+        return stand_in::empty_package(loader, id);
     }
     let build_file = id.label(loader.build_file_name(id)?.ok_or_else(|| loader.no_such_package(id))?);
     let path = loader.source_path(build_file)?;

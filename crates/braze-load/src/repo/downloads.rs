@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use braze_core::{Error, Name};
-use braze_fetch::{Checksum, Request};
+use braze_core::{Error, Name, Result};
+use braze_fetch::{Checksum, FailureKind, Request};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -12,25 +12,44 @@ pub struct Download {
     /// The repository or module extension that asked for it.
     pub owner: Name,
     pub urls: Vec<String>,
-    /// In the form `sha256-BASE64`. Absent only if the file is missing and nothing pins it.
+    /// In the form `sha256-BASE64`. Absent only if the file was not to be had and nothing pins it.
     pub integrity: Option<String>,
     pub is_pinned: bool,
-    /// Part of a registry's index, as opposed to sources.
-    pub is_registry_file: bool,
-    pub is_missing: bool,
+    pub availability: Availability,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Availability {
+    Present,
+    /// Not at hand under `--offline`.
+    Missing,
+    Failed,
 }
 
 impl Download {
-    /// `found` is the checksum of the file, if it was to be had.
-    pub(super) fn new(owner: Name, request: &Request, found: Option<&Checksum>) -> Self {
+    pub(super) fn new(owner: Name, request: &Request, outcome: Result<&Checksum, FailureKind>) -> Self {
         Self {
             owner,
             urls: request.urls.clone(),
-            integrity: found.or(request.checksum.as_ref()).map(Checksum::integrity),
+            integrity: outcome.ok().or(request.checksum.as_ref()).map(Checksum::integrity),
             is_pinned: request.checksum.is_some(),
-            is_registry_file: false,
-            is_missing: found.is_none(),
+            availability: match outcome {
+                Ok(_) => Availability::Present,
+                Err(FailureKind::Offline) => Availability::Missing,
+                Err(_) => Availability::Failed,
+            },
         }
+    }
+
+    /// Whether it is part of a registry's index, as opposed to sources.
+    pub fn is_registry_file(&self) -> bool {
+        let names = ["MODULE.bazel", "source.json", "metadata.json", "bazel_registry.json"];
+        self.urls.iter().all(|url| names.contains(&braze_fetch::url_file_name(url)))
+    }
+
+    fn is_missing(&self) -> bool {
+        self.availability == Availability::Missing
     }
 
     pub fn checksum(&self) -> Option<Checksum> {
@@ -54,7 +73,20 @@ impl Downloads {
 
     /// Forgets what `owner` missed, now that something stands in for it. Says whether there was anything.
     pub(super) fn forgive(&self, owner: Name) -> bool {
-        self.0.lock().extract_if(.., |download| download.owner == owner && download.is_missing).count() > 0
+        self.0.lock().extract_if(.., |download| download.owner == owner && download.is_missing()).count() > 0
+    }
+
+    /// Collects `results`. After a failure for want of a download it goes on, so that one run names all that are missing.
+    pub fn gather<T>(&self, mut results: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+        let gathered = results.by_ref().collect::<Result<Vec<T>>>();
+        if gathered.is_err() && self.any_is_missing() {
+            results.for_each(drop);
+        }
+        gathered
+    }
+
+    pub fn any_is_missing(&self) -> bool {
+        self.0.lock().iter().any(Download::is_missing)
     }
 
     /// Sorted by owner.
@@ -67,7 +99,7 @@ impl Downloads {
 
     /// One message that names everything which was needed and not at hand.
     pub fn missing_message(&self) -> Option<Error> {
-        let missing: Vec<_> = self.all().into_iter().filter(|download| download.is_missing).collect();
+        let missing: Vec<_> = self.all().into_iter().filter(Download::is_missing).collect();
         let mut message = match missing.len() {
             0 => return None,
             1 => "--offline: 1 download is not at hand:".to_owned(),

@@ -22,6 +22,14 @@ pub enum Source {
     Bundled(&'static str),
 }
 
+impl Source {
+    /// braze's own in place of one that the workspace asks for.
+    pub fn stand_by(folder: &'static str) -> Self {
+        report::warning(format_args!("@{folder} is not at hand under --offline, so braze's own is used in its place"));
+        Self::Bundled(folder)
+    }
+}
+
 pub struct Fetched {
     pub root: PathBuf,
     /// Changes whenever the repository is made from something else.
@@ -34,8 +42,7 @@ impl Repositories {
             let fetched = self.source(loader, repo).and_then(|source| self.make(loader, repo, &source));
             match (fetched, self.stand_by(repo)) {
                 (Err(_), Some(folder)) if self.downloads.forgive(repo) => {
-                    report::warning(format_args!("@{folder} is not at hand, so braze's own is used in its place"));
-                    self.make(loader, repo, &Source::Bundled(folder))
+                    self.make(loader, repo, &Source::stand_by(folder))
                 }
                 (fetched, _) => fetched,
             }

@@ -22,6 +22,9 @@ impl Repositories {
 
     fn new_mapping(&self, loader: &'static Loader, repo: Name) -> Result<RepoMapping> {
         let graph = self.graph.get();
+        if self.is_stand_in(repo) {
+            return Ok(RepoMapping::identity());
+        }
         if let Some(graph) = graph.filter(|_| !repo.is_empty()) {
             if let Some(module) = graph.module(repo).filter(|module| !module.is_stand_by()) {
                 return Ok(module.mapping.clone());
@@ -31,7 +34,8 @@ impl Repositories {
             }
         }
         let workspace = self.workspace.lock();
-        let own_name = workspace.name.map(|own| (own, name("")));
+        let unnamed = self.options.reads_workspace_file.then(|| name("__main__"));
+        let own_name = workspace.name.or(unnamed).map(|own| (own, name("")));
         let of_root = graph
             .map(|graph| [&graph.host_cc_names()[..], &graph.root().mapping.entries()].concat())
             .unwrap_or_default();
@@ -47,8 +51,9 @@ impl Repositories {
         Ok(match graph {
             Some(graph) if is_ours => RepoMapping::with_fallback(graph.names_for_built_ins()),
             Some(_) if repo.is_empty() && workspace.is_finished => {
-                let overridden = self.options.repository_overrides.keys().filter(|_| self.options.reads_workspace_file);
-                let declared = workspace.settled.keys().chain(overridden).map(|declared| (*declared, *declared));
+                let from_flags = self.options.repository_overrides.keys().copied().chain(self.stand_ins.names());
+let from_flags = from_flags.filter(|_| self.options.reads_workspace_file);
+                let declared = workspace.settled.keys().copied().chain(from_flags).map(|declared| (declared, declared));
                 RepoMapping::strict(repo, declared.chain(own_name).chain(of_root))
             }
             _ => {

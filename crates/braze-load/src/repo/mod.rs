@@ -11,6 +11,7 @@ pub mod module;
 mod options;
 mod record;
 mod rule;
+mod stand_in;
 mod workspace;
 
 use std::path::PathBuf;
@@ -26,11 +27,12 @@ use braze_starlark::{Globals, Module, Semantics};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-pub use self::downloads::{Download, Downloads};
 pub use self::options::cache_folder;
+pub use self::downloads::{Availability, Download, Downloads};
 use self::fetch::{Fetched, Source};
 use self::module::{Generated, ModuleGraph};
 use self::options::Options;
+use self::stand_in::StandIns;
 use self::workspace::Workspace;
 use crate::{Loader, TargetPattern};
 
@@ -48,6 +50,7 @@ pub struct Repositories {
     pub downloader: Downloader,
     pub downloads: Downloads,
     options: Options,
+    stand_ins: StandIns,
     /// Set under Bzlmod, before WORKSPACE runs.
     graph: OnceLock<ModuleGraph>,
     /// Overridden modules, which are fetched in order to make the graph.
@@ -79,6 +82,7 @@ impl Repositories {
         Ok(Self {
             downloader: options.downloader(invocation, &observer)?,
             downloads: Downloads::default(),
+            stand_ins: StandIns::new(&options.flags)?,
             options,
             graph: OnceLock::new(),
             early_sources: Mutex::default(),
@@ -96,9 +100,10 @@ impl Repositories {
         let prepare = || {
             if self.options.bzlmod {
                 let graph = ModuleGraph::resolve(loader)?;
-                self.graph.get_or_init(|| graph);
+                let graph = self.graph.get_or_init(|| graph);
+                graph.imports_from(|file| self.is_stub(file.repo)).into_iter().for_each(|repo| self.stand_ins.add_stub(repo));
             }
-            workspace::evaluate(loader)
+            workspace::evaluate(loader).map(|()| self.warn_of_unknown_names())
         };
         prepare().inspect_err(|_| braze_core::pool::settle()).map_err(|error| match self.missing_message() {
             Some(missing) => error.location().into_iter().fold(missing, Error::at),
@@ -173,6 +178,9 @@ impl Repositories {
         let workspace = self.workspace.lock();
         all.insert(all.len().min(1), workspace.registered.clone());
         all.push(workspace.registered_by_default.clone());
+        for patterns in all.iter_mut().flat_map(|registered| [&mut registered.toolchains, &mut registered.platforms]) {
+            patterns.retain(|pattern| !self.is_stand_in(pattern.repo()));
+        }
         all
     }
 
@@ -190,8 +198,8 @@ impl Repositories {
         let mut all: Vec<_> =
             workspace.iter().filter(|(_, declared)| !declared.is_default).map(|(repo, _)| *repo).collect();
         if let Some(graph) = self.graph.get() {
-            all.extend(graph.modules().skip(1).map(|module| module.repo));
-            for extension in graph.extensions() {
+            all.extend(graph.modules().skip(1).filter(|module| !module.is_implied).map(|module| module.repo));
+            for extension in graph.extensions().filter(|extension| graph.is_needed(extension) && !self.is_stub(extension.file.repo)) {
                 let generated = self.generated(loader, graph, extension)?;
                 all.extend(generated.specs.keys().map(|repo| extension.repo_name(*repo)));
             }
@@ -205,6 +213,9 @@ impl Repositories {
     }
 
     fn source(&self, loader: &'static Loader, repo: Name) -> Result<Source> {
+        if let Some(source) = self.stand_in_source(loader, repo)? {
+            return Ok(source);
+        }
         if let Some(folder) = self.overriding_folder(repo) {
             return Ok(Source::Folder(folder.clone(), "--override_repository".to_owned()));
         }

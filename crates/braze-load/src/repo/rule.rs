@@ -1,6 +1,6 @@
 //! Repository rules, and their uses.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use braze_core::{Label, Location, Name, Result, bail, did_you_mean, error};
 use braze_starlark::{Args, Callable, Object, Printer, Thread, Value};
@@ -19,13 +19,21 @@ pub struct RepoRule {
     pub configures: bool,
 }
 
+/// Every repository rule accepts these, and only its own code gives them a meaning.
+static COMMON_ATTRS: LazyLock<Attrs> = LazyLock::new(|| {
+    let lists = ["applicable_licenses", "compatible_with", "features", "restricted_to", "tags"].map(Attr::strings);
+    let texts = ["deprecation", "generator_function", "generator_location", "generator_name"].map(Attr::string);
+    let others = [Attr::bool("testonly"), Attr::labels("visibility"), Attr::string_dict("exec_properties")];
+    lists.into_iter().chain(texts).chain(others).map(|attr| &*Box::leak(Box::new(attr))).collect()
+});
+
 /// `repository_rule()`
 pub fn define(_: &mut Thread, mut args: Args) -> Result<Value> {
     let Callable(implementation) = args.required("implementation")?;
     let rule = RepoRule {
         name: ExportedName::default(),
         implementation,
-        attrs: declared_attrs(&mut args)?,
+        attrs: COMMON_ATTRS.iter().chain(declared_attrs(&mut args)?.iter()).copied().collect(),
         environ: args.named_or_default("environ")?,
         is_local: args.named_or_default("local")?,
         configures: args.named_or_default("configure")?,
@@ -92,22 +100,6 @@ pub struct Spec {
 /// The attributes that were given, in the order of the call.
 pub type Values = Vec<(Name, AttrValue)>;
 
-/// Every repository rule accepts these, and none of them does anything.
-const INERT_ATTRS: [&str; 12] = [
-    "applicable_licenses",
-    "compatible_with",
-    "deprecation",
-    "exec_properties",
-    "features",
-    "generator_function",
-    "generator_location",
-    "generator_name",
-    "restricted_to",
-    "tags",
-    "testonly",
-    "visibility",
-];
-
 impl Spec {
     pub fn new(
         rule: Arc<RepoRule>,
@@ -121,7 +113,6 @@ impl Spec {
             None => bail!("missing value for mandatory attribute 'name' in '{kind}' rule"),
         };
         check_repo_name(&name)?;
-        kwargs.retain(|(key, _)| rule.attrs.find(key).is_some() || !INERT_ATTRS.contains(&key.as_str()));
         let values =
             convert(&rule.attrs, kwargs, labels).map_err(|error| error.context(format_args!("{kind} '{name}'")))?;
         Ok(Self { rule, name, values, location })

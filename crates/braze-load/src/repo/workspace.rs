@@ -34,6 +34,10 @@ pub struct Declaration {
 }
 
 impl Workspace {
+    pub fn has(&self, repo: Name) -> bool {
+        self.latest.contains_key(&repo)
+    }
+
     fn settle(&mut self) {
         for (repo, declaration) in self.latest.iter().skip(self.settled.len()) {
             self.settled.insert(*repo, declaration.clone());

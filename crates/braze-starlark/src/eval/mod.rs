@@ -129,13 +129,13 @@ impl Interpreter<'_> {
     }
 
     fn import(&mut self, request: &Load, module: &Module, target: &Expr, original: Name) -> Result<()> {
-        let Some(value) = module.get(original) else {
+        let Some(value) = module.import(original) else {
             let public = module.iter().map(|(name, _)| name.as_str()).filter(|name| !name.starts_with('_'));
             let suggestion = did_you_mean(&original, public);
             let error = error!("file '{}' does not contain symbol '{original}'{suggestion}", request.module);
             return Err(self.locate(target.position, error));
         };
-        self.assign(target, value.clone(), target.position)
+        self.assign(target, value, target.position)
     }
 
     /// Tells the values just assigned to `target` their names.

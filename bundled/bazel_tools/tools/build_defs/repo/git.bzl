@@ -46,13 +46,28 @@ def _check_out(ctx, reference):
         _git(ctx, "-c", "protocol.file.allow=always", "submodule", "update", "--init", "--checkout", *recursive)
     ctx.delete(_CHECKOUT + "/.git")
 
+def _obtain(ctx, reference):
+    """A checkout from another machine counts as a download, which can be vendored."""
+    remote = ctx.attr.remote
+    if ":" not in remote or remote.startswith(("/", "file:")):
+        _check_out(ctx, reference)
+        return
+    sparse = ctx.attr.sparse_checkout_patterns + ([ctx.read(ctx.attr.sparse_checkout_file)] if ctx.attr.sparse_checkout_file else [])
+    variant = ["submodules"] if ctx.attr.init_submodules else []
+    variant += ["all-submodules"] if ctx.attr.recursive_init_submodules else []
+    variant += ["sparse=%d" % hash("\n".join(sparse))] if sparse else []
+    url = "git+%s#%s" % (remote, "&".join([reference] + variant))
+    if not ctx._restore_checkout(_CHECKOUT, url):
+        _check_out(ctx, reference)
+        ctx._keep_checkout(_CHECKOUT, url)
+
 def _git_repository(ctx):
     forms = (("", ctx.attr.commit), ("refs/tags/", ctx.attr.tag), ("refs/heads/", ctx.attr.branch))
     references = [prefix + name for prefix, name in forms if name]
     if len(references) != 1 or references[0].startswith("-"):
         fail("Exactly one of commit, tag, or branch must be provided")
     if not ctx._copy_given_source(_CHECKOUT):
-        _check_out(ctx, references[0])
+        _obtain(ctx, references[0])
     top = ctx.path(_CHECKOUT + "/" + ctx.attr.strip_prefix)
     if not top.is_dir:
         fail("strip_prefix at %s does not exist in repo" % ctx.attr.strip_prefix)

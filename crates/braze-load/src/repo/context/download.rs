@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use braze_core::{Digest, Error, Result, bail, error, pool, report};
 use braze_fetch::archive::{self, Layout};
-use braze_fetch::{Checksum, FailureKind, Request};
+use braze_fetch::{Checksum, Request};
 use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
 use indexmap::IndexMap;
 
@@ -144,8 +144,7 @@ impl Work {
             (None, url) => with_type(url.map_or("archive", |url| braze_fetch::url_file_name(url)), &kind),
         };
         archive::check_name(&name)?;
-        let beside = self.folder.parent().unwrap_or(&self.folder);
-        let scratch = tempfile::tempdir_in(beside).map_err(|cause| Error::io("write to", beside, &cause))?;
+        let scratch = self.scratch_folder()?;
         let file = scratch.path().join("archive");
         let outcome = self.obtain(&order.request, given, &file);
         if outcome.is_ok() {
@@ -166,6 +165,12 @@ impl Work {
     pub fn copy_given_source(&self, _: &mut Thread, args: Args) -> Result<bool> {
         let output = self.resolve_inside(&args.single("output")?)?;
         self.take_given_source()?.map_or(Ok(false), |given| disk::copy_sources(&given, &output).map(|()| true))
+    }
+
+    /// Outside the repository, so that nothing is left in it, and on the same disk.
+    pub(super) fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+        let beside = self.folder.parent().unwrap_or(&self.folder);
+        tempfile::tempdir_in(beside).map_err(|cause| Error::io("write to", beside, &cause))
     }
 
     fn take_given_source(&self) -> Result<Option<PathBuf>> {
@@ -193,9 +198,7 @@ impl Work {
             self.depend_on_path(&file, Input::Contents);
         }
         let outcome = self.loader.repos.downloader.download(request, destination);
-        if !matches!(&outcome, Err(failure) if failure.kind != FailureKind::Offline) {
-            self.downloads.lock().push(Download::new(self.owner, request, outcome.as_ref().ok()));
-        }
+        self.downloads.lock().push(Download::new(self.owner, request, outcome.as_ref().map_err(|failure| failure.kind)));
         outcome.map_err(|failure| failure.error)
     }
 

@@ -15,7 +15,7 @@ use braze_core::{Error, Result, bail, pool, report};
 use braze_starlark::{Args, Struct, Thread, Value, text};
 use indexmap::IndexMap;
 
-use super::Work;
+use super::{Work, no_network};
 use crate::repo::disk;
 use crate::repo::record::Input;
 
@@ -63,7 +63,7 @@ impl Work {
             };
         }
         if options.offline {
-            command.env("GIT_ALLOW_PROTOCOL", "file").env("PIP_NO_INDEX", "1");
+            no_network::deny(&mut command);
         }
 
         let outcome = pool::blocking(|| run(&mut command, timeout));

@@ -1,8 +1,10 @@
 //! What a running repository rule or module extension can do: `repository_ctx`, and the part that `module_ctx` shares.
 
+mod checkout;
 mod download;
 mod execute;
 mod files;
+mod no_network;
 mod path;
 
 use std::ops::Deref;
@@ -18,7 +20,7 @@ use parking_lot::Mutex;
 use self::path::RepoPath;
 use super::record::{Input, Record};
 use super::rule::{self, Spec};
-use super::{Download, bundled};
+use super::{Availability, Download, bundled};
 use crate::Loader;
 
 /// One run of a repository rule or module extension.
@@ -72,7 +74,7 @@ impl Work {
         }
         let mut record = Record::default();
         record.inputs = std::mem::take(&mut *self.inputs.lock()).into_iter().collect();
-        record.downloads = downloads.into_iter().filter(|download| !download.is_missing).collect();
+        record.downloads = downloads.into_iter().filter(|download| download.availability == Availability::Present).collect();
         Ok(record)
     }
 
@@ -218,6 +220,8 @@ impl Object for RepositoryCtx {
 
     methods!(
         _copy_given_source = copy_given_source,
+        _keep_checkout = keep_checkout,
+        _restore_checkout = restore_checkout,
         delete,
         download,
         download_and_extract,

@@ -73,10 +73,6 @@ impl Object for RepoPath {
     }
 
     fn write_repr(&self, out: &mut Printer) {
-        out.quoted(&self.path.to_string_lossy());
-    }
-
-    fn write_str(&self, out: &mut Printer) {
         out.push(&self.path.to_string_lossy());
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use braze_core::observed::PathKind;
-use braze_core::{Error, Location, Name, Result, bail, error, name, paths, pool, report};
+use braze_core::{Error, Location, Name, Result, bail, did_you_mean, error, name, paths, pool, report};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
@@ -69,12 +69,13 @@ impl Discovery {
         // A workspace that needs no registry is not sent to one for the sake of Bazel's tools.
         let uses_registry = discovery.found.values().any(|module| matches!(module.origin, Origin::Registry(_)));
         let is_overridden = |dep: &Dependency| discovery.target(dep).version.is_empty();
-        let implied: Vec<_> = implied::dependencies(loader.repos.options.dialect)
+        let implied: Vec<_> = implied::dependencies(loader.repos.options.dialect, &discovery.registries.lockfile)
             .filter(|dep| uses_registry || is_overridden(dep))
             .collect();
         discovery.explore(implied.clone(), false)?;
         discovery.implied =
             implied.into_iter().filter(|dep| discovery.found.contains_key(&discovery.target(dep))).collect();
+        discovery.warn_of_idle_overrides();
         Ok(discovery)
     }
 
@@ -85,6 +86,16 @@ impl Discovery {
             Some(Override::Single { version: Some(version), .. }) => Key { version: *version, ..dep.key },
             Some(given) if given.bypasses_registries() => Key { version: Version::default(), ..dep.key },
             _ => dep.key,
+        }
+    }
+
+    fn warn_of_idle_overrides(&self) {
+        let present = || self.found.keys().map(|key| key.name.as_str());
+        for module in self.loader.repos.options.module_overrides.keys().filter(|module| **module != self.root.name) {
+            if !present().any(|known| known == module.as_str()) {
+                let warning = error!("--override_module names '{module}', on which nothing depends");
+                report::warning(warning.with_optional_hint(did_you_mean(module, present())));
+            }
         }
     }
 
@@ -184,6 +195,9 @@ impl Discovery {
 
     fn load(&self, key: Key, required: bool) -> Result<Discovered, Lack> {
         let (repos, given) = (&self.loader.repos, self.root.overrides.get(&key.name));
+        if self.aliases(key.name).any(|alias| repos.stand_ins.replaces(alias)) {
+            return Ok(Discovered { file: Arc::new(ModuleFile::bare(key)), origin: Origin::Given });
+        }
         if given.is_some_and(Override::bypasses_registries) {
             let repo = names::of_overridden(&repos.options, key.name);
             return Ok(self.load_from_folder(key, &repos.root(self.loader, repo)?, Origin::Overridden)?);
@@ -224,20 +238,20 @@ impl Discovery {
         Err(error!("module {key} not found in registries:{tried}").with_hint(hint).into())
     }
 
+    /// The names by which flags may call a module.
+    fn aliases(&self, module: Name) -> impl Iterator<Item = Name> {
+        let deps = self.root.deps.iter().filter(move |dep| dep.key.name == module);
+        deps.filter_map(|dep| dep.repo_name).chain([module, names::of_overridden(&self.loader.repos.options, module)])
+    }
+
     /// What serves for a module whose registry is not at hand.
     fn substitute(&self, key: Key) -> Result<Option<Discovered>> {
-        let options = &self.loader.repos.options;
-        let repo_names = self.root.deps.iter().filter(|dep| dep.key.name == key.name).filter_map(|dep| dep.repo_name);
-        let aliases: Vec<Name> = repo_names.chain([key.name]).collect();
-        let bare = |origin| Some(Discovered { file: Arc::new(ModuleFile::bare(key)), origin });
-        if let Some(folder) = aliases.iter().find_map(|alias| options.sources.get(alias)).filter(|given| given.is_dir())
-        {
+        let given = self.aliases(key.name).find_map(|alias| self.loader.repos.options.sources.get(&alias));
+        if let Some(folder) = given.filter(|given| given.is_dir()) {
             return self.load_from_folder(key, folder, Origin::Given).map(Some);
         }
-        Ok(bundled::stand_by_for(&key.name).and_then(|folder| {
-            report::warning(format_args!("the module {key} is not at hand, so braze's own is used in its place"));
-            bare(Origin::StandBy(folder))
-        }))
+        let stand_by = |folder| Discovered { file: Arc::new(ModuleFile::bare(key)), origin: Origin::StandBy(folder) };
+        Ok(bundled::stand_by_for(&key.name).map(stand_by))
     }
 
     fn load_from_folder(&self, key: Key, folder: &Path, origin: Origin) -> Result<Discovered> {

@@ -156,6 +156,9 @@ fn call_repo_rules(loader: &'static Loader, graph: &ModuleGraph, extension: &Ext
     for (module, usage) in graph.usages(extension).filter(|(_, usage)| !usage.tags.is_empty()) {
         let labels = LabelContext { package: PackageId::new(module.repo, ""), mapping: &module.mapping };
         let file: Label = labels.parse(&usage.file)?;
+        if loader.repos.is_stub(file.repo) {
+            continue;
+        }
         let rule = loader.bzl(file).and_then(|bzl| code::exported::<RepoRule>(&bzl, usage.symbol, "repository rule"));
         let rule = rule.map_err(|error| error.at(usage.location))?;
         for tag in &usage.tags {

@@ -138,6 +138,24 @@ impl ModuleGraph {
         extension.usages.iter().map(|(repo, index)| (&self.modules[repo], &self.modules[repo].file.usages[*index]))
     }
 
+    /// Whether more than Bazel's own tools use it.
+    pub(in crate::repo) fn is_needed(&self, extension: &Extension) -> bool {
+        self.usages(extension).any(|(module, _)| !module.is_implied)
+    }
+
+    /// The repositories that modules take from the extensions and rules of some files.
+    pub(in crate::repo) fn imports_from(&self, is_wanted: impl Fn(Label) -> bool) -> Vec<Name> {
+        let mut repos = Vec::new();
+        for extension in self.extensions() {
+            for (module, usage) in self.usages(extension) {
+                if Label::parse(&usage.file, PackageId::new(module.repo, ""), &module.mapping).is_ok_and(&is_wanted) {
+                    repos.extend(usage.imports.iter().map(|(_, exported)| extension.repo_name(*exported)));
+                }
+            }
+        }
+        repos
+    }
+
     /// braze's own repositories call each module by its name, and see all that the root does.
     pub(in crate::repo) fn names_for_built_ins(&self) -> Vec<(Name, Name)> {
         let by_name = self.modules.values().rev().filter(|module| !module.name.is_empty()).flat_map(|module| {

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use braze_core::{Location, report};
+use braze_core::{Location, Name, paths, report};
 use serde::Deserialize;
 
+use super::Version;
 use crate::Loader;
 
 #[derive(Default, Deserialize)]
@@ -19,6 +20,14 @@ pub struct Lockfile {
 }
 
 impl Lockfile {
+    /// The versions of a module that Bazel came across.
+    pub fn versions_of(&self, module: Name) -> impl Iterator<Item = Version> {
+        self.registry_file_hashes.keys().filter_map(move |url| {
+            let (folder, version) = url.strip_suffix("/MODULE.bazel")?.rsplit_once('/')?;
+            (paths::basename(folder) == module.as_str()).then(|| Version::parse(version).ok())?
+        })
+    }
+
     pub fn read(loader: &'static Loader) -> Self {
         let options = &loader.repos.options;
         if options.flags.text("lockfile_mode") == Some("off") {

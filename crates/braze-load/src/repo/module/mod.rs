@@ -22,5 +22,6 @@ pub(super) use self::definition::define_bzl_globals;
 pub(super) use self::extension::{ExtensionRun, Generated};
 pub use self::graph::{Edge, Extension, Module, ModuleGraph};
 pub(super) use self::names::host_cc_repo;
+pub(super) use self::source::through_rule;
 pub(super) use self::stored_spec::StoredSpec;
 pub use self::version::{Key, Version};

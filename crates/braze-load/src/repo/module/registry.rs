@@ -56,8 +56,7 @@ impl Registries {
             locked => locked.and_then(|hex| Checksum::from_sha256(hex).ok()),
         };
         let request = Request { urls: vec![url.to_owned()], checksum, ..Request::default() };
-        let download =
-            |found| Download { is_registry_file: true, ..Download::new(name(&owner.to_string()), &request, found) };
+        let download = |outcome: Result<&Checksum, FailureKind>| Download::new(name(&owner.to_string()), &request, outcome);
         let kept = repos.options.output_base.join("registries-v1").join(Digest::of(url).to_string());
         let absent = kept.with_extension("absent");
         let is_right = |digest: Digest| request.checksum.as_ref().is_none_or(|locked| *locked == digest.into());
@@ -69,7 +68,7 @@ impl Registries {
                 Ok(_) => disk::remove(&absent).map(drop)?,
                 // A module that is missing today may be published tomorrow, unless another registry has it.
                 Err(failure) if failure.kind == FailureKind::NotFound => return Ok(Answer::Absent),
-                Err(failure) if failure.kind == FailureKind::Offline => return Ok(Answer::Unknown(download(None))),
+                Err(failure) if failure.kind == FailureKind::Offline => return Ok(Answer::Unknown(download(Err(failure.kind)))),
                 Err(failure) => return Err(failure.error),
             }
         }
@@ -78,7 +77,7 @@ impl Registries {
             return Err(error!("{url} is larger than {} MiB", MAX_FILE_SIZE >> 20));
         }
         let contents = self.loader.observer.read(&kept).map_err(|cause| Error::io("read", &kept, &cause))?;
-        repos.downloads.note(&[download(Some(&Digest::of(&contents).into()))]);
+        repos.downloads.note(&[download(Ok(&Digest::of(&contents).into()))]);
         Ok(Answer::Found(contents))
     }
 

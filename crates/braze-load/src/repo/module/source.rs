@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use braze_core::{Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths};
+use braze_fetch::Checksum;
+use braze_core::{Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths};
 use braze_starlark::Value;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -50,7 +51,7 @@ impl Module {
     pub(in crate::repo) fn source(&self, loader: &'static Loader, graph: &ModuleGraph) -> Result<Source> {
         match &self.origin {
             Origin::Registry(registry) => self.source_in(registry, loader, graph),
-            Origin::StandBy(folder) => Ok(Source::Bundled(folder)),
+            Origin::StandBy(folder) => Ok(Source::stand_by(folder)),
             _ => self.through_rule(("local.bzl", "given_sources"), Vec::new(), loader, graph),
         }
     }
@@ -78,6 +79,9 @@ impl Module {
             ("remote_patch_strip", json.patch_strip.into()),
             ("remote_module_file_urls", Value::list([url_of("MODULE.bazel")])),
         ];
+        if let Answer::Found(contents) = graph.registries.read(&url_of("MODULE.bazel"), self.key)? {
+            arguments.push(("remote_module_file_integrity", Checksum::from(Digest::of(contents)).integrity().into()));
+        }
         match json.kind.as_deref().unwrap_or("archive") {
             "archive" => {
                 if json.url.is_empty() || json.integrity.is_empty() {

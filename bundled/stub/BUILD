@@ -1,0 +1,1 @@
+# A repository that --stub_repository names. braze makes up its files and targets as they are asked for.

@@ -1,0 +1,185 @@
+//! Repositories that `--stub_repository` and `--system_library` replace. Whatever label is asked of one, it has.
+
+use std::sync::Arc;
+
+use braze_core::{Label, Location, Name, NameSet, Result, did_you_mean, error, label, name, report};
+use braze_options::FlagValues;
+use braze_starlark::{Args, BinaryOp, FileInfo, Module, Object, Printer, ProviderDef, Thread, Value};
+use indexmap::IndexMap;
+use parking_lot::RwLock;
+
+use super::fetch::Source;
+use super::workspace::WorkspaceRun;
+use super::{Repositories, module, options};
+use crate::Loader;
+use crate::build::PackageBuilder;
+
+/// Attributes in which a stub does no harm: it is a constraint that no platform has, or a licence.
+const TOLERANT_ATTRS: [&str; 5] =
+    ["applicable_licenses", "constraint_values", "exec_compatible_with", "package_metadata", "target_compatible_with"];
+
+pub struct StandIns {
+    /// It grows, as what a stub declares is a stub too.
+    stubs: RwLock<NameSet>,
+    has_stubs: bool,
+    /// The pkg-config packages for each repository.
+    libraries: IndexMap<Name, String>,
+}
+
+impl StandIns {
+    pub fn new(flags: &FlagValues) -> Result<Self> {
+        let listed = flags.list("stub_repository").iter().flat_map(|list| list.split(','));
+        let stubs: NameSet = listed.map(|repo| name(repo.trim_start_matches('@'))).filter(|repo| !repo.is_empty()).collect();
+        let libraries = options::named_values(flags, "system_library", "PACKAGE")?.into_iter();
+        let libraries = libraries.map(|(repo, packages)| (repo, packages.to_owned())).collect();
+        Ok(Self { has_stubs: !stubs.is_empty(), stubs: RwLock::new(stubs), libraries })
+    }
+
+    pub fn replaces(&self, alias: Name) -> bool {
+        self.stubs.read().contains(&alias) || self.libraries.contains_key(&alias)
+    }
+
+    pub fn names(&self) -> Vec<Name> {
+        self.stubs.read().iter().chain(self.libraries.keys()).copied().collect()
+    }
+
+    pub fn add_stub(&self, repo: Name) {
+        self.stubs.write().insert(repo);
+    }
+}
+
+impl Repositories {
+    /// Whether every file of the repository can be loaded, and does nothing.
+    pub(crate) fn is_stub(&self, repo: Name) -> bool {
+        let stand_ins = &self.stand_ins;
+        stand_ins.has_stubs && !repo.is_empty() && self.aliases(repo).any(|alias| stand_ins.stubs.read().contains(&alias))
+    }
+
+    fn system_packages(&self, repo: Name) -> Option<&str> {
+        let libraries = Some(&self.stand_ins.libraries).filter(|libraries| !libraries.is_empty() && !repo.is_empty())?;
+        self.aliases(repo).find_map(|alias| libraries.get(&alias)).map(String::as_str)
+    }
+
+    pub(crate) fn is_stand_in(&self, repo: Name) -> bool {
+        self.is_stub(repo) || self.system_packages(repo).is_some()
+    }
+
+    pub(super) fn stand_in_source(&self, loader: &'static Loader, repo: Name) -> Result<Option<Source>> {
+        let Some(packages) = self.system_packages(repo) else { return Ok(self.is_stub(repo).then_some(Source::Bundled("stub"))) };
+        let place = Location { file: name("--system_library"), ..Location::default() };
+        let (rule, arguments) = (("system.bzl", "system_library"), vec![(name("packages"), packages.into())]);
+        module::through_rule(loader, rule, name("system"), arguments, &Default::default(), place).map(Some)
+    }
+
+    /// The kind of rule that every other label of a stand-in is, with the one attribute that it needs.
+    pub(crate) fn stand_in_rule(&self, repo: Name) -> (&'static str, &'static str, Label) {
+        match self.system_packages(repo) {
+            Some(_) => ("alias", "actual", Label::new(repo, "", "system_library")),
+            None => ("constraint_value", "constraint_setting", label!("bazel_tools", "tools/build_defs/repo", "stubbed")),
+        }
+    }
+
+    /// Fails if a target that is being built depends on a stub through `attr`.
+    pub fn refuse_stub(&self, attr: Name, dependency: Label) -> Result<()> {
+        let repo = dependency.repo;
+        if self.is_stub(repo) && self.system_packages(repo).is_none() && !TOLERANT_ATTRS.contains(&attr.as_str()) {
+            return Err(error!("{dependency} is needed, but its repository is a stub")
+                .with_hint("take it out of --stub_repository, or leave out the targets that need it"));
+        }
+        Ok(())
+    }
+
+    /// A .bzl file of a stand-in; `None` for any other.
+    pub(crate) fn stubbed_bzl(&self, loader: &'static Loader, file: Label) -> Result<Option<Module>> {
+        if !self.is_stub(file.repo) {
+            let refusal = || {
+                error!("cannot load '{file}': --system_library gives its repository no files")
+                    .with_hint(format!("if no built target needs what it defines, add --stub_repository={}", file.repo))
+            };
+            return self.system_packages(file.repo).map_or(Ok(None), |_| Err(refusal()));
+        }
+        let info = FileInfo { path: name(&file.to_string()), label: file, mapping: Default::default() };
+        Ok(Some(Module::with_any_symbol(info, move |symbol| match symbol.ends_with("Info") {
+            true => Box::leak(Box::new(ProviderDef::record(symbol.as_str()))).id().into(),
+            false => Stub { loader, label: file.sibling(symbol) }.into(),
+        })))
+    }
+
+    /// A flag that names no repository would otherwise do nothing, silently.
+    pub(super) fn warn_of_unknown_names(&self) {
+        let modules = self.graph.get().into_iter().flat_map(|graph| graph.modules());
+        let seen = modules.flat_map(|module| module.mapping.entries()).flat_map(|(apparent, canonical)| [apparent, canonical]);
+        let known = || {
+            let declared: Vec<Name> = self.workspace.lock().settled.keys().copied().chain(seen).collect();
+            declared.into_iter().flat_map(|repo| self.aliases(repo)).collect::<NameSet>()
+        };
+        let mut named: Vec<_> = self.options.sources.keys().map(|repo| ("repo_source", *repo)).collect();
+        // Where WORKSPACE is read, naming a repository declares it.
+        if !self.options.reads_workspace_file {
+            named.extend(self.stand_ins.libraries.keys().map(|repo| ("system_library", *repo)));
+        }
+        let known = if named.is_empty() { NameSet::default() } else { known() };
+        for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo)) {
+            let hint = did_you_mean(&repo, known.iter().map(Name::as_str));
+            report::warning(error!("--{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares").with_optional_hint(hint));
+        }
+    }
+}
+
+/// Whatever is loaded from a stub. It can be called, indexed and asked for any field, and as a collection is empty.
+#[derive(Clone, Copy)]
+struct Stub {
+    loader: &'static Loader,
+    label: Label,
+}
+
+impl Object for Stub {
+    fn type_name(&self) -> &'static str {
+        "stub"
+    }
+
+    fn get_attr(&self, _: Name) -> Result<Option<Value>> {
+        Ok(Some((*self).into()))
+    }
+
+    fn is_callable(&self) -> bool {
+        true
+    }
+
+    /// Given a name, it declares a target that cannot be built, or another stub.
+    fn call(self: Arc<Self>, thread: &mut Thread, mut args: Args) -> Result<Value> {
+        let declared = args.named_raw("name").and_then(|given| given.as_str().map(name));
+        match (declared, thread.context::<PackageBuilder>()) {
+            (Some(target), Some(builder)) => builder.add_stubbed(target, self.label, thread)?,
+            (Some(repo), None) if thread.context::<WorkspaceRun>().is_some() && !self.loader.repos.workspace.lock().has(repo) => {
+                self.loader.repos.stand_ins.add_stub(repo);
+            }
+            _ => {}
+        }
+        Ok((*self).into())
+    }
+
+    fn index(&self, _: &Thread, _: &Value) -> Result<Value> {
+        Ok((*self).into())
+    }
+
+    fn contains(&self, _: &Thread, _: &Value) -> Result<bool> {
+        Ok(false)
+    }
+
+    fn iterate(&self) -> Option<Vec<Value>> {
+        Some(Vec::new())
+    }
+
+    fn truth(&self) -> bool {
+        false
+    }
+
+    fn binary(&self, _: BinaryOp, other: &Value, _: bool) -> Result<Option<Value>> {
+        Ok(Some(other.clone()))
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.format(format_args!("<stub {}>", self.label));
+    }
+}
