@@ -52,6 +52,13 @@ impl fmt::Display for Key {
 
 impl Analyzer {
     pub fn new(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Self> {
+        let analyzer = Self::unprepared(invocation, observer)?;
+        analyzer.loader.prepare().map_err(|error| analyzer.loader.repos.explain_failure(error))?;
+        Ok(analyzer)
+    }
+
+    /// For a caller that wants the loader even if [`Loader::prepare`], which it must call, fails.
+    pub fn unprepared(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Self> {
         let shell = invocation.flags.text("shell_executable").filter(|path| !path.is_empty()).map(str::to_owned);
         let shell = shell.or_else(|| observer.variable("BAZEL_SH")).map_or(name!("/bin/bash"), |path| name(&path));
         Ok(Box::leak(Box::new(Self {

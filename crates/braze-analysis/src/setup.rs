@@ -23,5 +23,5 @@ pub fn loader(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'stat
         call_subrule: Some(starlark::call_subrule),
     };
     let repositories = Repositories::new(invocation, observer.clone())?;
-    Loader::new(observer, LoadOptions::of(invocation), repositories, builtins)
+    Ok(Loader::new(observer, LoadOptions::of(invocation), repositories, builtins))
 }

@@ -8,6 +8,9 @@ use braze_core::{Error, Result, pool, report};
 
 use crate::{Checksum, Rewriter, archive, cache, http, url};
 
+/// Part of every message about a download that is lacking offline.
+pub const NOT_TRIED: &str = "not tried because of --offline";
+
 /// Looks up a variable of the environment.
 pub type Variables = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
@@ -177,7 +180,7 @@ impl Downloader {
             return copy(&file, partial).map_err(|cause| Failure::io("read", &file, &cause));
         }
         if self.options.offline {
-            return Err(Failure::new(FailureKind::Offline, "not tried because of --offline".to_owned()));
+            return Err(Failure::new(FailureKind::Offline, NOT_TRIED.to_owned()));
         }
         if !matches!(url::split(url), Some(("http" | "https", _, _))) {
             return Err(Failure::new(FailureKind::Other, "only http, https and file URLs are supported".to_owned()));

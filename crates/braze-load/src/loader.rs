@@ -75,14 +75,14 @@ pub struct Loader {
 }
 
 impl Loader {
-    /// Reads MODULE.bazel and WORKSPACE, and fetches what they load.
+    /// Nothing can be loaded before [`Loader::prepare`].
     pub fn new(
         observer: Arc<Observer>,
         options: LoadOptions,
         repos: Repositories,
         builtins: Builtins,
-    ) -> Result<&'static Self> {
-        let loader: &Self = Box::leak(Box::new(Self {
+    ) -> &'static Self {
+        Box::leak(Box::new(Self {
             environments: Environments::new(builtins, options.semantics.dialect),
             listings: Listings::new(observer.clone()),
             observer,
@@ -94,8 +94,12 @@ impl Loader {
             bzls: OnceMap::new("extension files"),
             packages: OnceMap::new("packages"),
             stand_in_targets: OnceMap::new("packages"),
-        }));
-        loader.repos.prepare(loader).map(|()| loader)
+        }))
+    }
+
+    /// Reads MODULE.bazel and WORKSPACE, and fetches what they load.
+    pub fn prepare(&'static self) -> Result<()> {
+        self.repos.prepare(self)
     }
 
     /// A new thread for Starlark code of this workspace.

@@ -14,14 +14,15 @@ mod rule;
 mod stand_in;
 mod workspace;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use braze_core::observed::Observer;
 use braze_core::{
     Dialect, Digest, Error, Label, Location, Name, NameMap, OnceMap, RepoMapping, Result, did_you_mean, error, name,
+    pool, report,
 };
-use braze_fetch::Downloader;
+use braze_fetch::{Downloader, Request};
 use braze_options::Invocation;
 use braze_starlark::{Globals, Module, Semantics};
 use parking_lot::Mutex;
@@ -47,8 +48,8 @@ struct Registrations {
 
 /// Every repository of the workspace, by canonical name. The main one's is empty.
 pub struct Repositories {
-    pub downloader: Downloader,
     pub downloads: Downloads,
+    downloader: Downloader,
     options: Options,
     stand_ins: StandIns,
     /// Set under Bzlmod, before WORKSPACE runs.
@@ -97,18 +98,15 @@ impl Repositories {
 
     /// Reads MODULE.bazel and WORKSPACE. Nothing else may be loaded meanwhile.
     pub(crate) fn prepare(&self, loader: &'static Loader) -> Result<()> {
-        let prepare = || {
-            if self.options.bzlmod {
-                let graph = ModuleGraph::resolve(loader)?;
-                let graph = self.graph.get_or_init(|| graph);
-                graph.imports_from(|file| self.is_stub(file.repo)).into_iter().for_each(|repo| self.stand_ins.add_stub(repo));
-            }
-            workspace::evaluate(loader).map(|()| self.warn_of_unknown_names())
-        };
-        prepare().inspect_err(|_| braze_core::pool::settle()).map_err(|error| match self.missing_message() {
-            Some(missing) => error.location().into_iter().fold(missing, Error::at),
-            None => error,
-        })
+        if self.options.bzlmod {
+            let graph = ModuleGraph::resolve(loader)?;
+            let graph = self.graph.get_or_init(|| graph);
+            graph
+                .imports_from(|file| self.is_stub(file.repo))
+                .into_iter()
+                .for_each(|repo| self.stand_ins.add_stub(repo));
+        }
+        workspace::evaluate(loader).map(|()| self.warn_of_unknown_names())
     }
 
     pub fn semantics(&self) -> Semantics {
@@ -199,7 +197,9 @@ impl Repositories {
             workspace.iter().filter(|(_, declared)| !declared.is_default).map(|(repo, _)| *repo).collect();
         if let Some(graph) = self.graph.get() {
             all.extend(graph.modules().skip(1).filter(|module| !module.is_implied).map(|module| module.repo));
-            for extension in graph.extensions().filter(|extension| graph.is_needed(extension) && !self.is_stub(extension.file.repo)) {
+            for extension in
+                graph.extensions().filter(|extension| graph.is_needed(extension) && !self.is_stub(extension.file.repo))
+            {
                 let generated = self.generated(loader, graph, extension)?;
                 all.extend(generated.specs.keys().map(|repo| extension.repo_name(*repo)));
             }
@@ -207,9 +207,34 @@ impl Repositories {
         Ok(all)
     }
 
-    /// After a failure under `--offline`, one message that names all that was missing.
-    pub fn missing_message(&self) -> Option<Error> {
-        self.downloads.missing_message()
+    /// What to say when loading or analysis has failed: under `--offline`, one message that names all that was missing.
+    pub fn explain_failure(&self, error: Error) -> Error {
+        if !self.downloads.any_is_missing() {
+            return error;
+        }
+        pool::settle();
+        let Some(missing) = self.downloads.missing_message().filter(|missing| *missing != error) else { return error };
+        if !error.message().contains(braze_fetch::NOT_TRIED) {
+            report::error(error);
+        }
+        missing
+    }
+
+    /// Stores a download in a folder that `--vendor_dir` can name.
+    pub fn vendor(&self, download: &Download, folder: &Path) -> Result<()> {
+        let request = Request { urls: download.urls.clone(), checksum: download.checksum(), ..Request::default() };
+        self.downloader.vendor(&request, download.is_pinned, folder).map_err(|failure| failure.error)
+    }
+
+    /// How a repository is made, as Starlark.
+    pub fn describe(&self, loader: &'static Loader, repo: Name) -> Result<String> {
+        Ok(match self.source(loader, repo)? {
+            Source::Bundled(_) => "# Part of braze.\n".to_owned(),
+            Source::Folder(path, origin) => {
+                format!("# From {origin}.\nlocal_repository(\n  name = \"{repo}\",\n  path = {path:?},\n)\n")
+            }
+            Source::Rule(spec) => spec.to_starlark(repo, &loader.thread()),
+        })
     }
 
     fn source(&self, loader: &'static Loader, repo: Name) -> Result<Source> {

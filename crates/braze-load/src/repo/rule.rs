@@ -118,6 +118,18 @@ impl Spec {
         Ok(Self { rule, name, values, location })
     }
 
+    pub fn to_starlark(&self, repo: Name, thread: &Thread) -> String {
+        let given = self
+            .values
+            .iter()
+            .filter(|(key, value)| self.rule.attrs.find(key).is_some_and(|attr| attr.default != *value));
+        let line = |(key, value): &(Name, AttrValue)| {
+            format!("  {key} = {},\n", thread.repr(&value.to_value_with(&|label| label.to_string().into(), false)))
+        };
+        let lines: String = given.map(line).collect();
+        format!("# {}\n{}(\n  name = \"{repo}\",\n{lines})\n", self.location, self.rule.name.name())
+    }
+
     /// What `native.existing_rule` shows.
     pub fn describe(&self) -> Value {
         let shown = |(attr, value): (&Attr, &AttrValue)| {

@@ -29,7 +29,8 @@ pub struct StandIns {
 impl StandIns {
     pub fn new(flags: &FlagValues) -> Result<Self> {
         let listed = flags.list("stub_repository").iter().flat_map(|list| list.split(','));
-        let stubs: NameSet = listed.map(|repo| name(repo.trim_start_matches('@'))).filter(|repo| !repo.is_empty()).collect();
+        let stubs: NameSet =
+            listed.map(|repo| name(repo.trim_start_matches('@'))).filter(|repo| !repo.is_empty()).collect();
         let libraries = options::named_values(flags, "system_library", "PACKAGE")?.into_iter();
         let libraries = libraries.map(|(repo, packages)| (repo, packages.to_owned())).collect();
         Ok(Self { has_stubs: !stubs.is_empty(), stubs: RwLock::new(stubs), libraries })
@@ -52,11 +53,14 @@ impl Repositories {
     /// Whether every file of the repository can be loaded, and does nothing.
     pub(crate) fn is_stub(&self, repo: Name) -> bool {
         let stand_ins = &self.stand_ins;
-        stand_ins.has_stubs && !repo.is_empty() && self.aliases(repo).any(|alias| stand_ins.stubs.read().contains(&alias))
+        stand_ins.has_stubs
+            && !repo.is_empty()
+            && self.aliases(repo).any(|alias| stand_ins.stubs.read().contains(&alias))
     }
 
     fn system_packages(&self, repo: Name) -> Option<&str> {
-        let libraries = Some(&self.stand_ins.libraries).filter(|libraries| !libraries.is_empty() && !repo.is_empty())?;
+        let libraries =
+            Some(&self.stand_ins.libraries).filter(|libraries| !libraries.is_empty() && !repo.is_empty())?;
         self.aliases(repo).find_map(|alias| libraries.get(&alias)).map(String::as_str)
     }
 
@@ -65,7 +69,9 @@ impl Repositories {
     }
 
     pub(super) fn stand_in_source(&self, loader: &'static Loader, repo: Name) -> Result<Option<Source>> {
-        let Some(packages) = self.system_packages(repo) else { return Ok(self.is_stub(repo).then_some(Source::Bundled("stub"))) };
+        let Some(packages) = self.system_packages(repo) else {
+            return Ok(self.is_stub(repo).then_some(Source::Bundled("stub")));
+        };
         let place = Location { file: name("--system_library"), ..Location::default() };
         let (rule, arguments) = (("system.bzl", "system_library"), vec![(name("packages"), packages.into())]);
         module::through_rule(loader, rule, name("system"), arguments, &Default::default(), place).map(Some)
@@ -75,7 +81,9 @@ impl Repositories {
     pub(crate) fn stand_in_rule(&self, repo: Name) -> (&'static str, &'static str, Label) {
         match self.system_packages(repo) {
             Some(_) => ("alias", "actual", Label::new(repo, "", "system_library")),
-            None => ("constraint_value", "constraint_setting", label!("bazel_tools", "tools/build_defs/repo", "stubbed")),
+            None => {
+                ("constraint_value", "constraint_setting", label!("bazel_tools", "tools/build_defs/repo", "stubbed"))
+            }
         }
     }
 
@@ -108,7 +116,8 @@ impl Repositories {
     /// A flag that names no repository would otherwise do nothing, silently.
     pub(super) fn warn_of_unknown_names(&self) {
         let modules = self.graph.get().into_iter().flat_map(|graph| graph.modules());
-        let seen = modules.flat_map(|module| module.mapping.entries()).flat_map(|(apparent, canonical)| [apparent, canonical]);
+        let seen =
+            modules.flat_map(|module| module.mapping.entries()).flat_map(|(apparent, canonical)| [apparent, canonical]);
         let known = || {
             let declared: Vec<Name> = self.workspace.lock().settled.keys().copied().chain(seen).collect();
             declared.into_iter().flat_map(|repo| self.aliases(repo)).collect::<NameSet>()
@@ -121,7 +130,10 @@ impl Repositories {
         let known = if named.is_empty() { NameSet::default() } else { known() };
         for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo)) {
             let hint = did_you_mean(&repo, known.iter().map(Name::as_str));
-            report::warning(error!("--{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares").with_optional_hint(hint));
+            report::warning(
+                error!("--{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares")
+                    .with_optional_hint(hint),
+            );
         }
     }
 }
@@ -151,7 +163,9 @@ impl Object for Stub {
         let declared = args.named_raw("name").and_then(|given| given.as_str().map(name));
         match (declared, thread.context::<PackageBuilder>()) {
             (Some(target), Some(builder)) => builder.add_stubbed(target, self.label, thread)?,
-            (Some(repo), None) if thread.context::<WorkspaceRun>().is_some() && !self.loader.repos.workspace.lock().has(repo) => {
+            (Some(repo), None)
+                if thread.context::<WorkspaceRun>().is_some() && !self.loader.repos.workspace.lock().has(repo) =>
+            {
                 self.loader.repos.stand_ins.add_stub(repo);
             }
             _ => {}

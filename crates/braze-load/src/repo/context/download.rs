@@ -198,7 +198,11 @@ impl Work {
             self.depend_on_path(&file, Input::Contents);
         }
         let outcome = self.loader.repos.downloader.download(request, destination);
-        self.downloads.lock().push(Download::new(self.owner, request, outcome.as_ref().map_err(|failure| failure.kind)));
+        self.downloads.lock().push(Download::new(
+            self.owner,
+            request,
+            outcome.as_ref().map_err(|failure| failure.kind),
+        ));
         outcome.map_err(|failure| failure.error)
     }
 

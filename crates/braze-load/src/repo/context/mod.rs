@@ -74,7 +74,8 @@ impl Work {
         }
         let mut record = Record::default();
         record.inputs = std::mem::take(&mut *self.inputs.lock()).into_iter().collect();
-        record.downloads = downloads.into_iter().filter(|download| download.availability == Availability::Present).collect();
+        record.downloads =
+            downloads.into_iter().filter(|download| download.availability == Availability::Present).collect();
         Ok(record)
     }
 

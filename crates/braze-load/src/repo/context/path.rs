@@ -73,6 +73,15 @@ impl Object for RepoPath {
     }
 
     fn write_repr(&self, out: &mut Printer) {
+        let text = self.path.to_string_lossy();
+        if out.semantics().dialect.major >= 8 {
+            out.quoted(&text)
+        } else {
+            out.push(&text)
+        };
+    }
+
+    fn write_str(&self, out: &mut Printer) {
         out.push(&self.path.to_string_lossy());
     }
 }

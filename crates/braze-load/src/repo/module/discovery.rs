@@ -149,7 +149,10 @@ impl Discovery {
                     Err(Lack::Failed(error)) => failures.push(error.at(dep.location)),
                     Err(Lack::Offline(missing)) => {
                         self.loader.repos.downloads.note(&missing);
-                        failures.push(error!("the module {key} is not at hand").at(dep.location));
+                        failures.push(
+                            error!("the module {key} is not at hand: its registry was {}", braze_fetch::NOT_TRIED)
+                                .at(dep.location),
+                        );
                     }
                 }
                 failed.push(*key);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Label, Location, Name, NameMap, PackageId, RepoMapping, Result, error, name};
+use braze_core::{Dialect, Label, Location, Name, NameMap, PackageId, RepoMapping, Result, error, name};
 use indexmap::IndexMap;
 
 use super::discovery::{Discovery, Origin};
@@ -89,7 +89,7 @@ impl ModuleGraph {
     pub(in crate::repo) fn resolve(loader: &'static Loader) -> Result<Self> {
         let options = &loader.repos.options;
         let discovery = Discovery::run(loader)?;
-        let selection = selection::select(&discovery, !options.dialect.at_least(8, 6))?;
+        let selection = selection::select(&discovery, heeds_compatibility_levels(options.dialect))?;
         super::checks::run(loader, &discovery, &selection)?;
 
         let stand_bys = bundled::STAND_BYS
@@ -122,6 +122,17 @@ impl ModuleGraph {
 
     pub fn module(&self, repo: Name) -> Option<&Module> {
         self.modules.get(&repo)
+    }
+
+    /// The function with which the root decides a module's version, if it does.
+    pub fn override_of(&self, module: Name) -> Option<&'static str> {
+        match self.root().file.overrides.get(&module)? {
+            Override::Single { version, .. } => version.map(|_| "single_version_override"),
+            Override::Multiple { .. } => Some("multiple_version_override"),
+            Override::Folder(..) => Some("local_path_override"),
+            Override::Rule { rule: "http_archive", .. } => Some("archive_override"),
+            Override::Rule { .. } => Some("git_override"),
+        }
     }
 
     pub fn extensions(&self) -> impl Iterator<Item = &Extension> {
@@ -265,6 +276,11 @@ impl ModuleGraph {
         self.extensions.entry(prefix).or_insert(extension).usages.push((repo, place));
         Ok(Some(prefix))
     }
+}
+
+/// Bazel 8.6 and 9.1 gave them up.
+fn heeds_compatibility_levels(dialect: Dialect) -> bool {
+    !dialect.at_least(8, 6) || (dialect.major, dialect.minor) == (9, 0)
 }
 
 fn modules(options: &Options, discovery: &Discovery, selection: &Selection) -> IndexMap<Name, Module> {

@@ -56,7 +56,8 @@ impl Registries {
             locked => locked.and_then(|hex| Checksum::from_sha256(hex).ok()),
         };
         let request = Request { urls: vec![url.to_owned()], checksum, ..Request::default() };
-        let download = |outcome: Result<&Checksum, FailureKind>| Download::new(name(&owner.to_string()), &request, outcome);
+        let download =
+            |outcome: Result<&Checksum, FailureKind>| Download::new(name(&owner.to_string()), &request, outcome);
         let kept = repos.options.output_base.join("registries-v1").join(Digest::of(url).to_string());
         let absent = kept.with_extension("absent");
         let is_right = |digest: Digest| request.checksum.as_ref().is_none_or(|locked| *locked == digest.into());
@@ -68,7 +69,9 @@ impl Registries {
                 Ok(_) => disk::remove(&absent).map(drop)?,
                 // A module that is missing today may be published tomorrow, unless another registry has it.
                 Err(failure) if failure.kind == FailureKind::NotFound => return Ok(Answer::Absent),
-                Err(failure) if failure.kind == FailureKind::Offline => return Ok(Answer::Unknown(download(Err(failure.kind)))),
+                Err(failure) if failure.kind == FailureKind::Offline => {
+                    return Ok(Answer::Unknown(download(Err(failure.kind))));
+                }
                 Err(failure) => return Err(failure.error),
             }
         }

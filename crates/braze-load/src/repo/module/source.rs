@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use braze_fetch::Checksum;
 use braze_core::{Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths};
+use braze_fetch::Checksum;
 use braze_starlark::Value;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -67,7 +67,7 @@ impl Module {
             }
             Answer::Unknown(missing) => {
                 loader.repos.downloads.note(&[crate::repo::Download { owner: self.repo, ..missing }]);
-                bail!("the module {} is not at hand: {url} was not tried because of --offline", self.key)
+                bail!("the module {} is not at hand: {url} was {}", self.key, braze_fetch::NOT_TRIED)
             }
         };
         let settings: RegistryJson =

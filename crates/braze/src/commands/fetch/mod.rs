@@ -1,0 +1,122 @@
+//! `fetch` and `vendor`: getting what a build needs, without building it.
+
+mod list;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use braze_analysis::Analyzer;
+use braze_core::{Error, Name, RepoSyntax, Result, error, name, pool, report};
+use braze_load::Loader;
+use braze_load::repo::{Availability, Download};
+use braze_options::{FlagValue, Invocation};
+
+use crate::building::{self, counted};
+use crate::exit::{Exit, Failure, Outcome};
+
+pub fn run(invocation: &Invocation) -> Outcome {
+    let lists = invocation.flags.bool("list");
+    let format = list::Format::of(invocation).map_err(Failure::usage)?;
+    let _lock = building::lock(invocation)?;
+    let fetched = fetch(invocation)?;
+    if !lists {
+        fetched.outcome?;
+        report::info("All external dependencies for the requested targets fetched successfully.");
+        return Ok(Exit::Success);
+    }
+    let downloads = fetched.downloads();
+    let lacks = |availability| downloads.iter().any(|download| download.availability == availability);
+    if fetched.outcome.is_ok() || lacks(Availability::Missing) || lacks(Availability::Failed) {
+        list::print(&downloads, fetched.outcome.is_ok(), format)?;
+    }
+    if fetched.outcome.is_err() && lacks(Availability::Missing) {
+        report::warning("the archives that are missing may need others: list again once they are at hand");
+        return Ok(Exit::Success);
+    }
+    Ok(fetched.outcome.map(|()| Exit::Success)?)
+}
+
+pub fn vendor(invocation: &Invocation) -> Outcome {
+    let mut invocation = invocation.clone();
+    let folder = match invocation.flags.text("vendor_dir").filter(|folder| !folder.is_empty()) {
+        Some(folder) => invocation.workspace_root.join(folder),
+        None if invocation.targets.first().is_some_and(|first| !first.starts_with(['@', ':']) && !first.starts_with("//")) => {
+            invocation.working_directory.join(invocation.targets.remove(0))
+        }
+        None => return Err(Failure::usage(error!("vendor needs a folder").with_hint("write: braze vendor DIR TARGETS"))),
+    };
+    if invocation.targets.is_empty() && invocation.flags.list("repo").is_empty() && !invocation.flags.bool("all") {
+        invocation.targets.push("//...".to_owned());
+    }
+    let _lock = building::lock(&invocation)?;
+    let fetched = fetch(&invocation)?;
+    let count = store(&fetched, &folder)?;
+    let shown = braze_core::shell::quote(&folder.to_string_lossy()).into_owned();
+    report::info(format_args!("{} stored; build with --offline --vendor_dir={shown}", counted(count, "file")));
+    Ok(Exit::Success)
+}
+
+fn store(fetched: &Fetched, folder: &Path) -> Result<usize> {
+    fetched.outcome.clone()?;
+    std::fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
+    let mut downloads = fetched.downloads();
+    downloads.retain(|download| download.availability == Availability::Present);
+    downloads.sort_by(|left, right| left.urls.cmp(&right.urls));
+    downloads.iter().try_for_each(|download| fetched.loader.repos.vendor(download, folder))?;
+    downloads.dedup_by(|later, earlier| later.urls == earlier.urls);
+    Ok(downloads.len())
+}
+
+/// How far fetching got.
+struct Fetched {
+    loader: &'static Loader,
+    outcome: Result<()>,
+}
+
+impl Fetched {
+    fn downloads(&self) -> Vec<Download> {
+        self.loader.repos.downloads.all()
+    }
+}
+
+fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
+    let flags = &invocation.flags;
+    let wants_all = flags.bool("all") || flags.bool("configure");
+    if [wants_all, !flags.list("repo").is_empty(), !invocation.targets.is_empty()].iter().filter(|given| **given).count() > 1 {
+        return Err(Failure::usage(error!("give only one of --all, --configure, --repo and target patterns")));
+    }
+    let mut invocation = invocation.clone();
+    invocation.flags.set("build", FlagValue::Bool(false));
+    let analyzer = Analyzer::unprepared(&invocation, Arc::default())?;
+    let loader = analyzer.loader;
+    let outcome = loader.prepare().and_then(|()| match (flags.list("repo"), &invocation.targets[..]) {
+        ([], []) => fetch_repos(loader, &loader.repos.declared(loader)?),
+        ([], _) => all_of(analyzer.plan()?.errors),
+        (repos, _) => fetch_repos(loader, &repos.iter().map(|repo| canonical_name(loader, repo)).collect::<Result<Vec<_>>>()?),
+    });
+    pool::settle();
+    Ok(Fetched { loader, outcome: outcome.map_err(|error| loader.repos.explain_failure(error)) })
+}
+
+pub fn canonical_name(loader: &'static Loader, written: &str) -> Result<Name> {
+    match RepoSyntax::split(written) {
+        Ok((RepoSyntax::Canonical(repo), "")) => Ok(name(repo)),
+        Ok((RepoSyntax::Apparent(repo), "")) => Ok(loader.repos.mapping(loader, name(""))?.resolve(name(repo))),
+        _ => Err(error!("'{written}' is not a repository").with_hint("write @NAME or @@CANONICAL_NAME")),
+    }
+}
+
+fn fetch_repos(loader: &'static Loader, repos: &[Name]) -> Result<()> {
+    for repo in repos.iter().copied().skip(1).rev() {
+        pool::spawn(move || drop(loader.repos.root(loader, repo)));
+    }
+    all_of(repos.iter().filter_map(|repo| loader.repos.root(loader, *repo).err()).collect())
+}
+
+/// Prints each error once, but for the last, which it returns.
+fn all_of(errors: Vec<Error>) -> Result<()> {
+    let mut distinct: Vec<_> = errors.iter().enumerate().filter(|(index, error)| !errors[..*index].contains(error)).collect();
+    let last = distinct.pop();
+    distinct.into_iter().for_each(|(_, error)| report::error(error));
+    last.map_or(Ok(()), |(_, error)| Err(error.clone()))
+}

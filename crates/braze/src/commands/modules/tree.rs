@@ -1,0 +1,171 @@
+//! The module graph as a tree in which each module is expanded once, in Bazel's three formats.
+
+use std::collections::{HashMap, VecDeque};
+use std::fmt::Write;
+
+use braze_core::{Name, Result, error};
+use braze_load::repo::module::{Edge, Module, ModuleGraph};
+use braze_options::FlagValues;
+use serde_json::{Value, json};
+
+/// Deeper levels are cut off, as with `--depth`.
+const MAX_DEPTH: usize = 500;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// Back to a module above.
+    Cycle,
+    /// The module's own dependencies are shown here.
+    Expanded,
+    /// They are shown elsewhere.
+    Repeated,
+}
+
+pub struct Tree<'a> {
+    graph: &'a ModuleGraph,
+    flags: &'a FlagValues,
+    /// Breadth first.
+    parents: Vec<&'a Module>,
+    children: HashMap<Name, Vec<(Edge, Link)>>,
+}
+
+impl<'a> Tree<'a> {
+    pub fn whole(graph: &'a ModuleGraph, flags: &'a FlagValues) -> Self {
+        Self::grow(graph, flags, sorted(&graph.root().deps), depth(flags).unwrap_or(MAX_DEPTH))
+    }
+
+    /// `modules`, under the root, with their direct dependencies.
+    pub fn around(graph: &'a ModuleGraph, modules: &[&Module], flags: &'a FlagValues) -> Self {
+        let edge = |module: &&Module| Edge { apparent_name: module.name, wanted: module.key, selected: module.key, repo: module.repo };
+        let levels = depth(flags).unwrap_or(1);
+        match modules.iter().filter(|module| !module.key.is_root()).map(edge).collect::<Vec<_>>() {
+            none if none.is_empty() => Self::grow(graph, flags, sorted(&graph.root().deps), levels),
+            edges => Self::grow(graph, flags, sorted(&edges), levels + 1),
+        }
+    }
+
+    fn grow(graph: &'a ModuleGraph, flags: &'a FlagValues, top: Vec<Edge>, levels: usize) -> Self {
+        let mut tree = Self { graph, flags, parents: Vec::new(), children: HashMap::new() };
+        let mut parent_of = HashMap::from([(graph.root().repo, None)]);
+        let mut queue = VecDeque::from([(graph.root(), top, 0)]);
+        while let Some((module, edges, level)) = queue.pop_front() {
+            let mut children = Vec::new();
+            for edge in edges.into_iter().filter(|_| level < levels) {
+                let mut above = std::iter::successors(Some(module.repo), |repo| parent_of[repo]);
+                let link = if above.any(|repo| repo == edge.repo) {
+                    Link::Cycle
+                } else if parent_of.contains_key(&edge.repo) {
+                    Link::Repeated
+                } else {
+                    parent_of.insert(edge.repo, Some(module.repo));
+                    queue.push_back((tree.module(&edge), sorted(&tree.module(&edge).deps), level + 1));
+                    Link::Expanded
+                };
+                children.extend((link != Link::Cycle || flags.bool("cycles")).then_some((edge, link)));
+            }
+            tree.parents.push(module);
+            tree.children.insert(module.repo, children);
+        }
+        tree
+    }
+
+    fn module(&self, edge: &Edge) -> &'a Module {
+        self.graph.module(edge.repo).unwrap_or(self.graph.root())
+    }
+
+    pub fn render(&self) -> Result<String> {
+        let root = self.graph.root();
+        let mut out = String::new();
+        match self.flags.text("output").unwrap_or("text") {
+            "text" => {
+                _ = writeln!(out, "{}", title(root));
+                self.write_text(root, "", &mut out);
+            }
+            "json" => {
+                let mut top = self.to_json(root, root.name, Link::Expanded);
+                top["root"] = true.into();
+                _ = write!(out, "{top:#}");
+            }
+            "graph" => {
+                _ = writeln!(out, "digraph mygraph {{\n  node [ shape=box ]\n  edge [ fontsize=8 ]");
+                _ = writeln!(out, "  \"<root>\" [ label=\"{}\" ]", title(root));
+                for module in &self.parents {
+                    self.children[&module.repo].iter().for_each(|(edge, _)| _ = writeln!(out, "  \"{}\" -> \"{}\" [  ]", module.key, edge.selected));
+                }
+                out.push('}');
+            }
+            other => return Err(error!("mod has no output '{other}'").with_hint("choose text, json or graph")),
+        }
+        Ok(out + "\n")
+    }
+
+    fn write_text(&self, module: &Module, indentation: &str, out: &mut String) {
+        let [through, middle, last] = match self.flags.text("charset") {
+            Some("ascii") => ["|   ", "|___", "|___"],
+            _ => ["│   ", "├───", "└───"],
+        };
+        let mut children = self.children[&module.repo].clone();
+        children.sort_by_key(|(_, link)| *link != Link::Cycle);
+        for (index, (edge, link)) in children.iter().enumerate() {
+            let (branch, below) = if index + 1 == children.len() { (last, "    ") } else { (middle, through) };
+            let child = self.module(edge);
+            let mark = match link {
+                Link::Cycle => "(cycle) ",
+                Link::Repeated => "(*) ",
+                Link::Expanded => "",
+            };
+            let space = if child.key.is_root() { "" } else { " " };
+            _ = writeln!(out, "{indentation}{branch}{}{space}{mark}{}", title(child), self.explanation(edge).unwrap_or_default());
+            if *link == Link::Expanded {
+                self.write_text(child, &format!("{indentation}{below}"), out);
+            }
+        }
+    }
+
+    /// Under `--verbose`, why a dependency did not get the version that it asked for.
+    fn explanation(&self, edge: &Edge) -> Option<String> {
+        if !self.flags.bool("verbose") || edge.wanted == edge.selected || edge.selected.is_root() {
+            return None;
+        }
+        let askers = self.graph.modules().filter(|module| module.deps.iter().any(|other| other.wanted == edge.selected));
+        let askers: Vec<_> = askers.map(|module| module.key.to_string()).collect();
+        let cause = self.graph.override_of(edge.selected.name).map_or_else(|| askers.join(", "), str::to_owned);
+        Some(format!("(was {}, cause {cause})", edge.wanted.version))
+    }
+
+    fn to_json(&self, module: &Module, apparent_name: Name, link: Link) -> Value {
+        let mut node = json!({
+            "key": module.key.to_string(),
+            "name": module.name.as_str(),
+            "version": module.version.as_str(),
+            "apparentName": apparent_name.as_str(),
+        });
+        if link != Link::Expanded {
+            node["unexpanded"] = true.into();
+            return node;
+        }
+        let listed = |is_cycle: bool| {
+            let children = self.children[&module.repo].iter().filter(|(_, link)| (*link == Link::Cycle) == is_cycle);
+            children.map(|(edge, link)| self.to_json(self.module(edge), edge.apparent_name, *link)).collect()
+        };
+        node["dependencies"] = listed(false);
+        node["indirectDependencies"] = json!([]);
+        node["cycles"] = listed(true);
+        node
+    }
+}
+
+fn depth(flags: &FlagValues) -> Option<usize> {
+    usize::try_from(flags.int("depth")).ok().map(|depth| depth.min(MAX_DEPTH))
+}
+
+fn sorted(edges: &[Edge]) -> Vec<Edge> {
+    let mut edges = edges.to_vec();
+    edges.sort_by_key(|edge| edge.selected);
+    edges
+}
+
+fn title(module: &Module) -> String {
+    let version = if module.version.is_empty() { "_" } else { &module.version };
+    if module.key.is_root() { format!("<root> ({}@{version})", module.name) } else { module.key.to_string() }
+}
