@@ -1,0 +1,208 @@
+use base64::Engine as _;
+use braze_core::Digest;
+use insta::assert_snapshot;
+use serde_json::json;
+
+use super::downloads::{LIBRARY, PATCH};
+use super::{Server, concatenation};
+use crate::harness::Workspace;
+
+fn integrity(digest: Digest) -> String {
+    format!("sha256-{}", base64::engine::general_purpose::STANDARD.encode(digest.0))
+}
+
+/// `bazel_dep`s for the words `NAME@VERSION`.
+pub fn deps(words: &str) -> String {
+    let pairs = words.split_whitespace().filter_map(|word| word.split_once('@'));
+    pairs.map(|(name, version)| format!("bazel_dep(name = '{name}', version = '{version}')\n")).collect()
+}
+
+/// A workspace, and a registry in `../www` whose archives are at `url`.
+pub struct Registry {
+    pub workspace: Workspace,
+    pub server: Server,
+}
+
+impl Registry {
+    /// Its .bazelrc names the server as the registry.
+    pub fn new() -> Self {
+        let workspace = Workspace::new("-- BUILD --");
+        let server = workspace.serve();
+        workspace.write(".bazelrc", format!("common --registry={}", server.url));
+        Self { workspace, server }
+    }
+
+    /// Adds `NAME@VERSION` to the index. The major version is the compatibility level.
+    pub fn index(&self, module: &str, rest: &str) -> String {
+        let (name, version) = module.split_once('@').unwrap();
+        let head = format!("module(name = '{name}', version = '{version}', compatibility_level = {})", &version[..1]);
+        let folder = format!("../www/modules/{name}/{version}");
+        self.workspace.write(&format!("{folder}/MODULE.bazel"), format!("{head}\n{rest}"));
+        folder
+    }
+
+    /// The same with sources. `more` is merged into its `source.json`.
+    pub fn add(&self, module: &str, rest: &str, files: &str, more: serde_json::Value) {
+        let (folder, archive) = (self.index(module, rest), module.replace('@', "-"));
+        let digest = Digest::from_hex(&self.workspace.publish(&archive, files)).unwrap();
+        let url = format!("{}/{archive}.tar.gz", self.server.url);
+        let mut source = json!({"url": url, "integrity": integrity(digest), "strip_prefix": archive});
+        source.as_object_mut().unwrap().extend(more.as_object().cloned().unwrap_or_default());
+        self.workspace.write(&format!("{folder}/source.json"), source.to_string());
+    }
+
+    fn graph(&self, root: &str, flags: &str) -> String {
+        self.workspace.write("MODULE.bazel", format!("module(name = 'demo', version = '1.0')\n{root}"));
+        let run = self.workspace.braze(&format!("mod graph --nooffline {flags}"));
+        super::steady(&(run.stderr + &run.stdout)).replace(" \n", "\n")
+    }
+}
+
+fn diamond() -> Registry {
+    let registry = Registry::new();
+    let modules = [("a@1.0", "c@1.0"), ("b@1.0", "c@1.1 a@1.0"), ("c@1.0", "e@1.0"), ("c@1.1", "d@1.0"), ("c@1.10", ""), ("c@2.0", "")];
+    for (module, needs) in modules.into_iter().chain([("d@1.0", "c@1.0 demo@0.1"), ("e@1.0", ""), ("k@1.0", "c@2.0")]) {
+        registry.index(module, &deps(needs));
+    }
+    registry
+}
+
+#[test]
+fn the_highest_version_that_is_asked_for_is_selected() {
+    let registry = diamond();
+    let tree = registry.graph(&deps("b@1.0 a@1.0"), "--verbose");
+    assert_snapshot!(tree, @"");
+    let from_disk = format!("--registry=file://{}", registry.workspace.path("../www").display());
+    registry.workspace.write(".bazelrc", "");
+    assert_eq!(registry.graph(&deps("b@1.0 a@1.0"), &format!("--verbose --offline {from_disk}")), tree);
+    let json: serde_json::Value = serde_json::from_str(&registry.graph(&deps("a@1.0"), &format!("--output=json {from_disk}"))).unwrap();
+    assert_eq!(json["dependencies"][0]["dependencies"][0]["key"], "c@1.0");
+}
+
+#[test]
+fn overrides_decide_versions() {
+    let registry = diamond();
+    registry.workspace.write("../mine/MODULE.bazel", "module(name = 'c')");
+    let roots = [
+        deps("b@1.0") + "single_version_override(module_name = 'c', version = '1.10')",
+        deps("a@1.0") + "local_path_override(module_name = 'c', path = '../mine')",
+        deps("a@1.0 k@1.0") + "multiple_version_override(module_name = 'c', versions = ['1.0', '2.0'])",
+        deps("k@1.0") + "bazel_dep(name = 'c', version = '1.10', max_compatibility_level = 2)",
+        deps("a@1.0") + "bazel_dep(name = 'c', version = '1.10', repo_name = None)\nbazel_dep(name = 'k', version = '1.0', repo_name = None)",
+    ];
+    assert_snapshot!(roots.map(|root| registry.graph(&root, "--charset=ascii")).concat(), @"");
+}
+
+#[test]
+fn a_graph_that_cannot_be_resolved_says_why() {
+    let registry = diamond();
+    registry.workspace.write("../www/modules/e/metadata.json", r#"{"yanked_versions": {"1.0": "it eats data"}}"#);
+    registry.workspace.write("../www/modules/liar/1.0/MODULE.bazel", "module(name = 'other', version = '1.0')");
+    registry.workspace.write("../www/modules/new/1.0/MODULE.bazel", "module(name = 'new', version = '1.0', bazel_compatibility = ['>=8.0.0'])");
+    let roots = [
+        deps("b@1.0 k@1.0"),
+        deps("c@1.5"),
+        deps("e@1.0"),
+        deps("liar@1.0"),
+        deps("new@1.0"),
+        deps("a@1.0 a@1.0"),
+        deps("a@../1.0"),
+        "bazel_dep(name = 'a')".to_owned(),
+        "include('//:self.MODULE.bazel')".to_owned(),
+    ];
+    registry.workspace.write("self.MODULE.bazel", &roots[8]);
+    assert_snapshot!(roots.map(|root| registry.graph(&root, "")).concat(), @"");
+    assert!(registry.graph(&deps("e@1.0"), "--allow_yanked_versions=e@1.0").ends_with("e@1.0\n\n"));
+}
+
+#[test]
+fn canonical_names_follow_the_dialect() {
+    let registry = diamond();
+    let root = "bazel_dep(name = 'c', version = '1.0', repo_name = 'see')\nuse_repo(use_extension('//:e.bzl', 'ext'), x = 'ex')
+use_repo_rule('//:e.bzl', 'r')(name = 'one')\nuse_repo_rule('//:e.bzl', 's')(name = 'two')\nuse_repo(use_extension('@see//:e.bzl', 'ext'), 'y')";
+    registry.workspace.write("MODULE.bazel", root);
+    let names = ["6.5.0", "7.7.1", "8.7.0", "9.0.0"].map(|version| {
+        registry.workspace.write(".bazelversion", version);
+        let run = registry.workspace.braze("mod dump_repo_mapping --enable_bzlmod --nooffline ''").ok();
+        let mapping: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+        ["see", "x", "y", "one", "two"].map(|name| mapping[name].as_str().unwrap()).join(" ")
+    });
+    assert_snapshot!(names.join("\n"), @"");
+}
+
+/// A registry whose `lib@1.0` has an overlay and a patch, and a workspace that reads it.
+pub fn with_library() -> Registry {
+    let registry = Registry::new();
+    let (workspace, build_file) = (&registry.workspace, "exports_files(['lib.txt'])");
+    workspace.write("../www/modules/lib/1.0/patches/fix.patch", PATCH);
+    workspace.write("../www/modules/lib/1.0/overlay/BUILD.bazel", build_file);
+    let more = json!({
+        "patches": {"fix.patch": integrity(Digest::of(PATCH))},
+        "patch_strip": 1,
+        "overlay": {"BUILD.bazel": integrity(Digest::of(build_file))},
+    });
+    registry.add("lib@1.0", "", "-- lib.txt --\nfirst\nsecond", more);
+    workspace.write("MODULE.bazel", deps("lib@1.0"));
+    workspace.write("BUILD", concatenation(&["@lib//:lib.txt"]));
+    registry
+}
+
+#[test]
+fn a_module_gets_the_registrys_overlay_and_patches_and_then_the_roots() {
+    let Registry { workspace, server } = with_library();
+    assert_eq!(workspace.out("--nooffline"), "first\npatched\n");
+    server.requests();
+    workspace.write("mine.patch", PATCH.replace("patched", "mine").replace("second", "patched"));
+    let root = deps("lib@1.0") + "single_version_override(module_name = 'lib', patches = ['//:mine.patch'], patch_strip = 1)";
+    workspace.write("MODULE.bazel", root);
+    assert_eq!(workspace.out("--nooffline"), "first\nmine\n");
+    assert_eq!(server.requests(), [""; 0]);
+    assert_eq!(workspace.shell("ls | grep -v ^bazel-"), "BUILD\nMODULE.bazel\nmine.patch\n");
+}
+
+#[test]
+fn archive_and_git_overrides_bring_their_own_dependencies() {
+    let Registry { workspace, server } = with_library();
+    let files = format!("{LIBRARY}\n-- MODULE.bazel --\nmodule(name = 'wrapper')\n{}", deps("lib@1.0"));
+    workspace.publish("lib", &files.replace("exports_files(['lib.txt'])", "filegroup(name = 'wrapper', srcs = ['lib.txt', '@lib//:lib.txt'], visibility = ['//visibility:public'])"));
+    let commit = super::downloads::commit_twice(&workspace);
+    workspace.write("BUILD", concatenation(&["@wrapper"]));
+    let overrides = [
+        format!("archive_override(module_name = 'wrapper', urls = '{}/lib.tar.gz', strip_prefix = 'lib')", server.url),
+        format!("git_override(module_name = 'wrapper', remote = {:?}, commit = '{commit}')", workspace.path("../src/lib")),
+    ];
+    for given in overrides {
+        workspace.write("MODULE.bazel", format!("bazel_dep(name = 'wrapper')\n{given}"));
+        assert_eq!(workspace.out("--nooffline"), "first\nsecond\nfirst\npatched\n");
+    }
+    workspace.write("BUILD", concatenation(&["@lib//:lib.txt"]));
+    assert_snapshot!(workspace.braze("fetch --nooffline //:out").errors(), @"");
+}
+
+#[test]
+fn the_lock_file_saves_requests_and_is_held_against_the_registry() {
+    let Registry { workspace, server } = with_library();
+    let files = ["MODULE.bazel", "source.json"].map(|file| format!("modules/lib/1.0/{file}"));
+    let hash = |path: &String| (format!("{}/{path}", server.url), json!(Digest::of(workspace.read(&format!("../www/{path}"))).to_string()));
+    let lock = json!({"lockFileVersion": 13, "registryFileHashes": files.iter().map(hash).collect::<serde_json::Map<_, _>>()}).to_string();
+    workspace.write("MODULE.bazel.lock", &lock);
+    workspace.out("--nooffline");
+    workspace.braze("clean --expunge").ok();
+    server.requests();
+    assert_eq!(workspace.out("--nooffline"), "first\npatched\n");
+    assert!(!server.requests().iter().any(|path| path.contains("lib")));
+    assert_eq!(workspace.read("MODULE.bazel.lock"), lock);
+
+    workspace.braze("clean --expunge").ok();
+    workspace.shell("echo '# changed' >> ../www/modules/lib/1.0/MODULE.bazel");
+    assert!(workspace.braze("fetch --nooffline --repository_cache= //:out").errors().contains("checksum mismatch"));
+}
+
+#[test]
+fn the_dependencies_of_bazels_tools_raise_versions() {
+    let registry = Registry::new();
+    for module in ["zlib@1.2.11", "zlib@1.3.1.bcr.3"] {
+        registry.index(module, "");
+    }
+    assert_snapshot!(registry.graph(&deps("zlib@1.2.11"), ""), @"");
+}

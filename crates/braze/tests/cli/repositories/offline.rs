@@ -1,0 +1,173 @@
+use insta::assert_snapshot;
+
+use super::downloads::{LIBRARY, PATCH};
+use super::modules::{Registry, deps, with_library};
+use super::{LOAD_HTTP, Server, concatenation, steady};
+use crate::harness::Workspace;
+
+/// `//:out` reads `@a`, which is pinned and patched, and `@b`, which is neither. Nothing needs `@unused`.
+fn two_archives() -> (Workspace, Server) {
+    let workspace = Workspace::new("-- WORKSPACE --");
+    let (server, sha256) = (workspace.serve(), workspace.publish("a", "-- lib.txt --\nfirst\nsecond"));
+    workspace.publish("b", LIBRARY);
+    let archive = |name: &str, more: &str| {
+        format!("http_archive(name = '{name}', url = '{}/{name}.tar.gz', strip_prefix = '{name}', {more})\n", server.url)
+    };
+    let pinned = format!("sha256 = '{sha256}', patches = ['//:fix.patch'], patch_strip = 1, build_file_content = 'exports_files([\"lib.txt\"])'");
+    workspace.write("WORKSPACE", [LOAD_HTTP, "\n", &archive("a", &pinned), &archive("b", ""), &archive("unused", "")].concat());
+    workspace.write("fix.patch", PATCH);
+    workspace.write("BUILD", concatenation(&["@a//:lib.txt", "@b//:lib.txt"]));
+    (workspace, server)
+}
+
+/// As on another machine.
+fn forget_downloads(workspace: &Workspace) {
+    workspace.braze("clean --expunge").ok();
+    workspace.shell("rm -r ../home/.cache");
+}
+
+#[test]
+fn one_message_names_all_that_is_missing() {
+    let (workspace, server) = two_archives();
+    assert_snapshot!(workspace.braze("fetch //:out").errors(), @"");
+    assert_eq!(workspace.braze("build //:out").errors().matches("tar.gz").count(), 2);
+    assert_eq!(server.requests(), [""; 0]);
+
+    let registry = Registry::new();
+    registry.workspace.write("MODULE.bazel", deps("one@1.0 two@2.0 platforms@1.0.0"));
+    assert_snapshot!(registry.workspace.braze("fetch //...").errors(), @"");
+}
+
+#[test]
+fn the_list_has_what_the_targets_need() {
+    let (workspace, _server) = two_archives();
+    assert_snapshot!(steady(&workspace.braze("fetch --list //:out").to_string()), @"");
+    assert_snapshot!(steady(&workspace.braze("fetch --nooffline --list --output=json //:out").ok().stdout), @"");
+    // What was fetched earlier is listed from its record.
+    assert_eq!(workspace.braze("fetch --list //:out").ok().stdout.matches(" sha256:").count(), 2);
+}
+
+#[test]
+fn a_vendored_folder_is_enough_to_build() {
+    let (workspace, server) = two_archives();
+    workspace.braze("vendor --nooffline ../vendor //:out").ok();
+    assert_eq!(workspace.shell("ls ../vendor"), "a.tar.gz\nb.tar.gz\nby_url-v1\n");
+    forget_downloads(&workspace);
+    server.requests();
+    assert_eq!(workspace.out("--vendor_dir=../vendor"), "first\npatched\nfirst\nsecond\n");
+    assert_eq!(server.requests(), [""; 0]);
+
+    let Registry { workspace, server: _server } = with_library();
+    workspace.braze("vendor --nooffline ../vendor").ok();
+    forget_downloads(&workspace);
+    assert_eq!(workspace.out("--vendor_dir=../vendor"), "first\npatched\n");
+}
+
+#[test]
+fn a_git_checkout_is_vendored_too() {
+    let (workspace, server) = two_archives();
+    workspace.publish("lib", LIBRARY);
+    super::downloads::commit_twice(&workspace);
+    workspace.shell("git clone -q --bare ../src/lib ../www/lib.git; git -C ../www/lib.git update-server-info; cd ../www/lib.git/info; mv refs 'refs?service=git-upload-pack'");
+    // The test's server speaks only git's plain protocol, which cannot send a single commit.
+    let rule = format!("git_repository(name = 'lib', remote = '{}/lib.git', tag = 'v1')", server.url);
+    workspace.write("WORKSPACE", format!("load('@bazel_tools//tools/build_defs/repo:git.bzl', 'git_repository')\n{rule}"));
+    workspace.write("BUILD", concatenation(&["@lib//:lib.txt"]));
+    assert!(workspace.braze("fetch //:out").errors().contains("git+http://[SERVER]/lib.git#refs/tags/v1"));
+    workspace.braze("vendor --nooffline ../vendor").ok();
+    forget_downloads(&workspace);
+    assert_eq!(workspace.out("--vendor_dir=../vendor"), "first\nsecond\n");
+}
+
+#[test]
+fn repo_source_keeps_the_build_file_and_the_patches() {
+    let (workspace, _server) = two_archives();
+    let flags = "--repo_source=a=../src/a --repo_source=b=../www/b.tar.gz";
+    assert_eq!(workspace.out(flags), "first\npatched\nfirst\nsecond\n");
+    assert_eq!(workspace.shell("cd ../src/a; ls; cat lib.txt"), "lib.txt\nfirst\nsecond\n");
+    workspace.shell("echo third >> ../src/a/lib.txt");
+    assert_eq!(workspace.out(flags), "first\npatched\nthird\nfirst\nsecond\n");
+    assert_snapshot!(workspace.braze("fetch --repo=@a --repo_source=a=../nowhere --repo_source=unusd=..").errors(), @"");
+
+    let Registry { workspace, server } = with_library();
+    workspace.write("../src/lib-1.0/lib.txt", "first\nsecond\nmine\n");
+    assert_eq!(workspace.out("--nooffline --repo_source=lib=../src/lib-1.0"), "first\npatched\nmine\n");
+    assert!(!server.requests().iter().any(|path| path.ends_with(".tar.gz")));
+}
+
+#[test]
+fn a_system_library_answers_for_every_label_of_its_repository() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        bazel_dep(name = "answers", version = "1.0", repo_name = "dep")
+        bazel_dep(name = "rules_cc", version = "0.1.1")
+        -- BUILD --
+        load("@rules_cc//cc:defs.bzl", "cc_binary")
+        cc_binary(name = "app", srcs = ["app.c"], deps = ["@dep", "@dep//any/thing:else"])
+        -- app.c --
+        #include <stdio.h>
+        #include "answer.h"
+        int main(void) { printf("%s %d\n", WORDS, answer()); }
+        -- ../prefix/include/answer.h --
+        int answer(void);
+        -- ../prefix/answer.pc --
+        Name: answer
+        Description: The answer
+        Version: 1
+        Cflags: -I${pcfiledir}/include -DWORDS="\"it is\""
+        Libs: -L${pcfiledir} -lanswer
+        "#,
+    );
+    workspace.shell("echo 'int answer(void) { return 42; }' | cc -shared -fPIC -xc - -o ../prefix/libanswer.so");
+    let flags = format!("--repo_env=PKG_CONFIG_PATH={}", workspace.path("../prefix").display());
+    assert_eq!(workspace.braze(&format!("run {flags} --system_library=dep=answer //:app")).ok().stdout, "it is 42\n");
+    let errors = workspace.braze("fetch --system_library=answers=absent //:app").errors();
+    assert!(errors.contains("--system_library: error during the fetch of repository 'answers~': pkg-config does not know absent"), "{errors}");
+}
+
+#[test]
+fn a_stub_satisfies_loads_and_fails_what_needs_it() {
+    let workspace = Workspace::new(
+        r#"
+        -- WORKSPACE --
+        load("@apple//:deps.bzl", "apple_dependencies", "pods")
+        apple_dependencies()
+        pods(name = "pods")
+        load("@pods//:defs.bzl", "pin")
+        pin()
+        register_toolchains("@apple//toolchains:xcode")
+        -- rules.bzl --
+        load("@apple//apple:providers.bzl", "AppleInfo", "support")
+        bundle = rule(lambda ctx: [], attrs = dict(support.attrs(), deps = attr.label_list(providers = [AppleInfo])))
+        -- BUILD --
+        load("@apple//apple:ios.bzl", "ios_application")
+        load(":rules.bzl", "bundle")
+        ios_application(name = "phone", deps = ["@pods//:ui"])
+        genrule(name = "out", outs = ["out.txt"], cmd = select({"@apple//:ios": "echo ios", "//conditions:default": "echo linux"}) + " > $@")
+        filegroup(name = "release", srcs = [":phone"], tags = ["manual"])
+        "#,
+    );
+    workspace.braze("build --stub_repository=apple //...").ok();
+    assert_eq!(workspace.read("bazel-bin/out.txt"), "linux\n");
+    assert_snapshot!(workspace.braze("fetch --stub_repository=apple //:release").errors(), @"");
+}
+
+#[test]
+fn a_stubbed_module_needs_no_registry() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        bazel_dep(name = "rules_jvm", version = "6.0")
+        maven = use_extension("@rules_jvm//:extensions.bzl", "maven")
+        maven.install(artifacts = ["junit"])
+        use_repo(maven, "maven")
+        register_toolchains("@maven//:all")
+        -- BUILD --
+        load("@maven//:defs.bzl", "artifact")
+        java_library(name = "java", deps = ["@maven//:junit"], tags = ["manual"])
+        genrule(name = "out", outs = ["out.txt"], cmd = "echo built > $@")
+        "#,
+    );
+    assert_eq!(workspace.out("--stub_repository=rules_jvm"), "built\n");
+}
