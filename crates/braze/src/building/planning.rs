@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use braze_analysis::Analyzer;
 use braze_core::observed::Observer;
-use braze_core::{Depset, Result, error, report};
+use braze_core::{Depset, Result, error};
 use braze_graph::{Plan, Snapshot};
 use braze_options::Invocation;
 
@@ -39,11 +39,5 @@ pub fn analyse<T>(
     work: impl FnOnce(&'static Analyzer) -> Result<T>,
 ) -> Result<T> {
     let analyzer = Analyzer::new(invocation, observer)?;
-    work(analyzer).map_err(|error| match analyzer.loader.repos.missing_message() {
-        Some(missing) if missing != error => {
-            report::error(error);
-            missing
-        }
-        _ => error,
-    })
+    work(analyzer).map_err(|error| analyzer.loader.repos.explain_failure(error))
 }

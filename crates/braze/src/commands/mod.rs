@@ -6,10 +6,12 @@ mod compile_commands;
 mod completion;
 mod elf;
 mod explain;
+mod fetch;
 mod help;
 mod info;
 mod install;
 mod query;
+mod modules;
 mod run;
 mod runtime;
 mod shutdown;
@@ -64,6 +66,19 @@ const COMMANDS: &[Entry] = &[
     command(Command::Aquery, query::run, "EXPRESSION", "Shows the actions of targets, with their commands and files"),
     command(Command::Info, info::run, "[KEYS]", "Prints where the outputs are, and other facts for scripts"),
     command(Command::Clean, clean::run, "", "Removes what was built"),
+    command(
+        Command::Fetch,
+        fetch::run,
+        "[TARGET...]",
+        "Fetches the repositories that targets need, or lists their archives",
+    ),
+    command(
+        Command::Vendor,
+        fetch::vendor,
+        "DIR [TARGET...]",
+        "Stores the downloads that targets need, for a build offline",
+    ),
+    command(Command::Mod, modules::run, "graph | deps | show_repo | dump_repo_mapping", "Shows the graph of modules"),
     command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(
         Command::Help,

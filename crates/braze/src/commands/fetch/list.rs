@@ -27,7 +27,8 @@ impl Format {
 
 /// `is_complete` is false if a file that was not to be had may name others.
 pub fn print(downloads: &[Download], is_complete: bool, format: Format) -> Outcome {
-    let (registry_files, archives): (Vec<_>, Vec<_>) = downloads.iter().partition(|download| download.is_registry_file());
+    let (registry_files, archives): (Vec<_>, Vec<_>) =
+        downloads.iter().partition(|download| download.is_registry_file());
     match format {
         Format::Text => {
             let lacking = registry_files.into_iter().filter(|file| file.availability != Availability::Present);

@@ -40,10 +40,16 @@ pub fn vendor(invocation: &Invocation) -> Outcome {
     let mut invocation = invocation.clone();
     let folder = match invocation.flags.text("vendor_dir").filter(|folder| !folder.is_empty()) {
         Some(folder) => invocation.workspace_root.join(folder),
-        None if invocation.targets.first().is_some_and(|first| !first.starts_with(['@', ':']) && !first.starts_with("//")) => {
+        None if invocation
+            .targets
+            .first()
+            .is_some_and(|first| !first.starts_with(['@', ':']) && !first.starts_with("//")) =>
+        {
             invocation.working_directory.join(invocation.targets.remove(0))
         }
-        None => return Err(Failure::usage(error!("vendor needs a folder").with_hint("write: braze vendor DIR TARGETS"))),
+        None => {
+            return Err(Failure::usage(error!("vendor needs a folder").with_hint("write: braze vendor DIR TARGETS")));
+        }
     };
     if invocation.targets.is_empty() && invocation.flags.list("repo").is_empty() && !invocation.flags.bool("all") {
         invocation.targets.push("//...".to_owned());
@@ -82,7 +88,12 @@ impl Fetched {
 fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let flags = &invocation.flags;
     let wants_all = flags.bool("all") || flags.bool("configure");
-    if [wants_all, !flags.list("repo").is_empty(), !invocation.targets.is_empty()].iter().filter(|given| **given).count() > 1 {
+    if [wants_all, !flags.list("repo").is_empty(), !invocation.targets.is_empty()]
+        .iter()
+        .filter(|given| **given)
+        .count()
+        > 1
+    {
         return Err(Failure::usage(error!("give only one of --all, --configure, --repo and target patterns")));
     }
     let mut invocation = invocation.clone();
@@ -92,7 +103,9 @@ fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let outcome = loader.prepare().and_then(|()| match (flags.list("repo"), &invocation.targets[..]) {
         ([], []) => fetch_repos(loader, &loader.repos.declared(loader)?),
         ([], _) => all_of(analyzer.plan()?.errors),
-        (repos, _) => fetch_repos(loader, &repos.iter().map(|repo| canonical_name(loader, repo)).collect::<Result<Vec<_>>>()?),
+        (repos, _) => {
+            fetch_repos(loader, &repos.iter().map(|repo| canonical_name(loader, repo)).collect::<Result<Vec<_>>>()?)
+        }
     });
     pool::settle();
     Ok(Fetched { loader, outcome: outcome.map_err(|error| loader.repos.explain_failure(error)) })
@@ -115,7 +128,8 @@ fn fetch_repos(loader: &'static Loader, repos: &[Name]) -> Result<()> {
 
 /// Prints each error once, but for the last, which it returns.
 fn all_of(errors: Vec<Error>) -> Result<()> {
-    let mut distinct: Vec<_> = errors.iter().enumerate().filter(|(index, error)| !errors[..*index].contains(error)).collect();
+    let mut distinct: Vec<_> =
+        errors.iter().enumerate().filter(|(index, error)| !errors[..*index].contains(error)).collect();
     let last = distinct.pop();
     distinct.into_iter().for_each(|(_, error)| report::error(error));
     last.map_or(Ok(()), |(_, error)| Err(error.clone()))

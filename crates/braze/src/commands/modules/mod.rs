@@ -16,9 +16,16 @@ use crate::exit::{Failure, Outcome};
 use crate::{building, stdout};
 
 pub fn run(invocation: &Invocation) -> Outcome {
-    let usage = |error: braze_core::Error| Failure::usage(error.with_hint("write graph, deps MODULE..., show_repo @NAME... or dump_repo_mapping NAME..."));
-    let Some((question, operands)) = invocation.targets.split_first() else { return Err(usage(error!("mod needs a subcommand"))) };
-    if !matches!((question.as_str(), operands), ("graph", []) | ("deps", _) | ("show_repo" | "dump_repo_mapping", [_, ..])) {
+    let usage = |error: braze_core::Error| {
+        Failure::usage(error.with_hint("write graph, deps MODULE..., show_repo @NAME... or dump_repo_mapping NAME..."))
+    };
+    let Some((question, operands)) = invocation.targets.split_first() else {
+        return Err(usage(error!("mod needs a subcommand")));
+    };
+    if !matches!(
+        (question.as_str(), operands),
+        ("graph", []) | ("deps", _) | ("show_repo" | "dump_repo_mapping", [_, ..])
+    ) {
         return Err(usage(error!("braze has no 'mod {}'", invocation.targets.join(" "))));
     }
     if !invocation.flags.bool("enable_bzlmod") {
@@ -27,20 +34,30 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let lock = building::lock(invocation)?;
     let loader = Analyzer::new(invocation, Arc::default())?.loader;
     let graph = loader.repos.module_graph().ok_or_else(|| error!("there is no module graph"))?;
-    let each = |answer: &dyn Fn(&str) -> Result<String>| operands.iter().map(|operand| answer(operand)).collect::<Result<String>>();
+    let each = |answer: &dyn Fn(&str) -> Result<String>| {
+        operands.iter().map(|operand| answer(operand)).collect::<Result<String>>()
+    };
     let answer = match question.as_str() {
         "graph" => Tree::whole(graph, &invocation.flags).render().map_err(Failure::usage)?,
         "deps" => {
-            let modules = operands.iter().map(|operand| module_named(loader, graph, operand)).collect::<Result<Vec<_>>>();
-            Tree::around(graph, &modules.map_err(Failure::usage)?, &invocation.flags).render().map_err(Failure::usage)?
+            let modules =
+                operands.iter().map(|operand| module_named(loader, graph, operand)).collect::<Result<Vec<_>>>();
+            Tree::around(graph, &modules.map_err(Failure::usage)?, &invocation.flags)
+                .render()
+                .map_err(Failure::usage)?
         }
         "show_repo" => each(&|operand| {
-            let repo = if operand.starts_with('@') { canonical_name(loader, operand)? } else { module_named(loader, graph, operand)?.repo };
+            let repo = if operand.starts_with('@') {
+                canonical_name(loader, operand)?
+            } else {
+                module_named(loader, graph, operand)?.repo
+            };
             Ok(format!("## {operand}:\n{}\n", loader.repos.describe(loader, repo)?))
         })?,
         _ => each(&|repo| {
             let entries = loader.repos.mapping(loader, name(repo))?.entries().into_iter();
-            let object: serde_json::Map<_, _> = entries.map(|(apparent, canonical)| (apparent.to_string(), canonical.as_str().into())).collect();
+            let object: serde_json::Map<_, _> =
+                entries.map(|(apparent, canonical)| (apparent.to_string(), canonical.as_str().into())).collect();
             Ok(format!("{}\n", serde_json::Value::from(object)))
         })?,
     };
@@ -51,7 +68,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
 /// `NAME`, `NAME@VERSION`, `@APPARENT_NAME`, `@@CANONICAL_NAME` or `<root>`.
 fn module_named<'a>(loader: &'static Loader, graph: &'a ModuleGraph, written: &str) -> Result<&'a Module> {
     let repo = written.starts_with('@').then(|| canonical_name(loader, written)).transpose()?;
-    let is_meant = |module: &&Module| Some(module.repo) == repo || module.name == written || module.key.to_string() == written;
+    let is_meant =
+        |module: &&Module| Some(module.repo) == repo || module.name == written || module.key.to_string() == written;
     graph.modules().find(is_meant).ok_or_else(|| {
         error!("the module '{written}' is not in the dependency graph")
             .with_optional_hint(did_you_mean(written, graph.modules().map(|module| module.name.as_str())))

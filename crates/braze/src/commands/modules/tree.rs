@@ -36,7 +36,12 @@ impl<'a> Tree<'a> {
 
     /// `modules`, under the root, with their direct dependencies.
     pub fn around(graph: &'a ModuleGraph, modules: &[&Module], flags: &'a FlagValues) -> Self {
-        let edge = |module: &&Module| Edge { apparent_name: module.name, wanted: module.key, selected: module.key, repo: module.repo };
+        let edge = |module: &&Module| Edge {
+            apparent_name: module.name,
+            wanted: module.key,
+            selected: module.key,
+            repo: module.repo,
+        };
         let levels = depth(flags).unwrap_or(1);
         match modules.iter().filter(|module| !module.key.is_root()).map(edge).collect::<Vec<_>>() {
             none if none.is_empty() => Self::grow(graph, flags, sorted(&graph.root().deps), levels),
@@ -90,7 +95,9 @@ impl<'a> Tree<'a> {
                 _ = writeln!(out, "digraph mygraph {{\n  node [ shape=box ]\n  edge [ fontsize=8 ]");
                 _ = writeln!(out, "  \"<root>\" [ label=\"{}\" ]", title(root));
                 for module in &self.parents {
-                    self.children[&module.repo].iter().for_each(|(edge, _)| _ = writeln!(out, "  \"{}\" -> \"{}\" [  ]", module.key, edge.selected));
+                    self.children[&module.repo]
+                        .iter()
+                        .for_each(|(edge, _)| _ = writeln!(out, "  \"{}\" -> \"{}\" [  ]", module.key, edge.selected));
                 }
                 out.push('}');
             }
@@ -115,7 +122,12 @@ impl<'a> Tree<'a> {
                 Link::Expanded => "",
             };
             let space = if child.key.is_root() { "" } else { " " };
-            _ = writeln!(out, "{indentation}{branch}{}{space}{mark}{}", title(child), self.explanation(edge).unwrap_or_default());
+            _ = writeln!(
+                out,
+                "{indentation}{branch}{}{space}{mark}{}",
+                title(child),
+                self.explanation(edge).unwrap_or_default()
+            );
             if *link == Link::Expanded {
                 self.write_text(child, &format!("{indentation}{below}"), out);
             }
@@ -127,7 +139,8 @@ impl<'a> Tree<'a> {
         if !self.flags.bool("verbose") || edge.wanted == edge.selected || edge.selected.is_root() {
             return None;
         }
-        let askers = self.graph.modules().filter(|module| module.deps.iter().any(|other| other.wanted == edge.selected));
+        let askers =
+            self.graph.modules().filter(|module| module.deps.iter().any(|other| other.wanted == edge.selected));
         let askers: Vec<_> = askers.map(|module| module.key.to_string()).collect();
         let cause = self.graph.override_of(edge.selected.name).map_or_else(|| askers.join(", "), str::to_owned);
         Some(format!("(was {}, cause {cause})", edge.wanted.version))

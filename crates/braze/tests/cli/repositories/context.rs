@@ -90,7 +90,9 @@ fn a_changed_file_fetches_again() {
 
 #[test]
 fn local_rules_run_whenever_loading_does_and_configuring_ones_on_request() {
-    for (options, again, configured) in [("local = True", "ran\n", "ran\n"), ("configure = True", "", "ran\n"), ("", "", "")] {
+    for (options, again, configured) in
+        [("local = True", "ran\n", "ran\n"), ("configure = True", "", "ran\n"), ("", "", "")]
+    {
         let workspace = running("print('ran')", options);
         workspace.braze("fetch --repo=@made").ok();
         assert_eq!(workspace.braze("fetch --repo=@made").ok().printed(), again, "{options}");

@@ -22,7 +22,9 @@ fn declare(workspace: &Workspace, urls: &[String], more: &str) {
 fn an_archive_is_patched_and_its_download_kept() {
     let (workspace, server, sha256) = served();
     workspace.write("fix.patch", PATCH);
-    let more = format!("sha256 = '{sha256}', strip_prefix = 'lib', patches = ['//:fix.patch'], patch_args = ['-p1'], patch_cmds = ['echo last >> lib.txt']");
+    let more = format!(
+        "sha256 = '{sha256}', strip_prefix = 'lib', patches = ['//:fix.patch'], patch_args = ['-p1'], patch_cmds = ['echo last >> lib.txt']"
+    );
     declare(&workspace, &[format!("{}/lib.tar.gz", server.url)], &more);
     assert_eq!(workspace.out("--nooffline"), "first\npatched\nlast\n");
     workspace.write("fix.patch", PATCH.replace("patched", "again"));
@@ -99,7 +101,9 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
 fn logins_come_from_netrc() {
     let (workspace, server, _) = served();
     workspace.write("../home/.netrc", "machine 127.0.0.1 login me password word");
-    for (more, header) in [("", "Basic bWU6d29yZA=="), ("auth_patterns = {'127.0.0.1': 'Bearer <password>'}", "Bearer word")] {
+    for (more, header) in
+        [("", "Basic bWU6d29yZA=="), ("auth_patterns = {'127.0.0.1': 'Bearer <password>'}", "Bearer word")]
+    {
         declare(&workspace, &[format!("{}/lib.tar.gz", server.url)], more);
         workspace.braze("fetch --nooffline --repo=@lib").ok();
         assert_eq!(server.requests(), [format!("/lib.tar.gz {header}")]);
@@ -140,8 +144,15 @@ fn https_needs_a_trusted_certificate() {
 fn a_distdir_saves_the_download_and_a_file_can_be_a_program() {
     let (workspace, server, sha256) = served();
     workspace.write("../www/tool", "#!/bin/sh\necho tool");
-    declare(&workspace, &[format!("{}/elsewhere/lib.tar.gz", server.url)], &format!("sha256 = '{sha256}', strip_prefix = 'lib'"));
-    workspace.shell(&format!("echo \"\nhttp_file(name = 'tool', url = '{}/tool', executable = True)\" >> WORKSPACE", server.url));
+    declare(
+        &workspace,
+        &[format!("{}/elsewhere/lib.tar.gz", server.url)],
+        &format!("sha256 = '{sha256}', strip_prefix = 'lib'"),
+    );
+    workspace.shell(&format!(
+        "echo \"\nhttp_file(name = 'tool', url = '{}/tool', executable = True)\" >> WORKSPACE",
+        server.url
+    ));
     workspace.write(
         "BUILD",
         r#"genrule(name = "out", srcs = ["@lib//:lib.txt"], tools = ["@tool//file"], outs = ["out.txt"], cmd = "($(location @tool//file); cat $<) > $@")"#,

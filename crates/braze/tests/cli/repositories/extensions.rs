@@ -31,14 +31,19 @@ fn with_notes(root: &str) -> Workspace {
         "#,
     );
     let head = "module(name = 'demo', version = '1.0')\nbazel_dep(name = 'notes')\nlocal_path_override(module_name = 'notes', path = '../notes')";
-    workspace.write("MODULE.bazel", format!("{head}\next = use_extension('@notes//:ext.bzl', 'notes')\nuse_repo(ext, all = 'hub')\n{root}"));
+    workspace.write(
+        "MODULE.bazel",
+        format!("{head}\next = use_extension('@notes//:ext.bzl', 'notes')\nuse_repo(ext, all = 'hub')\n{root}"),
+    );
     workspace.write("BUILD", concatenation(&["@all//:all_notes"]));
     workspace
 }
 
 #[test]
 fn an_extension_sees_the_tags_of_every_module() {
-    let workspace = with_notes("ext.add(name = 'mine')\nuse_extension('@notes//:ext.bzl', 'notes', dev_dependency = True).add(name = 'dev')");
+    let workspace = with_notes(
+        "ext.add(name = 'mine')\nuse_extension('@notes//:ext.bzl', 'notes', dev_dependency = True).add(name = 'dev')",
+    );
     assert_snapshot!(workspace.braze("fetch //:out").ok().printed(), @"");
     assert_eq!(workspace.out(""), "mine\ndev\ntheirs\n");
     assert_eq!(workspace.out("--ignore_dev_dependency --override_module=notes=../notes"), "mine\ntheirs\n");
@@ -107,7 +112,9 @@ fn toolchains_of_the_root_come_first_then_those_of_workspace_then_those_of_other
         "#,
     );
     workspace.shell("echo \"register_toolchains('//:all')\" >> ../notes/MODULE.bazel");
-    for (expected, then) in [("root", "sed -i /register/d MODULE.bazel"), ("workspace", "rm WORKSPACE"), ("module", "true")] {
+    for (expected, then) in
+        [("root", "sed -i /register/d MODULE.bazel"), ("workspace", "rm WORKSPACE"), ("module", "true")]
+    {
         assert_eq!(workspace.braze("build //:user").ok().printed(), format!("{expected}_tool\n"));
         workspace.shell(then);
     }

@@ -68,7 +68,9 @@ impl Run {
 }
 
 fn steady(text: &str) -> String {
-    let varying = [(r"127\.0\.0\.1:\d+", "[SERVER]"), (r"\b[0-9a-f]{64}\b", "[SHA]"), (r"sha256-[\w+/]{43}=", "[INTEGRITY]")];
-    let replace = |text: String, (pattern, name)| regex::Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
+    let varying =
+        [(r"127\.0\.0\.1:\d+", "[SERVER]"), (r"\b[0-9a-f]{64}\b", "[SHA]"), (r"sha256-[\w+/]{43}=", "[INTEGRITY]")];
+    let replace =
+        |text: String, (pattern, name)| regex::Regex::new(pattern).unwrap().replace_all(&text, name).into_owned();
     varying.into_iter().fold(text.to_owned(), replace)
 }

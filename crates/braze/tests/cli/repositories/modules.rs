@@ -60,7 +60,14 @@ impl Registry {
 
 fn diamond() -> Registry {
     let registry = Registry::new();
-    let modules = [("a@1.0", "c@1.0"), ("b@1.0", "c@1.1 a@1.0"), ("c@1.0", "e@1.0"), ("c@1.1", "d@1.0"), ("c@1.10", ""), ("c@2.0", "")];
+    let modules = [
+        ("a@1.0", "c@1.0"),
+        ("b@1.0", "c@1.1 a@1.0"),
+        ("c@1.0", "e@1.0"),
+        ("c@1.1", "d@1.0"),
+        ("c@1.10", ""),
+        ("c@2.0", ""),
+    ];
     for (module, needs) in modules.into_iter().chain([("d@1.0", "c@1.0 demo@0.1"), ("e@1.0", ""), ("k@1.0", "c@2.0")]) {
         registry.index(module, &deps(needs));
     }
@@ -75,7 +82,8 @@ fn the_highest_version_that_is_asked_for_is_selected() {
     let from_disk = format!("--registry=file://{}", registry.workspace.path("../www").display());
     registry.workspace.write(".bazelrc", "");
     assert_eq!(registry.graph(&deps("b@1.0 a@1.0"), &format!("--verbose --offline {from_disk}")), tree);
-    let json: serde_json::Value = serde_json::from_str(&registry.graph(&deps("a@1.0"), &format!("--output=json {from_disk}"))).unwrap();
+    let json: serde_json::Value =
+        serde_json::from_str(&registry.graph(&deps("a@1.0"), &format!("--output=json {from_disk}"))).unwrap();
     assert_eq!(json["dependencies"][0]["dependencies"][0]["key"], "c@1.0");
 }
 
@@ -88,7 +96,8 @@ fn overrides_decide_versions() {
         deps("a@1.0") + "local_path_override(module_name = 'c', path = '../mine')",
         deps("a@1.0 k@1.0") + "multiple_version_override(module_name = 'c', versions = ['1.0', '2.0'])",
         deps("k@1.0") + "bazel_dep(name = 'c', version = '1.10', max_compatibility_level = 2)",
-        deps("a@1.0") + "bazel_dep(name = 'c', version = '1.10', repo_name = None)\nbazel_dep(name = 'k', version = '1.0', repo_name = None)",
+        deps("a@1.0")
+            + "bazel_dep(name = 'c', version = '1.10', repo_name = None)\nbazel_dep(name = 'k', version = '1.0', repo_name = None)",
     ];
     assert_snapshot!(roots.map(|root| registry.graph(&root, "--charset=ascii")).concat(), @"");
 }
@@ -98,7 +107,10 @@ fn a_graph_that_cannot_be_resolved_says_why() {
     let registry = diamond();
     registry.workspace.write("../www/modules/e/metadata.json", r#"{"yanked_versions": {"1.0": "it eats data"}}"#);
     registry.workspace.write("../www/modules/liar/1.0/MODULE.bazel", "module(name = 'other', version = '1.0')");
-    registry.workspace.write("../www/modules/new/1.0/MODULE.bazel", "module(name = 'new', version = '1.0', bazel_compatibility = ['>=8.0.0'])");
+    registry.workspace.write(
+        "../www/modules/new/1.0/MODULE.bazel",
+        "module(name = 'new', version = '1.0', bazel_compatibility = ['>=8.0.0'])",
+    );
     let roots = [
         deps("b@1.0 k@1.0"),
         deps("c@1.5"),
@@ -153,7 +165,8 @@ fn a_module_gets_the_registrys_overlay_and_patches_and_then_the_roots() {
     assert_eq!(workspace.out("--nooffline"), "first\npatched\n");
     server.requests();
     workspace.write("mine.patch", PATCH.replace("patched", "mine").replace("second", "patched"));
-    let root = deps("lib@1.0") + "single_version_override(module_name = 'lib', patches = ['//:mine.patch'], patch_strip = 1)";
+    let root =
+        deps("lib@1.0") + "single_version_override(module_name = 'lib', patches = ['//:mine.patch'], patch_strip = 1)";
     workspace.write("MODULE.bazel", root);
     assert_eq!(workspace.out("--nooffline"), "first\nmine\n");
     assert_eq!(server.requests(), [""; 0]);
@@ -164,12 +177,21 @@ fn a_module_gets_the_registrys_overlay_and_patches_and_then_the_roots() {
 fn archive_and_git_overrides_bring_their_own_dependencies() {
     let Registry { workspace, server } = with_library();
     let files = format!("{LIBRARY}\n-- MODULE.bazel --\nmodule(name = 'wrapper')\n{}", deps("lib@1.0"));
-    workspace.publish("lib", &files.replace("exports_files(['lib.txt'])", "filegroup(name = 'wrapper', srcs = ['lib.txt', '@lib//:lib.txt'], visibility = ['//visibility:public'])"));
+    workspace.publish(
+        "lib",
+        &files.replace(
+            "exports_files(['lib.txt'])",
+            "filegroup(name = 'wrapper', srcs = ['lib.txt', '@lib//:lib.txt'], visibility = ['//visibility:public'])",
+        ),
+    );
     let commit = super::downloads::commit_twice(&workspace);
     workspace.write("BUILD", concatenation(&["@wrapper"]));
     let overrides = [
         format!("archive_override(module_name = 'wrapper', urls = '{}/lib.tar.gz', strip_prefix = 'lib')", server.url),
-        format!("git_override(module_name = 'wrapper', remote = {:?}, commit = '{commit}')", workspace.path("../src/lib")),
+        format!(
+            "git_override(module_name = 'wrapper', remote = {:?}, commit = '{commit}')",
+            workspace.path("../src/lib")
+        ),
     ];
     for given in overrides {
         workspace.write("MODULE.bazel", format!("bazel_dep(name = 'wrapper')\n{given}"));
@@ -183,8 +205,12 @@ fn archive_and_git_overrides_bring_their_own_dependencies() {
 fn the_lock_file_saves_requests_and_is_held_against_the_registry() {
     let Registry { workspace, server } = with_library();
     let files = ["MODULE.bazel", "source.json"].map(|file| format!("modules/lib/1.0/{file}"));
-    let hash = |path: &String| (format!("{}/{path}", server.url), json!(Digest::of(workspace.read(&format!("../www/{path}"))).to_string()));
-    let lock = json!({"lockFileVersion": 13, "registryFileHashes": files.iter().map(hash).collect::<serde_json::Map<_, _>>()}).to_string();
+    let hash = |path: &String| {
+        (format!("{}/{path}", server.url), json!(Digest::of(workspace.read(&format!("../www/{path}"))).to_string()))
+    };
+    let lock =
+        json!({"lockFileVersion": 13, "registryFileHashes": files.iter().map(hash).collect::<serde_json::Map<_, _>>()})
+            .to_string();
     workspace.write("MODULE.bazel.lock", &lock);
     workspace.out("--nooffline");
     workspace.braze("clean --expunge").ok();

@@ -11,10 +11,18 @@ fn two_archives() -> (Workspace, Server) {
     let (server, sha256) = (workspace.serve(), workspace.publish("a", "-- lib.txt --\nfirst\nsecond"));
     workspace.publish("b", LIBRARY);
     let archive = |name: &str, more: &str| {
-        format!("http_archive(name = '{name}', url = '{}/{name}.tar.gz', strip_prefix = '{name}', {more})\n", server.url)
+        format!(
+            "http_archive(name = '{name}', url = '{}/{name}.tar.gz', strip_prefix = '{name}', {more})\n",
+            server.url
+        )
     };
-    let pinned = format!("sha256 = '{sha256}', patches = ['//:fix.patch'], patch_strip = 1, build_file_content = 'exports_files([\"lib.txt\"])'");
-    workspace.write("WORKSPACE", [LOAD_HTTP, "\n", &archive("a", &pinned), &archive("b", ""), &archive("unused", "")].concat());
+    let pinned = format!(
+        "sha256 = '{sha256}', patches = ['//:fix.patch'], patch_strip = 1, build_file_content = 'exports_files([\"lib.txt\"])'"
+    );
+    workspace.write(
+        "WORKSPACE",
+        [LOAD_HTTP, "\n", &archive("a", &pinned), &archive("b", ""), &archive("unused", "")].concat(),
+    );
     workspace.write("fix.patch", PATCH);
     workspace.write("BUILD", concatenation(&["@a//:lib.txt", "@b//:lib.txt"]));
     (workspace, server)
@@ -71,7 +79,8 @@ fn a_git_checkout_is_vendored_too() {
     workspace.shell("git clone -q --bare ../src/lib ../www/lib.git; git -C ../www/lib.git update-server-info; cd ../www/lib.git/info; mv refs 'refs?service=git-upload-pack'");
     // The test's server speaks only git's plain protocol, which cannot send a single commit.
     let rule = format!("git_repository(name = 'lib', remote = '{}/lib.git', tag = 'v1')", server.url);
-    workspace.write("WORKSPACE", format!("load('@bazel_tools//tools/build_defs/repo:git.bzl', 'git_repository')\n{rule}"));
+    workspace
+        .write("WORKSPACE", format!("load('@bazel_tools//tools/build_defs/repo:git.bzl', 'git_repository')\n{rule}"));
     workspace.write("BUILD", concatenation(&["@lib//:lib.txt"]));
     assert!(workspace.braze("fetch //:out").errors().contains("git+http://[SERVER]/lib.git#refs/tags/v1"));
     workspace.braze("vendor --nooffline ../vendor").ok();
@@ -123,7 +132,12 @@ fn a_system_library_answers_for_every_label_of_its_repository() {
     let flags = format!("--repo_env=PKG_CONFIG_PATH={}", workspace.path("../prefix").display());
     assert_eq!(workspace.braze(&format!("run {flags} --system_library=dep=answer //:app")).ok().stdout, "it is 42\n");
     let errors = workspace.braze("fetch --system_library=answers=absent //:app").errors();
-    assert!(errors.contains("--system_library: error during the fetch of repository 'answers~': pkg-config does not know absent"), "{errors}");
+    assert!(
+        errors.contains(
+            "--system_library: error during the fetch of repository 'answers~': pkg-config does not know absent"
+        ),
+        "{errors}"
+    );
 }
 
 #[test]

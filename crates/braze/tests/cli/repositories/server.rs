@@ -49,7 +49,8 @@ fn tls_config(keys: &Path) -> Arc<rustls::ServerConfig> {
 /// `/moved/X` redirects to `/X`, `/cut/X` sends half of it, and `/busy/X` fails the first time.
 /// As a proxy, it lets a tunnel to any host end at itself.
 fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) {
-    let head: Vec<String> = BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<String> =
+        BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let Some(target) = head.first().and_then(|line| line.split(' ').nth(1)) else { return };
     let login = head.iter().find_map(|line| line.strip_prefix("authorization:")).unwrap_or_default();
     let is_first = !log.lock().unwrap().iter().any(|earlier| earlier == target);

@@ -102,7 +102,8 @@ fn mistakes_are_named_with_their_place() {
         "note(name = '../deps')",
         "local_repository(name = 'deps', path = 'nowhere')",
     ];
-    let errors = cases.map(|declarations| with_notes(declarations, &[]).braze("fetch --noenable_bzlmod --repo=@deps").errors());
+    let errors =
+        cases.map(|declarations| with_notes(declarations, &[]).braze("fetch --noenable_bzlmod --repo=@deps").errors());
     assert_snapshot!(errors.concat(), @"");
 }
 
