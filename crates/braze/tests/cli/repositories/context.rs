@@ -27,7 +27,13 @@ fn files_and_paths() {
         print(ctx.execute(["find", ".", "-type", "f", "-perm", "-100"]).stdout.strip())"#,
         "",
     );
-    assert_snapshot!(workspace.braze("fetch --repo=@made").ok().printed(), @"");
+    assert_snapshot!(workspace.braze("fetch --repo=@made").ok().printed(), @r#"
+    _main~_repo_rules~made made _main~_repo_rules~made linux é z
+    ["a", "d", "link"] True False
+    [BASE]/external/_main~_repo_rules~made/a/b.txt True
+    True True False
+    ./a/b.txt
+    "#);
 }
 
 #[test]
@@ -41,7 +47,12 @@ fn programs() {
         print(ctx.which("sh").basename, ctx.which("no-such-program"), ctx.os.environ["B"], ctx.getenv("D", "unset"))"#,
         "",
     );
-    assert_snapshot!(workspace.braze("fetch --repo=@made --repo_env=B=b --repo_env=C=c").ok().printed(), @"");
+    assert_snapshot!(workspace.braze("fetch --repo=@made --repo_env=B=b --repo_env=C=c").ok().printed(), @r#"
+    3 "a-b--sub $x y\n" "oops\n"
+    256 "" "Timed out"
+    1 "" "cannot run no-such-program: No such file or directory (os error 2)\n"
+    sh None b unset
+    "#);
 }
 
 #[test]
@@ -105,5 +116,9 @@ fn writing_outside_is_refused_and_links_are_not_written_through() {
     let workspace = running("ctx.symlink(Label('//:mine'), 'result')\nctx.file('result', 'theirs')", "");
     workspace.write("mine", "mine");
     assert_eq!((workspace.out(""), workspace.read("mine")), ("theirs".to_owned(), "mine".to_owned()));
-    assert_snapshot!(running("ctx.file('../x')", "").braze("fetch --repo=@made").errors(), @"");
+    assert_snapshot!(running("ctx.file('../x')", "").braze("fetch --repo=@made").errors(), @r"
+    ERROR: [WORKSPACE]/rule.bzl:2:13: error during the fetch of repository '_main~_repo_rules~made': cannot write outside of the repository directory: [BASE]/external/x
+        in _made at [WORKSPACE]/rule.bzl:2:13
+        in made at [WORKSPACE]/MODULE.bazel:1:37
+    ");
 }

@@ -31,7 +31,11 @@ fn an_archive_is_patched_and_its_download_kept() {
     assert_eq!(workspace.out("--nooffline"), "first\nagain\nlast\n");
     assert_eq!(server.requests(), ["/lib.tar.gz"]);
     workspace.write("fix.patch", PATCH.replace("second", "other"));
-    assert_snapshot!(workspace.braze("fetch --nooffline //:out").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch --nooffline //:out").errors(), @r"
+    ERROR: [WORKSPACE]/fix.patch:3: error during the fetch of repository 'lib': error applying patch [WORKSPACE]/fix.patch: this hunk does not match lib.txt near line 1
+        in http_archive at [WORKSPACE]/WORKSPACE:2:13
+    hint: the patch may be for another version of the sources, or be applied already
+    ");
     assert!(!workspace.has_repository("lib"));
 }
 
@@ -66,7 +70,7 @@ fn mirrors_redirects_and_retries() {
     let urls = ["missing.tar.gz", "wrong.tar.gz", "moved/busy/lib.tar.gz"].map(|path| format!("{}/{path}", server.url));
     declare(&workspace, &urls, &format!("sha256 = '{sha256}', strip_prefix = 'lib'"));
     assert_eq!(workspace.out("--nooffline"), "first\nsecond\n");
-    assert_snapshot!(server.requests().join(" "), @"");
+    assert_snapshot!(server.requests().join(" "), @r"/missing.tar.gz /wrong.tar.gz /moved/busy/lib.tar.gz /busy/lib.tar.gz /moved/busy/lib.tar.gz /busy/lib.tar.gz");
 }
 
 #[test]
@@ -94,7 +98,24 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
         assert!(!workspace.has_repository("lib"), "{path}");
         errors.replace("[WORKSPACE]/WORKSPACE:2:13: error during the fetch of repository 'lib'", "...")
     });
-    assert_snapshot!(errors.concat(), @"");
+    assert_snapshot!(errors.concat(), @r"
+    ERROR: ...: cannot download lib.tar.gz:
+      http://[SERVER]/lib.tar.gz: checksum mismatch: it was [SHA] ([INTEGRITY]) but wanted [SHA] ([INTEGRITY])
+    hint: put the file with the checksum [SHA] ([INTEGRITY]) in a folder, and pass --distdir=FOLDER
+    ERROR: ...: 'abc' is not a SHA-256 checksum of 64 hexadecimal digits
+    ERROR: ...: cannot extract lib.tar.gz: the prefix 'lib-1.0' is not in it; it has 'lib'
+    ERROR: ...: cannot download absent.zip:
+      http://[SERVER]/absent.zip: the server answered 404 Not Found
+    hint: give it a checksum, and it can be taken from --distdir or the repository cache
+    ERROR: ...: cannot download lib.tar.gz:
+      http://[SERVER]/cut/lib.tar.gz: the download broke off: Peer disconnected
+    hint: give it a checksum, and it can be taken from --distdir or the repository cache
+    ERROR: ...: cannot extract short.tar.gz: incomplete deflate stream
+    ERROR: ...: cannot extract climbs.tar: entry '../src/lib/BUILD': its name leaves the folder that it is extracted to
+    ERROR: ...: cannot extract links.tar: entry 'lib/link': its link to '../../outside' leaves the folder that it is extracted to
+    ERROR: ...: cannot tell from its name what kind of archive 'lib.rar' is
+    hint: set `type` to one of zip, jar, war, aar, nupkg, whl, conda, tar, tar.gz, tgz, tar.xz, txz, tar.zst, tzst, tar.bz2, tbz, ar, deb, gz, xz, zst, bz2
+    ");
 }
 
 #[test]

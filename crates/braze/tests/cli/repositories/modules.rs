@@ -78,7 +78,17 @@ fn diamond() -> Registry {
 fn the_highest_version_that_is_asked_for_is_selected() {
     let registry = diamond();
     let tree = registry.graph(&deps("b@1.0 a@1.0"), "--verbose");
-    assert_snapshot!(tree, @"");
+    assert_snapshot!(tree, @r"
+    <root> (demo@1.0)
+    ├───a@1.0
+    │   └───c@1.1 (was 1.0, cause b@1.0)
+    │       └───d@1.0
+    │           ├───<root> (demo@1.0)(cycle)
+    │           └───c@1.1 (cycle) (was 1.0, cause b@1.0)
+    └───b@1.0
+        ├───a@1.0 (*)
+        └───c@1.1 (*)
+    ");
     let from_disk = format!("--registry=file://{}", registry.workspace.path("../www").display());
     registry.workspace.write(".bazelrc", "");
     assert_eq!(registry.graph(&deps("b@1.0 a@1.0"), &format!("--verbose --offline {from_disk}")), tree);
@@ -99,7 +109,34 @@ fn overrides_decide_versions() {
         deps("a@1.0")
             + "bazel_dep(name = 'c', version = '1.10', repo_name = None)\nbazel_dep(name = 'k', version = '1.0', repo_name = None)",
     ];
-    assert_snapshot!(roots.map(|root| registry.graph(&root, "--charset=ascii")).concat(), @"");
+    assert_snapshot!(roots.map(|root| registry.graph(&root, "--charset=ascii")).concat(), @r"
+    <root> (demo@1.0)
+    |___b@1.0
+        |___a@1.0
+        |   |___c@1.10 (*)
+        |___c@1.10
+
+    <root> (demo@1.0)
+    |___a@1.0
+        |___c@_
+
+    <root> (demo@1.0)
+    |___a@1.0
+    |   |___c@1.0
+    |       |___e@1.0
+    |___k@1.0
+        |___c@2.0
+
+    WARNING: [WORKSPACE]/MODULE.bazel:3:10: the root module requires c@1.10, but got c@2.0 in the resolved dependency graph
+    <root> (demo@1.0)
+    |___c@2.0
+    |___k@1.0
+        |___c@2.0 (*)
+
+    <root> (demo@1.0)
+    |___a@1.0
+        |___c@1.10
+    ");
 }
 
 #[test]
@@ -123,7 +160,26 @@ fn a_graph_that_cannot_be_resolved_says_why() {
         "include('//:self.MODULE.bazel')".to_owned(),
     ];
     registry.workspace.write("self.MODULE.bazel", &roots[8]);
-    assert_snapshot!(roots.map(|root| registry.graph(&root, "")).concat(), @"");
+    assert_snapshot!(roots.map(|root| registry.graph(&root, "")).concat(), @r#"
+    ERROR: http://[SERVER]/modules/k/1.0/MODULE.bazel:2:10: k@1.0 depends on c@2.0 with compatibility level 2, but b@1.0 depends on c@1.1 with compatibility level 1 which is different
+    hint: choose one with single_version_override(module_name = "c", version = ...)
+    ERROR: [WORKSPACE]/MODULE.bazel:2:10: module c@1.5 not found in registries:
+      http://[SERVER]/modules/c/1.5/MODULE.bazel: not found
+    hint: check its name and version, or pass --override_module=c=DIR
+    ERROR: Yanked version detected in your resolved dependency graph: e@1.0, for the reason: it eats data
+    hint: depend on another version, or pass --allow_yanked_versions=e@1.0
+    ERROR: [WORKSPACE]/MODULE.bazel:2:10: http://[SERVER]/modules/liar/1.0/MODULE.bazel declares other@1.0, not liar@1.0
+    ERROR: http://[SERVER]/modules/new/1.0/MODULE.bazel: Bazel version 7.7.1 is not compatible with module "new@1.0" (bazel_compatibility: >=8.0.0)
+    hint: set USE_BAZEL_VERSION to one that is, or pass --check_bazel_compatibility=off
+    ERROR: [WORKSPACE]/MODULE.bazel:3:10: The repo name 'a' is already being used at [WORKSPACE]/MODULE.bazel:2:10
+    ERROR: [WORKSPACE]/MODULE.bazel:2:10: '../1.0' is not a version
+    hint: write one like 1.2.3 or 1.2.3-rc1
+    ERROR: [WORKSPACE]/MODULE.bazel:2:10: bad bazel_dep on module 'a' with no version
+    hint: give it a version, or an override that needs none
+    ERROR: [WORKSPACE]/self.MODULE.bazel:1:8: '//:self.MODULE.bazel' includes itself, or includes are nested more than 100 deep
+        in <toplevel> at [WORKSPACE]/self.MODULE.bazel:1:8
+        in <toplevel> at [WORKSPACE]/MODULE.bazel:2:8
+    "#);
     assert!(registry.graph(&deps("e@1.0"), "--allow_yanked_versions=e@1.0").ends_with("e@1.0\n\n"));
 }
 
@@ -139,7 +195,12 @@ use_repo_rule('//:e.bzl', 'r')(name = 'one')\nuse_repo_rule('//:e.bzl', 's')(nam
         let mapping: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
         ["see", "x", "y", "one", "two"].map(|name| mapping[name].as_str().unwrap()).join(" ")
     });
-    assert_snapshot!(names.join("\n"), @"");
+    assert_snapshot!(names.join("\n"), @r"
+    c~1.0 _main~ext~ex c~1.0~ext~y _main~_repo_rules~one _main~_repo_rules~two
+    c~ _main~ext~ex c~~ext~y _main~_repo_rules~one _main~_repo_rules~two
+    c+ +ext+ex c++ext+y +_repo_rules+one +_repo_rules2+two
+    c+ +ext+ex c++ext+y +r+one +s+two
+    ");
 }
 
 /// A registry whose `lib@1.0` has an overlay and a patch, and a workspace that reads it.
@@ -198,7 +259,10 @@ fn archive_and_git_overrides_bring_their_own_dependencies() {
         assert_eq!(workspace.out("--nooffline"), "first\nsecond\nfirst\npatched\n");
     }
     workspace.write("BUILD", concatenation(&["@lib//:lib.txt"]));
-    assert_snapshot!(workspace.braze("fetch --nooffline //:out").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch --nooffline //:out").errors(), @r"
+    ERROR: [WORKSPACE]/BUILD:1:8: in srcs attribute of genrule rule //:out: The repository '@lib' could not be resolved: No repository visible as '@lib' from main repository
+    hint: declare it in MODULE.bazel with bazel_dep() or use_repo()
+    ");
 }
 
 #[test]
@@ -230,5 +294,9 @@ fn the_dependencies_of_bazels_tools_raise_versions() {
     for module in ["zlib@1.2.11", "zlib@1.3.1.bcr.3"] {
         registry.index(module, "");
     }
-    assert_snapshot!(registry.graph(&deps("zlib@1.2.11"), ""), @"");
+    assert_snapshot!(registry.graph(&deps("zlib@1.2.11"), ""), @r"
+    WARNING: [WORKSPACE]/MODULE.bazel:2:10: the root module requires zlib@1.2.11, but got zlib@1.3.1.bcr.3 in the resolved dependency graph
+    <root> (demo@1.0)
+    └───zlib@1.3.1.bcr.3
+    ");
 }

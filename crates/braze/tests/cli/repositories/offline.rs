@@ -37,20 +37,69 @@ fn forget_downloads(workspace: &Workspace) {
 #[test]
 fn one_message_names_all_that_is_missing() {
     let (workspace, server) = two_archives();
-    assert_snapshot!(workspace.braze("fetch //:out").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch //:out").errors(), @r"
+    ERROR: --offline: 2 downloads are not at hand:
+      a (sha256:[SHA])
+        http://[SERVER]/a.tar.gz
+      b (unpinned)
+        http://[SERVER]/b.tar.gz
+    hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
+    ");
     assert_eq!(workspace.braze("build //:out").errors().matches("tar.gz").count(), 2);
     assert_eq!(server.requests(), [""; 0]);
 
     let registry = Registry::new();
     registry.workspace.write("MODULE.bazel", deps("one@1.0 two@2.0 platforms@1.0.0"));
-    assert_snapshot!(registry.workspace.braze("fetch //...").errors(), @"");
+    assert_snapshot!(registry.workspace.braze("fetch //...").errors(), @r"
+    ERROR: --offline: 2 downloads are not at hand:
+      one@1.0 (unpinned)
+        http://[SERVER]/modules/one/1.0/MODULE.bazel
+      two@2.0 (unpinned)
+        http://[SERVER]/modules/two/2.0/MODULE.bazel
+    hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
+    ");
 }
 
 #[test]
 fn the_list_has_what_the_targets_need() {
     let (workspace, _server) = two_archives();
-    assert_snapshot!(steady(&workspace.braze("fetch --list //:out").to_string()), @"");
-    assert_snapshot!(steady(&workspace.braze("fetch --nooffline --list --output=json //:out").ok().stdout), @"");
+    assert_snapshot!(steady(&workspace.braze("fetch --list //:out").to_string()), @r"
+    exit 0
+    -- stdout --
+    a sha256:[SHA] http://[SERVER]/a.tar.gz
+    b unpinned http://[SERVER]/b.tar.gz
+    -- stderr --
+    WARNING: the archives that are missing may need others: list again once they are at hand
+    ");
+    assert_snapshot!(steady(&workspace.braze("fetch --nooffline --list --output=json //:out").ok().stdout), @r#"
+    {
+      "version": 1,
+      "complete": true,
+      "archives": [
+        {
+          "name": "a",
+          "urls": [
+            "http://[SERVER]/a.tar.gz"
+          ],
+          "sha256": "[SHA]",
+          "integrity": "[INTEGRITY]",
+          "pinned": true,
+          "present": true
+        },
+        {
+          "name": "b",
+          "urls": [
+            "http://[SERVER]/b.tar.gz"
+          ],
+          "sha256": "[SHA]",
+          "integrity": "[INTEGRITY]",
+          "pinned": false,
+          "present": true
+        }
+      ],
+      "registry_files": []
+    }
+    "#);
     // What was fetched earlier is listed from its record.
     assert_eq!(workspace.braze("fetch --list //:out").ok().stdout.matches(" sha256:").count(), 2);
 }
@@ -96,7 +145,11 @@ fn repo_source_keeps_the_build_file_and_the_patches() {
     assert_eq!(workspace.shell("cd ../src/a; ls; cat lib.txt"), "lib.txt\nfirst\nsecond\n");
     workspace.shell("echo third >> ../src/a/lib.txt");
     assert_eq!(workspace.out(flags), "first\npatched\nthird\nfirst\nsecond\n");
-    assert_snapshot!(workspace.braze("fetch --repo=@a --repo_source=a=../nowhere --repo_source=unusd=..").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch --repo=@a --repo_source=a=../nowhere --repo_source=unusd=..").errors(), @r"
+    WARNING: --repo_source names 'unusd', which no WORKSPACE or MODULE.bazel file declares
+    hint: did you mean 'unused'?
+    ERROR: [WORKSPACE]/WORKSPACE:2:13: error during the fetch of repository 'a': cannot read --repo_source [TEMP]/nowhere: No such file or directory (os error 2)
+    ");
 
     let Registry { workspace, server } = with_library();
     workspace.write("../src/lib-1.0/lib.txt", "first\nsecond\nmine\n");

@@ -104,7 +104,17 @@ fn mistakes_are_named_with_their_place() {
     ];
     let errors =
         cases.map(|declarations| with_notes(declarations, &[]).braze("fetch --noenable_bzlmod --repo=@deps").errors());
-    assert_snapshot!(errors.concat(), @"");
+    assert_snapshot!(errors.concat(), @r#"
+    ERROR: [WORKSPACE]/WORKSPACE:2:6: The repository '@late' could not be resolved: Repository '@late' is not defined
+    hint: WORKSPACE must declare a repository before the first load() that needs it
+    ERROR: The repository '@deps' could not be resolved: Repository '@deps' is not defined
+    hint: did you mean 'dep'?
+    ERROR: [WORKSPACE]/WORKSPACE:2:5: note 'deps': no such attribute 'txet'
+    hint: did you mean 'text'?
+    ERROR: [WORKSPACE]/WORKSPACE:2:5: invalid repository name '../deps'
+    hint: use up to 200 letters, digits, '_', '-' and '.', and start with neither of the last two
+    ERROR: [WORKSPACE]/WORKSPACE:2:17: error during the fetch of repository 'deps': The repository's path is "nowhere" (absolute: "[WORKSPACE]/nowhere") but it does not exist or is not a directory.
+    "#);
 }
 
 #[test]
@@ -127,7 +137,11 @@ fn a_failed_repository_is_reported_once_and_leaves_nothing() {
         filegroup(name = "c", srcs = ["@user//:z"])
         "#,
     );
-    assert_snapshot!(workspace.braze("fetch -k //...").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch -k //...").errors(), @r"
+    ERROR: [WORKSPACE]/rules.bzl:3:9: error during the fetch of repository 'broken': no luck
+        in _broken at [WORKSPACE]/rules.bzl:3:9
+        in broken at [WORKSPACE]/WORKSPACE:2:7
+    ");
     assert!(!workspace.has_repository("broken") && !workspace.has_repository("user"));
 }
 
@@ -144,5 +158,11 @@ fn repositories_that_need_each_other_are_a_cycle() {
         -- BUILD --
         "#,
     );
-    assert_snapshot!(workspace.braze("fetch --repo=@a").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch --repo=@a").errors(), @r"
+    ERROR: cycle in repositories:
+    .-> a
+    |   b
+    `-- a
+    hint: remove one of these edges
+    ");
 }
