@@ -52,7 +52,7 @@ impl Repositories {
             Some(graph) if is_ours => RepoMapping::with_fallback(graph.names_for_built_ins()),
             Some(_) if repo.is_empty() && workspace.is_finished => {
                 let from_flags = self.options.repository_overrides.keys().copied().chain(self.stand_ins.names());
-let from_flags = from_flags.filter(|_| self.options.reads_workspace_file);
+                let from_flags = from_flags.filter(|_| self.options.reads_workspace_file);
                 let declared = workspace.settled.keys().copied().chain(from_flags).map(|declared| (declared, declared));
                 RepoMapping::strict(repo, declared.chain(own_name).chain(of_root))
             }

@@ -28,11 +28,11 @@ use braze_starlark::{Globals, Module, Semantics};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-pub use self::options::cache_folder;
 pub use self::downloads::{Availability, Download, Downloads};
 use self::fetch::{Fetched, Source};
 use self::module::{Generated, ModuleGraph};
 use self::options::Options;
+pub use self::options::cache_folder;
 use self::stand_in::StandIns;
 use self::workspace::Workspace;
 use crate::{Loader, TargetPattern};

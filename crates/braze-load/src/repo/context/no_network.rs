@@ -19,7 +19,8 @@ pub fn deny(command: &mut Command) {
     let Some(architecture) = ARCHITECTURE else { return };
     let plain = |code: u32, k| sock_filter { code: code as u16, jt: 0, jf: 0, k };
     let load = |offset| plain(BPF_LD | BPF_W | BPF_ABS, offset);
-    let skip = |k, if_equal, otherwise| sock_filter { jt: if_equal, jf: otherwise, ..plain(BPF_JMP | BPF_JEQ | BPF_K, k) };
+    let skip =
+        |k, if_equal, otherwise| sock_filter { jt: if_equal, jf: otherwise, ..plain(BPF_JMP | BPF_JEQ | BPF_K, k) };
     // The offsets are those of `arch`, `nr` and the first argument in `seccomp_data`.
     let mut filter = [
         load(4),
@@ -37,7 +38,9 @@ pub fn deny(command: &mut Command) {
         // A kernel without seccomp is no reason to fail the rule.
         if rustix::thread::set_no_new_privs(true).is_ok() {
             // SAFETY: `program` points to `filter`, which outlives the call, and the kernel copies it.
-            unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::c_ulong::from(libc::SECCOMP_MODE_FILTER), &raw const program) };
+            unsafe {
+                libc::prctl(libc::PR_SET_SECCOMP, libc::c_ulong::from(libc::SECCOMP_MODE_FILTER), &raw const program)
+            };
         }
         Ok(())
     };

@@ -280,7 +280,7 @@ fn the_lock_file_saves_requests_and_is_held_against_the_registry() {
     workspace.braze("clean --expunge").ok();
     server.requests();
     assert_eq!(workspace.out("--nooffline"), "first\npatched\n");
-    assert!(!server.requests().iter().any(|path| path.contains("lib")));
+    assert!(!server.requests().iter().any(|path| path.contains("/lib")));
     assert_eq!(workspace.read("MODULE.bazel.lock"), lock);
 
     workspace.braze("clean --expunge").ok();

@@ -48,6 +48,14 @@ fn one_message_names_all_that_is_missing() {
     assert_eq!(workspace.braze("build //:out").errors().matches("tar.gz").count(), 2);
     assert_eq!(server.requests(), [""; 0]);
 
+    workspace.write("../dist/a.tar.gz", "not it");
+    assert!(
+        workspace
+            .braze("fetch --distdir=../dist //:out")
+            .errors()
+            .contains("dist/a.tar.gz is not used: checksum mismatch")
+    );
+
     let registry = Registry::new();
     registry.workspace.write("MODULE.bazel", deps("one@1.0 two@2.0 platforms@1.0.0"));
     assert_snapshot!(registry.workspace.braze("fetch //...").errors(), @r"
@@ -58,6 +66,21 @@ fn one_message_names_all_that_is_missing() {
         http://[SERVER]/modules/two/2.0/MODULE.bazel
     hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
     ");
+}
+
+#[test]
+fn programs_of_repository_rules_are_offline_too() {
+    let workspace = Workspace::new("-- BUILD --\n-- WORKSPACE --\nload('//:rule.bzl', 'asks')\nasks(name = 'asks')");
+    let server = workspace.serve();
+    let rule = format!(
+        "asks = repository_rule(lambda ctx: print(ctx.execute(['git', 'ls-remote', '{}']).return_code))",
+        server.url
+    );
+    workspace.write("rule.bzl", rule);
+    workspace.braze("fetch --repo=@asks").ok();
+    assert_eq!(server.requests(), [""; 0]);
+    workspace.braze("fetch --nooffline --force --repo=@asks").ok();
+    assert_eq!(server.requests().len(), 1);
 }
 
 #[test]

@@ -43,7 +43,10 @@ impl Server {
 fn tls_config(keys: &Path) -> Arc<rustls::ServerConfig> {
     let certificate = CertificateDer::from_pem_file(keys.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(keys.join("key.pem")).unwrap();
-    Arc::new(rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
+    #[expect(deprecated, reason = "it is the provider that braze is built with")]
+    let builder = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().unwrap();
+    Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
 }
 
 /// `/moved/X` redirects to `/X`, `/cut/X` sends half of it, and `/busy/X` fails the first time.
