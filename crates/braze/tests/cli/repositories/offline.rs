@@ -240,7 +240,10 @@ fn a_stub_satisfies_loads_and_fails_what_needs_it() {
     );
     workspace.braze("build --stub_repository=apple //...").ok();
     assert_eq!(workspace.read("bazel-bin/out.txt"), "linux\n");
-    assert_snapshot!(workspace.braze("fetch --stub_repository=apple //:release").errors(), @"");
+    assert_snapshot!(workspace.braze("fetch --stub_repository=apple //:release").errors(), @r"
+    ERROR: [WORKSPACE]/BUILD:3:16: in actual attribute of alias rule //:phone: @apple//apple:ios_application is needed, but its repository is a stub
+    hint: take it out of --stub_repository, or leave out the targets that need it
+    ");
 }
 
 #[test]
