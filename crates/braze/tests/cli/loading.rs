@@ -41,7 +41,29 @@ fn a_wrong_rule_call_is_reported_at_its_line_with_a_next_step() {
         "package(default_visibilty = [])",
     ];
     let messages = calls.map(|call| errors(&workspace, &format!("load(':defs.bzl', 'pack', 'wrapper')\n{call}\n")));
-    assert_snapshot!(messages.concat(), @"");
+    assert_snapshot!(messages.concat(), @r#"
+    ERROR: [WORKSPACE]/pkg/BUILD:2:10: //pkg:a: no such attribute 'src' in 'filegroup' rule
+    hint: did you mean 'srcs'?
+    ERROR: [WORKSPACE]/pkg/BUILD:2:8: //pkg:a: attribute 'srcs' of 'filegroup': expected value of type 'list(label)', but got "a.txt" (string)
+        in wrapper at [WORKSPACE]/pkg/defs.bzl:4:21
+        in <toplevel> at [WORKSPACE]/pkg/BUILD:2:8
+    hint: write ["a.txt"]
+    ERROR: [WORKSPACE]/pkg/BUILD:2:5: //pkg:a: missing value for mandatory attribute 'parts' in 'pack' rule
+    hint: add parts = ..., of type list(string)
+    ERROR: [WORKSPACE]/pkg/BUILD:2:5: //pkg:a: in the output '%{parts}.tar': Invalid placeholder: 'parts' must be an attribute with exactly one string or label
+    ERROR: [WORKSPACE]/pkg/BUILD:2:10: Label '//pkg:sub/a.txt' is invalid because '//pkg/sub' is a subpackage
+    hint: perhaps you meant to put the colon here: '//pkg/sub:a.txt'?
+    ERROR: [WORKSPACE]/pkg/BUILD:2:10: //pkg:a: Label '//pkg:x' is duplicated in the 'srcs' attribute
+    hint: list it once
+    ERROR: [WORKSPACE]/pkg/BUILD:2:10: //pkg:a: Invalid visibility label '//visibility:pubic'
+    hint: did you mean //visibility:public or //visibility:private?
+    ERROR: [WORKSPACE]/pkg/BUILD:3:10: filegroup rule 'a' conflicts with existing filegroup rule, defined at [WORKSPACE]/pkg/BUILD:2:10
+    hint: rules and files share one set of names in a package; rename one of them
+    ERROR: [WORKSPACE]/pkg/BUILD:2:5: glob pattern '*.none' didn't match anything, but allow_empty is set to False
+    hint: fix the pattern, or add allow_empty = True
+    ERROR: [WORKSPACE]/pkg/BUILD:2:8: package() got unexpected keyword argument 'default_visibilty'
+    hint: did you mean 'default_visibility'?
+    "#);
 }
 
 #[test]
@@ -61,7 +83,22 @@ fn a_wrong_load_is_reported_at_its_line_with_a_next_step() {
     );
     let files = [":absent.bzl", "//tool:private.bzl", "//loose:defs.bzl", "//tools:private.bzl", ":one.bzl", ":a.txt"];
     let messages = files.map(|file| errors(&workspace, &format!("load('{file}', 'x')\n")));
-    assert_snapshot!(messages.concat(), @"");
+    assert_snapshot!(messages.concat(), @r#"
+    ERROR: [WORKSPACE]/pkg/BUILD:1:6: cannot load '//pkg:absent.bzl': no such file
+    hint: it should be at [WORKSPACE]/pkg/absent.bzl
+    ERROR: [WORKSPACE]/pkg/BUILD:1:6: cannot load '//tool:private.bzl': no such package 'tool': BUILD file not found in [WORKSPACE]/tool
+    hint: did you mean '//tools'?
+    ERROR: [WORKSPACE]/pkg/BUILD:1:6: cannot load '//loose:defs.bzl': no such package 'loose': BUILD file not found in [WORKSPACE]/loose
+    hint: add a BUILD file to the folder, even an empty one, to make it a package
+    ERROR: [WORKSPACE]/pkg/BUILD:1:6: Starlark file //tools:private.bzl is not visible for loading from package //pkg
+    hint: check the file's visibility() declaration, or pass --nocheck_bzl_visibility
+    ERROR: [WORKSPACE]/pkg/two.bzl:1:6: cycle in extension files:
+    .-> //pkg:one.bzl
+    |   //pkg:two.bzl
+    `-- //pkg:one.bzl
+    hint: remove one of these edges
+    ERROR: [WORKSPACE]/pkg/BUILD:1:6: in load statement: The label must reference a file with extension ".bzl" or ".scl"
+    "#);
 }
 
 #[test]
@@ -87,7 +124,10 @@ fn links_that_lead_in_a_circle_are_named() {
     let workspace = Workspace::new("-- pkg/a/x --\n-- pkg/b/x --");
     symlink("../b", workspace.path("pkg/a/to_b")).unwrap();
     symlink("../a", workspace.path("pkg/b/to_a")).unwrap();
-    assert_snapshot!(errors(&workspace, "glob(['**'])"), @"");
+    assert_snapshot!(errors(&workspace, "glob(['**'])"), @r#"
+    ERROR: [WORKSPACE]/pkg/BUILD:1:5: infinite symlink expansion: [WORKSPACE]/pkg/a/to_b/to_a leads back to [WORKSPACE]/pkg/a
+    hint: remove the link, or list it in .bazelignore
+    "#);
 }
 
 #[test]
@@ -143,7 +183,7 @@ fn globs_find_what_regular_expressions_do() {
     };
     workspace.write("pkg/BUILD", globs.iter().map(call).collect::<String>());
     let run = workspace.braze("query //pkg:BUILD").ok();
-    let printed: Vec<_> = run.stderr.lines().filter_map(|line| Some(line.split_once(": [")?.1)).collect();
+    let printed: Vec<_> = run.stderr.lines().filter_map(|line| Some(line.rsplit_once(": [")?.1)).collect();
     assert_eq!(printed.len(), globs.len());
     for ([first, second, excluded], printed) in globs.iter().zip(printed) {
         let excluded: Vec<_> = excluded.iter().map(|segment| if *segment == "**" { "*" } else { segment }).collect();
