@@ -135,7 +135,7 @@ impl Analyzer {
             },
             (TargetKind::OutputFile(rule), Some(config)) => output_of(self.configured(rule.label, config)?, declared),
             (TargetKind::SourceFile, _) => {
-                let providers = Providers::with_files(Depset::single(Artifact::source(key.label)));
+                let providers = Providers::of_plain_files(Depset::single(Artifact::source(key.label)));
                 Ok(ConfiguredTarget { providers, ..plain() }.leak())
             }
             (TargetKind::PackageGroup(_), _) => {
@@ -160,7 +160,7 @@ fn output_of(rule: Target, declared: &'static braze_load::Target) -> Result<Targ
     let mut outputs = rule.details.iter().flat_map(|details| &details.outputs);
     let found = outputs.find(|(label, _)| *label == declared.label);
     let (_, file) = found.ok_or_else(|| error!("{rule} does not make {}", declared.label))?;
-    output.providers = Providers::with_files(Depset::single(*file));
+    output.providers = Providers::of_plain_files(Depset::single(*file));
     output.validations = rule.validations.clone();
     Ok(output.leak())
 }

@@ -22,6 +22,17 @@ pub struct Aspect {
     pub parameters: Vec<(usize, AttrValue)>,
 }
 
+impl fmt::Display for Aspect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown =
+            |(index, value): &(usize, AttrValue)| format!("{}=\"{}\"", self.class.attrs[*index].name, value.to_value());
+        match self.parameters.iter().map(shown).collect::<Vec<_>>().join(",") {
+            none if none.is_empty() => write!(f, "{}", self.class),
+            parameters => write!(f, "{}[{parameters}]", self.class),
+        }
+    }
+}
+
 /// Aspects in the order in which they are applied; each may see those before it.
 type Path = &'static [&'static Aspect];
 
@@ -223,8 +234,10 @@ impl Analyzer {
 fn merge(base: Target, results: Vec<Target>) -> Result<Target> {
     let mut providers = base.providers.clone();
     for result in &results {
+        let Role::Aspect { aspect, .. } = result.role else { continue };
         let merged = providers.merge(&result.providers);
-        merged.map_err(|error| error.context(format_args!("in the aspects of {base}")).at(base.declared.location))?;
+        merged
+            .map_err(|error| error.context(format_args!("in {aspect} aspect on {base}")).at(base.declared.location))?;
     }
     let validations = Depset::union(std::iter::once(&base).chain(&results).map(|target| target.validations.clone()));
     let bare = ConfiguredTarget::new(base.declared, base.config, Role::WithAspects { base, aspects: results.leak() });

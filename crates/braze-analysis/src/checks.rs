@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::attributes::Attributes;
 use crate::context::Subject;
+use crate::starlark::TargetValue;
 use crate::{Analyzer, Target};
 
 /// Old rules list these among the providers that they require.
@@ -33,6 +34,11 @@ impl Subject {
         for (index, value) in &attributes.chosen {
             let attr = attributes.definitions[*index];
             check_chosen(attr, value).map_err(|error| self.in_attribute(&attr.name, error))?;
+        }
+        if let Some((attr, _)) =
+            attributes.iter().find(|(attr, value)| !attr.allow_empty && value.is_empty_collection())
+        {
+            return Err(self.in_attribute(&attr.name, error!("attribute must be non empty")));
         }
         for edges in attributes.deps.chunk_by(|one, next| one.attribute == next.attribute) {
             let Some(attr) = attributes.definitions.find(&edges[0].attribute) else { continue };
@@ -93,6 +99,9 @@ impl Subject {
             None if dep.is_file() && !attr.allowed_files.allows(&dep.label.name) => {
                 bail!("{} '{dep}' is misplaced here (expected {})", dep.actual().declared.kind_name(), expected(attr));
             }
+            None if matches!(dep.declared.kind, TargetKind::PackageGroup(_)) && attr.name == "srcs" => {
+                bail!("package group '{dep}' is misplaced here (they are only allowed in the visibility attribute)");
+            }
             None => return Ok(()),
         }
         if attr.executable && dep.providers.default.files_to_run().executable.is_none() {
@@ -121,9 +130,6 @@ impl Subject {
 
 /// What loading could not check, as the value depended on the configuration.
 fn check_chosen(attr: &Attr, value: &AttrValue) -> Result<()> {
-    if !attr.allow_empty && value.is_empty_collection() {
-        bail!("attribute must be non empty");
-    }
     if !attr.allowed_values.is_empty() && !attr.allowed_values.contains(value) {
         let allowed: Vec<_> = attr.allowed_values.iter().map(|value| value.to_value().to_string()).collect();
         bail!("has to be one of {} instead of {}", allowed.join(", "), value.to_value());
@@ -137,7 +143,7 @@ fn check_chosen(attr: &Attr, value: &AttrValue) -> Result<()> {
 
 fn check_rule(attr: &Attr, dep: Target, rule: &Rule) -> Result<()> {
     let has = |key| match key {
-        ProviderKey::Declared(provider) => dep.providers.has(provider),
+        ProviderKey::Declared(provider) => TargetValue(dep).has(provider),
         ProviderKey::Legacy(field) if FIELDS_OF_EVERY_TARGET.contains(&field.as_str()) => true,
         ProviderKey::Legacy(field) => dep.providers.legacy.iter().any(|(name, _)| *name == field),
     };

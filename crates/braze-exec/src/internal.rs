@@ -106,7 +106,9 @@ fn runfiles(build: &Build, action: &Action, layout: &RunfilesTree) -> Result<Vec
         watched.extend(location.is_none().then(|| format!("{directory}/{path}")));
         tree.add(&path, location.map_or(Node::File(Vec::new()), Node::Link));
     }
-    for &output in action.outputs.iter().filter(|output| **output != directory) {
+    for &output in
+        action.outputs.iter().filter(|output| **output != directory && output.dirname() != directory.path().as_str())
+    {
         write(build, output, manifest.as_bytes())?;
     }
     tree.add("MANIFEST", Node::File(manifest.into_bytes()));

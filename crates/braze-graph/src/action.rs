@@ -48,7 +48,7 @@ pub enum ActionKind {
         executable: bool,
     },
     Symlink(LinkTarget),
-    /// Its outputs are the `NAME.runfiles` directory and `NAME.runfiles_manifest`.
+    /// Its outputs are the `NAME.runfiles` directory, `NAME.runfiles_manifest` and the `MANIFEST` in the directory.
     Runfiles(Box<RunfilesTree>),
     /// Its outputs are `stable-status.txt` and `volatile-status.txt`.
     WorkspaceStatus,

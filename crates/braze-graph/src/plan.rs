@@ -43,7 +43,9 @@ pub struct RequestedTarget {
 pub enum Request {
     Build,
     /// A wildcard matched it, but it is not compatible with the platform.
-    Skipped,
+    Skipped {
+        is_test: bool,
+    },
     /// Its analysis failed, under `--keep_going`.
     Failed,
 }

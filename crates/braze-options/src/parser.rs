@@ -14,6 +14,8 @@ const PLATFORM_SWITCH: &str = "enable_platform_specific_config";
 /// `--//package:setting=value`. Only analysis knows the setting's type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StarlarkFlag {
+    /// Written `--noLABEL`.
+    pub is_negated: bool,
     pub label: String,
     /// `None` for a bare `--//package:setting`.
     pub value: Option<String>,
@@ -148,9 +150,11 @@ impl<'a> Parser<'a> {
             false => self.aliases.iter().rfind(|(alias, _)| alias == name).map(|(_, label)| label.clone()),
         };
         Ok(match (label_of(name), name.strip_prefix("no").and_then(label_of)) {
-            (Some(label), _) => Some(StarlarkFlag { label, value: value.map(str::to_owned) }),
+            (Some(label), _) => Some(StarlarkFlag { label, value: value.map(str::to_owned), is_negated: false }),
             (None, Some(_)) if value.is_some() => bail!("Unexpected value after boolean option: {word}"),
-            (None, label) => label.map(|label| StarlarkFlag { label, value: Some("false".to_owned()) }),
+            (None, label) => {
+                label.map(|label| StarlarkFlag { label, value: Some("false".to_owned()), is_negated: true })
+            }
         })
     }
 

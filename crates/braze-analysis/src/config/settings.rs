@@ -19,7 +19,12 @@ pub fn parse_setting(setting: BuildSetting, text: &str, label: impl Fn(&str) -> 
             "false" | "0" | "no" | "f" | "n" => false.into(),
             _ => bail!("'{text}' is not a boolean"),
         },
-        AttrKind::Int => text.parse::<i32>().map_err(|_| error!("'{text}' is not an int"))?.into(),
+        AttrKind::Int => match text.strip_prefix("0x") {
+            Some(digits) => i32::from_str_radix(digits, 16),
+            None => text.parse(),
+        }
+        .map_err(|_| error!("'{text}' is not an int"))?
+        .into(),
         AttrKind::Label => label(text)?.into(),
         AttrKind::LabelList => items().map(label).collect::<Result<Vec<_>>>()?.into(),
         _ if setting.allow_multiple || setting.repeatable => vec![name(text)].into(),
@@ -45,12 +50,17 @@ impl Analyzer {
         bail!("{label} is not a build setting")
     }
 
-    pub(super) fn command_line_settings(&self) -> Result<BTreeMap<Label, AttrValue>> {
+    pub fn command_line_settings(&self) -> Result<BTreeMap<Label, AttrValue>> {
         let mut given = Vec::new();
         let here = PackageId::new("", self.invocation.relative_working_directory().as_str());
         for flag in &self.invocation.starlark_flags {
             let label = Label::parse(&flag.label, here, self.loader.repos.mapping(self.loader, name!(""))?);
-            let read = label.and_then(|label| self.read_setting(label, flag.value.as_deref(), &mut given));
+            let read = label.and_then(|label| {
+                if flag.is_negated && self.build_setting(label)?.1.kind != AttrKind::Bool {
+                    bail!("Illegal use of 'no' prefix on non-boolean option");
+                }
+                self.read_setting(label, flag.value.as_deref(), &mut given)
+            });
             read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
         }
         let mut settings = BTreeMap::new();

@@ -23,11 +23,11 @@ pub enum PathStyle {
 }
 
 type Locations = FxHashMap<Label, Vec<Artifact>>;
-type ExtraVariables<'a> = Box<dyn Fn(&str) -> Result<Option<String>> + 'a>;
+type ExtraVariables<'a> = Box<dyn Fn(&str) -> Result<Option<Expansion>> + 'a>;
 
 /// The attributes whose targets can be named in `$(location)`, and whether a program stands for all its files there.
-const LOCATION_ATTRIBUTES: [(&str, bool); 5] =
-    [("srcs", false), ("deps", true), ("implementation_deps", true), ("data", true), ("tools", true)];
+const LOCATION_ATTRIBUTES: [(&str, bool); 4] =
+    [("srcs", false), ("deps", true), ("implementation_deps", true), ("tools", true)];
 
 /// Cheap to make: it looks at the dependencies only when a reference asks for them.
 pub struct Expander<'a> {
@@ -49,10 +49,18 @@ impl RuleContext {
 
     /// `ctx.var`: the variables of the configuration, the toolchains and the `toolchains` attribute.
     pub fn make_variables(&self) -> Result<StringMap> {
+        self.variables_with(self.variable_sources()?)
+    }
+
+    fn variable_sources(&self) -> Result<Vec<Target>> {
+        let from_attributes = ["_cc_toolchain", "toolchains"].into_iter().flat_map(|attribute| self.deps(attribute));
+        Ok(from_attributes.chain(self.toolchains()?.targets()).collect())
+    }
+
+    /// Later sources win.
+    fn variables_with(&self, sources: impl IntoIterator<Item = Target>) -> Result<StringMap> {
         let mut variables = self.config.make_variables();
-        let resolved = self.toolchains()?.targets().collect::<Vec<_>>();
-        let from_attributes = ["_cc_toolchain", "toolchains"].into_iter().flat_map(|a| self.deps(a));
-        for target in resolved.into_iter().chain(from_attributes) {
+        for target in sources {
             variables.extend(field::<StringMap>(target.providers.get(TEMPLATE_VARIABLE_INFO.id()), "variables")?);
         }
         Ok(variables)
@@ -79,6 +87,14 @@ impl<'a> Expander<'a> {
 
     /// Adds variables that win over all others and are not expanded further.
     pub fn with_variables(mut self, look_up: impl Fn(&str) -> Result<Option<String>> + 'a) -> Self {
+        self.extra_variables = Some(Box::new(move |variable| Ok(look_up(variable)?.map(Expansion::Final))));
+        self
+    }
+
+    /// Adds variables that win over all others and may refer to others.
+    pub fn with_substitutions(mut self, values: &'a StringMap) -> Self {
+        let look_up =
+            |variable: &str| Ok(values.get(&name(variable)).map(|value| Expansion::Variable(value.to_string())));
         self.extra_variables = Some(Box::new(look_up));
         self
     }
@@ -126,6 +142,9 @@ impl<'a> Expander<'a> {
                     expanded.push_str(&paths?);
                     rest = tail;
                 }
+                None if reference.is_none() && after.starts_with("location ") => {
+                    bail!("unterminated $(location) expression")
+                }
                 None => {
                     expanded.push_str("$(");
                     rest = after;
@@ -137,9 +156,11 @@ impl<'a> Expander<'a> {
 
     fn variable(&self, variable: &str) -> Result<Expansion> {
         if let Some(value) = self.extra_variables.as_ref().map(|look_up| look_up(variable)).transpose()?.flatten() {
-            return Ok(Expansion::Final(value));
+            return Ok(value);
         }
-        let variables = self.variables.get_or_init(|| self.ctx.make_variables()).as_ref().map_err(Clone::clone)?;
+        // Bazel takes the first source that has a variable here, but the last for `ctx.var`.
+        let collect = || self.ctx.variables_with(self.ctx.variable_sources()?.into_iter().rev());
+        let variables = self.variables.get_or_init(collect).as_ref().map_err(Clone::clone)?;
         match variables.get(&name(variable)) {
             Some(value) => Ok(Expansion::Variable(value.to_string())),
             None => {
@@ -199,17 +220,24 @@ impl<'a> Expander<'a> {
 
     fn collect_locations(&self) -> Locations {
         let mut locations = self.extra_files.clone();
-        let mut add = |target: Target, prefer_program: bool| {
+        let add = |locations: &mut Locations, target: Target, prefer_program: bool| {
             let default = &target.providers.default;
             let files =
                 default.executable.filter(|_| prefer_program).map_or_else(|| default.files.to_vec(), |p| vec![p]);
-            locations.entry(target.label).or_insert_with(|| files.clone());
-            locations.entry(target.requested_label()).or_insert(files);
+            for label in [target.label, target.requested_label()] {
+                locations.entry(label).or_default().extend(&files);
+            }
         };
         for (attribute, prefer_program) in LOCATION_ATTRIBUTES {
-            self.ctx.deps(attribute).for_each(|target| add(target, prefer_program));
+            self.ctx.deps(attribute).for_each(|target| add(&mut locations, target, prefer_program));
         }
-        self.extra_targets.iter().for_each(|(target, prefer_program)| add(*target, *prefer_program));
+        self.extra_targets.iter().for_each(|(target, prefer_program)| add(&mut locations, *target, *prefer_program));
+        // Commands that run in the execution root fall back on `data` only for labels that nothing else names.
+        for target in self.ctx.deps("data") {
+            if self.style != PathStyle::Exec || !locations.contains_key(&target.requested_label()) {
+                add(&mut locations, target, true);
+            }
+        }
         locations.extend(self.ctx.all_outputs().map(|(label, file)| (label, vec![file])));
         locations
     }

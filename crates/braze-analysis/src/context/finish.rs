@@ -1,6 +1,7 @@
 //! Checks what an implementation left, and makes a node of it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use braze_core::{Artifact, Depset, Result, bail, error, name};
 use braze_graph::Action;
@@ -28,12 +29,23 @@ impl RuleContext {
         self.actions.lock().len()
     }
 
+    /// A provider can carry `ctx` to another rule, where an action made with it would be lost.
+    pub fn check_is_running(&self) -> Result<()> {
+        if self.is_finished.load(Ordering::Relaxed) {
+            let error =
+                error!("cannot use the rule context for '{}' outside of its own implementation function", self.label);
+            return Err(error.with_hint("put the values that are needed into the provider, instead of ctx"));
+        }
+        Ok(())
+    }
+
     pub(crate) fn finish(
         &self,
         mut providers: Providers,
         role: Role,
         mut hidden_deps: Vec<Dependency>,
     ) -> Result<ConfiguredTarget> {
+        self.is_finished.store(true, Ordering::Relaxed);
         self.check_advertised(&providers)?;
         hidden_deps.extend(self.exec.targets().map(|target| Dependency::hidden(name!("$toolchains"), target)));
         let repositories = self.repositories(&hidden_deps);
@@ -64,7 +76,10 @@ impl RuleContext {
         }
         let made: FxHashSet<Artifact> = actions.iter().flat_map(|action| action.outputs.iter().copied()).collect();
         let expected = self.outputs.iter().map(|(_, file)| *file).chain(promised);
-        let mut missing: Vec<_> = expected.filter(|file| !made.contains(file)).map(Artifact::root_relative).collect();
+        let mut missing: Vec<_> = expected
+            .filter(|file| made.get(file).is_none_or(|made| made.kind() != file.kind()))
+            .map(Artifact::root_relative)
+            .collect();
         missing.sort_unstable();
         missing.dedup();
         if missing.is_empty() {

@@ -10,6 +10,7 @@ mod runfiles;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Artifact, ArtifactKind, Depset, Error, Label, Name, Result, name};
@@ -87,6 +88,7 @@ pub struct RuleContext {
     actions: Mutex<Vec<Arc<Action>>>,
     /// Declared files, each of which must get an action.
     promised: Mutex<Vec<Artifact>>,
+    is_finished: AtomicBool,
 }
 
 impl RuleContext {
@@ -110,6 +112,7 @@ impl RuleContext {
             owner: OnceLock::new(),
             actions: Mutex::default(),
             promised: Mutex::default(),
+            is_finished: AtomicBool::new(false),
         };
         if subject.aspect.is_none() {
             let declare = |label: Label| (label, ctx.declare(&label.name, ArtifactKind::File));

@@ -73,7 +73,8 @@ impl RuleContext {
             Artifact::generated(executable.root(), &format!("{}{suffix}", executable.root_relative()), kind, self.label)
         };
         let directory = beside(".runfiles", ArtifactKind::Runfiles);
-        let manifest = beside(".runfiles_manifest", ArtifactKind::File);
+        let [manifest, inner_manifest] =
+            [".runfiles_manifest", ".runfiles/MANIFEST"].map(|suffix| beside(suffix, ArtifactKind::File));
         let repo_mapping = (!repositories.is_empty()).then(|| beside(".repo_mapping", ArtifactKind::File));
         let workspace_name = self.analyzer.workspace_name()?;
         if let Some(file) = repo_mapping {
@@ -87,14 +88,14 @@ impl RuleContext {
             name!("SymlinkTree"),
             name!("Creating runfiles tree %{output}"),
             inputs,
-            vec![directory, manifest],
+            vec![directory, manifest, inner_manifest],
             kind,
         );
         Ok(FilesToRun {
             executable: Some(executable),
             inputs: [executable, directory].into_iter().collect(),
             runfiles_directory: Some(directory),
-            runfiles_manifest: Some(manifest),
+            runfiles_manifest: Some(inner_manifest),
             repo_mapping_manifest: repo_mapping,
         })
     }

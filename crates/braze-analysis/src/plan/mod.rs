@@ -68,6 +68,14 @@ impl Analyzer {
         }
         postponed.map_or(Ok(()), Err)?;
         let makers = actions::Makers::of(self, &roots)?;
+        if !makers.conflicts.is_empty() {
+            makers.conflicts.iter().cloned().try_for_each(&mut tolerate)?;
+            for target in &mut targets {
+                if makers.needs_disputed(&target.to_build)? {
+                    *target = unbuilt(target.label, Request::Failed);
+                }
+            }
+        }
         let builds = self.invocation.flags.bool("build");
         Ok(Plan {
             workspace_name: self.workspace_name()?,
@@ -136,7 +144,7 @@ impl Analyzer {
         if target.incompatibility.is_some() {
             let may_skip = !wanted.is_explicit || self.invocation.flags.bool("skip_incompatible_explicit_targets");
             return if may_skip {
-                Ok(unbuilt(wanted.label, Request::Skipped))
+                Ok(unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test }))
             } else {
                 Err(target.incompatibility_error())
             };

@@ -38,11 +38,10 @@ impl Analyzer {
 
 fn files_in(target: Target, group: &str) -> Depset<Artifact> {
     let default = &target.providers.default;
-    let implied = match (group, &default.runfiles_tree) {
-        ("default", _) => default.files.clone(),
-        (VALIDATION, _) => target.validations.clone(),
-        (HIDDEN_TOP_LEVEL, Some(program)) => program.runfiles_directory.into_iter().collect(),
-        (HIDDEN_TOP_LEVEL, None) => default.default_runfiles.artifacts(),
+    let implied = match group {
+        "default" => default.files.clone(),
+        VALIDATION => target.validations.clone(),
+        HIDDEN_TOP_LEVEL => default.needed_to_run(),
         _ => Depset::empty(),
     };
     Depset::union(target.providers.output_groups.get(group).cloned().into_iter().chain([implied]))

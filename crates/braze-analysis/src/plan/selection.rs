@@ -53,6 +53,10 @@ impl Analyzer {
                 ["tests", "_implicit_tests"].into_iter().flat_map(|attribute| suite.get(attribute).as_labels())
             {
                 match self.loader.target(*member).map_err(|error| error.at(suite.location))?.rule() {
+                    Some(rule) if rule.label == suites[0] => {
+                        return Err(error!("cycle in dependency graph: test_suite {label} includes {member}")
+                            .at(suite.location));
+                    }
                     Some(rule) if is_suite(rule) => drop(suites.insert(rule.label)),
                     Some(rule) if rule.class.is_test => {
                         tests.extend(fits_suite(rule, suite).then_some((rule.label, rule)))

@@ -18,6 +18,7 @@ pub struct DefaultInfo {
     pub data_runfiles: Runfiles,
     /// For an executable or test rule, the runfiles tree is made from this and `default_runfiles` after the rule ends.
     pub executable: Option<Artifact>,
+    pub(super) is_plain_files: bool,
     /// Filled in after the rule ends.
     pub runfiles_tree: Option<Arc<FilesToRun>>,
 }
@@ -29,10 +30,17 @@ impl DefaultInfo {
         self.default_runfiles = runfiles;
     }
 
+    /// What is built beside the files of a target that is asked for.
+    pub fn needed_to_run(&self) -> Depset<Artifact> {
+        match &self.runfiles_tree {
+            Some(program) => program.runfiles_directory.into_iter().collect(),
+            None => self.default_runfiles.artifacts(),
+        }
+    }
+
     pub fn files_to_run(&self) -> Arc<FilesToRun> {
         self.runfiles_tree.clone().unwrap_or_else(|| {
-            // A target with just one file can be run as that file.
-            let executable = self.executable.or_else(|| self.files.only_element());
+            let executable = self.executable.or_else(|| self.files.only_element().filter(|_| self.is_plain_files));
             let inputs = Depset::union([self.files.clone(), executable.into_iter().collect()]);
             Arc::new(FilesToRun { executable, inputs, ..FilesToRun::default() })
         })

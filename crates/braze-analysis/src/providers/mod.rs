@@ -23,6 +23,13 @@ pub struct Providers {
 }
 
 impl Providers {
+    /// For a file or a group of files. If there is just one, it can be run.
+    pub fn of_plain_files(files: Depset<Artifact>) -> Self {
+        let mut providers = Self::with_files(files);
+        providers.default.is_plain_files = true;
+        providers
+    }
+
     pub fn with_files(files: Depset<Artifact>) -> Self {
         Self { default: DefaultInfo { files, ..DefaultInfo::default() }, ..Self::default() }
     }
@@ -77,6 +84,11 @@ impl Providers {
 
     /// Adds what an aspect returned.
     pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
+        if let Some(group) =
+            other.output_groups.names().find(|group| !group.starts_with('_') && self.output_groups.get(group).is_some())
+        {
+            bail!("Output group {group} provided twice");
+        }
         self.output_groups.extend(&other.output_groups);
         self.legacy.extend(other.legacy.iter().cloned());
         other.declared().try_for_each(|(provider, instance)| match self.get(provider) {

@@ -1,7 +1,7 @@
 //! `OutputGroupInfo`: named sets of files that can be asked for with `--output_groups`.
 
 use braze_core::{Artifact, Depset, Name, Result, error};
-use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value};
+use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Struct, Thread, Value};
 
 pub static OUTPUT_GROUP_INFO: ProviderDef = ProviderDef::native("OutputGroupInfo", construct);
 
@@ -33,6 +33,10 @@ impl OutputGroups {
 
     pub fn get(&self, group: &str) -> Option<&Depset<Artifact>> {
         self.0.iter().find(|(name, _)| *name == group).map(|(_, files)| files)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = Name> {
+        self.0.iter().map(|(name, _)| *name)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -68,7 +72,7 @@ impl Object for OutputGroups {
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        self.0.iter().map(|(name, _)| *name).collect()
+        self.names().collect()
     }
 
     fn index(&self, _: &Thread, key: &Value) -> Result<Value> {
@@ -82,6 +86,10 @@ impl Object for OutputGroups {
 
     fn iterate(&self) -> Option<Vec<Value>> {
         Some(self.attr_names().into_iter().map(Value::from).collect())
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.repr(&Struct::new(self.0.iter().map(|(name, files)| (*name, files.clone().into()))).into());
     }
 
     fn provider_id(&self) -> Option<ProviderId> {

@@ -31,7 +31,7 @@ impl Object for RunfilesValue {
             AnyDepset::new(Order::Default, entries.collect(), Vec::new())
         };
         Ok(Some(match name.as_str() {
-            "files" => self.0.files.clone().into(),
+            "files" => Depset::new(Order::Postorder, Vec::new(), vec![self.0.files.clone()]).into(),
             "symlinks" => entries(&self.0.symlinks)?.into(),
             "root_symlinks" => entries(&self.0.root_symlinks)?.into(),
             "empty_filenames" => {

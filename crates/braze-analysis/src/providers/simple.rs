@@ -1,14 +1,14 @@
 //! Built-in providers whose instances are plain structs.
 
 use braze_core::{Artifact, Depset, Name, Result, name};
-use braze_starlark::{Args, FromValue, Globals, ProviderDef, Struct, Thread, Value};
+use braze_starlark::{Args, Builtin, FromValue, Globals, ProviderDef, Struct, Thread, Value};
 use indexmap::IndexMap;
 
 pub static TOOLCHAIN_INFO: ProviderDef = ProviderDef::record("ToolchainInfo");
 pub static TEMPLATE_VARIABLE_INFO: ProviderDef = ProviderDef::native("TemplateVariableInfo", template_variables);
 pub static RUN_ENVIRONMENT_INFO: ProviderDef = ProviderDef::native("RunEnvironmentInfo", run_environment);
 pub static EXECUTION_INFO: ProviderDef = ProviderDef::native("ExecutionInfo", execution_info);
-pub static FEATURE_FLAG_INFO: ProviderDef = ProviderDef::record("FeatureFlagInfo");
+pub static FEATURE_FLAG_INFO: ProviderDef = ProviderDef::native("FeatureFlagInfo", feature_flag);
 pub static ANALYSIS_TEST_RESULT_INFO: ProviderDef = ProviderDef::native("AnalysisTestResultInfo", test_result);
 pub static ANALYSIS_FAILURE_INFO: ProviderDef = ProviderDef::opaque("AnalysisFailureInfo");
 pub static INSTRUMENTED_FILES_INFO: ProviderDef = ProviderDef::opaque("InstrumentedFilesInfo");
@@ -47,6 +47,12 @@ fn execution_info(_: &mut Thread, mut args: Args) -> Result<Value> {
     let exec_group = args.or("exec_group", name!("test"))?.into();
     args.finish()?;
     Ok(Struct::of(EXECUTION_INFO.id(), [("requirements", requirements), ("exec_group", exec_group)]).into())
+}
+
+fn feature_flag(_: &mut Thread, args: Args) -> Result<Value> {
+    let value = args.single::<Name>("value")?.into();
+    let is_valid = Builtin::new("is_valid_value", |_, args| args.single::<Name>("value").map(|_| true));
+    Ok(Struct::of(FEATURE_FLAG_INFO.id(), [("value", value), ("is_valid_value", is_valid.into())]).into())
 }
 
 fn test_result(_: &mut Thread, mut args: Args) -> Result<Value> {

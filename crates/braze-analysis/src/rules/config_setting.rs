@@ -4,6 +4,8 @@ use braze_core::{Label, Name, Result, bail, did_you_mean, error, name};
 use braze_load::{Attr, AttrKind, AttrValue, RuleClass};
 use braze_options::{Flag, FlagValue, Kind};
 
+use rustc_hash::FxHashMap;
+
 use super::{ABOUT_BUILDING, native_rule};
 use crate::config::parse_setting;
 use crate::providers::{FEATURE_FLAG_INFO, Providers, field};
@@ -42,7 +44,11 @@ fn config_setting(ctx: &RuleContext) -> Result<Providers> {
             setting_matches(ctx, setting, text.as_str()).map_err(|error| ctx.in_attribute("flag_values", error))?;
         add(Criterion::Setting(setting.requested_label(), name(text.as_str())), holds);
     }
+    let mut by_setting = FxHashMap::default();
     for value in ctx.deps("constraint_values").filter_map(|dep| dep.providers.native::<ConstraintValue>()) {
+        if let Some(other) = by_setting.insert(value.setting.label, value.label).filter(|other| *other != value.label) {
+            bail!("Duplicate constraint values detected: no platform has both {other} and {}", value.label);
+        }
         add(Criterion::Constraint(value.label), ctx.analyzer.target_platform(ctx.config)?.has(value));
     }
     if result.criteria.is_empty() {

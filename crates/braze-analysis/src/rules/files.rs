@@ -34,16 +34,22 @@ pub(super) fn classes() -> Vec<RuleClass> {
 fn filegroup(ctx: &RuleContext) -> Result<Providers> {
     let files = match ctx.attr("output_group").as_str() {
         "" => ctx.file_set("srcs"),
+        group if group.ends_with("_INTERNAL_") => {
+            return Err(ctx.in_attribute(
+                "output_group",
+                error!("Output group {group} is not permitted for reference in filegroups"),
+            ));
+        }
         group => Depset::union(ctx.deps("srcs").filter_map(|dep| dep.providers.output_groups.get(group).cloned())),
     };
-    let mut providers = Providers::with_files(files.clone());
+    let mut providers = Providers::of_plain_files(files.clone());
     let runfiles = ctx.collect_runfiles(RunfilesKind::Default);
     let as_data = if ctx.config.flags.bool("incompatible_filegroup_runfiles_for_data") {
         runfiles.clone()
     } else {
         ctx.data_runfiles()
     };
-    providers.default.data_runfiles = as_data.with_files(files);
+    providers.default.data_runfiles = Runfiles::merge([&Runfiles::of(files), &as_data]);
     providers.default.default_runfiles = runfiles;
     Ok(providers)
 }

@@ -33,6 +33,10 @@ pub fn files_from(value: Option<Value>, parameter: &str) -> Result<Depset<Artifa
 }
 
 impl ActionsValue {
+    fn ctx(&self) -> Result<&RuleContext> {
+        self.0.check_is_running().map(|()| &*self.0)
+    }
+
     fn declare(&self, mut args: Args, kind: ArtifactKind) -> Result<Artifact> {
         let filename: String = args.required("filename")?;
         let sibling: Option<Artifact> = args.named("sibling")?;
@@ -43,7 +47,7 @@ impl ActionsValue {
         let relative =
             paths::strip_folder(&path, &package).map_or_else(|| paths::relative_to(&path, &package), Into::into);
         let file = self.0.declare(&self.0.check_output_name(&relative)?, kind);
-        self.0.expect_action_for(file);
+        self.ctx()?.expect_action_for(file);
         Ok(file)
     }
 
@@ -82,9 +86,9 @@ impl ActionsValue {
         match content.downcast::<ArgsValue>() {
             Some(words) => {
                 let content = Content::Arguments(words.words(), words.format());
-                self.0.write_content(output, content, words.directories(), executable);
+                self.ctx()?.write_content(output, content, words.directories(), executable);
             }
-            None => self.0.write(output, text::to_bytes(&content.unpack::<String>("content")?), executable),
+            None => self.ctx()?.write(output, text::to_bytes(&content.unpack::<String>("content")?), executable),
         }
         Ok(())
     }
@@ -103,7 +107,7 @@ impl ActionsValue {
         args.finish()?;
         let kind = ActionKind::Template { substitutions: substitutions.into_iter().collect(), executable };
         let progress = name!("Expanding template %{output}");
-        self.0.register(name!("TemplateExpand"), progress, Depset::single(template), vec![output], kind);
+        self.ctx()?.register(name!("TemplateExpand"), progress, Depset::single(template), vec![output], kind);
         Ok(())
     }
 
@@ -116,7 +120,7 @@ impl ActionsValue {
         args.finish()?;
         match (target_file, target_path, output.kind() == ArtifactKind::Symlink) {
             (Some(target), None, false) if target.is_source() || target.is_tree() == output.is_tree() => {
-                self.0.symlink(output, target, executable);
+                self.ctx()?.symlink(output, target, executable);
             }
             (Some(_), None, false) => {
                 bail!("symlink() needs \"output\" and \"target_file\" to be both files or both directories")
@@ -124,7 +128,7 @@ impl ActionsValue {
             (None, Some(path), true) => {
                 let (progress, kind) =
                     (name!("Creating symlink %{output}"), ActionKind::Symlink(LinkTarget::Path(path)));
-                self.0.register(name!("UnresolvedSymlink"), progress, Depset::empty(), vec![output], kind);
+                self.ctx()?.register(name!("UnresolvedSymlink"), progress, Depset::empty(), vec![output], kind);
             }
             (Some(_), None, true) => {
                 bail!("symlink() with \"target_file\" needs an \"output\" from declare_file() or declare_directory()")
@@ -177,7 +181,7 @@ impl ActionsValue {
     fn register(&self, program: Vec<Name>, mut command: Command) -> Result<()> {
         let parts = [Part::Words(program.into())].into_iter().chain(command.arguments).collect();
         let spawn = Spawn { command: CommandLine { parts }, ..command.spawn };
-        self.0.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
+        self.ctx()?.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
     }
 
     fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {

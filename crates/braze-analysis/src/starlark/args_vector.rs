@@ -72,6 +72,7 @@ pub fn stringify(value: &Value, semantics: Semantics) -> String {
         Value::Str(text) => text.to_string(),
         Value::File(file) => file.path().to_string(),
         Value::Label(label) => label.to_string(),
+        Value::Bool(truth) => truth.to_string(),
         other => match other.downcast::<braze_starlark::Root>() {
             Some(root) => root.0.to_string(),
             None => {

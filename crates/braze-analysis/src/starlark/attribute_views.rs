@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use braze_core::{Label, Name, NameMap, Result};
+use braze_core::{Depset, Label, Name, NameMap, Result};
 use braze_load::{Attr, AttrKind, AttrValue, Cfg};
 use braze_starlark::{Object, Printer, Value};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use parking_lot::Mutex;
 
 use super::TargetValue;
@@ -51,7 +51,7 @@ impl View {
             // A transition may split, so even a single label stands for a list.
             Self::Attr if attr.kind == AttrKind::Label && matches!(attr.cfg, Cfg::Starlark(_)) => target_list(edges),
             Self::Attr => with_targets(attr, written, edges),
-            Self::Files => Value::list(edges.iter().flat_map(|edge| edge.target.files().to_vec())),
+            Self::Files => Depset::union(edges.iter().map(|edge| edge.target.files().clone())).to_vec().into(),
             Self::File => first.and_then(|target| target.files().only_element()).into(),
             Self::Executable => first.and_then(|target| target.providers.default.files_to_run().executable).into(),
             Self::SplitAttr => {
@@ -64,7 +64,12 @@ impl View {
 }
 
 fn target_list(edges: &[Dependency]) -> Value {
-    Value::list(edges.iter().map(|edge| TargetValue(edge.target)))
+    let targets = edges.iter().map(|edge| edge.target);
+    if edges.iter().all(|edge| edge.split.is_none()) {
+        return Value::list(targets.map(TargetValue));
+    }
+    // The sides of a split share their source files, and may be the same configuration.
+    Value::list(targets.collect::<IndexSet<_>>().into_iter().map(TargetValue))
 }
 
 fn with_targets(attr: &Attr, written: &AttrValue, edges: &[Dependency]) -> Value {

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Depset, Label, Name, Result, name};
+use braze_core::{Artifact, Depset, Label, Result};
 use braze_starlark::{Args, Value};
 use indexmap::IndexMap;
 
 use super::TargetValue;
 use crate::providers::StringMap;
-use crate::{Expander, PathStyle, RuleContext, Target};
+use crate::{PathStyle, RuleContext, Target};
 
 fn targets(values: Vec<Arc<TargetValue>>) -> Vec<Target> {
     values.iter().map(|value| value.0).collect()
@@ -18,16 +18,25 @@ fn tool_inputs(tools: &[Target]) -> Depset<Artifact> {
     Depset::union(tools.iter().map(|tool| tool.providers.default.files_to_run().inputs.clone()))
 }
 
-fn with_substitutions<'a>(expander: Expander<'a>, substitutions: &'a StringMap) -> Expander<'a> {
-    expander.with_variables(|variable| Ok(substitutions.get(&name(variable)).map(Name::to_string)))
-}
-
 pub fn expand_location(ctx: &RuleContext, mut args: Args) -> Result<String> {
     let input: String = args.required("input")?;
     let targets = targets(args.or_default("targets")?);
     let style = if args.named_or("short_paths", false)? { PathStyle::Runfiles } else { PathStyle::Exec };
     args.finish()?;
-    ctx.expander(style).with_targets(targets).locations_only(&input)
+    let expander = ctx.expander(style);
+    let expander = if ctx.analyzer.dialect().major >= 8 {
+        expander.with_targets(targets)
+    } else {
+        expander.with_files(
+            targets
+                .iter()
+                .flat_map(|target| {
+                    [target.label, target.requested_label()].map(|label| (label, target.files().to_vec()))
+                })
+                .collect(),
+        )
+    };
+    expander.locations_only(&input)
 }
 
 pub fn expand_make_variables(ctx: &RuleContext, mut args: Args) -> Result<String> {
@@ -35,7 +44,7 @@ pub fn expand_make_variables(ctx: &RuleContext, mut args: Args) -> Result<String
     let command: String = args.required("command")?;
     let substitutions: StringMap = args.required("additional_substitutions")?;
     args.finish()?;
-    with_substitutions(ctx.expander(PathStyle::Exec), &substitutions).variables_only(&attribute, &command)
+    ctx.expander(PathStyle::Exec).with_substitutions(&substitutions).variables_only(&attribute, &command)
 }
 
 pub fn check_placeholders(mut args: Args) -> Result<bool> {
@@ -70,7 +79,7 @@ pub fn resolve_command(ctx: &RuleContext, mut args: Args) -> Result<Value> {
         command = expander.locations_only(&command).map_err(|error| ctx.in_attribute(&attribute, error))?;
     }
     if let Some(variables) = &variables {
-        command = with_substitutions(ctx.expander(PathStyle::Exec), variables).variables_only(&attribute, &command)?;
+        command = ctx.expander(PathStyle::Exec).with_substitutions(variables).variables_only(&attribute, &command)?;
     }
     let (words, script) =
         ctx.shell_command(&command, || format!("{}.{}.script.sh", ctx.label.name, ctx.action_count()));

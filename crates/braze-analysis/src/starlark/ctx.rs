@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Artifact, Depset, Label, Name, NameMap, Result, bail, name};
+use braze_core::{Artifact, Depset, Label, Name, NameMap, Order, Result, bail, name};
 use braze_graph::Runfiles;
 use braze_load::AttrKind;
 use braze_starlark::{Args, Object, Printer, Root, Struct, Thread, Value};
@@ -92,7 +92,7 @@ impl CtxValue {
                 Outputs { ctx: ctx.clone(), default_executable: self.default_executable.clone() }.into()
             }
             ("outputs", Some(_)) => bail!("'outputs' is not defined in an aspect"),
-            ("aspect_ids", Some(view)) => Value::list(view.path.iter().map(|aspect| aspect.class.to_string())),
+            ("aspect_ids", Some(view)) => Value::list(view.path.iter().map(|aspect| aspect.to_string())),
             ("rule", Some(view)) => {
                 let views = ["attr", "files", "file", "executable"].into_iter().filter_map(|field| {
                     Some((field, Value::from(AttributeView::new(view.rule_attributes.clone(), View::named(field)?))))
@@ -111,8 +111,11 @@ impl CtxValue {
             (args.or("collect_data", false)?, RunfilesKind::Data),
             (args.or("collect_default", false)?, RunfilesKind::Default),
         ];
+        if !transitive.order().mixes_with(Order::Postorder) {
+            bail!("order '{}' is invalid for transitive_files", transitive.order().name());
+        }
         let own = Runfiles {
-            files: Depset::new(braze_core::Order::Default, files, vec![transitive]),
+            files: Depset::new(Order::Default, files, vec![transitive]),
             symlinks: symlinks_from(args.optional("symlinks")?, "symlinks")?,
             root_symlinks: symlinks_from(args.optional("root_symlinks")?, "root_symlinks")?,
             python_init_files: false,
@@ -166,6 +169,7 @@ impl Object for CtxValue {
     }
 
     fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        self.ctx.check_is_running()?;
         if let Some(known) = self.made.lock().get(&name) {
             return Ok(Some(known.clone()));
         }
@@ -184,6 +188,7 @@ impl Object for CtxValue {
 
     fn call_method(self: Arc<Self>, name: Name, thread: &mut Thread, args: Args) -> Result<Value> {
         use super::commands;
+        self.ctx.check_is_running()?;
         Ok(match name.as_str() {
             "runfiles" => self.runfiles(thread, args)?.into(),
             "coverage_instrumented" => self.coverage_instrumented(thread, args)?.into(),

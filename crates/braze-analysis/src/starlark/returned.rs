@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Depset, Name, Result, bail, error, shell};
+use braze_core::{Artifact, Depset, Name, Result, bail, error, name, shell};
 use braze_graph::Runfiles;
 use braze_starlark::{Args, STRUCT, Struct, Value};
 use indexmap::IndexMap;
@@ -10,7 +10,9 @@ use indexmap::IndexMap;
 use super::{CtxValue, introspection};
 use crate::RuleContext;
 use crate::providers::runfiles::RunfilesValue;
-use crate::providers::{ANALYSIS_TEST_RESULT_INFO, DefaultInfoValue, OutputGroups, Providers, field};
+use crate::providers::{
+    ANALYSIS_TEST_RESULT_INFO, DefaultInfoValue, OutputGroups, Providers, RUN_ENVIRONMENT_INFO, field,
+};
 
 const DEFAULT_FIELDS: [&str; 5] = ["files", "runfiles", "default_runfiles", "data_runfiles", "executable"];
 
@@ -33,6 +35,9 @@ pub fn read(ctx_value: &CtxValue, result: &Value) -> Result<Providers> {
     let Returned { mut providers, default } = returned;
     if ctx.aspect_view.is_some() {
         return if default.is_some() { Err(error!("Provider DefaultInfo provided twice")) } else { Ok(providers) };
+    }
+    if providers.has(RUN_ENVIRONMENT_INFO.id()) && !ctx.rule().class.is_executable {
+        bail!("Returning RunEnvironmentInfo from a non-executable, non-test target has no effect");
     }
     let mut implied_executable = ctx_value.default_executable.get().copied();
     implied_executable.into_iter().for_each(|file| ctx.expect_action_for(file));
@@ -64,17 +69,26 @@ impl Returned {
                 error.with_hint("return a list of providers, or pass --noincompatible_disallow_struct_provider_syntax")
             );
         }
+        if let Some(providers) = Value::from(fields.clone()).get_attr(name!("providers"))? {
+            providers.to_vec()?.iter().try_for_each(|instance| self.add(instance))?;
+        }
         let mut default = Vec::new();
         for (name, value) in fields.iter() {
             match name.as_str() {
-                "providers" => value.to_vec()?.iter().try_for_each(|instance| self.add(instance))?,
+                "providers" => {}
                 "output_groups" if value.as_dict().is_some() => {
                     let groups: IndexMap<Name, Value> = value.unpack("output_groups")?;
                     self.providers.output_groups.extend(&OutputGroups::from_values(groups)?);
                 }
                 "output_groups" => self.add(value)?,
                 field if DEFAULT_FIELDS.contains(&field) => default.push((name, value.clone())),
-                _ => self.providers.legacy.push((name, value.clone().frozen())),
+                _ => {
+                    let declared = value.provider_id().filter(|id| *id != STRUCT.id() && id.is_exported());
+                    if declared.is_some_and(|provider| !self.providers.has(provider)) {
+                        self.add(value)?;
+                    }
+                    self.providers.legacy.push((name, value.clone().frozen()));
+                }
             }
         }
         if default.is_empty() {

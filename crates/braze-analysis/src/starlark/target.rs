@@ -5,7 +5,7 @@ use braze_starlark::{Object, Printer, ProviderId, Thread, Value};
 
 use super::introspection;
 use crate::Target;
-use crate::providers::{DEFAULT_INFO, DefaultInfoValue, OUTPUT_GROUP_INFO};
+use crate::providers::{DEFAULT_INFO, DefaultInfoValue, HIDDEN_TOP_LEVEL, OUTPUT_GROUP_INFO};
 
 #[derive(Clone, Copy)]
 pub struct TargetValue(pub Target);
@@ -15,11 +15,18 @@ impl TargetValue {
         let providers = &self.0.providers;
         match provider {
             _ if provider == DEFAULT_INFO.id() => Some(DefaultInfoValue::from(&providers.default).into()),
-            _ if provider == OUTPUT_GROUP_INFO.id() => {
-                providers.has(provider).then(|| providers.output_groups.clone().into())
-            }
+            _ if provider == OUTPUT_GROUP_INFO.id() => self.has(provider).then(|| {
+                let mut groups = providers.output_groups.clone();
+                groups.add(HIDDEN_TOP_LEVEL, providers.default.needed_to_run());
+                groups.into()
+            }),
             _ => providers.get(provider).cloned(),
         }
+    }
+
+    /// Every rule has at least the hidden output group.
+    pub fn has(&self, provider: ProviderId) -> bool {
+        self.0.providers.has(provider) || provider == OUTPUT_GROUP_INFO.id() && self.0.rule().is_some()
     }
 
     fn key(key: &Value) -> Result<ProviderId> {
@@ -52,9 +59,13 @@ impl Object for TargetValue {
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        let groups = (!self.0.providers.output_groups.is_empty()).then_some("output_groups");
+        let groups = self.has(OUTPUT_GROUP_INFO.id()).then_some("output_groups");
         let own = DefaultInfoValue::FIELDS.into_iter().chain(["actions", "label"]).chain(groups).map(name);
         own.chain(self.0.providers.legacy.iter().map(|(field, _)| *field)).collect()
+    }
+
+    fn missing_attr_message(&self, name: Name) -> Option<String> {
+        Some(format!("target {} has no field '{name}'; a provider is read as target[SomeInfo]", self.0.label))
     }
 
     fn index(&self, thread: &Thread, key: &Value) -> Result<Value> {
@@ -66,7 +77,7 @@ impl Object for TargetValue {
     }
 
     fn contains(&self, _: &Thread, key: &Value) -> Result<bool> {
-        Ok(self.0.providers.has(Self::key(key)?))
+        Ok(self.has(Self::key(key)?))
     }
 
     fn equals(&self, other: &dyn Object) -> bool {
@@ -79,7 +90,7 @@ impl Object for TargetValue {
 
     fn write_repr(&self, out: &mut Printer) {
         use crate::Role;
-        let (label, requested) = (self.0.label, self.0.requested_label());
+        let [label, requested] = [self.0.label, self.0.requested_label()].map(|label| out.short_label(label));
         match self.0.role {
             Role::Alias { .. } => out.format(format_args!("<alias target {requested} of {label}>")),
             Role::Output { .. } => out.format(format_args!("<output file target {label}>")),

@@ -49,7 +49,7 @@ impl Object for ToolchainsValue {
     }
 
     fn contains(&self, thread: &Thread, key: &Value) -> Result<bool> {
-        Ok(self.find(thread, key)?.1.is_some_and(|found| found.target.is_some()))
+        Ok(self.find(thread, key)?.1.is_some())
     }
 }
 

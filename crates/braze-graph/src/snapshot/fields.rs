@@ -71,7 +71,7 @@ structs! {
 }
 
 enums! {
-    Request { 0 Build, 1 Skipped, 2 Failed }
+    Request { 0 Build, 1 Skipped { is_test }, 2 Failed }
     ActionKind {
         0 Spawn(spawn), 1 Write { content, executable }, 2 Template { substitutions, executable }, 3 Symlink(target),
         4 Runfiles(tree), 5 WorkspaceStatus, 6 Fail(error)

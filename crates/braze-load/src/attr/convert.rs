@@ -96,7 +96,13 @@ impl Attr {
     }
 
     fn convert_plain(&self, value: &Value, context: &LabelContext) -> Result<AttrValue> {
-        let converted = self.kind.convert(value, context)?;
+        let mut converted = self.kind.convert(value, context)?;
+        // Their order means nothing, and Bazel sorts them.
+        if let (true, "tags" | "features", AttrValue::Strings(items)) =
+            (self.is_common, self.name.as_str(), &mut converted)
+        {
+            Arc::make_mut(items).sort_unstable();
+        }
         if !self.allowed_values.is_empty() && !self.allowed_values.contains(&converted) {
             let quoted = |value: &AttrValue| format!("'{}'", value.to_value());
             let allowed: Vec<_> = self.allowed_values.iter().map(quoted).collect();

@@ -175,9 +175,18 @@ impl AttrValue {
     pub fn to_value_with(&self, label: &dyn Fn(Label) -> Value, as_tuples: bool) -> Value {
         let sequence = |items: Vec<Value>| if as_tuples { Value::tuple(items) } else { Value::list(items) };
         let nested = |value: &Self| value.to_value_with(label, as_tuples);
+        let condition = |key: Label| {
+            if key == default_condition() {
+                key.to_string().into()
+            } else if as_tuples {
+                label(key)
+            } else {
+                key.into()
+            }
+        };
         let part = |value: &Self| match value {
             Self::Select(selector) => SelectPart::Selector(Arc::new(braze_starlark::Selector {
-                branches: selector.branches.iter().map(|(key, value)| (Value::Label(*key), nested(value))).collect(),
+                branches: selector.branches.iter().map(|(key, value)| (condition(*key), nested(value))).collect(),
                 no_match_error: selector.no_match_error.as_str().into(),
             })),
             plain => SelectPart::Plain(nested(plain)),

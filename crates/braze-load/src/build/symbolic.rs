@@ -99,9 +99,8 @@ fn arguments_of(class: &MacroClass, builder: &PackageBuilder, given: Arguments) 
     let visibility = state.visibility_here(visibility).or(state.defaults.visibility.clone());
     let visibility = visibility.unwrap_or(Visibility::Private);
     let visibility = if state.macros.is_empty() { visibility.extended_to(builder.id()) } else { visibility };
-    let mut labels = visibility.labels();
-    labels.sort_unstable();
-    arguments.push((name!("visibility"), Value::from(labels).frozen()));
+
+    arguments.push((name!("visibility"), Value::from(visibility.labels()).frozen()));
     for (attr, value) in class.attrs.iter().zip(values) {
         if attr.mandatory && value.is_none() {
             return Err(error!("missing value for mandatory attribute '{}' in '{kind}' macro", attr.name));

@@ -117,6 +117,10 @@ fn describe_dependency(attr: &mut Attr, args: &mut Args) -> Result<()> {
     if attr.aspects.iter().any(|aspect| !aspect.exported.is_set()) {
         bail!("Aspects should be top-level values in extension files that define them");
     }
+    let is_repeated = |index: &usize| attr.aspects[..*index].contains(&attr.aspects[*index]);
+    if let Some(index) = (0..attr.aspects.len()).find(is_repeated) {
+        bail!("aspect {} added more than once", attr.aspects[index]);
+    }
     match args.named("cfg")? {
         Some(cfg) => attr.cfg = cfg_of(&cfg)?,
         None if attr.executable => {

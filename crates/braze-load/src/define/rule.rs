@@ -10,7 +10,10 @@ use super::config::cfg_of;
 use super::{aspect, calling_file, check_is_loading_bzl, declared_attrs, leak, provides, toolchain};
 use crate::build::call_rule;
 use crate::environment::{BUILTINS_REPO, BundledRule};
-use crate::{Attr, BuildSetting, Cfg, DefaultSource, ExportedName, Implementation, ImplicitOutputs, RuleClass};
+use crate::{
+    Attr, AttrKind, AttrValue, BuildSetting, Cfg, DefaultSource, ExportedName, Implementation, ImplicitOutputs,
+    RuleClass,
+};
 
 /// A common attribute that only recent versions of Bazel have, so that a rule may have its own of that name.
 const OVERRIDABLE: &str = "exec_group_compatible_with";
@@ -131,8 +134,12 @@ fn extending(child: RuleClass, parent: &Value) -> Result<RuleClass> {
 }
 
 fn add_attrs_and_toolchains(class: &mut RuleClass, thread: &Thread, args: &mut Args, is_builtin: bool) -> Result<()> {
-    for attr in declared_attrs(args)? {
+    for mut attr in declared_attrs(args)? {
         let name = attr.name;
+        // Starlark cannot declare the kind that takes both booleans and -1, which built-in rules have.
+        if is_builtin && attr.allowed_values == [-1, 0, 1].map(AttrValue::Int) {
+            attr.kind = AttrKind::Tristate;
+        }
         if !is_builtin && !attr.is_private() && matches!(attr.default_source, DefaultSource::Computed(_)) {
             bail!(
                 "When an attribute value is a function, the attribute must be private (i.e. start with '_'). Found '{name}'"

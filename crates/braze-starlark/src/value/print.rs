@@ -25,6 +25,13 @@ impl Printer {
         self.semantics
     }
 
+    /// How a label reads inside the `repr` of another value.
+    pub fn short_label(&self, label: braze_core::Label) -> String {
+        let mut out = Self::new(self.semantics());
+        crate::bazel::label::write_short(label, &mut out);
+        out.finish()
+    }
+
     pub fn finish(self) -> String {
         self.text
     }

@@ -21,8 +21,14 @@ impl Session<'_> {
             return Ok(Plan { packages_loaded: 0, targets_configured: 0, ..plan });
         }
         let observer = Arc::new(Observer::default());
-        let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone(), Analyzer::plan));
-        let mut plan = ManuallyDrop::new(plan?);
+        // Only the workspace knows the flags that it declares, so their misuse shows this late.
+        let mut exit = Exit::BuildFailed;
+        let work = |analyzer: &'static Analyzer| {
+            analyzer.command_line_settings().inspect_err(|_| exit = Exit::Usage)?;
+            analyzer.plan()
+        };
+        let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone(), work));
+        let mut plan = ManuallyDrop::new(plan.map_err(|error| Failure::new(exit, error))?);
         if !self.invocation.flags.bool("build") {
             plan.targets.iter_mut().for_each(|target| target.to_build = Depset::empty());
         }

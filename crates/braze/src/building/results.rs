@@ -47,7 +47,7 @@ pub fn list_outputs(session: &Session, built: &Built) {
     for (target, &is_built) in plan.targets.iter().zip(&summary.built) {
         let files: String = target.to_show.iter().map(|file| format!("\n  {}", built.shown(&file.path()))).collect();
         let state = match target.request {
-            Request::Skipped => "was skipped".to_owned(),
+            Request::Skipped { .. } => "was skipped".to_owned(),
             _ if !is_built => "failed to build".to_owned(),
             _ if files.is_empty() => "up-to-date (nothing to build)".to_owned(),
             _ => format!("up-to-date:{files}"),

@@ -39,12 +39,17 @@ impl<'a> Tests<'a> {
     pub fn of(built: &'a Built) -> Self {
         let Built { plan, summary, .. } = built;
         let mut tests = Vec::new();
-        for (index, target) in plan.targets.iter().enumerate().filter(|(_, target)| target.test.is_some()) {
+        for (index, target) in plan
+            .targets
+            .iter()
+            .enumerate()
+            .filter(|(_, target)| target.test.is_some() || target.request == Request::Skipped { is_test: true })
+        {
             let [start, end] = [index, index + 1].map(|index| summary.tests.partition_point(|run| run.target < index));
             let runs = &summary.tests[start..end];
             let is_whole = runs.first().is_some_and(|run| run.siblings == runs.len());
             let state = match (target.request, runs.iter().map(|run| run.verdict).max()) {
-                (Request::Skipped, _) => State::Skipped,
+                (Request::Skipped { .. }, _) => State::Skipped,
                 (_, Some(worst)) if is_whole || worst > Verdict::Flaky => State::Ran(worst),
                 _ if summary.failed[index] => State::FailedToBuild,
                 _ => State::NoStatus,
