@@ -95,8 +95,8 @@ def printed(log: list[str]) -> list[str]:
 
 
 def first_error(log: list[str]) -> list[str]:
-    for message in sorted(log, key=lambda message: message.startswith("WARNING")):
-        if message.startswith(("ERROR: ", "WARNING: errors encountered")):
+    for message in log:
+        if message.startswith("ERROR: "):
             below_traceback = re.search(r"^Error(?: in \S+)?: (.*)", message, re.M)
             text = below_traceback[1] if below_traceback else re.sub(r"^ERROR: (\S+:\d+:\d+: )?", "", message)
             return ["error: " + " ".join(text.split("\n")[:2])[:240]]

@@ -70,7 +70,7 @@ def _proto_library(ctx):
     return [info, DefaultInfo(
         files = depset([info.direct_descriptor_set]),
         default_runfiles = ctx.runfiles(),
-        data_runfiles = ctx.runfiles([info.direct_descriptor_set], transitive_files = info.transitive_sources),
+        data_runfiles = ctx.runfiles([info.direct_descriptor_set], transitive_files = depset(transitive = [info.transitive_sources])),
     )]
 
 proto_library = rule(

@@ -52,6 +52,11 @@ fn run(
     subject.check_dependencies(&attributes).map_err(|error| subject.blame(error))?;
     let ctx = Arc::new(RuleContext::new(subject, attributes, exec, None)?);
     let class = subject.rule.class;
+    for (group, _) in ctx.attr("exec_properties").string_pairs().filter_map(|(key, _)| key.split_once('.')) {
+        if class.name() != "platform" {
+            ctx.toolchains_of(Some(name(group))).map_err(|error| ctx.in_attribute("exec_properties", error))?;
+        }
+    }
     if class.native_implementation::<alias::Alias>().is_some() {
         return alias::forward(&ctx, hidden).map_err(|error| subject.blame(error));
     }

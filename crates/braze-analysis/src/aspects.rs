@@ -24,8 +24,9 @@ pub struct Aspect {
 
 impl fmt::Display for Aspect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown =
-            |(index, value): &(usize, AttrValue)| format!("{}=\"{}\"", self.class.attrs[*index].name, value.to_value());
+        let shown = |(index, value): &(usize, AttrValue)| {
+            format!("{}=\"{}\"", self.class.attrs[*index].name, value.to_value().to_string().trim_matches('"'))
+        };
         match self.parameters.iter().map(shown).collect::<Vec<_>>().join(",") {
             none if none.is_empty() => write!(f, "{}", self.class),
             parameters => write!(f, "{}[{parameters}]", self.class),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, name};
+use braze_core::{Artifact, ArtifactKind, Depset, Name, NameMap, Result, bail, error, name};
 use braze_graph::{ActionKind, Environment, Runfiles, RunfilesTree};
 use braze_load::Implementation;
 
@@ -69,6 +69,7 @@ impl RuleContext {
         runfiles: Runfiles,
         repositories: &Repositories,
     ) -> Result<FilesToRun> {
+        [&runfiles.symlinks, &runfiles.root_symlinks].into_iter().try_for_each(check_links)?;
         let beside = |suffix: &str, kind| {
             Artifact::generated(executable.root(), &format!("{}{suffix}", executable.root_relative()), kind, self.label)
         };
@@ -99,6 +100,18 @@ impl RuleContext {
             repo_mapping_manifest: repo_mapping,
         })
     }
+}
+
+fn check_links(links: &Depset<(Name, Artifact)>) -> Result<()> {
+    let mut targets = NameMap::default();
+    for (path, target) in links.to_vec() {
+        if let Some(other) = targets.insert(path, target) {
+            return Err(
+                error!("the runfile {path} is a link to both {other} and {target}").with_hint("rename one of the two")
+            );
+        }
+    }
+    Ok(())
 }
 
 fn run_environment(providers: &Providers) -> Result<Environment> {
