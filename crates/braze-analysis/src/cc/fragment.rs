@@ -30,6 +30,10 @@ impl CppFragment {
         args.finish().map(|()| self.config.flags.bool("force_pic"))
     }
 
+    fn minimum_os_version(&self, _: &mut Thread, args: Args) -> Result<Option<&str>> {
+        args.finish().map(|()| self.config.flags.text("minimum_os_version"))
+    }
+
     fn uses_fission(&self, _: &mut Thread, args: Args) -> Result<bool> {
         args.finish().and_then(|()| options::uses_fission(self.config))
     }
@@ -66,6 +70,7 @@ impl Object for CppFragment {
         dynamic_mode,
         fission_active_for_current_compilation_mode = uses_fission,
         force_pic,
+        minimum_os_version,
         should_strip_binaries,
         strip_opts,
     );

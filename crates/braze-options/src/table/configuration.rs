@@ -101,7 +101,7 @@ pub const GROUPS: &[Group] = &[
             list("ltobackendopt").unsupported(),
             list("ltoindexopt").unsupported(),
             label("memprof_profile").unsupported(),
-            text("minimum_os_version").unsupported(),
+            text("minimum_os_version").does("A value for rules, which read it from ctx.fragments.cpp"),
             list("per_file_ltobackendopt").unsupported(),
             text("platform_mappings").unsupported_but(&[""]),
             label("propeller_optimize").unsupported(),
