@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use braze_core::{Artifact, Depset, Digest, Error, Hasher, Name, Result, error};
 use braze_graph::{Action, ActionKind, Plan, Request, RequestedTarget, Trees};
@@ -15,7 +15,7 @@ use crate::key::{Fingerprint, Key, SetKey, Tools, fingerprint};
 use crate::local::Machine;
 use crate::outputs::Folders;
 use crate::priority::Priorities;
-use crate::process::{Stop, watch_for_interrupts};
+use crate::process::{Stop, allow_jobs, watch_for_interrupts};
 use crate::resources::{Claim, Guesses};
 use crate::schedule::{self, Step, Work};
 use crate::spawn::Task;
@@ -84,6 +84,8 @@ impl<'a> std::ops::Deref for Build<'a> {
 /// Brings the plan's targets up to date and runs its tests. Failed actions go to the listener and the summary.
 pub fn execute(execution: &Execution) -> Result<Summary> {
     let Execution { plan, layout, options, state, listener, .. } = execution;
+    let started = Instant::now();
+    allow_jobs(options.limits.jobs);
     layout.prepare(&plan.repositories)?;
     let unusable = |cause| Error::io("use", &layout.execution_root, &cause);
     let (stop, tests) = (Stop::new().map_err(unusable)?, Tests::new(plan, options.tests.as_ref()));
@@ -114,8 +116,8 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     listener.on(Event::Planned(build.graph.actions.len()));
     watch_for_interrupts(Some(&stop));
     let summary = status::write_if_only_asked_for(&build).and_then(|()| {
-        schedule::run(&build.graph, &build, &options.limits, &stop);
-        build.summarize()
+        let setup = started.elapsed();
+        build.summarize(setup, schedule::run(&build.graph, &build, &options.limits, &stop))
     });
     build.files.let_outputs_settle();
     state.log.flush();
@@ -325,7 +327,7 @@ impl Build<'_> {
         Step::Failed
     }
 
-    fn summarize(&self) -> Result<Summary> {
+    fn summarize(&self, setup: Duration, in_lock: Duration) -> Result<Summary> {
         let Tally { spans, processes, failed, .. } = std::mem::take(&mut *self.tally.lock());
         let failures = failed.iter().collect::<FxHashSet<_>>().len();
         if failures == 0 && !self.stop.is_requested() && self.done.load(Ordering::Relaxed) < self.graph.actions.len() {
@@ -351,6 +353,8 @@ impl Build<'_> {
                 .collect(),
             tests: self.tests.results(),
             failures,
+            setup,
+            in_lock,
             up_to_date: self.up_to_date.load(Ordering::Relaxed),
             processes,
             critical_path: priority::critical_path(&self.graph, &spans),

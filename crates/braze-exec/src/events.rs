@@ -109,6 +109,10 @@ pub struct Summary {
     /// How many actions each runner, such as `linux-sandbox`, took on.
     pub processes: Vec<(&'static str, usize)>,
     pub spans: Vec<Span>,
+    /// Preparing the execution root and the graph, which one thread does alone.
+    pub setup: Duration,
+    /// How long the scheduler's lock was held.
+    pub in_lock: Duration,
     /// The chain of commands, each needing the one before, that took longest.
     pub critical_path: Vec<Span>,
 }

@@ -28,7 +28,8 @@ pub struct Key {
 /// One depset node with all below it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct SetKey {
-    /// Which files there are. A directory adds its contents, since a new file in it may hide a header.
+    /// Which files there are. A directory adds its contents, since a new file in it may hide a header, and a
+    /// link its text, which runfiles trees copy.
     pub names: Fingerprint,
     pub contents: Fingerprint,
 }
@@ -45,7 +46,7 @@ impl SetKey {
         for &file in set.direct() {
             names.field(file.path().as_str());
             match files.content(file.path()) {
-                Ok(content) if content.kind == ContentKind::Directory => {
+                Ok(content) if matches!(content.kind, ContentKind::Directory | ContentKind::Link) => {
                     content.add_to(&mut names);
                     content.add_to(&mut contents);
                 }

@@ -30,6 +30,6 @@ pub use job::{Input, Job};
 pub use layout::{Layout, OutputBase};
 pub use options::*;
 pub use process::{Status, interrupted, watch_for_interrupts};
-pub use resources::{available_memory, total_memory};
+pub use resources::total_memory;
 pub use state::{Content, ContentKind, State};
 pub use testing::{TestRunResult, Verdict, command_to_run_test};

@@ -4,13 +4,13 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Once, OnceLock};
 
 use braze_core::{Artifact, Error, Result, paths, report};
 use rustc_hash::FxHashSet;
 
-use crate::process::{Capture, DEFAULT_PATH, Isolation, Launch, Namespaces, find_program};
+use crate::process::{Capture, DEFAULT_PATH, Isolation, Launch, Mount, Namespaces, find_program};
 use crate::tree::{self, Node, Tree};
 use crate::{Input, Job, Layout, Options, Served, Status, Strategy};
 
@@ -21,8 +21,8 @@ pub struct Machine<'a> {
     layout: &'a Layout,
     options: &'a Options,
     temporary: PathBuf,
-    /// What every sandbox may write to.
-    writable: Vec<PathBuf>,
+    /// What every sandbox has.
+    mounts: OnceLock<Vec<(PathBuf, Mount)>>,
     kept_sandboxes: AtomicUsize,
 }
 
@@ -45,11 +45,43 @@ impl<'a> Machine<'a> {
         let temporary =
             std::env::var_os("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute() && path.is_dir());
         let temporary = temporary.unwrap_or_else(|| "/tmp".into());
-        let mut writable = vec![PathBuf::from("/tmp"), "/dev/shm".into(), temporary.clone()];
-        writable.extend(options.sandbox.writable_paths.iter().cloned());
-        writable.extend(options.tests.as_ref().and_then(|tests| tests.temporary_root.clone()));
-        writable.retain(|folder| folder.exists());
-        Self { layout, options, temporary, writable, kept_sandboxes: AtomicUsize::new(0) }
+        Self { layout, options, temporary, mounts: OnceLock::new(), kept_sandboxes: AtomicUsize::new(0) }
+    }
+
+    fn common_mounts(&self) -> Vec<(PathBuf, Mount)> {
+        let (chosen, ours) = (&self.options.sandbox, [&self.layout.workspace, &self.layout.output_base]);
+        let mut writable = vec![PathBuf::from("/tmp"), "/dev/shm".into(), self.temporary.clone()];
+        writable.extend(chosen.writable_paths.iter().cloned());
+        writable.extend(
+            self.options
+                .tests
+                .as_ref()
+                .and_then(|tests| tests.temporary_root.clone())
+                .inspect(|root| drop(fs::create_dir_all(root))),
+        );
+        let mut mounts: Vec<_> = writable.into_iter().map(|path| (path, Mount::Writable)).collect();
+        mounts.extend(ours.map(|path| (path.clone(), Mount::read_only(path))));
+        mounts.extend(chosen.mount_pairs.iter().map(|(source, path)| (path.clone(), Mount::read_only(source))));
+        for (paths, is_writable) in [(&chosen.private_paths, true), (&chosen.blocked_paths, false)] {
+            for path in paths {
+                if ours.iter().any(|own| own.starts_with(path)) {
+                    report::warning(format_args!(
+                        "the sandbox cannot hide {}, since the build's own files are in it",
+                        path.display()
+                    ));
+                    continue;
+                }
+                mounts.retain(|(inner, _)| !inner.starts_with(path));
+                let empty = if path.is_dir() {
+                    Mount::EmptyFolder { is_writable }
+                } else {
+                    Mount::read_only(Path::new("/dev/null"))
+                };
+                mounts.push((path.clone(), empty));
+            }
+        }
+        mounts.retain(|(path, _)| path.exists());
+        mounts
     }
 
     pub fn strategy(&self, job: &Job) -> Strategy {
@@ -193,9 +225,19 @@ impl<'a> Machine<'a> {
         let namespaces = (strategy == Strategy::Sandboxed).then(Namespaces::available).flatten();
         let blocks_network =
             job.requires("block-network") || self.options.sandbox.block_network && !job.requires("requires-network");
-        let writable: Vec<&Path> = self.writable.iter().chain(own).map(PathBuf::as_path).collect();
-        let protected = [self.layout.workspace.as_path(), &self.layout.output_base];
-        namespaces.map(|namespaces| Isolation::new(namespaces, &protected, &writable, blocks_network)).transpose()
+        let isolate = |namespaces| {
+            let common = self
+                .mounts
+                .get_or_init(|| self.common_mounts())
+                .iter()
+                .map(|(path, mount)| (path.as_path(), mount.clone()));
+            Isolation::new(
+                namespaces,
+                common.chain(own.iter().map(|path| (path.as_path(), Mount::Writable))).collect(),
+                blocks_network,
+            )
+        };
+        namespaces.map(isolate).transpose()
     }
 }
 

@@ -1,6 +1,7 @@
 //! How to execute: everything that flags decide and that needs no new analysis.
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use braze_core::{Name, Result, error};
@@ -23,8 +24,8 @@ pub struct Options {
 pub struct Limits {
     pub jobs: usize,
     pub cpus: f64,
-    /// In bytes.
-    pub memory: u64,
+    /// In bytes. Left empty, it is measured when first needed: after any wait for the lock, and after analysis.
+    pub memory: OnceLock<u64>,
     /// Resources that actions claim with `resources:NAME:AMOUNT`.
     pub named: Vec<(Name, f64)>,
 }
@@ -32,11 +33,15 @@ pub struct Limits {
 impl Limits {
     /// The named resource of which each test takes one.
     pub const TESTS: &str = "local tests";
+
+    pub fn memory(&self) -> u64 {
+        *self.memory.get_or_init(|| crate::resources::available_memory() / 10 * 9)
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { jobs: braze_core::pool::cores(), cpus: f64::INFINITY, memory: u64::MAX, named: Vec::new() }
+        Self { jobs: braze_core::pool::cores(), cpus: f64::INFINITY, memory: OnceLock::new(), named: Vec::new() }
     }
 }
 
@@ -93,6 +98,12 @@ pub struct Strategies {
 pub struct SandboxOptions {
     pub block_network: bool,
     pub writable_paths: Vec<PathBuf>,
+    /// Folders that each action finds empty, and has to itself.
+    pub private_paths: Vec<PathBuf>,
+    /// Files and folders that actions find empty.
+    pub blocked_paths: Vec<PathBuf>,
+    /// Each first path is also seen, read-only, at the second.
+    pub mount_pairs: Vec<(PathBuf, PathBuf)>,
     /// Gives every action a tree of its own, and keeps it.
     pub debug: bool,
 }
@@ -144,4 +155,5 @@ pub struct TestOptions {
     pub exclusive: bool,
     /// Copies each test's output to standard output as it comes.
     pub streamed: bool,
+    pub zips_outputs: bool,
 }

@@ -48,7 +48,8 @@ fn by_position(build: &Build) -> Vec<Priority> {
             own = Priority { urgency: own.urgency.max(later.urgency), chain: own.chain.max(later.chain) };
         }
         if let Some(action) = graph.action(node).filter(|action| action.spawn().is_some()) {
-            own.chain += 1 + build.last_wall(action).map_or_else(|| guess_ms(action), |wall| wall.as_millis() as u64);
+            own.chain +=
+                1 + build.last_wall(action).map_or_else(|| guess_ms(build, action), |wall| wall.as_millis() as u64);
             if build.last_run(action).is_some_and(|record| record.failed) {
                 own.urgency = Urgency::Suspect;
             }
@@ -58,9 +59,12 @@ fn by_position(build: &Build) -> Vec<Priority> {
     all
 }
 
-fn guess_ms(action: &Action) -> u64 {
+fn guess_ms(build: &Build, action: &Action) -> u64 {
+    const SOURCE_BYTES_PER_MS: u64 = 10;
+    let source = || build.files.content(action.inputs.any_element().filter(|file| file.is_source())?.path()).ok();
     match action.mnemonic.as_str() {
-        "CppCompile" | "TestRunner" => 2000,
+        "CppCompile" => 1000 + source().map_or(1000, |source| source.size / SOURCE_BYTES_PER_MS),
+        "TestRunner" => 2000,
         "CppLink" => 500,
         _ => 100,
     }

@@ -74,7 +74,7 @@ impl Usage {
         } else if self.is_exclusive
             || claim.is_alone
             || self.cpus + claim.cpus > limits.cpus + SLACK
-            || self.memory + u128::from(claim.memory) > limits.memory.into()
+            || self.memory + u128::from(claim.memory) > limits.memory().into()
         {
             Fit::Next
         } else {
@@ -135,7 +135,8 @@ pub fn ran_out_of_memory(status: Status, printed: &[u8]) -> bool {
     ];
     match status {
         Status::Signalled(signal) => signal == libc::SIGKILL,
-        Status::Exited(code) if code == 128 + libc::SIGKILL => true,
+        // As shells pass it on, and as wrappers in Python do.
+        Status::Exited(code) if code == 128 + libc::SIGKILL || code == 256 - libc::SIGKILL => true,
         Status::Exited(1..) => SIGNS.iter().any(|sign| memchr::memmem::find(printed, sign.as_bytes()).is_some()),
         _ => false,
     }

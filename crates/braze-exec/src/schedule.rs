@@ -9,6 +9,7 @@ use std::collections::BinaryHeap;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -97,6 +98,8 @@ struct State<T> {
     threads: usize,
     /// No command starts before the first round of checks is over, or the most urgent might not be known yet.
     is_open: bool,
+    /// How long the lock has been held.
+    serial: Duration,
     panic: Option<Box<dyn Any + Send>>,
 }
 
@@ -116,8 +119,8 @@ struct Scheduler<'a, W: Work> {
     changed: Condvar,
 }
 
-/// Returns when nothing runs and nothing more can start.
-pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) {
+/// Returns when nothing runs and nothing more can start. Gives the time that no other core could have shared.
+pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) -> Duration {
     let state = State {
         unchecked: graph.nodes().filter(|&node| graph.needs(node).is_empty()).collect(),
         queues: Default::default(),
@@ -128,6 +131,7 @@ pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) {
         running: 0,
         threads: 1,
         is_open: false,
+        serial: Duration::ZERO,
         panic: None,
     };
     let scheduler = Scheduler {
@@ -141,21 +145,23 @@ pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) {
         changed: Condvar::new(),
     };
     thread::scope(|scope| scheduler.serve(scope));
-    if let Some(panic) = scheduler.state.into_inner().panic {
-        panic::resume_unwind(panic);
-    }
+    let State { panic, serial, .. } = scheduler.state.into_inner();
+    panic.map_or(serial, |panic| panic::resume_unwind(panic))
 }
 
 impl<W: Work> Scheduler<'_, W> {
     fn serve<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let mut state = self.state.lock();
+        let mut held_since = Instant::now();
         loop {
             let Some(turn) = self.next_turn(&mut state) else {
+                state.serial += held_since.elapsed();
                 if state.checking + state.running == 0 {
                     self.changed.notify_all();
                     return;
                 }
                 self.changed.wait(&mut state);
+                held_since = Instant::now();
                 continue;
             };
             self.call_help(&mut state, scope);
@@ -163,8 +169,11 @@ impl<W: Work> Scheduler<'_, W> {
                 Turn::Check(_) => None,
                 Turn::Run { slot, claim, .. } => Some((*slot, claim.clone())),
             };
-            match MutexGuard::unlocked(&mut state, || panic::catch_unwind(AssertUnwindSafe(|| self.take(turn, scope))))
-            {
+            state.serial += held_since.elapsed();
+            let taken =
+                MutexGuard::unlocked(&mut state, || panic::catch_unwind(AssertUnwindSafe(|| self.take(turn, scope))));
+            held_since = Instant::now();
+            match taken {
                 Ok(queued) => queued.into_iter().for_each(|queued| self.enqueue(&mut state, queued)),
                 Err(panic) => {
                     state.panic = Some(panic);

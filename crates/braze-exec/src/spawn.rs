@@ -201,7 +201,7 @@ impl Task {
             ran.peak_memory.inspect(|&peak| build.guesses.learn(action.mnemonic, peak));
             return Ok(());
         }
-        self.memory = 2 * record.peak_memory.max(self.claim(build).memory).max(build.options.limits.memory / 8);
+        self.memory = 2 * record.peak_memory.max(self.claim(build).memory).max(build.options.limits.memory() / 8);
         self.kills += 1;
         build.guesses.learn(
             action.mnemonic,
@@ -209,7 +209,7 @@ impl Task {
         );
         let company = match self.kills {
             MOST_KILLS => "alone".to_owned(),
-            _ => format!("with {} MiB set aside", self.memory.min(build.options.limits.memory) / MIB),
+            _ => format!("with {} MiB set aside", self.memory.min(build.options.limits.memory()) / MIB),
         };
         report::warning(format_args!(
             "{} was killed, probably for want of memory. It will run again {company}.",

@@ -35,7 +35,7 @@ impl Namespaces {
     }
 
     fn try_out(self) -> io::Result<()> {
-        let isolation = Isolation::new(self, &[Path::new("/dev")], &[], false)?;
+        let isolation = Isolation::new(self, vec![(Path::new("/dev"), Mount::ReadOnly(c"/dev".into()))], false)?;
         let (output, stop) = (Capture::new()?, Stop::new()?);
         let descriptors = [output.as_fd(), output.as_fd(), stop.as_fd()].map(|fd| fd.as_raw_fd());
         let isolation = Some(&isolation);
@@ -50,31 +50,46 @@ pub struct Isolation {
     block_network: bool,
     uid_map: String,
     gid_map: String,
-    /// Outer folders first, each with whether it is writable.
-    binds: Vec<(CString, bool)>,
+    /// Outer paths first.
+    mounts: Vec<(CString, Mount)>,
+}
+
+/// What a sandbox has at one path. At the same path, later kinds win.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mount {
+    /// This path of the machine, read-only even inside a writable folder and on kernels too old to protect everything.
+    ReadOnly(CString),
+    Writable,
+    EmptyFolder {
+        is_writable: bool,
+    },
+}
+
+impl Mount {
+    /// No path from the command line or the file system holds a NUL.
+    pub fn read_only(source: &Path) -> Self {
+        Self::ReadOnly(c_string(source).unwrap_or_default())
+    }
 }
 
 impl Isolation {
-    /// `protected` folders stay read-only even inside a `writable` one, and on kernels too old to protect everything.
-    pub fn new(
-        namespaces: Namespaces,
-        protected: &[&Path],
-        writable: &[&Path],
-        block_network: bool,
-    ) -> io::Result<Self> {
-        let mut folders: Vec<_> = protected.iter().map(|path| (*path, false)).collect();
-        folders.extend(writable.iter().map(|path| (*path, true)));
-        folders.sort_unstable();
-        folders.dedup();
-        let binds = folders.into_iter().map(|(path, writable)| Ok((c_string(path)?, writable)));
+    pub fn new(namespaces: Namespaces, mut mounts: Vec<(&Path, Mount)>, block_network: bool) -> io::Result<Self> {
+        mounts.sort_unstable();
+        mounts.dedup();
+        let mounts = mounts.into_iter().map(|(path, mount)| Ok((c_string(path)?, mount)));
         let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         Ok(Self {
             namespaces,
             block_network,
             uid_map: format!("{uid} {uid} 1"),
             gid_map: format!("{gid} {gid} 1"),
-            binds: binds.collect::<io::Result<_>>()?,
+            mounts: mounts.collect::<io::Result<_>>()?,
         })
+    }
+
+    /// Whether the kernel ends every process inside along with the supervisor.
+    pub(super) fn has_own_processes(&self) -> bool {
+        self.namespaces.process
     }
 
     pub(super) fn clone_flags(&self) -> i32 {
@@ -94,12 +109,20 @@ impl Isolation {
         }
         mount::mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).step("detach mounts")?;
         protect_everything();
-        for (folder, writable) in &self.binds {
-            match bind(folder, *writable) {
-                // The machine itself keeps this folder read-only, so the command would fare no better outside.
-                Err(rustix::io::Errno::PERM | rustix::io::Errno::ROFS) if *writable => {}
-                result => result.step("mount a folder in the sandbox")?,
-            }
+        for (path, wanted) in &self.mounts {
+            let mounted = match wanted {
+                Mount::ReadOnly(source) => bind(source, path, false),
+                Mount::Writable => match bind(path, path, true) {
+                    // The machine itself keeps this folder read-only, so the command would fare no better outside.
+                    Err(rustix::io::Errno::PERM | rustix::io::Errno::ROFS) => Ok(()),
+                    result => result,
+                },
+                Mount::EmptyFolder { is_writable } => {
+                    let flags = if *is_writable { MountFlags::empty() } else { MountFlags::RDONLY };
+                    mount::mount(c"tmpfs", path.as_c_str(), c"tmpfs", flags, None)
+                }
+            };
+            mounted.step("mount a path in the sandbox")?;
         }
         if self.namespaces.process {
             let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
@@ -129,8 +152,8 @@ fn protect_everything() {
     };
 }
 
-fn bind(folder: &CStr, writable: bool) -> rustix::io::Result<()> {
-    mount::mount_bind_recursive(folder, folder)?;
+fn bind(source: &CStr, folder: &CStr, writable: bool) -> rustix::io::Result<()> {
+    mount::mount_bind_recursive(source, folder)?;
     // A user namespace may not drop the restrictions that a mount came with.
     let present = rustix::fs::statvfs(folder)?.f_flag;
     let mut flags = MountFlags::BIND;

@@ -16,7 +16,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use isolation::{Isolation, Namespaces};
+pub use isolation::{Isolation, Mount, Namespaces};
 pub use stop::{Stop, interrupted, watch_for_interrupts};
 
 /// Where a program is looked for when the action has no `PATH`.
@@ -93,6 +93,17 @@ impl Launch<'_> {
         })?;
         let peak_memory = Some(report.peak_memory).filter(|&peak| peak > supervisor::own_peak_memory());
         Ok(Finished { status: report.status, wall: started.elapsed(), peak_memory })
+    }
+}
+
+/// Every running command holds a few descriptors, and the usual soft limit is about a thousand.
+pub fn allow_jobs(jobs: usize) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let (limit, wanted) = (getrlimit(Resource::Nofile), 256 + 8 * jobs as u64);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // If it stays low, the command that finds no descriptor says so.
+        let _ =
+            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(limit.maximum.unwrap_or(wanted))), ..limit });
     }
 }
 
@@ -184,7 +195,12 @@ mod tests {
         let top = tempfile::tempdir().unwrap();
         let open = top.path().join("open");
         std::fs::create_dir(&open).unwrap();
-        let isolation = Isolation::new(namespaces, &[top.path()], &[&open], true).unwrap();
+        let isolation = Isolation::new(
+            namespaces,
+            vec![(top.path(), Mount::read_only(top.path())), (&open, Mount::Writable)],
+            true,
+        )
+        .unwrap();
         let script = format!("cd {}; touch open/yes; touch no; kill -ABRT $$", top.path().display());
         assert_eq!(shell(&script, Some(&isolation), None).0, Status::Signalled(libc::SIGABRT));
         assert!(open.join("yes").exists() && !top.path().join("no").exists());

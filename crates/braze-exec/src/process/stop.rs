@@ -72,8 +72,12 @@ extern "C" fn on_signal(_: i32) {
     const EXIT_INTERRUPTED: i32 = 8;
     let trigger = TRIGGER.load(Ordering::SeqCst);
     if INTERRUPTED.swap(true, Ordering::SeqCst) || trigger < 0 {
-        // SAFETY: `_exit` is safe in a handler, and all state on disk survives an end at any moment.
-        unsafe { libc::_exit(EXIT_INTERRUPTED) }
+        let message = b"ERROR: build interrupted\n";
+        // SAFETY: both calls are safe in a handler, and all state on disk survives an end at any moment.
+        unsafe {
+            libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
+            libc::_exit(EXIT_INTERRUPTED)
+        }
     }
     // SAFETY: a `Stop` withdraws its descriptor before closing it.
     let _ = rustix::io::write(unsafe { BorrowedFd::borrow_raw(trigger) }, &[0]);

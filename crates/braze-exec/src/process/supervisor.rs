@@ -149,6 +149,11 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
     if job.command.is_none() {
         return Ok(Report { status: Status::Exited(0), peak_memory: 0 });
     }
+    let must_collect_strays = !job.isolation.is_some_and(Isolation::has_own_processes);
+    if must_collect_strays {
+        // Orphans then become our children, whatever session they have moved to.
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+    }
     // SAFETY: with `CLONE_VFORK` this process sleeps until the child has left the shared memory and its stack.
     let (signals, child) = unsafe {
         let signals = checked(libc::signalfd(-1, &all_signals(), libc::SFD_CLOEXEC)).step("watch the command")?;
@@ -157,6 +162,10 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
         (signals, checked(child).step("start a process")?)
     };
     let report = watch(child, signals, job.timeout);
+    // A command that ends by itself may leave a server behind on purpose, as sccache does.
+    if must_collect_strays && matches!(report.status, Status::Stopped | Status::TimedOut) {
+        while kill_children() {}
+    }
     match shared.exec_errno.get() {
         0 => Ok(report),
         errno => Err(StepError { doing: "", errno }),
@@ -245,6 +254,27 @@ fn watch(child: libc::pid_t, signals: RawFd, timeout: Option<Duration>) -> Repor
         };
         Report { status: verdict.unwrap_or(natural), peak_memory: usage.ru_maxrss as u64 * 1024 }
     }
+}
+
+/// Says whether there were any. Their own children are ours next.
+fn kill_children() -> bool {
+    let mut listing = [0; 1024];
+    let file = rustix::fs::open(c"/proc/thread-self/children", rustix::fs::OFlags::RDONLY, rustix::fs::Mode::empty());
+    let length = file.and_then(|file| rustix::io::read(file, &mut listing)).unwrap_or(0);
+    let numbers = str::from_utf8(&listing[..length]).unwrap_or_default().split_ascii_whitespace();
+    let mut has_killed = false;
+    for pid in numbers.filter_map(|number| Pid::from_raw(number.parse::<u32>().ok()?.try_into().ok()?)) {
+        // Only a child of ours can be waited for, so no misread number is ever signalled.
+        has_killed |= match rustix::process::waitpid(Some(pid), WaitOptions::NOHANG) {
+            Ok(Some(_)) => true,
+            Ok(None) => {
+                let killed = rustix::process::kill_process(pid, rustix::process::Signal::KILL);
+                killed.and_then(|()| rustix::process::waitpid(Some(pid), WaitOptions::empty())).is_ok()
+            }
+            Err(_) => false,
+        };
+    }
+    has_killed
 }
 
 fn kill_group(leader: libc::pid_t, signal: c_int) {

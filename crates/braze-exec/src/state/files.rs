@@ -260,7 +260,10 @@ impl<'a> Files<'a> {
         // A source may be an input in its own right as well, and must keep the content that it was first seen with.
         for &file in files.iter().filter(|file| is_output || self.entry(**file).is_none()) {
             let entry = self.look(file, just_built).or_else(|error| self.link(file).map_err(|_| error))?;
-            self.shard(file).write().insert(file, entry);
+            let mut shard = self.shard(file).write();
+            if is_output || !shard.contains_key(&file) {
+                shard.insert(file, entry);
+            }
         }
         let digest = self.summarize(path, &files).ok_or(io::ErrorKind::NotFound)?;
         Ok(Entry { content: Content { kind: ContentKind::Directory, digest, size: 0 }, proof: Proof::Listing })

@@ -1,6 +1,7 @@
 //! Tests. Each run of each shard becomes an action of its own, whose failure is a result rather than an error.
 
 mod action;
+mod archive;
 mod run;
 mod xml;
 

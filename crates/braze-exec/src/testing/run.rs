@@ -52,6 +52,9 @@ impl TestRun<'_> {
         }
         let shared_log = build.backend.and_then(|_| fs::read(folder.join("test.log")).ok()).unwrap_or_default();
         task.conclude(&job, shared_log.get(self.header().len()..).unwrap_or_default(), record);
+        if self.options.zips_outputs {
+            super::archive::pack(&folder.join("test.outputs")).map_err(unwritable)?;
+        }
         // Most tests leave these empty.
         for unused in outputs
             .iter()

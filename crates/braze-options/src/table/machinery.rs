@@ -185,7 +185,7 @@ pub const GROUPS: &[Group] = &[
             off("worker_quit_after_build"),
             off("worker_sandboxing"),
             off("worker_verbose"),
-            on("zip_undeclared_test_outputs").since(&[(8, OFF)]),
+            on("zip_undeclared_test_outputs").since(&[(8, OFF)]).does("Packs test.outputs into outputs.zip"),
         ],
     },
     Group {

@@ -76,7 +76,7 @@ pub fn build(
     };
     let built = session.plan_and_execute(&options, make_plan).map_err(|failure| {
         report::error(failure.error);
-        failure.exit
+        if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit }
     });
     session.terminal.end_progress();
     let built = match built {

@@ -118,6 +118,8 @@ fn overview(phases: &Phases, summary: &Summary) -> String {
             line(phase.wall, &format!("{}{}", phase.name, if phase.row > 0 { " (meanwhile)" } else { "" }))
         }),
     );
+    lines.push(line(summary.setup, "Of execution, on one thread before the first action"));
+    lines.push(line(summary.in_lock, "Of execution, in the scheduler's lock"));
     if summary.spans.is_empty() {
         return lines.join("\n");
     }

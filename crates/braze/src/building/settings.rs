@@ -1,5 +1,6 @@
 //! From flags to the options of execution.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use braze_core::{Error, Result, error, name, pool};
@@ -14,23 +15,37 @@ const MOST_REPEATS: u32 = 100_000;
 
 pub fn options(invocation: &Invocation) -> Result<Options> {
     let flags = &invocation.flags;
+    let paths = |flag| flags.list(flag).iter().map(|path| invocation.workspace_root.join(path)).collect();
     Ok(Options {
         keep_going: flags.bool("keep_going"),
         limits: limits(flags)?,
         strategies: strategies(flags)?,
         sandbox: SandboxOptions {
             block_network: !flags.bool("sandbox_default_allow_network"),
-            writable_paths: flags
-                .list("sandbox_writable_path")
+            writable_paths: paths("sandbox_writable_path"),
+            private_paths: paths("sandbox_tmpfs_path"),
+            blocked_paths: paths("sandbox_block_path"),
+            mount_pairs: flags
+                .list("sandbox_add_mount_pair")
                 .iter()
-                .map(|path| invocation.workspace_root.join(path))
-                .collect(),
+                .map(|pair| mount_pair(pair))
+                .collect::<Result<_>>()?,
             debug: flags.bool("sandbox_debug"),
         },
         tests: (invocation.command == Command::Test).then(|| test_options(invocation)).transpose()?,
         workspace_status_command: given(flags, "workspace_status_command").map(str::to_owned),
         embed_label: flags.text("embed_label").unwrap_or_default().to_owned(),
     })
+}
+
+fn mount_pair(text: &str) -> Result<(PathBuf, PathBuf)> {
+    let (source, target) = text.split_once(':').unwrap_or((text, text));
+    let pair = [source, target].map(PathBuf::from);
+    let hint = "write PATH or SOURCE:TARGET, with absolute paths that exist";
+    pair.iter()
+        .all(|path| path.is_absolute() && path.exists())
+        .then(|| pair.into())
+        .ok_or_else(|| invalid("sandbox_add_mount_pair", text, hint))
 }
 
 fn given<'a>(flags: &'a FlagValues, flag: &str) -> Option<&'a str> {
@@ -74,8 +89,7 @@ fn limits(flags: &FlagValues) -> Result<Limits> {
         jobs: jobs.max(1.0) as usize,
         // Many jobs beside a remote executor are meant for that.
         cpus: if given(flags, "remote_executor").is_some() { cores } else { jobs.max(cores) },
-        memory: braze_exec::available_memory() / 10 * 9,
-        named: Vec::new(),
+        ..Limits::default()
     };
     let older = [("local_cpu_resources", "cpu"), ("local_ram_resources", "memory"), ("local_test_jobs", Limits::TESTS)];
     let mut settings: Vec<_> =
@@ -92,7 +106,7 @@ fn limits(flags: &FlagValues) -> Result<Limits> {
     for (flag, resource, text) in settings {
         match resource {
             "cpu" => limits.cpus = amount(flag, text, cores)?,
-            "memory" => limits.memory = (amount(flag, text, limits.memory as f64 / MIB)? * MIB) as u64,
+            "memory" => limits.memory = ((amount(flag, text, limits.memory() as f64 / MIB)? * MIB) as u64).into(),
             Limits::TESTS if matches!(text, "auto" | "0") => {}
             _ => limits.named.push((name(resource), amount(flag, text, cores)?)),
         }
@@ -156,6 +170,7 @@ pub fn test_options(invocation: &Invocation) -> Result<TestOptions> {
         stop_at_first_failure: !flags.bool("test_keep_going"),
         exclusive: streamed || flags.text("test_strategy") == Some("exclusive"),
         streamed,
+        zips_outputs: flags.bool("zip_undeclared_test_outputs"),
     })
 }
 

@@ -110,6 +110,21 @@ fn an_action_sees_only_its_inputs_and_cannot_write_to_them() {
 }
 
 #[test]
+fn flags_change_what_the_sandbox_shows_of_the_machine() {
+    let workspace = Workspace::new("");
+    ["private/file", "blocked/file", "secret", "source/moved", "target/file"]
+        .iter()
+        .for_each(|path| workspace.write(&format!("../machine/{path}"), "text"));
+    let machine = workspace.path("../machine").display().to_string();
+    workspace.write("BUILD", format!("genrule(name = 'g', outs = ['o'], cmd = '(cd {machine}; touch private/new; echo */*; wc -c < secret) > $@')"));
+    let flags = "--sandbox_tmpfs_path=@/private --sandbox_block_path=@/blocked --sandbox_block_path=@/secret --sandbox_add_mount_pair=@/source:@/target";
+    if workspace.braze(&format!("build :g {}", flags.replace('@', &machine))).ok().stderr.contains("linux-sandbox") {
+        assert_eq!(workspace.read("bazel-bin/o"), "private/new source/moved target/moved\n0\n");
+        assert!(!workspace.path("../machine/private/new").exists());
+    }
+}
+
+#[test]
 fn without_namespaces_it_says_so_once_and_builds() {
     let workspace = Workspace::new(CHAIN);
     // This limit belongs to the test's own user namespace.

@@ -10,12 +10,12 @@ use rustix::process::{Pid, Signal, kill_process};
 use super::{assert_has, commands_run, in_private_mounts, steps, wait_until, with_shared_folder};
 use crate::harness::Workspace;
 
-/// `waits` and a child of it hold a lock from before it reports that it has started until it is let go.
+/// `waits` and its children hold a lock from before it reports that it has started until it is let go.
 const WAITING: &str = r#"
     -- BUILD --
     genrule(name = "quick", outs = ["quick.out"], cmd = "touch $@")
     genrule(name = "waits", srcs = ["quick.out", "input"], outs = ["waits.out"], cmd = """
-        exec 3> @SHARED@/lock; flock 3; trap '' INT TERM; sleep 1000 &
+        exec 3> @SHARED@/lock; flock 3; trap '' INT TERM; sleep 1000 & $${STRAY:-true} sleep 1000 &
         echo half > $@; touch @SHARED@/started
         until [ -e @SHARED@/go ]; do sleep 0.01; done; cat input > $@""")
     -- input --
@@ -37,12 +37,16 @@ fn no_child_outlives_an_interrupt_or_a_kill() {
     for (signal, code) in [(Signal::INT, Some(8)), (Signal::TERM, Some(8)), (Signal::KILL, None)] {
         for strategy in ["sandboxed", "local"] {
             let workspace = with_shared_folder(WAITING);
-            let mut braze = start_and_wait(&workspace, &format!("build :waits --spawn_strategy={strategy}"));
+            let mut braze = start_and_wait(
+                &workspace,
+                &format!("build :waits --spawn_strategy={strategy} --action_env=STRAY=setsid"),
+            );
             kill_process(Pid::from_child(&braze), signal).unwrap();
             assert_eq!(braze.wait().unwrap().code(), code);
             wait_until(|| File::open(workspace.path("../shared/lock")).unwrap().try_lock().is_ok());
             workspace.write("../shared/go", "");
-            assert_eq!(commands_run(&workspace.braze("build :waits").ok()), 1);
+            workspace.write("BUILD", workspace.read("BUILD").replace("$${STRAY:-true}", "true"));
+            assert_eq!(commands_run(&workspace.braze("build :waits --action_env=STRAY=setsid").ok()), 1);
             assert_eq!(workspace.read("bazel-bin/waits.out"), "old\n");
         }
     }

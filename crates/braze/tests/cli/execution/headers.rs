@@ -8,14 +8,14 @@ const LIBRARY: &str = r#"
     #include "used one.h"
     int main(void) { return VALUE; }
     -- late/used one.h --
-    #define VALUE 1
+    #define VALUE 11
     -- unused.h --
 "#;
 
 #[test]
 fn only_a_header_that_was_read_reruns_a_compile() {
     let workspace = Workspace::new(LIBRARY);
-    assert_eq!(workspace.braze("run :app").code, 1);
+    assert_eq!(workspace.braze("run :app").code, 11);
     workspace.write("unused.h", "#error");
     assert_eq!(commands_run(&workspace.braze("build :app").ok()), 0);
     workspace.write("late/used one.h", "#define VALUE 12");
@@ -25,7 +25,6 @@ fn only_a_header_that_was_read_reruns_a_compile() {
 #[test]
 fn an_undeclared_header_is_an_error_unless_it_only_hides_a_declared_one() {
     let workspace = Workspace::new(LIBRARY);
-    workspace.write("late/used one.h", "#define VALUE 11");
     workspace.write("early/used one.h", "#define VALUE 12");
     assert_eq!(workspace.braze("run :app").code, 11);
     workspace.write("early/stray.h", "");

@@ -97,10 +97,13 @@ fn a_test_gets_bazels_environment_under_every_strategy() {
     let workspace = workspace();
     for flags in ["--test_output=all", "--test_output=all --spawn_strategy=local", "--test_output=streamed"] {
         let run = workspace
-            .braze(&format!("test :shows -t- --test_arg=extra --test_filter=A.* --test_env=GIVEN=yes {flags}"))
+            .braze(&format!("test :shows -t- --nozip_undeclared_test_outputs --test_arg=extra --test_filter=A.* --test_env=GIVEN=yes {flags}"))
             .ok();
         assert_has(&run.stdout, "shows extra //:shows medium 300 UTC A.* yes\n");
         assert_eq!(workspace.read("bazel-testlogs/shows/test.xml"), "<testsuites/>\n");
         assert_eq!(workspace.read("bazel-testlogs/shows/test.outputs/note"), "kept\n");
     }
+    workspace.braze("test :shows").ok();
+    let archive = std::fs::read(workspace.path("bazel-testlogs/shows/test.outputs/outputs.zip")).unwrap();
+    assert!(archive.starts_with(b"PK") && archive.windows(4).any(|name| name == b"note"));
 }
