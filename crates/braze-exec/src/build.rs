@@ -279,6 +279,7 @@ impl Build<'_> {
 
     /// What to remember of an action that has just succeeded; `None` if an input has changed under it.
     pub fn success(&self, action: &Action, key: Key, discovered: Vec<Name>) -> Option<Success> {
+        let discovered_state = self.discovered_state(action, &discovered)?;
         let is_sure = match &action.kind {
             ActionKind::Spawn(spawn) => {
                 let read = spawn.header_scan.as_ref().map_or(&action.inputs, |scan| &scan.mandatory_inputs);
@@ -289,7 +290,7 @@ impl Build<'_> {
         };
         Some(Success {
             key,
-            discovered_state: self.discovered_state(action, &discovered).filter(|_| is_sure)?,
+            discovered_state: is_sure.then_some(discovered_state)?,
             output_state: self.output_state(action, |output| self.files.content(output.path()).ok())?,
             discovered,
             at_ns: self.state.started_ns,

@@ -181,7 +181,7 @@ impl Task {
         build.hook.map_or(Ok(()), |hook| hook.after(action, command)).map_err(refused)?;
         // The toolchain's headers are first looked at now, which would miss an edit during the compile.
         let is_older = |path: &Name| !path.starts_with('/') || build.files.is_older_than(*path, started_ns);
-        record.success = discovered.iter().all(is_older).then(|| build.success(action, self.key, discovered)).flatten();
+        record.success = build.success(action, self.key, discovered).filter(|it| it.discovered.iter().all(is_older));
         self.conclude(job, &printed, record);
         Ok(())
     }

@@ -141,8 +141,7 @@ extern "C" fn supervise(shared: *mut c_void) -> c_int {
 
 fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
     let job = shared.job;
-    // Away from the terminal, whose signals and input are braze's alone.
-    rustix::process::setsid().step("start a session")?;
+    leave_the_terminal().step("start a process group")?;
     arrange_descriptors(job.descriptors).step("redirect the output")?;
     job.isolation.map_or(Ok(()), Isolation::enter)?;
     rustix::process::chdir(job.directory).step("enter the working directory")?;
@@ -170,6 +169,19 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
         0 => Ok(report),
         errno => Err(StepError { doing: "", errno }),
     }
+}
+
+/// The terminal's signals and input are braze's alone. A session of its own would do that too, but the kernel gives
+/// each session an equal share of the processor, which would undo `nice braze`.
+fn leave_the_terminal() -> io::Result<()> {
+    // SAFETY: the calls concern only this process, which leads no session. The descriptor is closed with the rest.
+    unsafe {
+        checked(libc::setpgid(0, 0))?;
+        if let Ok(terminal) = checked(libc::open(c"/dev/tty".as_ptr(), libc::O_RDONLY | libc::O_NONBLOCK)) {
+            libc::ioctl(terminal, libc::TIOCNOTTY);
+        }
+    }
+    Ok(())
 }
 
 fn arrange_descriptors([stdout, stderr, stop]: [RawFd; 3]) -> io::Result<()> {

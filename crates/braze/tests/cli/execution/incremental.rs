@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
-use super::steps;
+use super::{commands_run, steps};
 use crate::harness::{BRAZE, Workspace};
 
 const FIXTURE: &str = r##"
@@ -83,7 +83,7 @@ fn contents(path: PathBuf, name: PathBuf, into: &mut BTreeMap<PathBuf, Option<br
 fn an_incremental_build_equals_a_clean_one() {
     let workspace = Workspace::new(FIXTURE);
     let (mut flag, mut setting) = (0, 0);
-    for step in 0..steps(14) {
+    for step in 0..steps(10) {
         let mut random = Rng::with_seed(step);
         let mut edits = Vec::new();
         for _ in 0..if step == 0 { 0 } else { random.u8(1..=3) } {
@@ -103,7 +103,7 @@ fn an_incremental_build_equals_a_clean_one() {
             }
         }
         let outputs = |base: &str, commands: &[&str]| {
-            for command in commands {
+            for (index, command) in commands.iter().enumerate() {
                 let mut braze = workspace.program(BRAZE);
                 braze.args([
                     "--nosystem_rc",
@@ -113,7 +113,8 @@ fn an_incremental_build_equals_a_clean_one() {
                     .args(command.split(' '))
                     .arg(format!("--symlink_prefix={base}-"))
                     .env("SETTING", setting.to_string());
-                workspace.run(braze.args([&format!("--copt=-DFLAG={flag}"), "--action_env=SETTING"])).ok();
+                let run = workspace.run(braze.args([&format!("--copt=-DFLAG={flag}"), "--action_env=SETTING"])).ok();
+                assert!(index == 0 || base == "fresh" || commands_run(&run) == 0, "step {step} did not settle: {run}");
             }
             let mut all = BTreeMap::new();
             COMPARED
@@ -123,7 +124,7 @@ fn an_incremental_build_equals_a_clean_one() {
             all
         };
         assert_eq!(
-            outputs("bazel", &["build :app"]),
+            outputs("bazel", &["build :app"; 2]),
             outputs("fresh", &["clean", "build :app"]),
             "step {step}, after {edits:?}"
         );
