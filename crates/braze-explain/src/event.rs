@@ -19,9 +19,15 @@ pub enum Event {
     Milestone,
     /// Ends an action's output, and is no evidence itself.
     Remark,
+    /// Markdown's, before or after a pasted log.
+    Fence,
     /// Shows amid anything.
     Progress,
+    /// The test's output may follow.
+    TestFailed,
     BuildFailed,
+    /// All was built, but not every test passed.
+    TestsFailed,
     BuildSucceeded,
     /// All that old versions say of success.
     TargetBuilt,
@@ -35,12 +41,16 @@ pub fn classify(line: &str) -> Option<Event> {
     let starts_with_any = |words: &[&str]| words.iter().any(|word| line.starts_with(word));
     if line.starts_with('[') && regex!(r"^\[[0-9,.]+ / [0-9,.]+\]").is_match(line) {
         Some(Event::Progress)
+    } else if line.strip_prefix("```").is_some_and(|language| language.bytes().all(|it| it.is_ascii_alphabetic())) {
+        Some(Event::Fence)
     } else if starts_with_any(&["WARNING: ", "DEBUG: ", "SUBCOMMAND: ", ">>>>> # "]) {
         Some(Event::Remark)
     } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo", "Use --"]) {
         Some(Event::Progress)
     } else if starts_with_any(&["Starting local Bazel server", "Extracting Bazel installation", "____From "]) {
         Some(if line.starts_with('_') { Event::Output } else { Event::Milestone })
+    } else if starts_with_any(&["FAIL: //", "FAIL: @"]) {
+        Some(Event::TestFailed)
     } else if is_failed_action(line) {
         Some(Event::ActionFailed)
     } else if line.contains("Build did NOT complete successfully") && line.len() < 200 {
@@ -62,6 +72,8 @@ fn classify_information(message: &str) -> Event {
         Event::Output
     } else if message.starts_with("Build completed successfully") {
         Event::BuildSucceeded
+    } else if message.starts_with("Build completed, ") && message.contains("FAILED") {
+        Event::TestsFailed
     } else if MILESTONES.iter().any(|milestone| message.starts_with(milestone)) {
         Event::Milestone
     } else {

@@ -18,6 +18,7 @@ pub enum Outcome {
     #[default]
     Unknown,
     Succeeded,
+    TestsFailed,
     Failed,
 }
 

@@ -1,7 +1,7 @@
 //! Log text in, findings out: what broke a Bazel or braze build, why, and what to type.
 //!
-//! Text flows one way. `input` undoes compression and UTF-16, `skim` picks the lines worth reading and `line` cleans
-//! them. `outline` groups them by Bazel's own messages (`event`) and notes the signs of each entry in `causes`.
+//! Text flows one way. `input` undoes compression and UTF-16, `skim` picks the lines worth reading and `line` and
+//! `locale` clean them. `outline` groups them by Bazel's own messages (`event`) and notes the signs of each entry in `causes`.
 //! `verdict` then tells cause from consequence.
 
 mod causes;
@@ -9,6 +9,7 @@ mod event;
 mod finding;
 mod input;
 mod line;
+mod locale;
 mod mask;
 mod outline;
 mod render;

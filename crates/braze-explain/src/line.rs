@@ -1,6 +1,9 @@
 //! One line, freed of what terminals and outer build systems put around it.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::bytes;
 
 /// A regular expression that is compiled on first use.
 macro_rules! regex {
@@ -27,7 +30,7 @@ pub fn printable(raw: &[u8]) -> Cow<'_, str> {
     // Pasting turns the escape character into a stand-in, or drops it.
     let escapes = regex!(
         r"(?:\x1b|\x{241b}|\x{fffd})\[[0-?]*[ -/]*[@-~]|\x{9b}[0-?]*[@-~]",
-        r"|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[()][0-9A-Z]|\x1b[=>78M]",
+        r"|\x1b[\]_][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b[()][0-9A-Z]|\x1b[=>78M]",
     );
     let visible = |character: char| match character {
         '\t' | '\u{a0}' => Some(' '),
@@ -35,6 +38,30 @@ pub fn printable(raw: &[u8]) -> Cow<'_, str> {
         _ => (!character.is_control()).then_some(character),
     };
     Cow::Owned(escapes.replace_all(&text, "").chars().filter_map(visible).collect())
+}
+
+/// The output that a line holds as a string of Python or JSON, with its line breaks and other escapes restored.
+pub fn embedded_output(raw: &[u8]) -> Option<Vec<u8>> {
+    static OPENING: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        bytes::Regex::new(r#"(?-u)(?:^|[ (=])b['"]|"(?:log|message|stdout|stderr)": ?""#).expect("the pattern is valid")
+    });
+    static ESCAPE: LazyLock<bytes::Regex> = LazyLock::new(|| {
+        bytes::Regex::new(r"(?-u)\\(?:x([0-9a-f]{2})|u([0-9a-f]{4})|(.))").expect("the pattern is valid")
+    });
+    let last_break = memchr::memmem::rfind(raw, br"\n")?;
+    let start = OPENING.find(&raw[..last_break])?.end();
+    let is_only_closing = raw[last_break + 2..].starts_with(b"\"") || raw[last_break + 2..].starts_with(b"'");
+    let number = |digits: bytes::Match| u32::from_str_radix(str::from_utf8(digits.as_bytes()).ok()?, 16).ok();
+    let restore = |found: &bytes::Captures| match (found.get(1).and_then(number), found.get(2).and_then(number)) {
+        (Some(byte), _) => vec![byte as u8],
+        (_, Some(code)) => char::from_u32(code).unwrap_or(' ').to_string().into_bytes(),
+        _ => match &found[3] {
+            b"n" | b"r" => vec![b'\n'],
+            b"t" => vec![b' '],
+            other => other.to_vec(),
+        },
+    };
+    Some(ESCAPE.replace_all(&raw[start..if is_only_closing { last_break } else { raw.len() }], restore).into_owned())
 }
 
 /// Drops colour codes whose escape character was spelled out or lost on the way.
@@ -60,7 +87,11 @@ pub fn unwrapped(text: &str) -> &str {
         r"|[A-Za-z0-9_.+-]*>|(?:>> +)?[0-9]+  |npm (?:ERR!|error)",
         // Tags of Maven, Gradle, Compose and the like.
         r"|\[[A-Za-z][A-Za-z0-9_.: -]*\]|[a-z][a-z0-9_-]*[-_][0-9]+ +\||remote:|std(?:err|out):",
-        r")(?: |$)|\| |##\[[a-z]+\])*",
+        // syslog.
+        r"|[A-Z][a-z]{2} +[0-9]+ [0-9:]{8} [^ ]+ [^ ]+:",
+        // BitBake, Buildkite and rattler-build draw a bar.
+        r"|[|│]",
+        r")(?: |$)|##\[[a-z]+\]|\*\*\b)*",
     );
     text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim()
 }
@@ -71,7 +102,7 @@ pub fn with_plain_quotes(text: &str) -> Cow<'_, str> {
         return Cow::Borrowed(text);
     }
     let plain = |found: &regex::Captures| if &found[0] == "：" { ": " } else { "'" };
-    regex!(r"[`‘’“”\x{fffd}]+|â€[˜™]|&#39;|&#x27;|&quot;|：").replace_all(text, plain)
+    regex!(r"[`‘’“”«»「」\x{fffd}]+|â€[˜™]|&#39;|&#x27;|&quot;|：").replace_all(text, plain)
 }
 
 /// About `limit` bytes of `text`, around `position`.

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::mem;
 
-use crate::causes::{self, Cause, Place, Rank, Sighting};
+use crate::causes::{self, Cause, Place, Rank, Role, Sighting};
 use crate::event::{self, Event};
 use crate::finding::{FailedAction, Outcome};
 use crate::line::{self, Quotes, capture, excerpt, regex};
+use crate::locale;
 use crate::skim::{Attention, LineReader};
 
 /// A short log is often an excerpt without headings, so its every line is read.
@@ -31,6 +32,8 @@ pub enum Kind {
     #[default]
     Loose,
     Output,
+    /// What a failed test printed.
+    Test,
     Error,
     Action,
 }
@@ -63,6 +66,7 @@ pub struct Section {
     pub last_words: Option<(u64, String)>,
     /// Whether a message of Bazel's followed, which shows that the log was not cut here.
     pub is_whole: bool,
+    is_fenced: bool,
     lines: usize,
     sightings: usize,
 }
@@ -74,7 +78,18 @@ impl Section {
 
     /// The highest rank wins, and then the earliest: later messages tend to follow from it.
     pub fn strongest(&self) -> Option<&Signal> {
-        self.signals.iter().min_by_key(|signal| (std::cmp::Reverse(signal.rank), signal.line))
+        // Under no heading, whatever comes later may be another program's.
+        let is_fatal = |signal: &&Signal| match signal.cause.role {
+            _ if signal.rank < Rank::General => false,
+            Role::Code | Role::Loader => true,
+            role => role == Role::Plain && self.kind == Kind::Loose,
+        };
+        let last_fatal = self.signals.iter().filter(is_fatal).map(|signal| signal.line).max().unwrap_or(0);
+        let was_survived = |signal: &Signal| signal.cause.role == Role::Survivable && signal.line < last_fatal;
+        self.signals
+            .iter()
+            .filter(|signal| !was_survived(signal))
+            .min_by_key(|signal| (std::cmp::Reverse(signal.rank), signal.line))
     }
 
     fn note(&mut self, sighting: Sighting, line: u64, text: &str) {
@@ -122,6 +137,7 @@ pub struct Outline {
     bytes_read: usize,
     notable_sections: usize,
     in_command: bool,
+    in_fence: bool,
     fetching: Option<String>,
     /// The last epoch in which Starlark code failed.
     starlark_epoch: Option<u64>,
@@ -147,6 +163,24 @@ impl LineReader for Outline {
 
     fn read_line(&mut self, number: u64, raw: &[u8]) {
         self.bytes_read += raw.len();
+        match line::embedded_output(raw) {
+            Some(output) => output.split(|byte| *byte == b'\n').for_each(|inner| self.read_plain_line(number, inner)),
+            None => self.read_plain_line(number, raw),
+        }
+    }
+}
+
+impl Outline {
+    pub fn finish(mut self) -> Log {
+        self.open(Kind::Loose, false);
+        // Around a log that was pasted between fences stand a person's guesses.
+        if self.log.sections.iter().any(|section| section.is_fenced) {
+            self.log.sections.retain(|section| section.is_fenced || section.kind != Kind::Loose);
+        }
+        self.log
+    }
+
+    fn read_plain_line(&mut self, number: u64, raw: &[u8]) {
         let printable = line::printable(raw);
         let plain = line::without_spelled_colours(&printable);
         let text = line::unwrapped(&plain);
@@ -159,13 +193,6 @@ impl LineReader for Outline {
             Some(event) if self.belongs_to_action(event, text) => self.read_output(number, text),
             Some(event) => self.read_event(event, number, text),
         }
-    }
-}
-
-impl Outline {
-    pub fn finish(mut self) -> Log {
-        self.open(Kind::Loose, false);
-        self.log
     }
 
     /// Whether a line that looks like a heading is an action's output, or the rest of its wrapped heading.
@@ -183,6 +210,10 @@ impl Outline {
         self.unfinished = None;
         match event {
             Event::Progress => {}
+            Event::Fence => {
+                self.in_fence = !self.in_fence;
+                self.open(Kind::Loose, false);
+            }
             Event::Remark => {
                 self.open(Kind::Loose, true);
                 // One mirror that is down means nothing, but the error may not repeat that a file was the wrong one.
@@ -196,6 +227,9 @@ impl Outline {
                     self.end_build(Outcome::Succeeded, number);
                 }
             }
+            Event::TestFailed => self.open(Kind::Test, true),
+            Event::Output
+                if self.current.kind == Kind::Test && text.contains("From Testing") && self.current.lines == 1 => {}
             Event::Output | Event::Milestone => {
                 self.epoch += 1;
                 self.open(if event == Event::Output { Kind::Output } else { Kind::Loose }, true);
@@ -210,6 +244,7 @@ impl Outline {
                 self.look_for_signs(number, text);
                 self.end_build(Outcome::Failed, number);
             }
+            Event::TestsFailed => self.end_build(Outcome::TestsFailed, number),
             Event::BuildSucceeded => self.end_build(Outcome::Succeeded, number),
         }
     }
@@ -226,10 +261,12 @@ impl Outline {
     fn end_build(&mut self, outcome: Outcome, number: u64) {
         self.epoch += 1;
         self.open(Kind::Loose, true);
-        if outcome == Outcome::Succeeded {
+        if outcome != Outcome::Failed {
             // A failed action belongs to an earlier build, whose last lines are missing.
             let start = self.build_start;
-            self.log.sections.retain(|section| section.line <= start || section.kind == Kind::Action);
+            self.log
+                .sections
+                .retain(|section| section.line <= start || matches!(section.kind, Kind::Action | Kind::Test));
             self.log.success_epoch = Some(self.epoch);
         }
         self.log.outcome = outcome;
@@ -263,6 +300,7 @@ impl Outline {
 
     fn look_for_signs(&mut self, number: u64, text: &str) {
         let plain = line::with_plain_quotes(text);
+        let plain = locale::in_english(&plain);
         let unfinished = self.unfinished.take();
         if self.quotes.is_source(&plain) || causes::is_noise(&plain) {
             return;
@@ -305,7 +343,10 @@ impl Outline {
     }
 
     fn open(&mut self, kind: Kind, is_whole: bool) {
-        let mut closed = mem::replace(&mut self.current, Section { kind, epoch: self.epoch, ..Section::default() });
+        let mut closed = mem::replace(
+            &mut self.current,
+            Section { kind, epoch: self.epoch, is_fenced: self.in_fence, ..Section::default() },
+        );
         closed.is_whole = is_whole;
         if closed.is_failure() || closed.sightings > 0 {
             self.keep(closed);

@@ -30,6 +30,7 @@ impl Report {
     fn nothing_found(&self) -> &'static str {
         match self.outcome {
             Outcome::Succeeded => "The build succeeded: there is nothing to explain.",
+            Outcome::TestsFailed => "The build succeeded, but tests failed: their `test.log` files say why.",
             _ => {
                 "The log shows no failed build. If one did fail, keep its standard error too: `build ... 2>&1 | tee build.log`."
             }

@@ -11,7 +11,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 const OVERLAP_BYTES: usize = 4 << 10;
 
 /// Bazel's own messages.
-const HEADINGS: [&str; 3] = ["INFO: ", "ERROR", "FAILED"];
+const HEADINGS: [&str; 3] = ["INFO: ", "ERROR", "FAIL"];
 /// Every message that needs no heading above it holds one of these. Each word added slows the search down.
 const ALARMS: [&str; 13] = [
     "rror:",
@@ -49,6 +49,10 @@ pub fn skim(mut log: impl Read, reader: &mut impl LineReader) -> io::Result<()> 
     loop {
         let room = BLOCK_BYTES - block.len();
         if log.by_ref().take(room as u64).read_to_end(&mut block)? < room {
+            // Lone carriage returns redraw a line, unless they are the only line ends that a log has.
+            if number == 1 && !block.contains(&b'\n') {
+                block.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+            }
             skim_block(&block, number, reader);
             return Ok(());
         }

@@ -1,7 +1,7 @@
 //! Tells causes from their consequences and from noise, and folds repeats.
 
 use crate::causes::{self, Case, Cases, Rank, Role};
-use crate::finding::{FailedAction, Finding, Report};
+use crate::finding::{FailedAction, Finding, Outcome, Report};
 use crate::line::regex;
 use crate::outline::{Kind, Log, Section, Signal};
 
@@ -51,7 +51,8 @@ fn explained_failures(log: &Log) -> Vec<Case> {
         let is_new = |signal: &&Signal| cases.iter().all(|known: &Case| known.signal.line != signal.line);
         let is_repeat = || failure.action.is_some() && cases.iter().any(|known: &Case| known.is_about(failure));
         let neighbours = log.sections[..index].iter().rev().chain(&log.sections[index..]);
-        let mut neighbours = neighbours.filter(|other| other.epoch == failure.epoch && !other.is_failure());
+        let mut neighbours =
+            neighbours.filter(|other| other.epoch == failure.epoch && matches!(other.kind, Kind::Loose | Kind::Output));
         let own = conclusive(failure);
         // What a loading error leaves behind is no better than the message just before it.
         let is_weak = own.is_none_or(|signal| signal.cause.role == Role::Aftermath);
@@ -72,6 +73,8 @@ fn headless_cases(log: &Log) -> Vec<Case> {
     let is_credible = |section: &Section, signal: &Signal| match section.kind {
         // Without a failure after it, this is what an action printed before it succeeded.
         Kind::Output => last_epoch == Some(section.epoch) || !section.is_whole && signal.evidence.contains("error"),
+        // A test may print anything, but not in place of the loader.
+        Kind::Test => signal.cause.role == Role::Loader && log.outcome != Outcome::Succeeded,
         // After a good build, only a program that it made can still fail for a reason of ours.
         _ if log.success_epoch.is_some_and(|epoch| epoch == section.epoch) => signal.cause.role == Role::Loader,
         _ => true,
@@ -85,6 +88,12 @@ fn headless_cases(log: &Log) -> Vec<Case> {
 
 /// Once a repository or a package has failed to load, all that it defined is reported missing.
 fn drop_consequences(cases: &mut Vec<Case>, log: &Log) {
+    // What a wrapper missed before Bazel's first error did not stop it from starting Bazel.
+    let first_failure = log.sections.iter().find(|section| section.is_failure()).map_or(0, |section| section.line);
+    let was_survived = |case: &Case| case.signal.cause.role == Role::Survivable && case.signal.line < first_failure;
+    if cases.iter().any(|case| !was_survived(case) && case.signal.cause.role != Role::Aftermath) {
+        cases.retain(|case| !was_survived(case) || case.action.is_some());
+    }
     let is_loading = |case: &Case| case.action.is_none();
     let is_aftermath = |case: &Case| is_loading(case) && case.signal.cause.role == Role::Aftermath;
     if let Some(mystery) = log.sections.iter().find(|section| is_unexplained_starlark_failure(section)) {
@@ -127,7 +136,12 @@ fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
         return actions;
     }
     let is_after_success = |section: &&Section| log.success_epoch != Some(section.epoch);
-    let candidates = || log.sections.iter().filter(is_after_success).filter(|section| section.kind != Kind::Output);
+    let candidates = || {
+        log.sections
+            .iter()
+            .filter(is_after_success)
+            .filter(|section| !matches!(section.kind, Kind::Output | Kind::Test))
+    };
     let hinted = candidates().find(|section| section.is_failure() && !section.signals.is_empty());
     let section = hinted
         .or_else(|| candidates().find(|section| section.is_failure()))

@@ -76,6 +76,10 @@ fn wrappers_change_nothing() {
         ("build\tRun bazel\t2024-03-22T14:35:35.6412345Z ", ""),
         ("2025/05/31 00:01:41 WARN ", ""),
         ("[exec] ", ""),
+        ("  | ", ""),
+        (" │ │ ", ""),
+        ("Mar 22 14:35:35 host build[123]: ", ""),
+        ("\x1b_bk;t=1711445717165\x07", ""),
         ("#12 606.1 ", ""),
         ("       > ", ""),
         ("python3.11-jaxlib> ", ""),
@@ -109,6 +113,7 @@ fn encodings_change_nothing() {
         gzip(&utf16(&log, u16::to_le_bytes)),
         packed[..packed.len() - 6].to_vec(),
         packed,
+        log.replace('\n', "\r").into_bytes(),
         [b"\xff\xc3 \0", log.as_bytes()].concat(),
         format!("{}{log}", "x".repeat(1_200_000) + "\r").into_bytes(),
     ];
@@ -308,4 +313,50 @@ fn markdown_masks_homes_and_secrets() {
 
     </details>
     "#);
+}
+
+#[test]
+fn what_a_script_survived_is_not_the_cause() {
+    let genrule = |output: &str| causes(failed("/src/BUILD:1:1: Executing genrule //:a", output));
+    let (tool, code) = ("configure: line 9: makeinfo: command not found", "a.c:1:1: error: expected ';'");
+    assert_eq!(genrule(&format!("{tool}\n{code}")), ["compile-error"]);
+    assert_eq!(genrule(&format!("{code}\n{tool}")), ["tool-not-found"]);
+    let afterthoughts = "cc1: error: unrecognized command line option '-Wno-x' [-Werror]\na.c:9: confused by earlier errors, bailing out";
+    assert_eq!(genrule(&format!("{code}\n{afterthoughts}")), ["compile-error"]);
+}
+
+#[test]
+fn a_failed_test_is_explained_only_if_it_could_not_start() {
+    let log = |output: &str| {
+        format!(
+            "FAIL: //:t (see /out/test.log)\nINFO: From Testing //:t:\n{output}\nTarget //:t up-to-date:\n\
+             INFO: Build completed, 1 test FAILED, 2 total actions\n"
+        )
+    };
+    assert_eq!(causes(log("t: error while loading shared libraries: libx.so")), ["shared-library-not-found"]);
+    let asserted = report(log("t.cc:3: error: expected 'out of memory'")).to_text();
+    assert_eq!(asserted, "The build succeeded, but tests failed: their `test.log` files say why.\n");
+}
+
+#[test]
+fn a_reporters_guesses_around_a_pasted_log_are_no_evidence() {
+    let guesses = "Is it out of memory, or No space left on device?\n";
+    for log in [include_str!("logs/missing-header/gcc.log"), include_str!("logs/visibility/visibility.log"), WERROR] {
+        assert_eq!(causes(format!("{guesses}```shell\n{log}\n```\n{guesses}")), causes(log));
+    }
+}
+
+#[test]
+fn what_a_wrapper_missed_before_the_build_is_not_its_cause() {
+    let errors = "ERROR: /src/BUILD:1:1: target '//b' is not visible from target '//a'\nERROR: Analysis failed\n";
+    assert_eq!(causes(format!("configure: line 3: lsb_release: command not found\n{errors}")), ["visibility"]);
+}
+
+#[test]
+fn output_inside_a_string_of_python_or_json_is_read() {
+    let log = include_str!("logs/missing-std-include/gcc.log");
+    let in_json = |line: &str| format!("{}\n", serde_json::json!({ "log": format!("{line}\n"), "stream": "stderr" }));
+    assert_eq!(report(log.lines().map(in_json).collect::<String>()), report(log));
+    let in_python = report(format!("CalledProcessError: b'{}'", log.as_bytes().escape_ascii()));
+    assert_eq!(in_python.findings[0].evidence, report(log).findings[0].evidence);
 }

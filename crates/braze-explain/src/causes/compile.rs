@@ -4,14 +4,18 @@ use super::{Advice, Case, Cases, Cause, Rank, Role, advice, distinct, list, sign
 use crate::finding::Fix;
 use crate::line::{capture, regex};
 
+/// GCC mentions a `-Wno-` option that it does not know only once it has had something else to say.
+const UNKNOWN_SILENCER: &str = r"option .-Wno-\S+ \[-Werror\]";
+
 pub static WARNING_AS_ERROR: Cause = Cause {
     id: "warning-as-error",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         specific(r"\[-Werror(=|, ?-W)(?P<it>[\w+#-]+)(=\d*)?(\]|$)"),
-        specific(r"error.*\[-Werror\]"),
+        specific(r"error.*\[-Werror\]").unless(UNKNOWN_SILENCER),
+        sign(Rank::Wrapped, r"option `-Wno-\S+ \[-Werror\]|some warnings being treated as errors"),
         specific(r"error C2220|error: warnings found and -Werror specified"),
-        sign(Rank::Summary, r"warnings being treated as errors"),
+        sign(Rank::Summary, r"warnings being treated as errors").unless("some warnings"),
     ],
     advise: advise_on_warnings,
 };
@@ -121,7 +125,7 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
     id: "unsupported-compiler-flag",
     role: Role::Plain,
     signs: &[
-        specific(r"unrecognized command[- ]line option `NAME"),
+        specific(r"unrecognized command[- ]line option `NAME").unless(UNKNOWN_SILENCER),
         specific(
             r"error: (unknown argument:?|unsupported option|invalid argument|the clang compiler does not support) `(?P<it>-[^'\s;]+)",
         ),
@@ -165,12 +169,13 @@ pub static COMPILER_CRASH: Cause = Cause {
         specific(r"unable to execute command: (Segmentation|Abort|Bus error|Illegal|Trace|Floating)"),
         specific(r"(Segmentation fault|Aborted|Bus error|Illegal instruction) signal terminated program"),
         specific(r"nvcc error *: `\S+ died (due to signal|with status)|ld terminated with signal (11|6|7|4)\b"),
-        sign(Rank::Summary, r"(frontend|assembler|linker) command failed (due to signal|with exit code (70|13[2-69]))"),
-        sign(
-            Rank::Summary,
-            r"PLEASE submit a (full )?bug report.*(crash|preprocessed)|confused by earlier errors, bailing out",
-        ),
+        specific(r"(frontend|assembler|linker) command failed (due to signal|with exit code (70|13[2-69]))"),
+        sign(Rank::Summary, r"PLEASE submit a (full )?bug report.*(crash|preprocessed)"),
+        sign(Rank::Wrapped, r"confused by earlier errors, bailing out"),
         sign(Rank::Wrapped, r"(Compiling|compilation of rule) .* failed:? \((Segmentation fault|Aborted|Bus error)\)"),
+        specific(
+            r"(gold|\bld(\.\w+)?): (BFD .*)?(internal error|assertion fail)|\(\d+\): internal error|(ptxas|nvcc) fatal *: (Internal error)",
+        ),
     ],
     advise: |cases| {
         let fixes = [

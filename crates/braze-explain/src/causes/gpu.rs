@@ -12,7 +12,7 @@ pub static HOST_COMPILER_MISMATCH: Cause = Cause {
             Rank::Decisive,
             r"unsupported (?P<it>GNU|clang|Microsoft Visual Studio|ICC|XL C/C\+\+) (version|configuration)",
         ),
-        sign(Rank::Decisive, r"host_config\.h\S* ?:? (fatal )?error.*(support|version)"),
+        sign(Rank::Decisive, r"host_config\.h\S* ?:? (fatal )?error.*(support|version|gcc|clang|compiler)"),
         specific(
             r"nvcc fatal *: (The version \S+ of the host compiler|Host compiler targets unsupported|.* version is not supported)",
         ),
@@ -125,6 +125,7 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
         sign(Rank::General, r"Error in fail: (.* )?(--config=)?(CUDA|ROCm|cuDNN|NCCL|TensorRT|GPU)\b"),
         sign(Rank::General, concat!(negation!(), r".*[ ']", component!())).only_in(Place::StarlarkFailure),
         sign(Rank::General, concat!(r"(^|[ '])", component!(), r".*", negation!())).only_in(Place::StarlarkFailure),
+        specific(concat!(r"cannot stat `", component!(), r"`: No such file")),
     ],
     advise: |cases| {
         let is_rocm =

@@ -77,7 +77,7 @@ pub static CODE_MODEL_OVERFLOW: Cause = Cause {
 
 pub static UNDEFINED_SYMBOL: Cause = Cause {
     id: "link-undefined-symbol",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         specific(r"undefined reference( to( symbol)?|( due to \S+)?:) `(?P<it>[^']+)"),
         specific(r"(error|fatal): undefined (hidden |protected |internal )?symbol: (?P<it>.+)"),
@@ -88,7 +88,7 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
         ),
         specific(r"Undefined symbols?( for architecture|:$)|symbol \S+ has undefined version|undefined version: "),
         sign(Rank::Summary, r"symbol\(s\) not found for architecture|LNK1120|DSO missing from command line"),
-        specific(r"未定义的引用|[Nn]icht definierter Verweis|référence indéfinie|referencia a .* sin definir"),
+        specific(r"version node not found for symbol NAME"),
     ],
     advise: advise_on_undefined_symbols,
 };
@@ -155,6 +155,10 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
         specific(
             r"(LNK1104|LNK1181): cannot open (input )?file `(?P<it>[^']+\.lib)|lld-link: error: could not open `\S+\.lib",
         ),
+        specific(
+            r"(clang|gcc|[gc]\+\+)\S*: (fatal )?error: (no such file or directory: `(?P<it>[^\s\x27]+\.(a|so[.\d]*))`$|\S+\.(a|so[.\d]*): No such file)",
+        ),
+        specific(r"attempted static link of dynamic object"),
     ],
     advise: |cases| {
         let fixes = if cases.mentions("needed by") {
@@ -178,7 +182,7 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
 
 pub static DUPLICATE_SYMBOL: Cause = Cause {
     id: "link-duplicate-symbol",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         specific(r"multiple definition of `(?P<it>[^';]+)"),
         specific(r"duplicate symbol:? (\S+\.o\)?: \S+\.o\)?: )?`(?P<it>[^']+?)`( in:)?$"),
@@ -208,7 +212,8 @@ pub static MISSING_PIC: Cause = Cause {
     role: Role::Plain,
     signs: &[
         specific(r"recompile (object files )?with -fPI[CE]"),
-        specific(
+        sign(
+            Rank::General,
             r"relocation .* can ?not be used (when making a|with -shared)|read-only segment has dynamic relocations",
         ),
     ],

@@ -1,7 +1,7 @@
 //! What the machine lacks: programs, memory, disk and permissions.
 
 use super::cases::both;
-use super::{Cause, Rank, Role, advice, sign, specific};
+use super::{Cause, Place, Rank, Role, advice, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -36,7 +36,9 @@ pub static OUT_OF_MEMORY: Cause = Cause {
         sign(
             Rank::Decisive,
             r"memory exhausted|out of memory|Cannot allocate memory|OutOfMemoryError|out of heap space|std::bad_alloc",
-        ),
+        )
+        // Source code and symbols have such words too.
+        .unless(r"\d: error: .*(static.assert|bad_alloc|OutOfMemory|')|undefined (reference|symbol)|multiple def|duplicate symbol"),
         sign(
             Rank::Decisive,
             r"insufficient memory for the Java|ran out of memory|OOM.?kill|^MemoryError|paging file is too small",
@@ -80,10 +82,15 @@ pub static SANDBOX_RESTRICTION: Cause = Cause {
         ),
         specific(r"(ccache|sccache): (\w+: )?.*(Permission denied|Operation not permitted|Failed to create)"),
         specific(r"\S*sandbox\S* was requested for .* but no strategy with that identifier"),
+        sign(
+            Rank::General,
+            r"(mkdir|touch|cp|mv|ln|PermissionError|cannot create|unable to (create|open))\b.*(Operation not permitted|Errno 1\])",
+        ),
     ],
     advise: |cases| {
         let local = Fix::flags("Build without the sandbox.", ["--spawn_strategy=local"]);
-        if !cases.mentions("Read-only") && !cases.mentions("ccache") {
+        let is_a_write = ["Read-only", "ccache"].iter().any(|word| cases.mentions(word));
+        if !is_a_write && cases.first().signal.rank > Rank::General {
             let weaker = ["--spawn_strategy=processwrapper-sandbox"];
             let weaker = Fix::flags("Use the sandbox that needs no namespaces or mounts.", weaker);
             return advice("The sandbox cannot be set up on this machine.", [weaker, local]);
@@ -110,7 +117,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         specific(r"No matching toolchains found( for types?:? NAME)?"),
         specific(r"(does not contain a toolchain|No toolchain found|No default_toolchain found) for (cpu `NAME|.*cpu)"),
         specific(
-            r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Could not find a C\+\+ toolchain|depends on toolchain \S+ which cannot be found",
+            r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Error while selecting cc_toolchain|Could not find a C\+\+ toolchain",
         ),
         specific(
             r"(couldn't find a valid Visual C\+\+|Visual C\+\+ build tools (not|could not be) found|Xcode version must be specified|vc_installation_error\S*\.bat failed)",
@@ -118,6 +125,8 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         specific(
             r"Auto-Configuration Error: (Cannot|Couldn't|Could not) find (Java|\S+ tools|Visual)|Cannot find Java binary",
         ),
+        specific(r"(Cannot|Could not|Couldn\x27t|Unable to|Failed to) (find|locate|detect) (an? |the |any )?(working |suitable |usable |host )*(`(clang|gcc|g\+\+)`[ ,.]|(C|C\+\+|C/C\+\+) (compiler|toolchain)|compiler\b)").only_in(Place::StarlarkFailure),
+        specific(r"ANDROID_(NDK_)?HOME environment variable must be set|Could not find (system )?javabase"),
     ],
     advise: |cases| {
         let needed = cases.subject().or_else(|| cases.find(regex!(r"^(@[^ ]*//[^ ]+)$")));
@@ -160,7 +169,7 @@ pub static PYTHON_NOT_FOUND: Cause = Cause {
             r#"(['"\s]|$)"#
         )),
         specific(
-            r"(Cannot|Could not|Couldn't|Unable to|Failed to) (find|locate) (an? |the |any )?`python[\d.]*`( (in|on|binary|interpreter|executable)\b|[.,:]|$)",
+            r"(Cannot|Can't|Could not|Couldn't|Unable to|Failed to) (find|locate) (an? |the |any )?`python[\d.]*`( (in|on|binary|interpreter|executable)\b|[.,:]|$)",
         ),
         specific(
             r"python[\d.]*`( (interpreter|binary|executable))?( \S+)? (was )?not found|No python interpreter|Neither `python\d?` nor `python\d?` were found",
@@ -184,8 +193,12 @@ pub static PYTHON_NOT_FOUND: Cause = Cause {
 
 pub static PYTHON_MODULE_MISSING: Cause = Cause {
     id: "python-module-missing",
-    role: Role::Plain,
-    signs: &[specific(r"No module named `NAME")],
+    role: Role::Survivable,
+    signs: &[
+        specific(r"No module named `NAME"),
+        specific(r"cannot import name \S+ from `(?P<it>distutils)"),
+        specific(r"(No package metadata was found for|DistributionNotFound: The) `NAME"),
+    ],
     advise: |cases| {
         let package = match cases.subject().and_then(|module| module.split('.').next()).unwrap_or("PACKAGE") {
             "distutils" | "pkg_resources" => "setuptools",
@@ -208,7 +221,7 @@ pub static PYTHON_MODULE_MISSING: Cause = Cause {
 
 pub static TOOL_NOT_FOUND: Cause = Cause {
     id: "tool-not-found",
-    role: Role::Plain,
+    role: Role::Survivable,
     signs: &[
         specific(r"NAME`: (command not found|bad interpreter|cannot execute: required file not found)"),
         specific(r"(sh|\.sh): ((line )?\d+: )?(exec: )?NAME: not found"),
@@ -230,6 +243,23 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
             Rank::General,
             r#"exec: "NAME": executable file not found|CreateProcessW?\(.*cannot find the (file|path)"#,
         ),
+        specific(
+            r"(execvp|execv|execve)\(`NAME`[,)].*(Permission denied|Exec format error)|cannot execute binary file",
+        ),
+        specific(r"failed to run command `NAME`: No such file"),
+        sign(
+            Rank::General,
+            r"^(FileNotFound|OS)Error: \[Errno 2\] No such file or directory: \x27(?P<it>[a-z][\w+-]*)\x27(: \S+)?$",
+        ),
+        // Whatever needed the program then reports a failure of its own kind.
+        sign(
+            Rank::Decisive,
+            r"(: |execvp\(|command `)(?P<it>patch|git)(`: (command not found|No such file)|, \.\.\.\)`: No such file)",
+        ),
+        sign(
+            Rank::General,
+            r"(Cannot|Could not|Couldn\x27t|Unable to) (find|locate) (the )?`NAME`( (program|binary|executable|command|tool))?( (in|on) (the |your )?\$?PATH|, either correct your path)",
+        ),
     ],
     advise: |cases| {
         let tool = cases.subject().unwrap_or_default();
@@ -243,6 +273,12 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
             ]
         } else if tool.starts_with("cc1") {
             vec![Fix::advice("Install the C++ half of this very GCC: the `g++` of the same version as `gcc`.")]
+        } else if cases.mentions("Permission denied") {
+            vec![Fix::advice("Make it executable (`chmod +x`), and check that its disk is not mounted `noexec`.")]
+        } else if cases.mentions("format error") || cases.mentions("binary file") {
+            vec![Fix::advice(
+                "It is a program for another processor or system. Use one that was built for this machine.",
+            )]
         } else if tool.contains('/') {
             vec![Fix::advice(
                 "If the file exists, what is missing is the interpreter on its `#!` line (often `python`) or its ELF \

@@ -28,7 +28,7 @@ struct Entry {
     cause: &'static Cause,
     sign: &'static Sign,
     pattern: String,
-    compiled: OnceLock<Regex>,
+    compiled: OnceLock<(Regex, Option<Regex>)>,
 }
 
 impl Entry {
@@ -38,8 +38,14 @@ impl Entry {
     }
 
     fn sighting(&self, line: &str) -> Option<Sighting> {
-        let compile = || RegexBuilder::new(&self.pattern).unicode(false).case_insensitive(true).build();
-        let found = self.compiled.get_or_init(|| compile().expect("the sign is valid")).captures(line.as_bytes())?;
+        let compile = |pattern: &str| {
+            RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build().expect("the sign is valid")
+        };
+        let (regex, unless) = self.compiled.get_or_init(|| (compile(&self.pattern), self.sign.unless.map(compile)));
+        let found = regex.captures(line.as_bytes())?;
+        if unless.as_ref().is_some_and(|unless| unless.is_match(line.as_bytes())) {
+            return None;
+        }
         let subject = found.name("it").map(|subject| String::from_utf8_lossy(subject.as_bytes()));
         let subject = subject.map(|subject| excerpt(subject.trim(), 0, MAX_SUBJECT_BYTES).to_owned());
         Some(Sighting { cause: self.cause, rank: self.sign.rank, subject, position: found.get_match().start() })
@@ -111,10 +117,14 @@ pub fn recognise(line: &str, place: Option<Place>) -> Option<Sighting> {
 mod tests {
     use super::*;
     use crate::line::with_plain_quotes;
+    use crate::locale::in_english;
 
     #[test]
     fn every_sign_has_a_message_that_tests_it() {
-        let messages: Vec<_> = include_str!("../../tests/messages.txt").lines().map(with_plain_quotes).collect();
+        let messages: Vec<_> = include_str!("../../tests/messages.txt")
+            .lines()
+            .map(|line| in_english(&with_plain_quotes(line)).into_owned())
+            .collect();
         let is_tested = |entry: &&Entry| messages.iter().any(|message| entry.sighting(message).is_some());
         let untested: Vec<_> =
             MATCHER.entries.iter().filter(|entry| !is_tested(entry)).map(|it| it.sign.pattern).collect();

@@ -73,6 +73,10 @@ pub enum Role {
     Machine,
     /// Shows when a program starts, which may be after the build.
     Loader,
+    /// A compiler's or a linker's verdict on the code.
+    Code,
+    /// Scripts often go on after it, so it is beside the point if the code or the loader then fails.
+    Survivable,
     /// Also shows as a consequence of any failure to fetch or load.
     Aftermath,
     Unknown,
@@ -83,7 +87,7 @@ pub enum Role {
 pub enum Rank {
     /// Counts only when the log has nothing better.
     Hint,
-    /// A specific message, pieced together from two lines.
+    /// Any other message is better: it was pieced together from two lines, or often follows from another.
     Wrapped,
     /// Names a wide kind of failure.
     General,
@@ -102,6 +106,8 @@ struct Sign {
     /// Whether it counts in a warning or a note.
     in_remarks: bool,
     only_in: Option<Place>,
+    /// Lines that match this mean something else.
+    unless: Option<&'static str>,
 }
 
 /// Where a line stands. A loose pattern is safe in the right place.
@@ -113,7 +119,7 @@ pub enum Place {
 }
 
 const fn sign(rank: Rank, pattern: &'static str) -> Sign {
-    Sign { pattern, rank, in_remarks: false, only_in: None }
+    Sign { pattern, rank, in_remarks: false, only_in: None, unless: None }
 }
 
 const fn specific(pattern: &'static str) -> Sign {
@@ -123,6 +129,10 @@ const fn specific(pattern: &'static str) -> Sign {
 impl Sign {
     const fn in_remarks(self) -> Sign {
         Sign { in_remarks: true, ..self }
+    }
+
+    const fn unless(self, pattern: &'static str) -> Sign {
+        Sign { unless: Some(pattern), ..self }
     }
 
     const fn only_in(self, place: Place) -> Sign {

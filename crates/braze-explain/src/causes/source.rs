@@ -14,6 +14,7 @@ pub static MISSING_HEADER: Cause = Cause {
         specific(r"(Cannot open include file:|error: cannot open source file|could not open source file) `NAME"),
         // GCC in any language.
         sign(Rank::Summary, r":\d+: [^:]+: (?P<it>[^\s:']+\.(h|hh|hpp|inc|cuh)) ?: \D"),
+        specific(r"no include path in which to search for NAME"),
     ],
     advise: |cases| {
         let header = cases.subject().unwrap_or_default();
@@ -61,7 +62,7 @@ macro_rules! c_names {
 
 pub static MISSING_STD_INCLUDE: Cause = Cause {
     id: "missing-std-include",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         specific(
             r"error: `NAME` (is not a member of `std`(;|$| )|in namespace `std` does not name|is not a member of `std::\w+`;)",
@@ -144,7 +145,7 @@ fn advise_on_standard_names(cases: &Cases) -> Advice {
 
 pub static STANDARD_TOO_OLD: Cause = Cause {
     id: "cxx-standard-too-old",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         specific(
             r"(#error|C1189|static.assert\w*( failed)?|\d: (fatal )?error: +`(this|you|[\w ]+ (requires?|needs?|only supports?))\b).*?\b(C\+\+ ?|ISO C\+\+ 20|std=c\+\+)(?P<it>1[147]|2[03])\b",
@@ -159,6 +160,9 @@ pub static STANDARD_TOO_OLD: Cause = Cause {
         sign(Rank::Decisive, r"note: .* is only available from C\+\+(?P<it>\d\d) onwards").in_remarks(),
         // Clang leaves out the word `#error`, but the column gives the directive away.
         specific(r#"(:2: error: |\d: error: ").*\bC\+\+ ?(?P<it>1[147]|2[03])\b"#),
+        specific(
+            r"(#error|:2: error: ).*(\b(newer|later|higher|more recent|too old|unsupported|minimum)\b.* C\+\+ (language )?(standard|version|dialect)|C\+\+ (language )?(standard|version|dialect)\b.*\b(too old|too low|not supported|unsupported))",
+        ),
     ],
     advise: |cases| {
         let year = |asked: &String| match asked.as_str() {
@@ -189,6 +193,12 @@ pub static PROTOBUF_MISMATCH: Cause = Cause {
         specific(
             r"\.pb\.h:[\d:]+ error: (#error )?`(incompatible with your Protocol Buffer|(your )?headers|regenerate this file)",
         ),
+        specific(
+            r"(#error|\.pb\.h:[\d:]+ error:) .*\b(newer|older|incompatible|different|version)\b.*\b(protoc|protobuf|Protocol Buffers?)\b",
+        ),
+        specific(
+            r"Descriptors cannot (not )?be created directly|must be regenerated with protoc|Detected (mismatched|incompatible) Protobuf",
+        ),
     ],
     advise: |cases| {
         let age = cases.subject().map_or("another".to_owned(), |age| format!("a {age}").replace("a o", "an o"));
@@ -203,7 +213,7 @@ pub static PROTOBUF_MISMATCH: Cause = Cause {
 
 pub static COMPILE_ERROR: Cause = Cause {
     id: "compile-error",
-    role: Role::Plain,
+    role: Role::Code,
     signs: &[
         sign(
             Rank::General,
@@ -220,7 +230,6 @@ pub static COMPILE_ERROR: Cause = Cause {
             Rank::General,
             r"(\.bzl|BUILD|\.bazel|WORKSPACE):\d+:\d+: (?P<it>(syntax error|name \S+ is not defined|invalid character|indentation error|unclosed string).*)",
         ),
-        sign(Rank::General, r":\d+:\d+: (错误|錯誤|エラー|ошибка|Fehler|erreur|errore|erro) ?: (?P<it>.*)"),
         sign(Rank::Wrapped, r"^(fatal )?(?-i:error): (?P<it>.*)").only_in(Place::Compile),
     ],
     advise: |cases| {

@@ -74,5 +74,8 @@ fn fixes(cases: &Cases) -> Vec<Fix> {
     let nix = derivation.map(|path| Fix::advice(format!("Get the whole log: `nix log {path} | braze explain -`.")));
     let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually just \
                 below the first `ERROR:` line.";
-    nix.into_iter().chain([Fix::flags(text, ["--verbose_failures"])]).collect()
+    let in_starlark = cases.find(regex!(r"^(Error in [a-z_]+): ")).map(|_| {
+        Fix::advice("That message is the project's own. The last frame of the traceback shows what it checked.")
+    });
+    nix.into_iter().chain(in_starlark).chain([Fix::flags(text, ["--verbose_failures"])]).collect()
 }

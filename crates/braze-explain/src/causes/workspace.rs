@@ -31,6 +31,12 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
             Rank::General,
             r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url|error running `git (fetch|clone)",
         ),
+        specific(
+            r"Bad URL: |Premature EOF|Failed to fetch Maven|Could not transfer artifact|Error fetching artifact with coursier|fatal: (unable to connect|early EOF|the remote end hung up)|Bytes read \d+ but wanted|Unsupported protocol: ",
+        ),
+        specific(
+            r"java\.(io|net)\.\w+Exception: .*(Connection (refused|reset)|Remote host (closed|terminated)|Received fatal alert|No route to host|Redirect loop|trustAnchors)|curl: \((6|7|22|28|35|56|60)\) ",
+        ),
     ],
     advise: |cases| {
         let evidence = &cases.first().signal.evidence;
@@ -131,8 +137,9 @@ pub static BAZEL_VERSION_MISMATCH: Cause = Cause {
         specific(concat!(r"(\d: |^)name `", builtins!(), r"` is not defined")),
         specific(r"/external/\S+ name `NAME` is not defined"),
         specific(r"no such attribute `NAME` in `\w+` rule($|\.| [^(])"),
+        specific(r"(/external/.*no such attribute `NAME` in|no such attribute `exec_tools)"),
         specific(
-            r"(no native function or rule|`(\w*ctx|\w+_common|native|actions|attr|cpp|java|apple|CcToolchainInfo|depset)`( value| object)?\)? has no (field or )?(method|field|attribute)) `NAME",
+            r"(no native function or rule|`(\w*ctx|\w+_common|native|actions|attr|cpp|java|apple|[A-Z]\w+Info|depset|File|Label|Args|path|module_ctx|coverage|platform|py|proto|objc|android)`( value| object)?\)? has no (field or )?(method|field|attribute)) `NAME",
         ),
         specific(r"(Error in \w+: .*got (an )?unexpected keyword argument|unexpected keyword) `NAME`(,| in call|$)"),
         specific(
@@ -144,6 +151,12 @@ pub static BAZEL_VERSION_MISMATCH: Cause = Cause {
         ),
         sign(Rank::Summary, r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel").only_in(Place::StarlarkFailure),
         specific(r"cfg must be either|cfg ?= ?`(host|data)` is|in call to depset\(\), parameter `(direct|items)|depset\(\) (got|accepts no more)"),
+        specific(r"`struct` value has no field or method `(?P<it>to_json|to_proto)|unsupported binary operation: dict \+ dict|unsupported binary operation: (dict|select) \| "),
+        specific(r"file `@+(bazel_tools|_builtins)//\S+ does not contain symbol `NAME"),
+        specific(r"Returning a struct from a rule implementation|Constraints from @bazel_tools//platforms have been removed|allow_empty is set to False.*incompatible_disallow_empty_glob"),
+        specific(r"Failed to read and parse the MODULE\.bazel\.lock|MODULE\.bazel\S* name `NAME` is not defined|Accessing a struct provider|is not (allowed|supported|available) (in|with|since|before) Bazel \d"),
+        sign(Rank::Wrapped, r"^File .*, in (\w*bazel_version\w*|versions\.check)$"),
+        specific(r"The `set` constructor for depsets is deprecated|Using Python 2 is not supported and disabled"),
     ],
     advise: |cases| {
         let wanted = cases.subject().filter(|subject| subject.starts_with(|first: char| first.is_ascii_digit()));
@@ -205,13 +218,22 @@ pub static NO_SUCH_TARGET: Cause = Cause {
         sign(Rank::Summary, r"no such target `NAME"),
         sign(
             Rank::Summary,
-            r"no such package `NAME`(: (BUILD file not found|Package is considered deleted|No \S+ or \S+ file found)|:?$)",
+            r"no such package `NAME`(: (BUILD file not found|Package is considered deleted|Package crosses into|No \S+ or \S+ file found)|:?$)",
+        ),
+        sign(
+            Rank::Summary,
+            r"target `NAME` not declared in package|(Unable to|Cannot) load (file|package for) `@*\S*//",
         ),
         sign(
             Rank::Summary,
             r"(cannot load `NAME`: no such file|Every \.bzl file must have a corresponding package|Extension file not found)",
         ),
-        sign(Rank::Summary, r"(missing input file|no targets found beneath) `NAME"),
+        sign(
+            Rank::Summary,
+            r"(missing input file|no targets found beneath|couldn't determine target from filename) `NAME",
+        ),
+        sign(Rank::Summary, r"BUILD file not found (in|on) |The repository\x27s path is `NAME.* does not exist"),
+        sign(Rank::Summary, r"attribute of \w+ rule \S+ (rule|target) `NAME` does not exist"),
     ],
     advise: |cases| {
         let suggestion = cases.find(regex!(r"did you mean '?([^'?)]+)")).map(|name| format!(" Did you mean `{name}`?"));
