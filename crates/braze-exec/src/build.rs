@@ -50,6 +50,8 @@ pub struct Build<'a> {
     /// Of the workspace's and the output base's paths, which links spell out.
     pub place: Digest,
     pub tally: Mutex<Tally>,
+    /// For [`crate::Job::is_needed_here`].
+    pub needed_here: OnceLock<[braze_core::NameSet; 2]>,
     /// By node; actions' places stay empty.
     set_keys: Vec<OnceLock<SetKey>>,
     done: AtomicUsize,
@@ -106,6 +108,7 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         stop: &stop,
         place: Hasher::default().field(workspace).field(output_base).finish(),
         tally: Mutex::default(),
+        needed_here: OnceLock::new(),
         set_keys: graph.nodes().map(|_| OnceLock::new()).collect(),
         done: AtomicUsize::new(0),
         up_to_date: AtomicUsize::new(0),

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use braze_core::{Artifact, ArtifactKind, Digest, Name};
+use braze_core::{Artifact, ArtifactKind, Depset, Digest, Name, NameSet};
 use braze_graph::{Action, ActionKind, Spawn};
 
 use crate::build::Build;
@@ -55,6 +55,40 @@ impl Job<'_> {
     /// Whether the action has this execution requirement, such as `no-remote`.
     pub fn requires(&self, requirement: &str) -> bool {
         requires(self.spawn, requirement)
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.log.is_some()
+    }
+
+    /// Whether the strategy flags let a remote executor have it.
+    pub fn may_run_elsewhere(&self) -> bool {
+        let streams = self.is_test() && self.build.options.tests.as_ref().is_some_and(|tests| tests.streamed);
+        !streams && self.build.options.strategies.of(self.action).next().is_none_or(|choice| choice.may_be_remote)
+    }
+
+    /// Whether braze itself reads the output or links to it or, with `if_requested`, the user has asked for it.
+    pub fn is_needed_here(&self, output: Artifact, if_requested: bool) -> bool {
+        let (needed_here, plan) = (&self.build.needed_here, self.build.plan);
+        let [by_braze, by_user] = needed_here.get_or_init(|| {
+            let internal = plan.actions.iter().filter(|action| action.spawn().is_none());
+            [paths_in(internal.map(|it| &it.inputs)), paths_in(plan.targets.iter().map(|target| &target.to_build))]
+        });
+        let lists = [self.spawn.header_scan.as_ref().map(|scan| scan.dependency_file), self.spawn.unused_inputs_list];
+        self.is_test()
+            || lists.contains(&Some(output))
+            || by_braze.contains(&output.path())
+            || if_requested && by_user.contains(&output.path())
+    }
+
+    /// Takes away what has been written of the outputs.
+    pub fn clear_outputs(&self) -> braze_core::Result<()> {
+        self.build.folders.clear(self.outputs)
+    }
+
+    /// Any file, under the execution root or absolute, as this build first saw it.
+    pub fn content(&self, path: Name) -> io::Result<Content> {
+        self.build.files.content(path)
     }
 
     /// An output as it is now. For a directory, [`Job::visit`] then gives its files.
@@ -108,6 +142,12 @@ impl Job<'_> {
             _ => Input::File(path, content),
         })
     }
+}
+
+fn paths_in<'a>(sets: impl Iterator<Item = &'a Depset<Artifact>>) -> NameSet {
+    let (mut paths, mut seen) = (NameSet::default(), Default::default());
+    sets.for_each(|set| set.visit_unseen(&mut seen, |file| _ = paths.insert(file.path())));
+    paths
 }
 
 pub(crate) fn requires(spawn: &Spawn, requirement: &str) -> bool {

@@ -132,16 +132,22 @@ fn environment_fingerprint(environment: &Environment) -> Fingerprint {
 /// The identities of the programs that actions take from the machine.
 #[derive(Default)]
 pub struct Tools {
-    /// By the program's path; the second is for when it drives a C++ toolchain.
-    known: [RwLock<NameMap<Digest>>; 2],
+    /// By the program's path; the second is for when it drives a C++ toolchain, the third for when it compiles.
+    known: [RwLock<NameMap<Digest>>; 3],
 }
 
 impl Tools {
-    /// The zero digest for a program among the inputs.
+    /// The zero digest for a program among the inputs, unless it compiles.
     pub fn identify(&self, action: &Action, spawn: &Spawn, files: &Files) -> Digest {
-        let program = match spawn.command.parts.first() {
-            Some(Part::Word(word)) if word.starts_with('/') => *word,
-            Some(Part::Word(word)) if !word.contains('/') => {
+        let first_word = spawn.command.parts.first().and_then(|part| match part {
+            Part::Word(word) => Some(word),
+            Part::Words(words) => words.first(),
+            _ => None,
+        });
+        let program = match first_word {
+            // A wrapper among the inputs still calls the system's compiler.
+            Some(word) if word.starts_with('/') || word.contains('/') && spawn.header_scan.is_some() => *word,
+            Some(word) if !word.contains('/') => {
                 let search_path = spawn.environment.resolve().get(&name!("PATH")).map_or(DEFAULT_PATH, Name::as_str);
                 let Some(found) = find_program(word, search_path) else { return Digest::default() };
                 name(&found.to_string_lossy())
@@ -149,19 +155,32 @@ impl Tools {
             _ => return Digest::default(),
         };
         let is_driver = action.mnemonic == "CppCompile" || action.mnemonic == "CppLink";
-        let known = &self.known[usize::from(is_driver)];
+        let known = &self.known[if spawn.header_scan.is_some() { 2 } else { usize::from(is_driver) }];
         if let Some(digest) = known.read().get(&program) {
             return *digest;
         }
         let mut known = known.write();
         *known.entry(program).or_insert_with(|| {
             let mut hasher = Hasher::default();
-            let helpers = if is_driver { helpers_of(&program) } else { Vec::new() };
+            let mut helpers = if is_driver { helpers_of(&program) } else { Vec::new() };
+            let folders = spawn.header_scan.iter().flat_map(|scan| scan.builtin_include_dirs.iter());
+            helpers.extend(folders.flat_map(|folder| compilers_with_headers_in(folder)));
             let programs = [program].into_iter().chain(helpers.iter().map(|helper| name(helper)));
+            let programs = programs.filter(|path| path.starts_with('/'));
             programs.filter_map(|path| files.content(path).ok()).for_each(|content| content.add_to(&mut hasher));
             hasher.finish()
         })
     }
+}
+
+/// A compiler keeps headers of its own, which give it away behind any wrapper.
+fn compilers_with_headers_in(folder: &str) -> Vec<String> {
+    let Some(home) = folder.strip_suffix("/include") else { return Vec::new() };
+    if let Some((prefix, _)) = home.split_once("/lib/clang/") {
+        return vec![format!("{prefix}/bin/clang")];
+    }
+    let homes = home.contains("/gcc/").then(|| [home.to_owned(), home.replace("/lib/gcc/", "/libexec/gcc/")]);
+    homes.into_iter().flatten().flat_map(|home| ["cc1", "cc1plus"].map(|name| format!("{home}/{name}"))).collect()
 }
 
 /// Where a compiler driver's assembler, linkers and compilers proper would be. They are upgraded apart from it.

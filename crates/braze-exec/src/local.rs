@@ -85,14 +85,10 @@ impl<'a> Machine<'a> {
     }
 
     pub fn strategy(&self, job: &Job) -> Strategy {
-        let (action, chosen) = (job.action, &self.options.strategies);
         if job.requires("local") || job.requires("no-sandbox") {
             return Strategy::Local;
         }
-        let by_description = chosen.by_description.iter().rfind(|(pattern, _)| pattern.is_match(&action.describe()));
-        let by_mnemonic =
-            || chosen.by_mnemonic.iter().rfind(|(mnemonic, _)| action.mnemonic == *mnemonic).map(|(_, it)| *it);
-        match by_description.map(|(_, it)| *it).or_else(by_mnemonic).or(chosen.default).unwrap_or(Strategy::Sandboxed) {
+        match self.options.strategies.of(job.action).find_map(|choice| choice.here).unwrap_or(Strategy::Sandboxed) {
             Strategy::Sandboxed if Namespaces::available().is_none() => {
                 static SAID: Once = Once::new();
                 SAID.call_once(|| {
@@ -217,7 +213,13 @@ impl<'a> Machine<'a> {
             io::Result::Ok((finished, if job.log.is_some() { Vec::new() } else { capture.read(LONGEST_OUTPUT)? }))
         };
         let (finished, printed) = attempt().map_err(|cause| cannot_start(first, &cause))?;
-        let served = Served { status: finished.status, printed, wall: finished.wall, runner: strategy.runner() };
+        let served = Served {
+            status: finished.status,
+            printed,
+            wall: finished.wall,
+            runner: strategy.runner(),
+            away: Vec::new(),
+        };
         Ok(Ran { served, peak_memory: finished.peak_memory, root })
     }
 

@@ -65,33 +65,58 @@ impl Strategy {
     }
 
     /// The first that braze has of a list in order of preference; `None` for an empty list.
-    pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Self>> {
-        let mut first_lacking = None;
+    pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Choice>> {
+        let (mut first_lacking, mut may_be_remote) = (None, false);
         for name in names {
-            match name {
-                "sandboxed" | "linux-sandbox" => return Ok(Some(Self::Sandboxed)),
-                "processwrapper-sandbox" => return Ok(Some(Self::ProcessWrapper)),
-                "local" | "standalone" => return Ok(Some(Self::Local)),
+            let here = match name {
+                "sandboxed" | "linux-sandbox" => Some(Self::Sandboxed),
+                "processwrapper-sandbox" => Some(Self::ProcessWrapper),
+                "local" | "standalone" => Some(Self::Local),
                 // A worker's tool also runs once per action, with the same result.
-                "worker" | "dynamic" | "" => {}
-                // Whether there is a remote executor decides that.
-                "remote" => {}
-                lacking => _ = first_lacking.get_or_insert(lacking),
+                "worker" | "" => None,
+                "remote" | "dynamic" => {
+                    may_be_remote = true;
+                    None
+                }
+                lacking => {
+                    first_lacking.get_or_insert(lacking);
+                    None
+                }
+            };
+            if here.is_some() {
+                return Ok(Some(Choice { here, may_be_remote }));
             }
         }
-        first_lacking.map_or(Ok(None), |name| {
+        first_lacking.map_or(Ok(may_be_remote.then_some(Choice { here: None, may_be_remote })), |name| {
             Err(error!("'{name}' is not a strategy that is available here")
                 .with_hint("use sandboxed, linux-sandbox, processwrapper-sandbox or local"))
         })
     }
 }
 
+/// What a list of strategies comes to.
+#[derive(Clone, Copy, Debug)]
+pub struct Choice {
+    pub(crate) here: Option<Strategy>,
+    /// Whether a remote executor, if there is one, comes before that.
+    pub(crate) may_be_remote: bool,
+}
+
 /// In each list the last match wins.
 #[derive(Default)]
 pub struct Strategies {
-    pub default: Option<Strategy>,
-    pub by_mnemonic: Vec<(String, Strategy)>,
-    pub by_description: Vec<(Regex, Strategy)>,
+    pub default: Option<Choice>,
+    pub by_mnemonic: Vec<(String, Choice)>,
+    pub by_description: Vec<(Regex, Choice)>,
+}
+
+impl Strategies {
+    /// Those that apply to `action`, the most specific first.
+    pub(crate) fn of(&self, action: &braze_graph::Action) -> impl Iterator<Item = Choice> {
+        let by_description = self.by_description.iter().rfind(|(pattern, _)| pattern.is_match(&action.describe()));
+        let by_mnemonic = self.by_mnemonic.iter().rfind(|(mnemonic, _)| action.mnemonic == *mnemonic);
+        [by_description.map(|(_, it)| *it), by_mnemonic.map(|(_, it)| *it), self.default].into_iter().flatten()
+    }
 }
 
 #[derive(Default)]

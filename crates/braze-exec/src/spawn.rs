@@ -171,8 +171,10 @@ impl Task {
             let reason = objection.map_or_else(|| Reason::Command(command.clone(), ran.served.status), Reason::Error);
             return Err(Setback::Failed(reason, printed));
         }
-        let adopted =
-            job.outputs.iter().try_for_each(|&output| outputs::adopt(job.execution_root(), &build.files, output));
+        let away = ran.served.away;
+        away.iter().for_each(|(output, content)| build.files.define_as(output.path(), *content));
+        let mut present = job.outputs.iter().filter(|output| away.iter().all(|(left, _)| left != *output));
+        let adopted = present.try_for_each(|&output| outputs::adopt(job.execution_root(), &build.files, output));
         let discovered = adopted.and_then(|()| objection.map_or_else(|| discovered(job, inclusions), Err));
         let discovered = discovered.map_err(|error| Setback::Failed(Reason::Error(error), printed.clone()))?;
         if !printed.is_empty() {
@@ -222,8 +224,9 @@ impl Task {
     /// Counts a job that has ended, and shares it if it is worth remembering.
     pub fn conclude(&self, job: &Job, printed: &[u8], record: &ActionRecord) {
         job.build.tally.lock().count(self.runner);
-        if let Some(backend) = job.build.backend.filter(|_| !self.is_for_backend && record.success.is_some()) {
-            backend.store(job, printed);
+        if let (Some(backend), Some(success), false) = (job.build.backend, &record.success, self.is_for_backend) {
+            let outside: Vec<Name> = success.discovered.iter().copied().filter(|path| path.starts_with('/')).collect();
+            backend.store(job, printed, &outside);
         }
     }
 }

@@ -26,6 +26,13 @@ pub fn basic_authorization(login: &str, password: &str) -> String {
     format!("Basic {}", base64::engine::general_purpose::STANDARD.encode(format!("{login}:{password}")))
 }
 
+/// The same for the login that the user's `.netrc` has for `host`.
+pub fn netrc_authorization(variable: &dyn Fn(&str) -> Option<String>, host: &str) -> Option<String> {
+    let file = variable("NETRC").map(PathBuf::from).or_else(|| Some(Path::new(&variable("HOME")?).join(".netrc")))?;
+    let (login, password) = netrc::credentials(&fs::read_to_string(file).ok()?, host)?;
+    Some(basic_authorization(&login, &password))
+}
+
 pub struct Get<'a> {
     pub options: &'a Options,
     pub headers: &'a [(String, String)],
@@ -97,7 +104,11 @@ impl Get<'_> {
         }
         let given = self.authorization.iter().find(|(of, _)| of == url || (is_same_origin && of == first_url));
         let has_header = request.headers_ref().is_some_and(|headers| headers.contains_key("authorization"));
-        if !has_header && let Some(value) = given.map(|(_, value)| value.clone()).or_else(|| self.netrc_login(url)) {
+        if !has_header
+            && let Some(value) = given
+                .map(|(_, value)| value.clone())
+                .or_else(|| netrc_authorization(&self.options.variables, url::host(url)))
+        {
             request = request.header("authorization", value);
         }
         request.call().map_err(|cause| {
@@ -108,14 +119,6 @@ impl Get<'_> {
                 cause => Setback::new(matches!(cause, ureq::Error::Timeout(_)), cause),
             }
         })
-    }
-
-    fn netrc_login(&self, url: &str) -> Option<String> {
-        let variable = &self.options.variables;
-        let file =
-            variable("NETRC").map(PathBuf::from).or_else(|| Some(Path::new(&variable("HOME")?).join(".netrc")))?;
-        let (login, password) = netrc::credentials(&fs::read_to_string(file).ok()?, url::host(url))?;
-        Some(basic_authorization(&login, &password))
     }
 
     fn proxy(&self, url: &str) -> Result<Option<Proxy>, Setback> {

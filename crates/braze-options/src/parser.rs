@@ -316,5 +316,20 @@ fn check(flags: &FlagValues, origins: &[(&str, Option<Location>)]) -> Result<()>
 
 fn announce(line: &RcLine) {
     let config = line.config.as_ref().map_or(String::new(), |config| format!(":{config}"));
-    report::info(format_args!("{}: {}{config} {}", line.location, line.section, line.words.join(" ")));
+    let previous = [""].into_iter().chain(line.words.iter().map(String::as_str));
+    let words: Vec<String> = previous.zip(&line.words).map(|(previous, word)| without_secret(previous, word)).collect();
+    report::info(format_args!("{}: {}{config} {}", line.location, line.section, words.join(" ")));
+}
+
+/// Hides the value of a header, and the login in a URL.
+fn without_secret(previous: &str, word: &str) -> String {
+    let is_header_flag = |flag: &str| flag.starts_with("--") && flag.ends_with("_header");
+    let (flag, value) = word.split_at(word.find('=').filter(|_| word.starts_with("--")).map_or(0, |at| at + 1));
+    if is_header_flag(flag.trim_end_matches('=')) || is_header_flag(previous) {
+        return format!("{flag}{}=***", value.split_once('=').map_or("", |(name, _)| name));
+    }
+    match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
+        Some((scheme, (login, address))) if !login.contains('/') => format!("{scheme}://***@{address}"),
+        _ => word.to_owned(),
+    }
 }

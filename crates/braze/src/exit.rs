@@ -12,6 +12,7 @@ pub enum Exit {
     QueryFailed = 7,
     Interrupted = 8,
     LockHeld = 9,
+    Remote = 34,
     Environment = 36,
     Internal = 37,
 }

@@ -1,6 +1,7 @@
 //! The commands and the terminal.
 
 mod building;
+mod checks;
 mod commands;
 mod exit;
 mod install;

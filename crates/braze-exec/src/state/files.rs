@@ -112,7 +112,11 @@ impl<'a> Files<'a> {
 
     /// Says what `path` counts as for the actions that read it.
     pub fn define(&self, path: Name, kind: ContentKind, digest: Digest) {
-        self.shard(path).write().insert(path, Entry { content: Content { kind, digest, size: 0 }, proof: Proof::None });
+        self.define_as(path, Content { kind, digest, size: 0 });
+    }
+
+    pub fn define_as(&self, path: Name, content: Content) {
+        self.shard(path).write().insert(path, Entry { content, proof: Proof::None });
     }
 
     /// Spares reading a large file again through a new link to it.

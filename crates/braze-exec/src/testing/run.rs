@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use braze_core::{Artifact, Error, error};
 
-use super::{TestRun, Verdict, xml};
+use super::{TestRun, TestRunResult, Verdict, xml};
 use crate::local::{Ran, View};
 use crate::spawn::{Setback, Task};
 use crate::state::ActionRecord;
@@ -24,9 +24,11 @@ impl TestRun<'_> {
         let folder = job.execution_root().join(&self.folder);
         let unwritable = |cause| Error::io("write the test's results in", &folder, &cause);
         let mut attempts = Vec::new();
+        let mut is_cached;
         let verdict = loop {
             let ran = self.attempt(task, &job, slot, &folder, attempts.is_empty())?;
             task.account(&job, &ran, record)?;
+            is_cached = ran.served.runner.ends_with("cache hit");
             let verdict = self.finish(&job, &ran, &folder).map_err(unwritable)?;
             if verdict == Verdict::Passed || attempts.len() + 1 >= self.attempts as usize {
                 attempts.push((ran.served.wall, folder.join("test.log")));
@@ -64,7 +66,7 @@ impl TestRun<'_> {
         {
             drop(fs::remove_dir(folder.join(unused)));
         }
-        build.tests.report(build, task.node, self.result(verdict, attempts));
+        build.tests.report(build, task.node, TestRunResult { is_cached, ..self.result(verdict, attempts) });
         if record.failed && self.options.stop_at_first_failure {
             build.stop.request();
         }

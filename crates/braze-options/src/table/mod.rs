@@ -9,6 +9,7 @@ mod loading;
 mod machinery;
 mod other_platforms;
 mod per_command;
+mod remote;
 mod retired;
 
 use std::sync::OnceLock;
@@ -22,6 +23,7 @@ const PARTS: &[&[Group]] = &[
     configuration::GROUPS,
     loading::GROUPS,
     execution::GROUPS,
+    remote::GROUPS,
     per_command::GROUPS,
     other_platforms::GROUPS,
     machinery::GROUPS,

@@ -10,12 +10,14 @@ mod test_summary;
 use std::time::Instant;
 
 use braze_core::{error, report};
-use braze_exec::{Execution, Layout, Options, OutputBase, State, Summary};
+use braze_exec::{Backend, Execution, Layout, Options, OutputBase, State, Summary};
 use braze_graph::Plan;
 use braze_options::{Command, Invocation};
+use braze_remote::Remote;
 
 pub use self::planning::analyse;
 use self::profile::Phases;
+use crate::checks::{Checks, explanation};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::terminal::{Messages, Terminal};
 
@@ -25,6 +27,7 @@ pub struct Session<'a> {
     base: OutputBase,
     terminal: &'static Terminal,
     phases: Phases,
+    remote: Option<Remote>,
 }
 
 /// A build that got as far as having a plan. Its errors have been printed.
@@ -70,6 +73,7 @@ pub fn build(
     let options = settings::options(invocation).map_err(Failure::usage)?;
     let session = Session {
         invocation,
+        remote: Remote::new(invocation).map_err(Failure::usage)?,
         base: lock(invocation)?,
         terminal: Terminal::install(invocation),
         phases: Phases::new(started),
@@ -95,6 +99,13 @@ pub fn build(
         start: started,
         summary: summary.unwrap_or(&Summary::default()),
     });
+    match &built {
+        Ok(Built { exit: Exit::BuildFailed, plan, layout, .. }) => {
+            explanation::print(invocation, plan, &layout.execution_root)
+        }
+        Err(Exit::BuildFailed) => explanation::print(invocation, &Plan::default(), &invocation.output_base),
+        _ => {}
+    }
     Ok(built)
 }
 
@@ -120,8 +131,11 @@ impl Session<'_> {
             _ => {}
         }
         let messages = Messages::new(self.terminal, flags, &layout.execution_root).map_err(Failure::usage)?;
-        let execution = Execution { plan, layout, options, state, listener: &messages, hook: None, backend: None };
+        let checks = Checks::new(plan, &layout.execution_root, self.remote.as_ref().is_some_and(Remote::executes));
+        let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);
+        let execution = Execution { plan, layout, options, state, listener: &messages, hook: Some(&checks), backend };
         built.summary = self.phases.time("Execute", || braze_exec::execute(&execution))?;
+        self.remote.iter().for_each(Remote::finish);
         self.terminal.end_progress();
         results::list_outputs(self, &built);
         if messages.has_cut_a_command() {
@@ -136,7 +150,8 @@ impl Session<'_> {
             report::error("build interrupted");
             built.exit = Exit::Interrupted;
         } else if built.summary.failures > 0 {
-            built.exit = Exit::BuildFailed;
+            built.exit =
+                if self.remote.as_ref().is_some_and(Remote::has_failed) { Exit::Remote } else { Exit::BuildFailed };
         }
         let tests = (self.invocation.command == Command::Test && is_built).then(|| test_summary::Tests::of(&built));
         let failed_tests = tests.as_ref().map_or(0, test_summary::Tests::failed);

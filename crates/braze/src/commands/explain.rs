@@ -8,12 +8,14 @@ use braze_core::{Error, Result, error};
 use braze_explain::Report;
 use braze_options::Invocation;
 
+use crate::checks::explanation;
 use crate::exit::{Failure, Outcome};
 use crate::stdout;
+use crate::terminal::LOG_NAME;
 
 pub fn run(invocation: &Invocation) -> Outcome {
     let report = match invocation.targets.as_slice() {
-        [] => of_last_build(&invocation.output_base.join("command.log")),
+        [] => of_last_build(&invocation.output_base.join(LOG_NAME)),
         [dash] if dash == "-" => {
             braze_explain::explain(io::stdin().lock()).map_err(|cause| error!("cannot read the log: {cause}"))
         }
@@ -31,7 +33,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
 }
 
 fn of_last_build(log: &Path) -> Result<Report> {
-    File::open(log).and_then(braze_explain::explain).map_err(|cause| match cause.kind() {
+    explanation::of_last_build(log).map_err(|cause| match cause.kind() {
         ErrorKind::NotFound => {
             error!("braze has not built anything here").with_hint("name a log, or pass - to read standard input")
         }

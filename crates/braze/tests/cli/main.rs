@@ -1,5 +1,6 @@
 //! Tests that run the real binary, one module a topic.
 
+mod checks;
 mod elf;
 mod execution;
 mod explain;
@@ -7,4 +8,5 @@ mod harness;
 mod layout;
 mod loading;
 mod options;
+mod remote;
 mod repositories;

@@ -1,0 +1,290 @@
+//! Decides for each job which caches may serve it, and whether a server may run it.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use braze_core::{Artifact, Error, Name, NameMap, Result, error, report};
+use braze_exec::{Backend, Content, Job, Served, Status};
+use braze_options::Invocation;
+use parking_lot::Mutex;
+
+use crate::api;
+use crate::cache::{Cache, Health};
+use crate::collect::Outcome;
+use crate::disk::Disk;
+use crate::fault::{self, Context, Fault, Kind};
+use crate::grpc::Server;
+use crate::merkle::Forest;
+use crate::options::{Downloads, Options};
+use crate::request::{Request, Uploads};
+use crate::restore::{self, Download, Restored, Restorer};
+use crate::store::Store;
+use crate::web::Web;
+
+/// The caches and the server of one build. Nothing connects before the first job needs it.
+pub struct Remote {
+    options: Options,
+    invocation_id: String,
+    disk: Option<Arc<Disk>>,
+    /// The nearest first.
+    caches: Vec<Cache>,
+    executor: Option<Server>,
+    executor_health: Health,
+    forest: Forest,
+    uploads: Uploads,
+    /// Outputs that were left in the remote cache. Each is locked while it is being fetched after all.
+    away: Mutex<NameMap<Arc<Mutex<Option<Content>>>>>,
+    was_used: AtomicBool,
+    has_failed: AtomicBool,
+}
+
+/// What an action's tags allow.
+struct Leave {
+    caches: bool,
+    remote_cache: bool,
+    remote_upload: bool,
+    remote_execution: bool,
+}
+
+impl Leave {
+    fn of(job: &Job) -> Self {
+        let lacks = |tags: &[&str]| !tags.iter().any(|tag| job.requires(tag));
+        let remote_cache = lacks(&["local", "no-cache", "no-remote", "no-remote-cache"]);
+        Self {
+            caches: lacks(&["local", "no-cache"]),
+            remote_cache,
+            remote_upload: remote_cache && lacks(&["no-remote-cache-upload"]),
+            remote_execution: lacks(&["local", "no-remote", "no-remote-exec"]) && job.may_run_elsewhere(),
+        }
+    }
+
+    fn covers(&self, cache: &Cache) -> bool {
+        if cache.is_remote { self.remote_cache } else { self.caches }
+    }
+}
+
+impl Remote {
+    /// `None` when the flags name no cache and no server.
+    pub fn new(invocation: &Invocation) -> Result<Option<Self>> {
+        let Some(options) = Options::of(invocation)? else { return Ok(None) };
+        let disk = options.disk.clone().map(|disk| Arc::new(Disk(disk)));
+        let mut caches = Vec::from_iter(disk.clone().map(|disk| Cache::new(disk, "the disk cache".into(), false)));
+        if let Some(endpoint) = &options.cache {
+            let store: Arc<dyn Store> = match endpoint.is_grpc {
+                true => Arc::new(Server::new(endpoint, &options.cache_headers, &options)?),
+                false => Arc::new(Web::new(endpoint, &options)?),
+            };
+            caches.push(Cache::new(store, format!("the remote cache {endpoint}"), true));
+        }
+        let executor = options.executor.as_ref().map(|it| Server::new(it, &options.executor_headers, &options));
+        Ok(Some(Self {
+            executor: executor.transpose()?,
+            options,
+            invocation_id: crate::uuid(),
+            disk,
+            caches,
+            executor_health: Health::default(),
+            forest: Forest::default(),
+            uploads: Uploads::default(),
+            away: Mutex::default(),
+            was_used: AtomicBool::new(false),
+            has_failed: AtomicBool::new(false),
+        }))
+    }
+
+    pub fn executes(&self) -> bool {
+        self.executor.is_some()
+    }
+
+    /// Whether an action failed because of the server, rather than by itself.
+    pub fn has_failed(&self) -> bool {
+        self.has_failed.load(Ordering::Relaxed)
+    }
+
+    /// Brings the disk cache back within its limits.
+    pub fn finish(&self) {
+        if let Some(Err(cause)) =
+            self.disk.as_ref().filter(|_| self.was_used.load(Ordering::Relaxed)).map(|disk| disk.collect())
+        {
+            report::warning(format_args!("Cannot shrink the disk cache: {cause}"));
+        }
+    }
+
+    fn context<'a>(&'a self, job: &Job, request: Option<&Request>, is_stopped: &'a dyn Fn() -> bool) -> Context<'a> {
+        let metadata = api::RequestMetadata {
+            tool_details: Some(api::Property { name: "braze".into(), value: env!("CARGO_PKG_VERSION").into() }),
+            action_id: request.map(|request| request.key().digest.to_string()).unwrap_or_default(),
+            tool_invocation_id: self.invocation_id.clone(),
+            correlated_invocations_id: self.invocation_id.clone(),
+            action_mnemonic: job.action.mnemonic.to_string(),
+            target_id: job.action.owner.label.to_string(),
+        };
+        Context { options: &self.options, metadata, is_stopped }
+    }
+
+    fn remote_cache(&self) -> Option<&Cache> {
+        self.caches.last().filter(|cache| cache.is_remote)
+    }
+
+    fn may_stay_away(&self, job: &Job, output: Artifact) -> bool {
+        match self.options.downloads {
+            Downloads::All => false,
+            _ if self.options.also_download.iter().any(|pattern| pattern.is_match(&output.path())) => false,
+            downloads => !job.is_needed_here(output, downloads == Downloads::TopLevel),
+        }
+    }
+
+    fn serve_from_elsewhere(&self, job: &Job) -> fault::Result<Option<Served>> {
+        let leave = Leave::of(job);
+        let executor = self.executor.as_ref().filter(|_| leave.remote_execution);
+        if !leave.caches && executor.is_none() {
+            return Ok(None);
+        }
+        self.was_used.store(true, Ordering::Relaxed);
+        let started = Instant::now();
+        let request = Request::new(job, &self.forest, &self.options, leave.remote_cache)?;
+        let is_stopped = || job.is_cancelled();
+        let context = self.context(job, Some(&request), &is_stopped);
+        let serve = |restored: Restored, status, runner, came_from_afar: bool| {
+            let is_worth_keeping = came_from_afar && status == Status::Exited(0) && restored.away.is_empty();
+            for nearer in self.caches.iter().filter(|cache| is_worth_keeping && !cache.is_remote && leave.caches) {
+                nearer.add(&context, &request, &restored.outcome);
+            }
+            // A link may lead to one.
+            if restore::links(&restored.outcome.result).next().is_some()
+                || !restored.outcome.result.output_directories.is_empty()
+            {
+                self.bring_inputs(job)?;
+            }
+            let left =
+                restored.away.iter().map(|(output, content)| (output.path(), Arc::new(Mutex::new(Some(*content)))));
+            self.away.lock().extend(left);
+            Ok(Some(Served { status, printed: restored.printed, wall: started.elapsed(), runner, away: restored.away }))
+        };
+        let accepts = |cache: &Cache| {
+            job.accepts_cached && leave.covers(cache) && (self.options.accept_cached || !cache.is_remote)
+        };
+        for cache in self.caches.iter().filter(|cache| accepts(cache)) {
+            let may_stay_away = |output| cache.is_remote && self.may_stay_away(job, output);
+            let restorer = Restorer { context: &context, store: &*cache.store, job, may_stay_away: &may_stay_away };
+            if let Some(restored) = cache.look_up(&restorer, request.key()) {
+                return serve(restored, Status::Exited(0), cache.runner(), cache.is_remote);
+            }
+        }
+        let (Some(executor), Some(cache)) = (executor, self.remote_cache()) else { return Ok(None) };
+        if self.options.local_fallback && self.executor_health.is_resting() {
+            return Ok(None);
+        }
+        let restorer =
+            Restorer { context: &context, store: &*cache.store, job, may_stay_away: &|it| self.may_stay_away(job, it) };
+        match self.execute(executor, &restorer, &request, accepts(cache) && !cache.is_spoiled(request.key())) {
+            Ok((restored, status, runner)) => serve(restored, status, runner, true),
+            Err(fault) if fault.kind == Kind::Stopped => Err(fault),
+            Err(fault) if self.options.local_fallback => {
+                if self.executor_health.fail() {
+                    report::warning(format_args!("Running actions here, as {} failed: {fault}", executor.endpoint()));
+                }
+                Ok(None)
+            }
+            Err(fault) => {
+                Err(fault.kind.because(format_args!("remote execution on {} failed: {fault}", executor.endpoint())))
+            }
+        }
+    }
+
+    fn execute(
+        &self,
+        executor: &Server,
+        restorer: &Restorer,
+        request: &Request,
+        accept_cached: bool,
+    ) -> fault::Result<(Restored, Status, &'static str)> {
+        let Restorer { context, store, .. } = *restorer;
+        let send_inputs = |doubt| self.uploads.send(context, store, request, doubt);
+        let answer = executor.execute(context, request.key(), accept_cached, send_inputs)?;
+        let result = answer.result.unwrap_or_default();
+        let status = if Fault::check(answer.status.as_ref()).is_ok() {
+            Status::Exited(result.exit_code)
+        } else {
+            Status::TimedOut
+        };
+        let restored = if answer.cached_result { restorer.cached(result) } else { restorer.fresh(result) };
+        match restored {
+            Err(fault) if accept_cached && matches!(fault.kind, Kind::Missing | Kind::Corrupt) => {
+                self.execute(executor, restorer, request, false)
+            }
+            Err(fault) => Err(fault),
+            Ok(mut restored) => {
+                if !status.is_success() && !answer.message.is_empty() {
+                    restored.printed.extend(format!("{}\n", answer.message).bytes());
+                }
+                Ok((restored, status, if answer.cached_result { "remote cache hit" } else { "remote" }))
+            }
+        }
+    }
+
+    /// A job that runs here needs the inputs that were left in the remote cache.
+    fn bring_inputs(&self, job: &Job) -> fault::Result<()> {
+        let Some(cache) = self.remote_cache().filter(|_| !self.away.lock().is_empty()) else { return Ok(()) };
+        let is_stopped = || job.is_cancelled();
+        let context = self.context(job, None, &is_stopped);
+        for input in job.action.inputs.to_vec() {
+            let Some(place) = self.away.lock().get(&input.path()).cloned() else { continue };
+            let mut place = place.lock();
+            let Some(content) = *place else { continue };
+            let path = job.execution_root().join(input.path());
+            let file = Download { path, key: content.into(), is_executable: true };
+            let lost =
+                |fault: Fault| fault.kind.because(format_args!("cannot fetch {input} from {}: {fault}", cache.title));
+            restore::download(&context, &*cache.store, &[file]).map_err(lost)?;
+            *place = None;
+        }
+        Ok(())
+    }
+
+    fn explain(&self, fault: &Fault) -> Error {
+        let error = error!("{fault}");
+        if !self.away.lock().is_empty() && matches!(fault.kind, Kind::Missing | Kind::Corrupt | Kind::Local) {
+            return error.with_hint("the cache may have evicted an output that was not downloaded; build again");
+        }
+        if fault.kind == Kind::Local {
+            return error;
+        }
+        self.has_failed.store(true, Ordering::Relaxed);
+        let hint = "with --remote_local_fallback such actions run here";
+        if self.options.local_fallback || !self.executes() { error } else { error.with_hint(hint) }
+    }
+}
+
+impl Backend for Remote {
+    fn serve(&self, job: &Job) -> Result<Option<Served>> {
+        let served = self.serve_from_elsewhere(job).and_then(|served| match served {
+            None => self.bring_inputs(job).map(|()| None),
+            served => Ok(served),
+        });
+        served.or_else(|fault| match fault.kind {
+            Kind::Stopped => Ok(None),
+            _ => Err(self.explain(&fault)),
+        })
+    }
+
+    fn store(&self, job: &Job, printed: &[u8], outside: &[Name]) {
+        let leave = Leave::of(job);
+        let uploads = leave.remote_upload && self.options.upload_local_results;
+        let caches: Vec<&Cache> =
+            self.caches.iter().filter(|it| if it.is_remote { uploads } else { leave.caches }).collect();
+        if caches.is_empty() {
+            return;
+        }
+        let request = Request::new(job, &self.forest, &self.options, leave.remote_cache);
+        match request.and_then(|request| Ok((request, Outcome::collect(job, printed, outside)?))) {
+            Ok((request, outcome)) => {
+                let is_stopped = || job.is_cancelled();
+                let context = self.context(job, Some(&request), &is_stopped);
+                caches.into_iter().for_each(|cache| cache.add(&context, &request, &outcome));
+            }
+            Err(fault) => report::warning(format_args!("Not caching '{}': {fault}", job.action.describe())),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Shared caches and remote execution.
+
+mod disk;
+mod execution;
+mod server;
+mod web;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::harness::{Run, Workspace};
+
+/// Five processes: a command that prints, a generated directory with a link, a large file, a copy of them, and a test.
+const PROJECT: &str = r#"
+    -- rules.bzl --
+    def _tree(ctx):
+        out = ctx.actions.declare_directory(ctx.label.name)
+        script = "mkdir -p $1/sub $1/empty; echo leaf > $1/sub/a; echo leaf > $1/b; touch $1/nothing; ln -s sub/a $1/link"
+        ctx.actions.run_shell(outputs = [out], command = script, arguments = [out.path])
+        return [DefaultInfo(files = depset([out]))]
+    tree = rule(_tree)
+    -- BUILD --
+    load(":rules.bzl", "tree")
+    tree(name = "tree")
+    genrule(name = "upper", srcs = ["lib/text"], outs = ["upper.txt"], cmd = "echo shouting; tr a-z A-Z < $< > $@")
+    genrule(name = "large", outs = ["large.txt"], cmd = "seq 600000 > $@")
+    genrule(
+        name = "all_of_it",
+        srcs = [":upper", ":tree", ":large"],
+        outs = ["all.txt"],
+        cmd = "cat $(location :upper) $(location :tree)/link > $@; tail -1 $(location :large) >> $@",
+    )
+    sh_test(name = "check", srcs = ["check.sh"], data = ["all.txt"])
+    -- lib/text --
+    quiet
+    -- check.sh --
+    #!/bin/sh
+    echo checking; grep -q 600000 all.txt
+"#;
+
+fn out(workspace: &Workspace, path: &str) -> String {
+    workspace.read(&format!("bazel-bin/{path}"))
+}
+
+/// Tests [`PROJECT`], checks its result, and gives who ran its processes.
+#[track_caller]
+fn build_and_check(workspace: &Workspace, flags: &str) -> (String, Run) {
+    let run = workspace.braze(&format!("test //:check {flags}")).ok();
+    assert_eq!(out(workspace, "all.txt"), "QUIET\nleaf\n600000\n");
+    (runners(&run), run)
+}
+
+/// The summary line's counts, without the internal ones, and with any runner on this machine called `here`.
+fn runners(run: &Run) -> String {
+    let line = run.stderr.lines().find(|line| line.starts_with("INFO: ") && line.contains(" process")).unwrap();
+    let counts = line.split_once(": ").unwrap().1.split_once(": ").unwrap().1.trim_end_matches('.').split(", ");
+    let counts = counts.filter(|count| !count.ends_with("internal")).collect::<Vec<_>>().join(", ");
+    ["linux-sandbox", "processwrapper-sandbox", "local"]
+        .iter()
+        .fold(counts, |text, runner| text.replace(runner, "here"))
+}
+
+fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap());
+    let mut files = Vec::new();
+    for entry in entries {
+        match entry.file_type().unwrap() {
+            kind if kind.is_dir() => files.extend(files_below(&entry.path())),
+            kind if kind.is_file() => files.push(entry.path()),
+            _ => {}
+        }
+    }
+    files.sort();
+    files
+}
+
+#[test]
+fn bad_flags_are_refused_before_the_build_without_repeating_a_secret() {
+    let workspace = Workspace::new("");
+    let flags = [
+        "--remote_cache=ftp://ci:hunter2@localhost",
+        "--remote_executor=http://localhost:1",
+        "--remote_cache=grpc://localhost:1 --remote_header=hunter2",
+        "--remote_cache=grpc://localhost:1 --remote_timeout=soon",
+        "--remote_cache=grpcs://localhost:1 --tls_certificate=MODULE.bazel",
+        "--remote_cache=https://localhost:1 --tls_client_key=key.pem",
+        "--disk_cache=cache --experimental_disk_cache_gc_max_size=1.5G",
+    ];
+    insta::assert_snapshot!(flags.map(|flags| workspace.braze(&format!("build {flags}")).to_string()).concat(), @"");
+}
