@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -78,7 +78,7 @@ impl Work {
 /// The exit code and both outputs. They go to files, so that a daemon which the program leaves behind blocks nothing.
 fn run(command: &mut Command, timeout: Duration) -> io::Result<(i32, String, String)> {
     let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    let child = match spawn(command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?)) {
+    let child = match spawn(end_with_braze(command).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?)) {
         Ok(child) => child,
         Err(cause) => {
             return Ok((1, String::new(), format!("cannot run {}: {cause}\n", command.get_program().display())));
@@ -101,17 +101,18 @@ fn spawn(command: &mut Command) -> io::Result<Child> {
             Err(cause) if cause.kind() == io::ErrorKind::ExecutableFileBusy => {
                 std::thread::sleep(Duration::from_millis(5))
             }
-            // A script without `#!` is the shell's to run.
-            Err(cause) if cause.raw_os_error() == Some(libc::ENOEXEC) => return through_fork(command),
             outcome => return outcome,
         }
     }
     command.spawn()
 }
 
-/// Setting the group makes the standard library use `execvp`, which knows about such scripts.
-fn through_fork(command: &mut Command) -> io::Result<Child> {
-    std::os::unix::process::CommandExt::gid(command, rustix::process::getgid().as_raw()).spawn()
+/// Any such hook also makes the standard library use `execvp`, which has the shell run a script without `#!`.
+#[allow(unsafe_code)]
+fn end_with_braze(command: &mut Command) -> &mut Command {
+    let ask = || Ok(rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?);
+    // SAFETY: the hook is one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(ask) }
 }
 
 fn wait(mut child: Child, timeout: Duration) -> io::Result<Option<i32>> {

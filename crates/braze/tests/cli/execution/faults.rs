@@ -53,6 +53,25 @@ fn no_child_outlives_an_interrupt_or_a_kill() {
 }
 
 #[test]
+fn a_repository_rules_program_does_not_outlive_a_kill() {
+    let workspace = with_shared_folder(
+        r#"
+        -- WORKSPACE --
+        load(":slow.bzl", "slow")
+        slow(name = "slow")
+        -- BUILD --
+        -- slow.bzl --
+        def _slow(ctx):
+            ctx.execute(["sh", "-c", "exec 3> @SHARED@/lock; flock 3; touch @SHARED@/started; exec sleep 200"])
+        slow = repository_rule(_slow)
+        "#,
+    );
+    let mut braze = start_and_wait(&workspace, "build @slow//:all");
+    braze.kill().and_then(|()| braze.wait()).unwrap();
+    wait_until(|| File::open(workspace.path("../shared/lock")).unwrap().try_lock().is_ok());
+}
+
+#[test]
 fn a_source_edited_while_its_action_runs_is_not_cached_under_the_old_content() {
     let workspace = with_shared_folder(WAITING);
     let mut braze = start_and_wait(&workspace, "build :waits");

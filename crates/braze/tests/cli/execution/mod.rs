@@ -6,6 +6,7 @@ mod headers;
 mod incremental;
 mod running;
 mod scheduling;
+mod terminal;
 mod testing;
 mod why;
 
