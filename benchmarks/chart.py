@@ -48,7 +48,10 @@ def draw(table: Table) -> str:
         shapes += [line(x, TOP - ROW / 2, x, bottom, "#ddd"), text(x, bottom + 14, "middle", duration(10.0**power))]
     for position, (title, row) in enumerate(rows.items()):
         y = TOP + ROW * position
-        shapes += [text(LEFT - 16, y, "end", title), line(x_of(min(row.values())), y, x_of(max(row.values())), y, "#999")]
+        shapes += [
+            text(LEFT - 16, y, "end", title),
+            line(x_of(min(row.values())), y, x_of(max(row.values())), y, "#999"),
+        ]
         shapes += [dot(x_of(seconds), y, tool) for tool, seconds in row.items()]
     frame = f'width="{WIDTH}" height="{bottom + 32}" font-family="sans-serif" font-size="12" fill="#222"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *shapes, "</svg>\n"])

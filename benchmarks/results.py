@@ -65,7 +65,9 @@ def growth(table: Table) -> list[list[str]]:
         for (kind, small), (next_kind, large) in itertools.pairwise(sizes):
             if kind == next_kind:
                 before, after = table[f"{kind}-{small}", step], table[f"{kind}-{large}", step]
-                rows.append([title, f"{kind}, {small:,} to {large:,}", *(ratio(after.get(t), before.get(t)) for t in TOOLS)])
+                rows.append(
+                    [title, f"{kind}, {small:,} to {large:,}", *(ratio(after.get(t), before.get(t)) for t in TOOLS)]
+                )
     return rows
 
 

@@ -95,4 +95,4 @@ def measure_building(tool: Tool, steps: list[str], patience: Patience) -> Measur
     if "noop" in steps:
         yield "noop", patience.times(tool.build)
     if "edit-source" in steps and (edited := tool.workspace.source_file):
-        yield "edit-source", patience.times_after_edit(tool.workspace.path / edited, "// {}", tool.build)
+        yield "edit-source", patience.times_after_edit(tool.workspace.path / edited, "int edit_{};", tool.build)

@@ -41,7 +41,9 @@ def run(command: list[str], folder: Path, environment: dict[str, str]) -> Run:
         out.seek(0)
         log.seek(0)
         if process.returncode:
-            raise ToolError(f"{shlex.join(command)} exited with {process.returncode}:\n{(out.read() + log.read())[-2000:]}")
+            raise ToolError(
+                f"{shlex.join(command)} exited with {process.returncode}:\n{(out.read() + log.read())[-2000:]}"
+            )
         return Run(seconds, usage.ru_maxrss / KIB_PER_MIB, out.read())
 
 

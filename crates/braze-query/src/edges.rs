@@ -22,7 +22,7 @@ impl Followed {
             implicit: flags.bool("implicit_deps"),
             tools: flags.bool("tool_deps"),
             mentions: flags.bool("nodep_deps"),
-            aspects: flags.bool("include_aspects"),
+            aspects: flags.bool("include_aspects") && flags.text("aspect_deps") != Some("off"),
         }
     }
 

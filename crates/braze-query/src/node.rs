@@ -4,10 +4,13 @@ use std::hash::{Hash, Hasher};
 
 use braze_analysis::{Config, Role};
 use braze_core::Label;
-use braze_load::{Rule, Target};
+use braze_load::{AttrValue, Rule, Target};
 
 use crate::attribute::Attribute;
 use crate::spelling::Spelling;
+
+/// Lists whose order means nothing, and which are shown sorted.
+const UNORDERED: [&str; 4] = ["features", "tags", "tests", "visibility"];
 
 #[derive(Clone, Copy)]
 pub struct Node {
@@ -79,7 +82,21 @@ impl Node {
             Some(resolved) => resolved.value_at(index).clone(),
             None => rule.value_at(index).clone(),
         };
+        let value = if UNORDERED.contains(&definition.name.as_str()) { sorted(value) } else { value };
         Attribute { definition, value, is_explicit: rule.is_explicit_at(index) }
+    }
+}
+
+fn sorted(value: AttrValue) -> AttrValue {
+    fn sort<T: Copy + Ord>(items: &[T]) -> Vec<T> {
+        let mut items = items.to_vec();
+        items.sort_unstable();
+        items
+    }
+    match value {
+        AttrValue::Strings(items) => sort(&items).into(),
+        AttrValue::Labels(items) => sort(&items).into(),
+        other => other,
     }
 }
 
@@ -94,5 +111,20 @@ impl Eq for Node {}
 impl Hash for Node {
     fn hash<H: Hasher>(&self, state: &mut H) {
         (self.label(), self.configuration()).hash(state);
+    }
+}
+
+/// Finds a node in a set without loading its package.
+pub struct Unconfigured(pub Label);
+
+impl Hash for Unconfigured {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.0, None::<Config>).hash(state);
+    }
+}
+
+impl indexmap::Equivalent<Node> for Unconfigured {
+    fn equivalent(&self, node: &Node) -> bool {
+        node.label() == self.0 && node.configuration().is_none()
     }
 }

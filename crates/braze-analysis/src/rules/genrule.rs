@@ -11,11 +11,9 @@ use crate::{PathStyle, RuleContext, Target};
 pub(super) fn class() -> RuleClass {
     let tools = |attribute| Attr::labels(attribute).any_files().exec();
     let mut class = native_rule("genrule", genrule)
+        .with([Attr::labels("srcs").any_files(), tools("tools"), Attr::outputs("outs").mandatory().non_empty()])
         .with(["cmd", "cmd_bash", "cmd_bat", "cmd_ps", "message"].map(Attr::string))
         .with([
-            Attr::labels("srcs").any_files(),
-            Attr::outputs("outs").mandatory().non_empty(),
-            tools("tools"),
             tools("exec_tools"),
             Attr::bool("executable").nonconfigurable(),
             Attr::bool("heuristic_label_expansion"),

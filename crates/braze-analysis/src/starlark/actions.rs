@@ -141,10 +141,10 @@ impl ActionsValue {
         Ok(())
     }
 
-    fn run(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
+    fn run(&self, _: &mut Thread, mut args: Args) -> Result<()> {
         let executable: Value = args.named_required("executable")?;
         let unused_inputs_list = args.named("unused_inputs_list")?;
-        let mut command = self.command(thread, args)?;
+        let mut command = self.command(args)?;
         command.spawn.unused_inputs_list = unused_inputs_list;
         let program = match (&executable, executable.downcast::<FilesToRun>()) {
             (Value::Str(path), _) => name(&paths::normalize(path)),
@@ -161,9 +161,9 @@ impl ActionsValue {
         self.register(vec![program], command)
     }
 
-    fn run_shell(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
+    fn run_shell(&self, _: &mut Thread, mut args: Args) -> Result<()> {
         let script: Value = args.named_required("command")?;
-        let mut command = self.command(thread, args)?;
+        let mut command = self.command(args)?;
         let Value::Str(script) = script else {
             // Old rules give the whole command line as a list.
             return self.register(script.unpack("command")?, command);
@@ -184,7 +184,7 @@ impl ActionsValue {
         self.ctx()?.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
     }
 
-    fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {
+    fn command(&self, mut args: Args) -> Result<Command> {
         let outputs: Vec<Artifact> = args.named_required("outputs")?;
         if outputs.is_empty() {
             bail!("param 'outputs' may not be empty");
@@ -203,7 +203,7 @@ impl ActionsValue {
         let progress = args.named("progress_message")?.unwrap_or_else(|| name(&format!("{mnemonic} %{{output}}")));
         let arguments = argument_parts(args.named_or_default("arguments")?)?;
         let spawn = Spawn {
-            environment: self.environment(thread, &mut args)?,
+            environment: self.environment(&mut args)?,
             requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
             exec_properties: self.0.exec_properties(args.named("exec_group")?)?,
             ..Spawn::default()
@@ -217,10 +217,11 @@ impl ActionsValue {
         Ok(Command { outputs, inputs, arguments, mnemonic, progress, spawn })
     }
 
-    fn environment(&self, thread: &Thread, args: &mut Args) -> Result<Environment> {
+    fn environment(&self, args: &mut Args) -> Result<Environment> {
+        let merges = self.0.analyzer.invocation.flags.bool("incompatible_merge_fixed_and_default_shell_env");
         let given: StringMap = args.named_or_default("env")?;
         Ok(match args.named_or("use_default_shell_env", false)? {
-            true if thread.dialect().major < 7 => self.0.config.shell_environment.clone(),
+            true if !merges => self.0.config.shell_environment.clone(),
             true => crate::config::with_variables(&self.0.config.shell_environment, given),
             false => crate::config::with_variables(&Environment::default(), given),
         })

@@ -170,7 +170,8 @@ fn resolve(written: &str, base: &Path, invocation: &Invocation) -> PathBuf {
 
 fn variables(invocation: &Invocation) -> IndexMap<String, Option<String>> {
     let flags = &invocation.flags;
-    let from_actions = if invocation.dialect.major < 9 { flags.list("action_env") } else { &[] };
+    let from_actions =
+        if flags.bool("incompatible_repo_env_ignores_action_env") { &[] } else { flags.list("action_env") };
     // The detection of the C++ compiler reads it.
     let site = flags.bool("site_toolchain").then(|| "1".to_owned());
     let mut variables = IndexMap::from([("BRAZE_SITE_TOOLCHAIN".to_owned(), site)]);

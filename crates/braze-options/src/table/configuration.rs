@@ -75,8 +75,14 @@ pub const GROUPS: &[Group] = &[
             auto("build_python_zip").unsupported_but(&["false"]),
             off("build_test_dwp").unsupported(),
             text("cc_output_directory_tag").default("").unsupported(),
-            text("cc_proto_library_header_suffixes").commas().default(".pb.h").unsupported(),
-            text("cc_proto_library_source_suffixes").commas().default(".pb.cc").unsupported(),
+            text("cc_proto_library_header_suffixes")
+                .commas()
+                .default(".pb.h")
+                .does("The endings of the headers that cc_proto_library makes"),
+            text("cc_proto_library_source_suffixes")
+                .commas()
+                .default(".pb.cc")
+                .does("The endings of the sources that cc_proto_library makes"),
             text("cs_fdo_absolute_path").unsupported(),
             text("cs_fdo_instrument").unsupported(),
             label("cs_fdo_profile").unsupported(),
@@ -143,7 +149,9 @@ pub const GROUPS: &[Group] = &[
             on("experimental_includes_attribute_subpackage_traversal"),
             off("experimental_inmemory_dotd_files").since(&[(6, ON)]),
             off("experimental_java_proto_add_allowed_public_imports"),
-            off("experimental_link_static_libraries_once").since(&[(7, ON)]),
+            off("experimental_link_static_libraries_once")
+                .since(&[(7, ON)])
+                .does("Fails when two shared libraries link the same static one"),
             off("experimental_objc_include_scanning"),
             off("experimental_parse_headers_skipped_if_corresponding_srcs_found"),
             off("experimental_platform_cc_test"),
@@ -172,7 +180,7 @@ pub const GROUPS: &[Group] = &[
             off("incompatible_macos_set_install_name").since(&[(8, ON)]),
             on("incompatible_make_thinlto_command_lines_standalone"),
             on("incompatible_py2_outputs_are_suffixed"),
-            on("incompatible_py3_is_default"),
+            on("incompatible_py3_is_default").unsupported(),
             on("incompatible_python_disable_py2"),
             off("incompatible_python_disallow_native_rules"),
             on("incompatible_remove_cpu_and_compiler_attributes_from_cc_toolchain"),
@@ -207,7 +215,9 @@ pub const GROUPS: &[Group] = &[
             text("python3_path"),
             label("python_native_rules_allowlist"),
             on("share_native_deps"),
-            text("strict_proto_deps").default("error"),
+            text("strict_proto_deps")
+                .default("error")
+                .does("Unless off, a .proto file may import only from direct dependencies"),
             text("strict_public_imports").default("off"),
             off("strict_system_includes"),
             label("target_platform_fallback")
@@ -260,7 +270,9 @@ pub const GROUPS: &[Group] = &[
             off("incompatible_exclude_starlark_flags_from_exec_config")
                 .formerly(&["experimental_exclude_starlark_flags_from_exec_config"])
                 .unsupported(),
-            off("incompatible_modify_execution_info_additive").since(&[(9, ON)]).unsupported(),
+            off("incompatible_modify_execution_info_additive")
+                .since(&[(9, ON)])
+                .does("Lets each --modify_execution_info add to the earlier ones"),
             on("incompatible_target_cpu_from_platform").unsupported(),
             text("scl_config").unsupported(),
             label("target_environment").commas().repeated().unsupported(),
@@ -287,14 +299,16 @@ pub const GROUPS: &[Group] = &[
             off("experimental_strict_fileset_output"),
             on("experimental_throttle_action_cache_check"),
             on("experimental_use_platforms_in_output_dir_legacy_heuristic"),
-            off("experimental_writable_outputs"),
+            off("experimental_writable_outputs").unsupported(),
             text("include_config_fragments_provider").default("off"),
-            on("incompatible_always_include_files_in_data"),
+            on("incompatible_always_include_files_in_data").unsupported(),
             off("incompatible_bep_cpu_from_platform"),
             off("incompatible_check_testonly_for_output_files"),
             off("incompatible_compact_repo_mapping_manifest").since(&[(9, ON)]),
             text("incompatible_disable_select_on").commas(),
-            off("incompatible_filegroup_runfiles_for_data").since(&[(9, ON)]),
+            off("incompatible_filegroup_runfiles_for_data")
+                .since(&[(9, ON)])
+                .does("Adds the runfiles of a filegroup's srcs where it is used as data"),
             label("incompatible_limit_platforms_in_output_dir_to").commas(),
             off("instrument_test_targets"),
             text("instrumentation_filter").default("-/javatests[/:],-/test/java[/:]"),

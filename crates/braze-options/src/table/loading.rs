@@ -60,6 +60,9 @@ pub const GROUPS: &[Group] = &[
             off("incompatible_disallow_empty_glob")
                 .since(&[(8, ON)])
                 .does("Fails on a glob that matches nothing, unless it allows that"),
+            off("incompatible_repo_env_ignores_action_env")
+                .since(&[(9, ON)])
+                .does("Keeps --action_env away from repository rules"),
             pairs("inject_repository").does("Adds a folder as a repository of the main module: NAME=DIR"),
             choice("lockfile_mode", &["update", "refresh", "error", "off"])
                 .does("Whether MODULE.bazel.lock is read; it is never written"),
@@ -134,11 +137,13 @@ pub const GROUPS: &[Group] = &[
             text("incompatible_disable_transitions_on").commas(),
             on("incompatible_disallow_ctx_resolve_tools"),
             on("incompatible_disallow_legacy_javainfo"),
-            off("incompatible_disallow_struct_provider_syntax").since(&[(8, ON)]),
+            off("incompatible_disallow_struct_provider_syntax")
+                .since(&[(8, ON)])
+                .does("Fails on a rule that returns a struct"),
             on("incompatible_disallow_symlink_file_to_dir"),
             on("incompatible_do_not_split_linking_cmdline"),
             on("incompatible_enable_deprecated_label_apis"),
-            off("incompatible_enable_proto_toolchain_resolution").since(&[(9, ON)]),
+            off("incompatible_enable_proto_toolchain_resolution").since(&[(9, ON)]).unsupported_but(&["false"]),
             flag("incompatible_enforce_starlark_utf8", Kind::Switch(&["error", "off", "warning"])).default("warning"),
             off("incompatible_existing_rules_immutable_view").since(&[(6, ON)]),
             off("incompatible_fail_on_unknown_attributes").since(&[(7, ON)]),
@@ -146,10 +151,12 @@ pub const GROUPS: &[Group] = &[
             off("incompatible_java_common_parameters").since(&[(5, ON)]),
             off("incompatible_java_info_merge_runtime_module_flags"),
             on("incompatible_locations_prefers_executable"),
-            off("incompatible_merge_fixed_and_default_shell_env").since(&[(7, ON)]),
+            off("incompatible_merge_fixed_and_default_shell_env")
+                .since(&[(7, ON)])
+                .does("Keeps an action's env under use_default_shell_env"),
             on("incompatible_new_actions_api"),
             on("incompatible_no_attr_license"),
-            off("incompatible_no_implicit_file_export"),
+            off("incompatible_no_implicit_file_export").does("Makes a source file private unless it is exported"),
             off("incompatible_no_implicit_watch_label").since(&[(8, ON)]),
             off("incompatible_no_package_distribs"),
             off("incompatible_no_rule_outputs_param"),
@@ -164,7 +171,7 @@ pub const GROUPS: &[Group] = &[
             off("incompatible_stop_exporting_language_modules"),
             off("incompatible_struct_has_no_methods"),
             off("incompatible_top_level_aspects_require_providers").since(&[(8, ON)]),
-            on("incompatible_unambiguous_label_stringification"),
+            on("incompatible_unambiguous_label_stringification").unsupported(),
             off("incompatible_use_cc_configure_from_rules_cc"),
             off("incompatible_use_plus_in_repo_names").does("Spells canonical repository names as Bazel 8 does"),
             off("incompatible_visibility_private_attributes_at_definition").since(&[(6, ON)]),

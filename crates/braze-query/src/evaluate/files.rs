@@ -1,7 +1,7 @@
 //! The functions about the files that packages are loaded from.
 
 use braze_core::{Label, Location, PackageId, Result};
-use braze_load::{Loader, Package, Target, TargetKind, Visibility};
+use braze_load::{Loader, Target, TargetKind, Visibility};
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -11,9 +11,9 @@ use crate::node::Node;
 
 type Labels = IndexSet<Label, FxBuildHasher>;
 
-/// The .bzl files that `packages` load, directly or not.
-pub fn loads_of(loader: &'static Loader, packages: &[&Package]) -> Result<Labels> {
-    let mut files: Labels = packages.iter().flat_map(|package| &package.loads).copied().collect();
+/// These .bzl files and all that they load, directly or not.
+pub fn with_their_loads<'a>(loader: &'static Loader, files: impl IntoIterator<Item = &'a Label>) -> Result<Labels> {
+    let mut files: Labels = files.into_iter().copied().collect();
     let mut next = 0;
     while let Some(file) = files.get_index(next).copied() {
         files.extend(loader.bzl_loads(file)?.iter().copied());
@@ -26,7 +26,10 @@ impl Evaluator {
     pub(super) fn loaded_files(&mut self, nodes: &Set) -> Result<Set> {
         let packages: Vec<_> =
             packages_of(nodes).into_iter().map(|id| self.loader.package(id)).collect::<Result<_>>()?;
-        loads_of(self.loader, &packages)?.into_iter().map(|file| self.undeclared_file(file)).collect()
+        with_their_loads(self.loader, packages.iter().flat_map(|package| &package.loads))?
+            .into_iter()
+            .map(|file| self.undeclared_file(file))
+            .collect()
     }
 
     pub(super) fn build_files(&mut self, nodes: &Set) -> Result<Set> {
@@ -44,7 +47,7 @@ impl Evaluator {
         let mut found = Set::default();
         for id in packages_of(&self.reachable(scope, None)?) {
             let package = self.loader.package(id)?;
-            if is_named(&package.build_file) || loads_of(self.loader, &[package])?.iter().any(is_named) {
+            if is_named(&package.build_file) || with_their_loads(self.loader, &package.loads)?.iter().any(is_named) {
                 found.insert(self.build_file(id)?);
             }
         }

@@ -9,7 +9,7 @@ use braze_options::FlagValues;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-pub use self::files::loads_of;
+pub use self::files::with_their_loads;
 use crate::attribute::searched_text;
 use crate::edges::Followed;
 use crate::node::Node;
@@ -28,7 +28,9 @@ pub struct Evaluator {
     pub followed: Followed,
     strict_test_suite: bool,
     /// The dependencies of each node that the query has looked past.
-    pub edges: FxHashMap<Node, Vec<Node>>,
+    edges: FxHashMap<Node, Vec<Node>>,
+    /// What each wildcard matched.
+    wildcards: Vec<Set>,
     variables: Vec<(String, Set)>,
 }
 
@@ -72,13 +74,20 @@ impl Evaluator {
             followed: Followed::from_flags(flags),
             strict_test_suite: flags.bool("strict_test_suite"),
             edges: FxHashMap::default(),
+            wildcards: Vec::new(),
             variables: Vec::new(),
         }
     }
 
     pub fn evaluate(&mut self, expr: &Expr) -> Result<Set> {
         match expr {
-            Expr::Patterns(patterns) => self.universe.matching(patterns, &mut self.problems),
+            Expr::Patterns(patterns) => {
+                let matched = self.universe.matching(patterns, &mut self.problems)?;
+                if patterns.len() == 1 && matched.len() > 1 {
+                    self.wildcards.push(matched.clone());
+                }
+                Ok(matched)
+            }
             Expr::Variable(name) => {
                 let innermost = self.variables.iter().rfind(|(bound, _)| bound == name);
                 Ok(innermost.expect("the parser refuses unbound variables").1.clone())

@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Evaluator, Set};
-use crate::node::Node;
+use crate::node::{Node, Unconfigured};
 
 impl Evaluator {
     /// Finds the dependencies of all of `nodes`, whose packages so load side by side.
@@ -17,6 +17,19 @@ impl Evaluator {
             self.edges.insert(node, found);
         }
         Ok(())
+    }
+
+    /// The dependencies of `node` that the query has met: all if it looked past it, else those that a wildcard matched with it.
+    pub fn known_dependencies(&self, node: Node) -> Vec<Node> {
+        self.edges.get(&node).cloned().unwrap_or_else(|| {
+            let matched: Vec<&Set> = self.wildcards.iter().filter(|matched| matched.contains(&node)).collect();
+            let labels = if matched.is_empty() { Vec::new() } else { self.followed.declared(node.target) };
+            labels
+                .iter()
+                .filter_map(|label| matched.iter().find_map(|matched| matched.get(&Unconfigured(*label))))
+                .copied()
+                .collect()
+        })
     }
 
     /// `roots` and all that is at most `depth` steps below them, the nearest first.

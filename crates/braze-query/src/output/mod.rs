@@ -8,19 +8,20 @@ mod starlark;
 mod target_message;
 mod xml;
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use braze_analysis::Config;
-use braze_core::{Label, Result};
+use braze_core::{Digest, Label, Result};
 use braze_load::PackageGroup;
 use braze_options::{Command, FlagValues};
 use indexmap::IndexSet;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::format::{ActionFormat, Format};
 use self::message::{Container, Encoding, Message, Table};
-use crate::evaluate::{Evaluator, Set, loads_of};
+use crate::evaluate::{Evaluator, Set, with_their_loads};
 use crate::node::Node;
 use crate::order::Shape;
 use crate::spelling::Spelling;
@@ -29,11 +30,18 @@ pub struct Describer<'a> {
     evaluator: &'a Evaluator,
     spelling: &'a Spelling,
     flags: &'a FlagValues,
+    /// By the .bzl file that defines a kind of rule.
+    definition_digests: RefCell<FxHashMap<Label, Digest>>,
 }
 
 impl<'a> Describer<'a> {
     pub fn new(evaluator: &'a Evaluator) -> Self {
-        Self { evaluator, spelling: &evaluator.spelling, flags: &evaluator.universe.analyzer.invocation.flags }
+        Self {
+            evaluator,
+            spelling: &evaluator.spelling,
+            flags: &evaluator.universe.analyzer.invocation.flags,
+            definition_digests: RefCell::default(),
+        }
     }
 
     /// `is_path` keeps the nodes in the order that they have.
@@ -78,10 +86,10 @@ impl<'a> Describer<'a> {
     /// The edges that the query went along. Without configurations, one stands for a path through nodes that were left out.
     fn shape(&self, nodes: &Set) -> Shape {
         let successors = |from: &Node| {
-            let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![from]);
+            let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![*from]);
             while let Some(node) = pending.pop() {
-                for next in self.evaluator.edges.get(node).into_iter().flatten() {
-                    match nodes.get_index_of(next) {
+                for next in self.evaluator.known_dependencies(node) {
+                    match nodes.get_index_of(&next) {
                         Some(position) => found.push(position),
                         None if next.configured.is_none() && seen.insert(next) => pending.push(next),
                         None => {}
@@ -146,7 +154,7 @@ impl<'a> Describer<'a> {
         let loader = self.evaluator.loader;
         let package = loader.package(node.label().package_id())?;
         (package.build_file == node.label())
-            .then(|| Ok(loads_of(loader, &[package])?.into_iter().collect()))
+            .then(|| Ok(with_their_loads(loader, &package.loads)?.into_iter().collect()))
             .transpose()
     }
 }

@@ -1,11 +1,14 @@
 //! Targets as the messages of Bazel's `build.proto`.
 
-use braze_core::{Label, Result};
+use std::collections::hash_map::Entry;
+
+use braze_core::{Digest, Error, Hasher, Label, Result};
 use braze_load::{AttrKind, AttrValue, Rule, TargetKind};
 
 use super::Describer;
 use super::message::{Message, Value};
 use crate::attribute::Attribute;
+use crate::evaluate::with_their_loads;
 use crate::node::Node;
 
 impl Describer<'_> {
@@ -15,7 +18,7 @@ impl Describer<'_> {
         let place = self.flags.bool("proto:locations").then(|| self.spelling.place(target).to_string());
         let (number, type_name, field, details) = match &target.kind {
             TargetKind::Rule(rule) => {
-                (1, "RULE", "rule", self.add_rule(named.with_some(3, "location", place), node, rule))
+                (1, "RULE", "rule", self.add_rule(named.with_some(3, "location", place), node, rule)?)
             }
             TargetKind::SourceFile => {
                 let loads = self.loads_if_build_file(node)?;
@@ -54,7 +57,7 @@ impl Describer<'_> {
         labels.into_iter().map(|label| self.spelling.label(label)).collect()
     }
 
-    fn add_rule(&self, message: Message, node: Node, rule: &Rule) -> Message {
+    fn add_rule(&self, message: Message, node: Node, rule: &Rule) -> Result<Message> {
         let (wanted, defaults_too) =
             (self.flags.list("proto:output_rule_attrs"), self.flags.bool("proto:default_values"));
         let is_wanted =
@@ -65,12 +68,32 @@ impl Describer<'_> {
             .collect();
         attributes.sort_by_cached_key(Attribute::name);
         let attributes = attributes.iter().map(|attribute| self.attribute_message(attribute));
+        let definition = rule.class.exported.file().map(|file| self.definition_message(file)).transpose()?;
+        let attributes = attributes.chain(definition);
         let message = message.with(2, "rule_class", rule.class.name()).with_all(4, "attribute", attributes);
         if !self.flags.bool("proto:rule_inputs_and_outputs") {
-            return message;
+            return Ok(message);
         }
         let outputs = self.spelled(rule.outputs.iter().map(|output| output.label));
-        message.with_all(5, "rule_input", self.spelled(self.rule_inputs(node))).with_all(6, "rule_output", outputs)
+        Ok(message.with_all(5, "rule_input", self.spelled(self.rule_inputs(node))).with_all(6, "rule_output", outputs))
+    }
+
+    /// Tools that look for changed targets need to see an edit to a rule's definition as one to an attribute.
+    fn definition_message(&self, file: Label) -> Result<Message> {
+        let loader = self.evaluator.loader;
+        let digest = match self.definition_digests.borrow_mut().entry(file) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => {
+                let mut hasher = Hasher::default();
+                for loaded in with_their_loads(loader, &[file])? {
+                    let path = loader.source_path(loaded)?;
+                    hasher.digest(&Digest::of_file(&path).map_err(|cause| Error::io("read", &path, &cause))?);
+                }
+                *unknown.insert(hasher.finish())
+            }
+        };
+        let named = Message::new().with(1, "name", "$rule_implementation_hash");
+        Ok(named.with(2, "type", Value::Enum(2, "STRING")).with(5, "string_value", digest.to_string()))
     }
 
     fn attribute_message(&self, attribute: &Attribute) -> Message {

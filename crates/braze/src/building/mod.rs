@@ -15,7 +15,7 @@ use braze_graph::Plan;
 use braze_options::{Command, Invocation};
 use braze_remote::Remote;
 
-pub use self::planning::analyse;
+pub use self::planning::{analyse, build_instead};
 use self::profile::Phases;
 use crate::checks::{Checks, explanation};
 use crate::exit::{Exit, Failure, Outcome};

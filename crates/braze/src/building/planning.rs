@@ -3,13 +3,17 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use braze_analysis::Analyzer;
+use braze_analysis::{Analyzer, Target};
 use braze_core::observed::Observer;
+<<<<<<< HEAD
 use braze_core::{Depset, Result, error};
+=======
+use braze_core::{Artifact, Depset, Result, error, report};
+>>>>>>> 61d01d6 (Hold the table of flags to what the code reads, and test queries and install)
 use braze_graph::{Plan, Snapshot};
-use braze_options::Invocation;
+use braze_options::{FlagValue, Invocation};
 
-use super::Session;
+use super::{Built, Session};
 use crate::exit::{Exit, Failure, Outcome};
 
 impl Session<'_> {
@@ -36,6 +40,22 @@ impl Session<'_> {
         let stored = self.phases.time("Store the plan", store);
         stored.ok_or_else(|| Failure::new(Exit::Internal, error!("internal error: the plan cannot be read back")))
     }
+}
+
+/// Builds what `choose` gives for each of the command line's targets, in place of their outputs.
+///
+/// It is also told whether a pattern named the target, rather than a wildcard.
+pub fn build_instead(
+    invocation: &Invocation,
+    mut choose: impl FnMut(&'static Analyzer, Target, bool) -> Depset<Artifact>,
+) -> Outcome<Result<Built, Exit>> {
+    let mut invocation = invocation.clone();
+    invocation.flags.set("show_result", FlagValue::Int(0));
+    let plan = |analyzer: &'static Analyzer| {
+        analyzer
+            .plan_with(&mut |requested, target, is_explicit| requested.to_build = choose(analyzer, target, is_explicit))
+    };
+    super::build(&invocation, |_| Ok(analyse(&invocation, Arc::default(), plan)?))
 }
 
 /// Reads the workspace and does `work` on it. If that fails for want of downloads, the error names them all.

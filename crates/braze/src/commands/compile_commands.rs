@@ -5,7 +5,6 @@ use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use braze_analysis::Target;
 use braze_core::{Artifact, Depset, Error, Result, report};
@@ -65,16 +64,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         invocation.targets.push("//...".to_owned());
     }
     let mut compiles = Compiles::default();
-    let built = building::build(&invocation, |_| {
-        let plan = building::analyse(&invocation, Arc::default(), |analyzer| {
-            analyzer.plan_with(&mut |requested, target, _| {
-                requested.to_build = compiles.add_below(target);
-                requested.to_show.clear();
-            })
-        });
-        Ok(plan?)
-    })?;
-    let built = match built {
+    let built = match building::build_instead(&invocation, |_, target, _| compiles.add_below(target))? {
         Ok(built) => built,
         Err(exit) => return Ok(exit),
     };

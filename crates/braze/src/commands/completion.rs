@@ -54,6 +54,7 @@ const FISH: &str = r#"function __braze_complete
   $words[1] completion --after $words[2..] "$typed" 2>/dev/null
 end
 complete -c braze -a '(__braze_complete)'
+complete -c braze -f -n 'not __fish_seen_subcommand_from audit explain patchelf runtime'
 "#;
 
 pub fn run(arguments: &[OsString]) -> Outcome {

@@ -1,7 +1,6 @@
 //! `install`: builds targets and copies them under a prefix.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use braze_core::{Result, bail, error, name, paths, report};
 use braze_options::Invocation;
@@ -13,17 +12,12 @@ use crate::{building, stdout};
 pub fn run(invocation: &Invocation) -> Outcome {
     let (prefix, libdir) = folders(invocation).map_err(Failure::usage)?;
     let (mut products, mut version) = (Vec::new(), None);
-    let built = building::build(invocation, |_| {
-        let plan = building::analyse(invocation, Arc::default(), |analyzer| {
-            version = analyzer.loader.repos.module(name!("")).map(|(_, version)| version.to_string());
-            analyzer.plan_with(&mut |requested, target, is_explicit| {
-                let product = Product::of(target, is_explicit);
-                requested.to_build = product.as_ref().map(Product::needs).unwrap_or_default();
-                requested.to_show.clear();
-                products.extend(product);
-            })
-        });
-        Ok(plan?)
+    let built = building::build_instead(invocation, |analyzer, target, is_explicit| {
+        version = analyzer.loader.repos.module(name!("")).map(|(_, version)| version.to_string());
+        let product = Product::of(target, is_explicit);
+        let needs = product.as_ref().map(Product::needs).unwrap_or_default();
+        products.extend(product);
+        needs
     })?;
     let built = match built {
         Ok(built) if built.exit == Exit::Success => built,

@@ -8,9 +8,9 @@ mod relocate;
 use std::collections::BTreeMap;
 
 use braze_analysis::Target;
-use braze_core::{Artifact, Depset, Label, Result, paths, shell};
+use braze_core::{Artifact, Depset, Label, Order, Result, paths, shell};
 use braze_exec::Layout;
-use braze_graph::{ActionKind, RunfilesTree};
+use braze_graph::{ActionKind, LinkTarget, RunfilesTree};
 
 use self::library::Library;
 use self::manifest::Content;
@@ -65,7 +65,7 @@ impl Product {
             Kind::Library(library) => library.needs(),
             Kind::Files(files) => files.iter().copied().collect(),
         };
-        Depset::new(braze_core::Order::Default, self.shared_libraries.clone(), vec![own])
+        Depset::new(Order::Default, self.shared_libraries.clone(), vec![own])
     }
 
     /// `all` are the products that are installed together.
@@ -101,9 +101,13 @@ fn data_of(target: Target, executable: Artifact) -> BTreeMap<String, Option<Arti
         .actions()
         .iter()
         .filter_map(|action| if let ActionKind::Runfiles(tree) = &action.kind { Some(&**tree) } else { None });
-    let has_data = |tree: &&RunfilesTree| {
-        tree.runfiles.artifacts().to_vec().into_iter().any(|file| file != executable && !is_solib(file))
-    };
+    // The program of an `sh_binary` is a link to its script, which is among the runfiles too.
+    let original = target.actions().iter().find_map(|action| match action.kind {
+        ActionKind::Symlink(LinkTarget::Artifact { target, .. }) if action.outputs == [executable] => Some(target),
+        _ => None,
+    });
+    let is_data = |file: Artifact| file != executable && Some(file) != original && !is_solib(file);
+    let has_data = |tree: &&RunfilesTree| tree.runfiles.artifacts().to_vec().into_iter().any(is_data);
     let mut entries: BTreeMap<_, _> = trees.filter(has_data).flat_map(RunfilesTree::entries).collect();
     entries.retain(|_, file| !file.is_some_and(is_solib));
     entries

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use braze_options::Flag;
+
 /// Data moves one way: a crate uses only those before it.
 const CRATE_ORDER: &[&str] = &[
     "braze-core",
@@ -33,4 +35,21 @@ fn a_crate_uses_only_earlier_crates() {
             assert!(rank(used) < rank(&user), "{user} may not use {used}");
         }
     }
+}
+
+#[test]
+fn every_flag_that_help_describes_is_read() {
+    let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let entries = ["bundled", "crates"].into_iter().flat_map(|folder| walkdir::WalkDir::new(top.join(folder)));
+    let is_code = |path: &str| match path.rsplit('.').next() {
+        Some("rs") => path.contains("/src/") && !path.contains("/src/table/"),
+        extension => extension == Some("bzl"),
+    };
+    let files = entries.map(Result::unwrap).filter(|entry| is_code(&entry.path().to_string_lossy()));
+    let code: String = files.map(|file| fs::read_to_string(file.path()).unwrap()).collect();
+    // Tools get the value of `--host_NAME` as that of `--NAME`.
+    let is_read =
+        |name: &str| [name, name.trim_start_matches("host_")].iter().any(|name| code.contains(&format!("\"{name}\"")));
+    let described = Flag::all().iter().filter(|flag| flag.help().is_some()).map(|flag| flag.name);
+    assert_eq!(described.filter(|name| !is_read(name)).collect::<Vec<_>>(), [""; 0]);
 }

@@ -17,14 +17,45 @@ fn scripts_can_parse_the_version() {
 #[test]
 fn help_needs_no_workspace() {
     let workspace = Workspace::new("");
-    assert_snapshot!(workspace.run(workspace.command("version --help").current_dir("/")), @"");
+    assert_snapshot!(workspace.run(workspace.command("version --help").current_dir("/")), @r#"
+    exit 0
+    -- stdout --
+    Usage: braze version [FLAGS]
+
+    Prints braze's version, and that of the Bazel it behaves as.
+
+    Flags of version:
+      --[no]gnu_format (default: false)
+          Prints one line: the name and the version
+    "#);
 }
 
 #[test]
 fn slips_get_suggestions() {
     let workspace = Workspace::new("-- .bazelrc --\ncommon:quiet --noshow_progress");
     let lines = ["verison", "version --gnu_fromat", "version --config=quite", "version --batch", "--color=no version"];
-    assert_snapshot!(lines.map(|line| workspace.braze(line).to_string()).concat(), @"");
+    assert_snapshot!(lines.map(|line| workspace.braze(line).to_string()).concat(), @r#"
+    exit 2
+    -- stderr --
+    ERROR: Command 'verison' not found
+    hint: did you mean 'version'?
+    exit 2
+    -- stderr --
+    ERROR: Unrecognized option: --gnu_fromat
+    hint: did you mean '--gnu_format'?
+    exit 2
+    -- stderr --
+    ERROR: Config value 'quite' is not defined in any .rc file
+    hint: did you mean 'quiet'?
+    exit 2
+    -- stderr --
+    ERROR: Unrecognized option: --batch
+    hint: it is a startup option: put it before the command
+    exit 2
+    -- stderr --
+    ERROR: Unrecognized option: --color=no
+    hint: it is not a startup option: put it after the command
+    "#);
 }
 
 #[test]
@@ -35,16 +66,57 @@ fn a_fault_in_an_rc_file_has_its_place() {
         workspace.write("a.rc", line);
         workspace.braze("shutdown").to_string()
     });
-    assert_snapshot!(runs.concat(), @"");
+    assert_snapshot!(runs.concat(), @r#"
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/a.rc:1: Unrecognized option: --colour=no
+    hint: did you mean '--color'?
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/a.rc:1: rc files import each other: [WORKSPACE]/.bazelrc -> [WORKSPACE]/a.rc -> [WORKSPACE]/.bazelrc
+    hint: remove one import
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/a.rc:1: the imported file b.rc does not exist
+    hint: create it (a project's configure script often does), or write try-import
+    exit 0
+    -- stderr --
+    WARNING: [WORKSPACE]/a.rc:1: 'comon' is no command, so this line is ignored
+    hint: did you mean 'common'?
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/a.rc:1: Expected value after --color
+    "#);
 }
 
 #[test]
-fn bash_completes_commands_flags_and_values() {
-    let workspace = Workspace::new("");
+fn bash_completes_commands_flags_configs_and_targets() {
+    let workspace = Workspace::new(
+        r#"
+        -- .bazelrc --
+        build:asan --copt=-fsanitize=address
+        -- lib/BUILD --
+        cc_library(name = "text")
+        # cc_library(name = "table")
+        -- lib/inner/file --
+        "#,
+    );
     workspace.write("complete.bash", workspace.braze("completion bash").ok().stdout);
     let script = r#"source complete.bash
-        for COMP_LINE in "braze ver" "braze --output_b" "braze build --verbose_f" "braze test --test_output=s"; do
+        for COMP_LINE in "braze ver" "braze --output_b" "braze build --verbose_f" "braze test --test_output=s" \
+            "braze run --config=" "braze build //l" "braze build lib:t" "braze info output_b"; do
             COMP_POINT=${#COMP_LINE}; _braze "$0"; echo "${COMPREPLY[*]}"
         done"#;
-    assert_snapshot!(workspace.run(workspace.program("bash").args(["-c", script, BRAZE])), @"");
+    assert_snapshot!(workspace.run(workspace.program("bash").args(["-c", script, BRAZE])), @r#"
+    exit 0
+    -- stdout --
+    version
+    --output_base=
+    --verbose_failures
+    streamed summary
+    asan
+    //lib/ //lib:
+    text
+    output_base
+    "#);
 }

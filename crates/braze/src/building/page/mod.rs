@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::time::{Duration, Instant};
 
 use braze_core::{Error, Name, report, shell};
-use braze_exec::{Span, Summary};
+use braze_exec::{Span, Summary, TestRunResult, Verdict};
 use braze_explain::Finding;
 use braze_options::Invocation;
 
@@ -44,7 +44,7 @@ impl Build<'_> {
             Exit::Success => ("Succeeded".to_owned(), "good"),
             exit => (format!("Failed with exit code {}", exit as i32), "bad"),
         };
-        let words = std::env::args_os().skip(1).map(|word| shell::quote(&word.to_string_lossy()).into_owned());
+        let words = std::env::args_os().skip(1).map(|word| as_typed(&word.to_string_lossy()));
         let command = format!("braze {}", words.collect::<Vec<_>>().join(" "));
         let path = self.summary.critical_path.iter();
         let body = sequence([
@@ -52,6 +52,7 @@ impl Build<'_> {
             element("pre", &[], text(command)),
             self.figures(elapsed),
             section("Failures", self.findings().iter().map(finding).collect()),
+            section("Tests that did not pass at once", self.troubled_tests()),
             section("Timeline", charts::timeline(self.summary, self.start, elapsed)),
             section("Memory", charts::memory(spans, self.start, elapsed)),
             section("Critical path", span_table(path)),
@@ -73,10 +74,24 @@ impl Build<'_> {
             (seconds(summary.critical_path.iter().map(|span| span.wall).sum()), "on the critical path"),
             (summary.spans.len().to_string(), "commands"),
             (cached.to_string(), "actions up to date or cached"),
-            (mebibytes(largest), "in the largest command"),
         ];
+        let figures = figures.into_iter().chain((largest > 0).then(|| (mebibytes(largest), "in the largest command")));
         let figure = |(value, meaning)| element("li", &[], sequence([element("b", &[], text(value)), text(meaning)]));
-        element("ul", &[("class", "figures")], figures.into_iter().map(figure).collect())
+        element("ul", &[("class", "figures")], figures.map(figure).collect())
+    }
+
+    fn troubled_tests(&self) -> Html {
+        let row = |run: &TestRunResult| {
+            let verdict = match run.verdict {
+                Verdict::Passed => return None,
+                Verdict::Flaky => "flaky",
+                Verdict::TimedOut => "timed out",
+                Verdict::Failed => "failed",
+            };
+            let (time, log) = run.attempts.first()?;
+            Some([run.title.clone(), verdict.to_owned(), log.display().to_string(), seconds(*time)])
+        };
+        table(["Test", "Verdict", "Log", "Time"], 3, self.summary.tests.iter().filter_map(row))
     }
 
     fn sources(&self) -> Html {
@@ -95,13 +110,21 @@ impl Build<'_> {
     }
 }
 
+/// Quotes a flag's value rather than the whole flag.
+fn as_typed(word: &str) -> String {
+    word.split('=')
+        .map(|part| if part.is_empty() { part.into() } else { shell::quote(part) })
+        .collect::<Vec<_>>()
+        .join("=")
+}
+
 fn section(heading: &str, contents: Html) -> Html {
     if contents.is_empty() { contents } else { sequence([element("h2", &[], text(heading)), contents]) }
 }
 
 fn finding(finding: &Finding) -> Html {
     let fix = |fix: &braze_explain::Fix| {
-        let flags: Vec<_> = fix.flags.iter().map(|flag| shell::quote(flag)).collect();
+        let flags: Vec<_> = fix.flags.iter().map(|flag| as_typed(flag)).collect();
         let flags = (!flags.is_empty()).then(|| element("pre", &[], text(flags.join(" "))));
         element("li", &[], [text(&fix.text)].into_iter().chain(flags).collect())
     };

@@ -1,0 +1,63 @@
+//! `compile-commands` and `--report`.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::harness::Workspace;
+
+#[test]
+fn compile_commands_work_as_written_even_after_another_build() {
+    let workspace = Workspace::new(
+        r#"
+        -- WORKSPACE --
+        local_repository(name = "dep", path = "../dep")
+        -- BUILD --
+        genrule(name = "generate", outs = ["generated.h"], cmd = "echo '#define N 1' > $@")
+        cc_binary(name = "app", srcs = ["main.c", "generated.h"], deps = ["@dep"], local_defines = ["S='\"a b\"'"])
+        filegroup(name = "other")
+        -- main.c --
+        #include "generated.h"
+        #include "dep.h"
+        _Static_assert(sizeof S == 3 + N, "");
+        -- ../dep/WORKSPACE --
+        -- ../dep/BUILD --
+        cc_library(name = "dep", srcs = ["dep.c"], hdrs = ["dep.h"], visibility = ["//visibility:public"])
+        -- ../dep/dep.h --
+        -- ../dep/dep.c --
+        "#,
+    );
+    workspace.braze("compile-commands").ok();
+    assert!(!workspace.path("bazel-bin/_objs").exists());
+    workspace.braze("build :other").ok();
+    let entries: Vec<Value> = serde_json::from_str(&workspace.read("compile_commands.json")).unwrap();
+    let files: Vec<_> = entries.iter().map(|entry| std::path::PathBuf::from(entry["file"].as_str().unwrap())).collect();
+    assert_eq!(files, [workspace.path("../dep/dep.c"), workspace.path("main.c")]);
+    let words: Vec<String> = serde_json::from_value(entries[1]["arguments"].clone()).unwrap();
+    assert!(!words.contains(&"-fno-canonical-system-headers".to_owned()));
+    let mut check = Command::new(&words[0]);
+    check.args(&words[1..]).args(["-fsyntax-only", "-MF", "/dev/null"]);
+    workspace.run(check.current_dir(entries[1]["directory"].as_str().unwrap())).ok();
+}
+
+#[test]
+fn a_report_explains_a_failure_and_keeps_the_builds_text_as_text() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        genrule(name = "first", outs = ["a"], cmd = "touch $@", message = "<img src=x>")
+        genrule(name = "second", srcs = ["a"], outs = ["b"], cmd = "echo 'x.c:1:1: error: </pre><script>' && false")
+        "#,
+    );
+    assert_eq!(workspace.braze("build :second --report=page.html").code, 1);
+    let page = workspace.read("page.html");
+    for part in ["Failed with exit code 1", "compile-error", "&lt;/pre&gt;&lt;script&gt;", "&lt;img src=x&gt;", "<svg"]
+    {
+        assert!(page.contains(part), "no {part} in {page}");
+    }
+    assert!(!page.contains("<script") && !page.contains("<img"));
+    workspace.braze("build :first --report=page.html").ok();
+    assert!(workspace.read("page.html").contains("<b>1</b>actions up to date"));
+    assert_eq!(workspace.braze("build :frist --report=page.html").code, 1);
+    assert!(workspace.read("page.html").contains("no-such-target"));
+}
