@@ -17,7 +17,8 @@ def _importable_sources(ctx):
     if prefix.startswith("/"):
         fail("should be a relative path", attr = "import_prefix")
     strip = strip.strip("/") if strip.startswith("/") else join_paths(ctx.label.package, strip.rstrip("/"))
-    if not strip and not prefix:
+    links_generated = native.bazel_version.startswith("6.") and not all([src.is_source for src in ctx.files.srcs])
+    if not strip and not prefix and not links_generated:
         return "", ctx.files.srcs
 
     folder = "_virtual_imports/" + ctx.label.name
