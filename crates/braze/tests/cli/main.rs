@@ -2,6 +2,8 @@
 
 mod checks;
 mod daily;
+mod cc;
+mod cc_toolchains;
 mod elf;
 mod execution;
 mod explain;

@@ -65,6 +65,18 @@ pub(super) fn merge_compilation_outputs(_: &mut Thread, mut args: Args) -> Resul
     Ok(CompilationOutputsValue(merged))
 }
 
+pub(super) fn create_debug_context(_: &mut Thread, mut args: Args) -> Result<DebugContextValue> {
+    let outputs: Option<Arc<CompilationOutputsValue>> = args.optional("compilation_outputs")?;
+    args.finish()?;
+    Ok(DebugContextValue(outputs.map(|outputs| CcInfo::debug_files_of(&outputs.0, &[])).unwrap_or_default()))
+}
+
+pub(super) fn merge_debug_context(_: &mut Thread, mut args: Args) -> Result<DebugContextValue> {
+    let contexts: Vec<Arc<DebugContextValue>> = args.or_default("debug_contexts")?;
+    args.finish()?;
+    Ok(DebugContextValue(ByPic::from_fn(|pic| Depset::union(contexts.iter().map(|context| context.0[pic].clone())))))
+}
+
 pub(super) fn create_linker_input(_: &mut Thread, mut args: Args) -> Result<LinkerInputValue> {
     let libraries: Vec<Arc<LibraryValue>> = elements(&mut args, "libraries")?;
     let linkstamps: Vec<Arc<LinkstampValue>> = elements(&mut args, "linkstamps")?;

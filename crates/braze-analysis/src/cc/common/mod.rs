@@ -19,9 +19,11 @@ use super::values::{CC_TOOLCHAIN_INFO, FeaturesValue, ToolchainValue};
 use crate::starlark::CtxValue;
 
 pub(super) fn define(members: &mut Globals) {
+    for suffix in ["", "_6_X_constructor_do_not_use", "_6_X_getter_do_not_use"] {
+        members.set(&format!("CcSharedLibraryHintInfo{suffix}"), CC_SHARED_LIBRARY_HINT_INFO.id());
+    }
     members
         .set("CcToolchainInfo", CC_TOOLCHAIN_INFO.id())
-        .set("CcSharedLibraryHintInfo_6_X_getter_do_not_use", CC_SHARED_LIBRARY_HINT_INFO.id())
         .set("do_not_use_tools_cpp_compiler_present", ())
         .function("action_is_enabled", command_lines::action_is_enabled)
         .function("compile", building::compile)
@@ -30,6 +32,7 @@ pub(super) fn define(members: &mut Globals) {
         .function("create_compilation_context", contexts::create_compilation_context)
         .function("create_compilation_outputs", contexts::create_compilation_outputs)
         .function("create_compile_variables", command_lines::create_compile_variables)
+        .function("create_debug_context", contexts::create_debug_context)
         .function("create_library_to_link", building::create_library_to_link)
         .function("create_link_variables", command_lines::create_link_variables)
         .function("create_linker_input", contexts::create_linker_input)
@@ -48,6 +51,7 @@ pub(super) fn define(members: &mut Globals) {
         .function("merge_cc_infos", contexts::merge_cc_infos)
         .function("merge_compilation_contexts", contexts::merge_compilation_contexts)
         .function("merge_compilation_outputs", contexts::merge_compilation_outputs)
+        .function("merge_debug_context", contexts::merge_debug_context)
         .function("merge_linking_contexts", contexts::merge_linking);
 }
 

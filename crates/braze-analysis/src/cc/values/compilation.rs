@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use braze_cc::{CcInfo, CompilationContext, CompilationOutputs, Shared};
-use braze_core::Result;
-use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value};
+use braze_cc::{ByPic, CcInfo, CompilationContext, CompilationOutputs, Shared};
+use braze_core::{Artifact, Depset, Result};
+use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value, methods};
 
 use super::{LinkingContextValue, equal_by_address, fields};
 
@@ -15,12 +15,19 @@ pub struct CcInfoValue(pub CcInfo);
 fn construct(_: &mut Thread, mut args: Args) -> Result<Value> {
     let compilation: Option<Arc<CompilationContextValue>> = args.named("compilation_context")?;
     let linking: Option<Arc<LinkingContextValue>> = args.named("linking_context")?;
+    let debug: Option<Arc<DebugContextValue>> = args.named("debug_context")?;
     args.finish()?;
     Ok(Value::object(CcInfoValue(CcInfo {
         compilation: compilation.map(|context| context.0.clone()).unwrap_or_default(),
         linking: linking.map(|context| context.0.clone()).unwrap_or_default(),
-        ..CcInfo::default()
+        debug_files: debug.map(|context| context.0.clone()).unwrap_or_default(),
     })))
+}
+
+impl CcInfoValue {
+    fn debug_context(&self, _: &mut Thread, args: Args) -> Result<DebugContextValue> {
+        args.finish().map(|()| DebugContextValue(self.0.debug_files.clone()))
+    }
 }
 
 impl Object for CcInfoValue {
@@ -32,6 +39,8 @@ impl Object for CcInfoValue {
         compilation_context => CompilationContextValue(this.0.compilation.clone()),
         linking_context => LinkingContextValue(this.0.linking.clone()),
     }
+
+    methods!(debug_context);
 
     fn provider_id(&self) -> Option<ProviderId> {
         Some(CC_INFO.id())
@@ -72,6 +81,13 @@ impl Object for CompilationContextValue {
 
 pub struct CompilationOutputsValue(pub CompilationOutputs);
 
+impl CompilationOutputsValue {
+    /// The files of `--save_temps`, which braze refuses.
+    fn temps(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
+        args.finish().map(|()| Depset::empty())
+    }
+}
+
 impl Object for CompilationOutputsValue {
     fn type_name(&self) -> &'static str {
         "CcCompilationOutputs"
@@ -80,5 +96,21 @@ impl Object for CompilationOutputsValue {
     fields! { this;
         objects => this.0.objects.plain.as_slice(),
         pic_objects => this.0.objects.pic.as_slice(),
+    }
+
+    methods!(temps);
+}
+
+/// The `.dwo` files below a target.
+pub struct DebugContextValue(pub ByPic<Depset<Artifact>>);
+
+impl Object for DebugContextValue {
+    fn type_name(&self) -> &'static str {
+        "CcDebugContext"
+    }
+
+    fields! { this;
+        files => this.0.plain.clone(),
+        pic_files => this.0.pic.clone(),
     }
 }
