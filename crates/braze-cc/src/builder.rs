@@ -26,8 +26,6 @@ pub trait Actions {
     /// The output at `path` under the output root.
     fn declare(&self, path: &str, kind: ArtifactKind) -> Artifact;
     fn register(&self, step: Step) -> Result<()>;
-    /// `stable-status.txt` and `volatile-status.txt`.
-    fn status_files(&self) -> [Artifact; 2];
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +75,7 @@ impl Builder<'_> {
         self.actions.register(Step { mnemonic, progress, inputs, outputs, kind: ActionKind::Spawn(Box::new(spawn)) })
     }
 
-    pub fn write(self, mnemonic: Name, output: Artifact, content: Content) -> Result<()> {
+    pub(crate) fn write(self, mnemonic: Name, output: Artifact, content: Content) -> Result<()> {
         let kind = ActionKind::Write { content, executable: false };
         let progress = braze_core::name!("Writing file %{output}");
         self.actions.register(Step { mnemonic, progress, inputs: Depset::empty(), outputs: vec![output], kind })

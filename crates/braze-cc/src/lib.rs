@@ -21,4 +21,4 @@ pub use context::{
 };
 pub use link::{LibraryRequest, LinkKind, LinkRequest, LinkVariables, solib_escape};
 pub use options::{DynamicMode, Options, PerFileOptions};
-pub use toolchain::{Category, Toolchain, ToolchainConfig, ToolchainFiles};
+pub use toolchain::{BuildInfo, Category, Toolchain, ToolchainConfig, ToolchainFiles};

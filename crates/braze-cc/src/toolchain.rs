@@ -69,9 +69,17 @@ pub struct ToolchainFiles {
     pub static_runtime: Option<Depset<Artifact>>,
     /// Links to the libraries, all in one folder.
     pub dynamic_runtime: Option<Depset<Artifact>>,
+    pub build_info: BuildInfo,
     pub module_map: Option<Artifact>,
     pub supports_param_files: bool,
     pub supports_header_parsing: bool,
+}
+
+/// The headers that give a linkstamp its facts about the build: the real ones, or constants.
+#[derive(Clone, Default)]
+pub struct BuildInfo {
+    pub stamped: Vec<Artifact>,
+    pub redacted: Vec<Artifact>,
 }
 
 /// The features that a target asks for and those that it refuses.

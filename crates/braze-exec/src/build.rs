@@ -206,7 +206,7 @@ impl Build<'_> {
         }
         let cause = match &action.kind {
             ActionKind::Fail(error) => return Err(error.clone()),
-            ActionKind::WorkspaceStatus => return status::write(self, &action.outputs).map(|()| Step::Done),
+            ActionKind::WorkspaceStatus => return status::perform(self, action).map(|()| Step::Done),
             _ => self.staleness(node, action, &key),
         };
         let Some(cause) = cause else {

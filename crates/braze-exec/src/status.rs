@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use braze_core::{Artifact, ArtifactKind, Digest, Result, error, label, report};
-use braze_graph::ActionKind;
+use braze_graph::{Action, ActionKind};
 
 use crate::build::Build;
 use crate::process::{Capture, Launch};
@@ -29,7 +29,28 @@ pub fn write_if_only_asked_for(build: &Build) -> Result<()> {
     )
 }
 
-pub fn write(build: &Build, outputs: &[Artifact]) -> Result<()> {
+pub fn perform(build: &Build, action: &Action) -> Result<()> {
+    let Some(&status) = action.inputs.any_element() else { return write(build, &action.outputs) };
+    let place = build.layout.location(status.path());
+    let text = std::fs::read_to_string(&place).map_err(|cause| braze_core::Error::io("read", &place, &cause))?;
+    let is_volatile = status.basename() == VOLATILE;
+    update(build, action.outputs[0], &as_header(&text, is_volatile), is_volatile)
+}
+
+/// The macros that linkstamps know.
+fn as_header(status: &str, is_volatile: bool) -> String {
+    let value = |key: &str| status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(' '));
+    let define = |key: &str, default: &str| {
+        format!("#define {key} \"{}\"\n", value(key).unwrap_or(default).replace('\\', "\\\\").replace('"', "\\\""))
+    };
+    if !is_volatile {
+        return ["BUILD_EMBED_LABEL", "BUILD_HOST", "BUILD_USER"].map(|key| define(key, "")).concat();
+    }
+    let time: u64 = value("BUILD_TIMESTAMP").and_then(|time| time.parse().ok()).unwrap_or_default();
+    format!("{}{}#define BUILD_TIMESTAMP {time}\n", define("BUILD_SCM_REVISION", "0"), define("BUILD_SCM_STATUS", ""))
+}
+
+fn write(build: &Build, outputs: &[Artifact]) -> Result<()> {
     let printed = build.options.workspace_status_command.as_ref().map(|command| run(build, command)).transpose()?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs());
     let now = std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|epoch| epoch.parse().ok()).unwrap_or(now);
@@ -50,13 +71,18 @@ pub fn write(build: &Build, outputs: &[Artifact]) -> Result<()> {
             .iter()
             .map(|(key, value)| format!("{key} {value}\n"))
             .collect();
-        if !build.files.output(output, false).is_ok_and(|content| content.digest == Digest::of(&text)) {
-            internal::write(build, output, text.as_bytes())?;
-        }
-        if is_volatile {
-            // By contract, a change to this file reruns nothing.
-            build.files.define(output.path(), ContentKind::Executable, Digest::default());
-        }
+        update(build, output, &text, is_volatile)?;
+    }
+    Ok(())
+}
+
+fn update(build: &Build, output: Artifact, text: &str, is_volatile: bool) -> Result<()> {
+    if !build.files.output(output, false).is_ok_and(|content| content.digest == Digest::of(text)) {
+        internal::write(build, output, text.as_bytes())?;
+    }
+    if is_volatile {
+        // By contract, a change to this file reruns nothing.
+        build.files.define(output.path(), ContentKind::Executable, Digest::default());
     }
     Ok(())
 }

@@ -50,7 +50,7 @@ pub enum ActionKind {
     Symlink(LinkTarget),
     /// Its outputs are the `NAME.runfiles` directory, `NAME.runfiles_manifest` and the `MANIFEST` in the directory.
     Runfiles(Box<RunfilesTree>),
-    /// Its outputs are `stable-status.txt` and `volatile-status.txt`.
+    /// Its outputs are `stable-status.txt` and `volatile-status.txt`; or, with one of those as its input, a C header.
     WorkspaceStatus,
     /// For a target that may be analysed but not built.
     Fail(Error),

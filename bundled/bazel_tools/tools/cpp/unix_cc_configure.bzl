@@ -47,6 +47,12 @@ _KEEP_PATHS = ["-fno-canonical-system-headers", "-no-canonical-prefixes"]
 _ALWAYS_LINKED = ["-Wl,-no-as-needed", "-Wl,-z,relro,-z,now"]
 _LINK_WISHES = _ALWAYS_LINKED + ["-Wl,--push-state", "-Wl,--gc-sections"]
 
+_CCACHE_SETUP = """\
+export CCACHE_DIR={}
+export CCACHE_TEMPDIR="$CCACHE_DIR/tmp"
+[ -w "$CCACHE_DIR" ] || export CCACHE_DISABLE=1
+"""
+
 def _major_version():
     return int(native.bazel_version.partition(".")[0])
 
@@ -91,10 +97,19 @@ def _resolve_clang(repository_ctx, compiler):
 def _quote(words):
     return " ".join(["'{}'".format(word.replace("'", "'\\''")) for word in words])
 
+def _ccache_setup(repository_ctx, program):
+    """ccache fails where it cannot write, as in a sandbox, so there it is told to step aside."""
+    real = repository_ctx.path(program).realpath
+    if real.basename != "ccache":
+        return ""
+    cache = repository_ctx.getenv("CCACHE_DIR") or repository_ctx.execute([real, "--get-config", "cache_dir"]).stdout.strip()
+    return _CCACHE_SETUP.format(_quote([cache]))
+
 def _as_one_program(repository_ctx, command, script):
-    if len(command) == 1:
+    setup = _ccache_setup(repository_ctx, command[0])
+    if len(command) == 1 and not setup:
         return command[0]
-    repository_ctx.file(script, "#!/bin/sh\nexec {} \"$@\"\n".format(_quote(command)))
+    repository_ctx.file(script, "#!/bin/sh\n{}exec {} \"$@\"\n".format(setup, _quote(command)))
     return script
 
 def _tool_paths(repository_ctx, overriden_tools):

@@ -65,8 +65,4 @@ impl Actions for RuleContext {
         }
         Ok(())
     }
-
-    fn status_files(&self) -> [Artifact; 2] {
-        self.analyzer.workspace_status().files()
-    }
 }

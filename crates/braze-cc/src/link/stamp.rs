@@ -1,31 +1,13 @@
 //! Linkstamps: sources that are compiled for each program, with facts about the build defined as macros.
 
 use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, name, paths};
-use braze_graph::{CommandLine, Content};
+use braze_graph::CommandLine;
 
 use super::LinkRequest;
 use super::items::Item;
 use crate::builder::inputs_of;
 use crate::files::{FileKind, without_extension};
-use crate::{Builder, CompilationContext, CompileVariables, Linkstamp, action_names};
-
-const REDACTED: &str = r#"#define BUILD_EMBED_LABEL "redacted"
-#define BUILD_HOST "redacted"
-#define BUILD_USER "redacted"
-#define BUILD_SCM_REVISION "0"
-#define BUILD_SCM_STATUS "redacted"
-#define BUILD_TIMESTAMP 0
-"#;
-
-/// Writes the same macros as `REDACTED` into `$3`, from the status files `$1` and `$2`.
-const FROM_STATUS: &str = r#"status() { sed -n "s/^$1 //p" "$stable" "$volatile" | tail -n 1; }
-stable=$1 volatile=$2
-for key in BUILD_EMBED_LABEL BUILD_HOST BUILD_USER BUILD_SCM_REVISION BUILD_SCM_STATUS; do
-  text=$(status $key | sed 's/["\\]/\\&/g')
-  [ $key = BUILD_SCM_REVISION ] && text=${text:-0}
-  printf '#define %s "%s"\n' $key "$text"
-done >"$3"
-printf '#define BUILD_TIMESTAMP %d\n' "$(status BUILD_TIMESTAMP)" >>"$3""#;
+use crate::{BuildInfo, Builder, CompilationContext, CompileVariables, Linkstamp, action_names};
 
 impl Builder<'_> {
     /// Returns the objects. Each is rebuilt whenever `linked` changes, so that its time is that of the link.
@@ -43,15 +25,15 @@ impl Builder<'_> {
             return Ok(Vec::new());
         }
         let folder = paths::join(paths::dirname(output.root_relative()), &format!("_objs/{}", output.basename()));
-        let facts = self.actions.declare(&format!("{folder}/build_info.h"), ArtifactKind::File);
-        self.write_build_facts(facts, request.stamp)?;
-        let common = linked.iter().flat_map(Item::files).copied().chain([facts]).collect();
+        let BuildInfo { stamped, redacted } = &self.toolchain.files.build_info;
+        let facts = if request.stamp { stamped } else { redacted };
+        let common = linked.iter().flat_map(Item::files).chain(facts).copied().collect();
         let pic = self.toolchain.options.force_pic || self.uses_pic_for(request.kind);
         let compile = |stamp: &Linkstamp| {
             let path = format!("{folder}/{}.o", without_extension(stamp.source.root_relative()));
             let object = self.actions.declare(&path, ArtifactKind::File);
             let mut variables = self.linkstamp_variables(stamp.source, object, output, pic).build(self.toolchain);
-            variables.set(name!("includes"), vec![facts.path()]);
+            variables.set(name!("includes"), facts.iter().map(|header| header.path()).collect::<Vec<_>>());
             let action = name!(action_names::LINKSTAMP_COMPILE);
             let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
             let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || variables)?;
@@ -80,22 +62,5 @@ impl Builder<'_> {
             },
             pic,
         }
-    }
-
-    fn write_build_facts(self, header: Artifact, stamp: bool) -> Result<()> {
-        if !stamp {
-            return self.write(name!("FileWrite"), header, Content::Bytes(REDACTED.into()));
-        }
-        let status = self.actions.status_files();
-        let paths = status.iter().chain([&header]).map(|file| file.path().as_str());
-        let line = CommandLine::from_words(["/bin/sh", "-c", FROM_STATUS, "sh"].into_iter().chain(paths));
-        let spawn = self.spawn(Name::default(), line, Default::default)?;
-        self.run(
-            name!("TranslateBuildInfo"),
-            name!("Writing file %{output}"),
-            status.into_iter().collect(),
-            vec![header],
-            spawn,
-        )
     }
 }

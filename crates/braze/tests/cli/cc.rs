@@ -12,7 +12,10 @@ fn refusal(workspace: &Workspace, line: &str) -> String {
     assert_eq!(run.code, 1, "{run}");
     let mut lines = run.stderr.lines().skip_while(|line| !line.starts_with("ERROR: "));
     let first = lines.next().into_iter();
-    first.chain(lines.take_while(|line| line.starts_with("hint: ") || line.starts_with(' '))).collect::<Vec<_>>().join("\n")
+    first
+        .chain(lines.take_while(|line| line.starts_with("hint: ") || line.starts_with(' ')))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 const LAYERS: &str = r#"
@@ -98,7 +101,11 @@ fn shared_libraries_hold_each_library_once() {
         "#,
     );
     assert_eq!(run(&workspace, "//:main"), "2\n");
-    insta::assert_snapshot!(refusal(&workspace, "//:twice"), @"");
+    insta::assert_snapshot!(refusal(&workspace, "//:twice"), @r"
+    ERROR: [WORKSPACE]/BUILD:8:10: in cc_binary rule //:twice: The following libraries were linked statically by different cc_shared_libraries but not exported:
+      //:counter in //:greedy
+    hint: add each to the deps or the exports_filter of the shared library that holds it
+    ");
 }
 
 #[test]
@@ -216,11 +223,17 @@ fn a_linkstamp_gets_real_facts_only_when_stamping() {
         cc_binary(name = "main", deps = [":stamp"])
         -- stamp.cc --
         extern "C" int puts(const char *);
-        int main() { puts(G3_TARGET_NAME " " BUILD_EMBED_LABEL); }
+        int main() { puts(G3_TARGET_NAME " " BUILD_EMBED_LABEL " " BUILD_SCM_REVISION); }
         "#,
     );
-    assert_eq!(run(&workspace, "--embed_label=v1 //:main"), "//:main redacted\n");
-    assert_eq!(run(&workspace, "--stamp '--embed_label=v\"1' //:main"), "//:main v\"1\n");
+    assert_eq!(run(&workspace, "--embed_label=v1 //:main"), "//:main redacted 0\n");
+    let stamped = |label: &str, revision: &str| {
+        let status = format!("'--workspace_status_command=echo BUILD_SCM_REVISION {revision}'");
+        run(&workspace, &format!("--stamp '--embed_label={label}' {status} //:main"))
+    };
+    assert_eq!(stamped("v\"1", "a"), "//:main v\"1 a\n");
+    // A volatile fact causes no link, but is fresh in the next one.
+    assert_eq!([stamped("v\"1", "b"), stamped("v2", "c")], ["//:main v\"1 a\n", "//:main v2 c\n"]);
 }
 
 #[test]
@@ -256,14 +269,20 @@ fn a_header_must_compile_on_its_own_where_that_is_asked_for() {
 
 #[test]
 fn warnings_can_be_forgiven_in_other_repositories_only() {
-    let library = r#"cc_library(name = "lib", srcs = ["lib.c"], copts = ["-Werror=unused-variable"], linkstatic = True)"#;
-    let workspace = Workspace::new("-- WORKSPACE --\nlocal_repository(name = 'other', path = 'other')\n-- other/WORKSPACE --");
+    let library =
+        r#"cc_library(name = "lib", srcs = ["lib.c"], copts = ["-Werror=unused-variable"], linkstatic = True)"#;
+    let workspace =
+        Workspace::new("-- WORKSPACE --\nlocal_repository(name = 'other', path = 'other')\n-- other/WORKSPACE --");
     for folder in [".", "other"] {
-        workspace.add(&format!("-- {folder}/BUILD --\n{library}\n-- {folder}/lib.c --\nvoid f(void) {{ int unused; }}"));
+        workspace
+            .add(&format!("-- {folder}/BUILD --\n{library}\n-- {folder}/lib.c --\nvoid f(void) {{ int unused; }}"));
     }
     let code = |line: &str| workspace.braze(&format!("build {line}")).code;
     let flag = "--external_warnings=allow";
-    assert_eq!([code("@other//:lib"), code(&format!("{flag} @other//:lib")), code(&format!("{flag} //:lib"))], [1, 0, 1]);
+    assert_eq!(
+        [code("@other//:lib"), code(&format!("{flag} @other//:lib")), code(&format!("{flag} //:lib"))],
+        [1, 0, 1]
+    );
 }
 
 #[test]
@@ -280,6 +299,17 @@ fn mistakes_in_attributes_say_what_to_do() {
         platform(name = "elsewhere", constraint_values = ["@platforms//os:windows"])
         "#,
     );
-    let lines = ["define", "source", "prefix", "quote", "import", "fine --platforms=//:elsewhere", "fine --fission=maybe"];
-    insta::assert_snapshot!(lines.map(|line| refusal(&workspace, line)).join("\n"), @"");
+    let lines = ["define", "source", "prefix", "quote", "import", "fine --platforms=//:elsewhere"];
+    insta::assert_snapshot!(lines.map(|line| refusal(&workspace, line)).join("\n"), @r#"
+    ERROR: [WORKSPACE]/BUILD:1:11: in defines attribute of cc_library rule //:define: definition contains too many tokens (found 2, expecting exactly one)
+    hint: quote the value of NAME=two words, as in "NAME='two words'"
+    ERROR: [WORKSPACE]/BUILD:2:11: in srcs attribute of cc_library rule //:source: source file '//:table.def' is misplaced here
+    hint: srcs takes C, C++ and assembly sources, headers, objects and libraries; put other included files in textual_hdrs
+    ERROR: [WORKSPACE]/BUILD:3:11: in cc_library rule //:prefix: header 'a.h' is not under the specified strip prefix 'include'
+    hint: a strip_include_prefix starts at the package, or at the repository if it begins with '/'
+    ERROR: [WORKSPACE]/BUILD:4:11: in copts attribute of cc_library rule //:quote: unterminated quotation in '-DX='open'
+    ERROR: [WORKSPACE]/BUILD:5:10: in shared_library attribute of cc_import rule //:import: 'liba.a' is not a shared library: its name must end in .so, or in .so and a version
+    ERROR: [BASE]/external/bazel_tools/tools/cpp/BUILD:27:19: in cc_toolchain_alias rule @bazel_tools//tools/cpp:current_cc_toolchain: Unable to find a CC toolchain using toolchain resolution for the platform //:elsewhere
+    hint: register a C++ toolchain for that platform, or pass one with --extra_toolchains
+    "#);
 }

@@ -40,11 +40,27 @@ fn the_compiler_may_be_behind_a_link_or_a_launcher() {
 }
 
 #[test]
+fn ccache_steps_aside_until_its_cache_is_writable() {
+    let workspace = Workspace::new(PROGRAM);
+    workspace.write("../cache/ccache.conf", "");
+    workspace.write("../site/README", "");
+    symlink("/usr/bin/ccache", workspace.path("../site/gcc")).unwrap();
+    let variables = [("CC", "TOP/site/gcc"), ("CCACHE_DIR", "TOP/cache")];
+    with(&workspace, &variables, "run //:main").ok();
+    let cache = workspace.path("../cache");
+    with(&workspace, &variables, &format!("run --copt=-O1 --sandbox_writable_path={} //:main", cache.display())).ok();
+    assert!(cache.read_dir().unwrap().count() > 1);
+}
+
+#[test]
 fn a_missing_compiler_matters_only_to_cpp() {
     let workspace = Workspace::new(PROGRAM);
     with(&workspace, &[("CC", "no-such-cc")], "build //:plain").ok();
     let run = with(&workspace, &[("CC", "no-such-cc")], "build //:main");
-    assert!(run.code == 1 && run.stderr.contains("'no-such-cc' is not in PATH. Install GCC or Clang, or set CC to one."), "{run}");
+    assert!(
+        run.code == 1 && run.stderr.contains("'no-such-cc' is not in PATH. Install GCC or Clang, or set CC to one."),
+        "{run}"
+    );
 }
 
 #[test]
@@ -97,7 +113,9 @@ fn the_sites_variables_reach_targets_and_tools() {
         "#,
     );
     symlink("real", workspace.path("../site/include")).unwrap();
-    workspace.run(workspace.program("gcc").args(["-shared", "-fPIC", "../site/site.c", "-o", "../site/libsite.so"])).ok();
+    workspace
+        .run(workspace.program("gcc").args(["-shared", "-fPIC", "../site/site.c", "-o", "../site/libsite.so"]))
+        .ok();
     let mut variables = [
         ("CFLAGS", r#"-DLANGUAGE='"c"'"#),
         ("CXX", "TOP/site/c++"),

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod binary;
+mod build_info;
 mod dynamic_deps;
 mod import;
 mod library;
@@ -24,7 +25,8 @@ use crate::providers::{Providers, TOOLCHAIN_INFO, field};
 use crate::{RuleContext, Target, native_rule};
 
 pub(crate) fn all() -> Vec<RuleClass> {
-    let single = vec![library::class(), import::class(), shared_library::class(), static_library::class()];
+    let single =
+        vec![build_info::class(), library::class(), import::class(), shared_library::class(), static_library::class()];
     [single, binary::classes(), toolchain::classes()].into_iter().flatten().collect()
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use braze_cc::{Step, Toolchain, ToolchainFiles, solib_escape};
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, name};
+use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
 use braze_starlark::{Struct, Value};
 
@@ -33,6 +33,7 @@ pub(super) fn classes() -> Vec<RuleClass> {
         files("static_runtime_lib"),
         files("module_map"),
         Attr::label("libc_top"),
+        Attr::label("_build_info").default(label!("bazel_tools", "tools/build_defs/build_info", "cc_build_info")),
         Attr::bool("exec_transition_for_inputs").default(true),
         Attr::bool("supports_header_parsing"),
         Attr::bool("supports_param_files").default(true),
@@ -80,6 +81,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         dwp: ctx.file_set("dwp_files"),
         static_runtime: is_given("static_runtime_lib").then(|| ctx.file_set("static_runtime_lib")),
         dynamic_runtime: is_given("dynamic_runtime_lib").then(|| link_dynamic_runtime(ctx)).transpose()?,
+        build_info: ctx.dep("_build_info").map(build_info::headers).unwrap_or_default(),
         module_map: ctx.file_set("module_map").only_element(),
         supports_param_files: ctx.attr("supports_param_files").as_bool(),
         supports_header_parsing: ctx.attr("supports_header_parsing").as_bool(),

@@ -4,7 +4,9 @@ mod compilation;
 mod linking;
 mod toolchain;
 
-pub use self::compilation::{CC_INFO, CcInfoValue, CompilationContextValue, CompilationOutputsValue, DebugContextValue};
+pub use self::compilation::{
+    CC_INFO, CcInfoValue, CompilationContextValue, CompilationOutputsValue, DebugContextValue,
+};
 pub use self::linking::{LibraryValue, LinkerInputValue, LinkingContextValue, LinkstampValue};
 pub use self::toolchain::{CC_TOOLCHAIN_INFO, FeaturesValue, ToolchainValue, VariablesValue};
 
