@@ -94,10 +94,17 @@ def _declare_generated_files(actions, proto_info, extension, name_mapper = None)
 
     return [declare(src) for src in proto_info.direct_sources]
 
+def _check_collocated(label, proto_info, proto_lang_toolchain_info):
+    """Fails if the library says who may generate code for it, and `label` is not among them."""
+    allowed = proto_info.allow_exports
+    if allowed and not allowed[PackageSpecificationInfo].contains(label):
+        fail("{} may not generate code for a proto_library whose allow_exports is {}".format(label, allowed.label))
+
 proto_common = struct(
     INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = False,
     INCOMPATIBLE_PASS_TOOLCHAIN_TYPE = True,
     ProtoLangToolchainInfo = ProtoLangToolchainInfo,
+    check_collocated = _check_collocated,
     compile = _compile,
     declare_generated_files = _declare_generated_files,
     experimental_filter_sources = _filter_sources,

@@ -14,9 +14,22 @@ def _import_root(file):
     return file.path[:-len(import_path(file))].rstrip("/") or "."
 
 # Protobuf's own rules construct the provider, and read its private fields, so both are an interface.
-def _init(*, srcs, deps, descriptor_set, proto_path = "", workspace_root = "", bin_dir = None, allow_exports = None):
+def _init(
+        *,
+        srcs,
+        deps,
+        descriptor_set,
+        option_deps = [],
+        proto_path = "",
+        workspace_root = "",
+        bin_dir = None,
+        allow_exports = None,
+        extension_declarations = []):
+    def with_imported(own, field, order = "default"):
+        return depset(own, transitive = [getattr(dep, field) for dep in deps + option_deps], order = order)
+
     source_root = join_paths(bin_dir if "_virtual_imports/" in proto_path else "", workspace_root, proto_path)
-    sources = depset(srcs, transitive = [dep.transitive_sources for dep in deps], order = "preorder")
+    sources = with_imported(srcs, "transitive_sources", "preorder")
 
     # A library without sources stands for its dependencies.
     importable = depset(srcs) if srcs else depset(transitive = [dep.check_deps_sources for dep in deps])
@@ -27,8 +40,9 @@ def _init(*, srcs, deps, descriptor_set, proto_path = "", workspace_root = "", b
         "direct_sources": srcs,
         "proto_source_root": source_root or ".",
         "transitive_descriptor_sets": depset([descriptor_set], transitive = [dep.transitive_descriptor_sets for dep in deps]),
+        "transitive_extension_declarations": with_imported(extension_declarations, "transitive_extension_declarations"),
         "transitive_imports": sources,
-        "transitive_proto_path": depset([_import_root(src) for src in srcs], transitive = [dep.transitive_proto_path for dep in deps]),
+        "transitive_proto_path": with_imported([_import_root(src) for src in srcs], "transitive_proto_path"),
         "transitive_sources": sources,
         "_direct_proto_sources": srcs,
         "_exported_sources": importable,

@@ -74,9 +74,23 @@ impl Loader {
         self.bzls.get(&label, || self.evaluate_bzl(label))
     }
 
+    /// From Bazel 8 on, protobuf declares the proto providers itself. Giving it ours lets its rules and ours mix.
+    fn built_in_provider_file(&self, label: Label) -> Option<Label> {
+        let file = match (label.package.as_str(), label.name.as_str()) {
+            ("bazel/private", "proto_info.bzl") => "proto/info.bzl",
+            ("bazel/common", "proto_lang_toolchain_info.bzl") => "proto/common.bzl",
+            _ => return None,
+        };
+        let project = self.repos.module(label.repo).map_or(label.repo, |(module, _)| module);
+        matches!(project.as_str(), "protobuf" | "com_google_protobuf").then(|| Label::new(BUILTINS_REPO, "", file))
+    }
+
     fn evaluate_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
         if let Some(module) = self.repos.stubbed_bzl(self, label)? {
             return Ok(Box::leak(Box::new(Bzl { module, loads: Vec::new(), visibility: None })));
+        }
+        if let Some(built_in) = self.built_in_provider_file(label) {
+            return self.loaded_bzl(built_in);
         }
         // A repository's failure is passed on as it is, so that it is reported once.
         self.repo_files(label.repo)?;

@@ -37,7 +37,7 @@ pub fn read(ctx_value: &CtxValue, result: &Value) -> Result<Providers> {
         return if default.is_some() { Err(error!("Provider DefaultInfo provided twice")) } else { Ok(providers) };
     }
     if providers.has(RUN_ENVIRONMENT_INFO.id()) && !ctx.rule().class.is_executable {
-        bail!("Returning RunEnvironmentInfo from a non-executable, non-test target has no effect");
+        ctx.warn("Returning RunEnvironmentInfo from a non-executable, non-test target has no effect");
     }
     let mut implied_executable = ctx_value.default_executable.get().copied();
     implied_executable.into_iter().for_each(|file| ctx.expect_action_for(file));

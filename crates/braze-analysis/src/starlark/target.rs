@@ -4,8 +4,8 @@ use braze_core::{Name, Result, error, name};
 use braze_starlark::{Object, Printer, ProviderId, Thread, Value};
 
 use super::introspection;
-use crate::Target;
 use crate::providers::{DEFAULT_INFO, DefaultInfoValue, HIDDEN_TOP_LEVEL, OUTPUT_GROUP_INFO};
+use crate::{Role, Target};
 
 #[derive(Clone, Copy)]
 pub struct TargetValue(pub Target);
@@ -53,7 +53,11 @@ impl Object for TargetValue {
             "files_to_run" => Some(providers.default.files_to_run().into()),
             "default_runfiles" | "data_runfiles" => return DefaultInfoValue::from(&providers.default).get_attr(name),
             "output_groups" => self.provider(OUTPUT_GROUP_INFO.id()),
-            "actions" => Some(introspection::action_list(self.0.actual().actions())),
+            "actions" => {
+                let aspects = if let Role::WithAspects { aspects, .. } = self.0.role { aspects } else { &[] };
+                let makers = aspects.iter().copied().chain([self.0.actual()]);
+                Some(introspection::action_list(&makers.flat_map(|maker| maker.actions()).cloned().collect::<Vec<_>>()))
+            }
             _ => providers.legacy.iter().find(|(field, _)| *field == name).map(|(_, value)| value.clone()),
         })
     }
@@ -89,7 +93,6 @@ impl Object for TargetValue {
     }
 
     fn write_repr(&self, out: &mut Printer) {
-        use crate::Role;
         let [label, requested] = [self.0.label, self.0.requested_label()].map(|label| out.short_label(label));
         match self.0.role {
             Role::Alias { .. } => out.format(format_args!("<alias target {requested} of {label}>")),
