@@ -10,6 +10,7 @@ use crate::{Checksum, Rewriter, archive, cache, http, url};
 
 /// Part of every message about a download that is lacking offline.
 pub const NOT_TRIED: &str = "not tried because of --offline";
+const MISMATCH: &str = "checksum mismatch";
 
 /// Looks up a variable of the environment.
 pub type Variables = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
@@ -72,6 +73,10 @@ pub struct Downloader {
 impl Downloader {
     pub fn new(options: Options) -> Self {
         Self { options }
+    }
+
+    pub fn distdirs(&self) -> &[PathBuf] {
+        &self.options.distdirs
     }
 
     /// Puts the file at `destination`, whole and checked or not at all, and returns its checksum.
@@ -203,6 +208,9 @@ impl Downloader {
             return Failure::new(FailureKind::Other, format!("cannot download {}: {why}", request.urls.join(" or ")));
         };
         let hint = match &request.checksum {
+            Some(_) if reasons.contains(MISMATCH) => {
+                "if the file has changed for a good reason, update its checksum".to_owned()
+            }
             Some(checksum) => {
                 format!("put the file with the checksum {checksum} in a folder, and pass --distdir=FOLDER")
             }
@@ -227,5 +235,5 @@ fn verify(request: &Request, file: &Path) -> Result<Checksum, Failure> {
 }
 
 fn mismatch(found: &Checksum, wanted: &Checksum) -> String {
-    format!("checksum mismatch: it was {found} but wanted {wanted}")
+    format!("{MISMATCH}: it was {found} but wanted {wanted}")
 }

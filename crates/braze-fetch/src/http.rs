@@ -1,9 +1,9 @@
 //! One GET, with redirects, proxies, logins and retries.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use base64::Engine as _;
@@ -18,8 +18,7 @@ const MAX_REDIRECTS: usize = 20;
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
-const BODY_TIMEOUT: Duration = Duration::from_secs(4 * 3600);
+const STALL_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The value of an `Authorization` header for a login and password.
 pub fn basic_authorization(login: &str, password: &str) -> String {
@@ -72,7 +71,7 @@ impl Get<'_> {
             let response = self.send(&url, first_url)?;
             let status = response.status();
             match (status.as_u16(), response.headers().get("location").and_then(|value| value.to_str().ok())) {
-                (200, _) => return save(response.into_body(), file),
+                (200, _) => return save(response.into_body(), file, self.scaled(STALL_TIMEOUT)),
                 (301..=303 | 307 | 308, Some(location)) => url = url::follow(&url, location),
                 (code, _) => {
                     let kind = if matches!(code, 404 | 410) { FailureKind::NotFound } else { FailureKind::Other };
@@ -85,14 +84,12 @@ impl Get<'_> {
     }
 
     fn send(&self, url: &str, first_url: &str) -> Result<Response<Body>, Setback> {
-        let scaled = |timeout: Duration| Some(timeout.mul_f64(self.options.timeout_scaling));
         let mut request = agent()
             .get(url.replace(' ', "%20"))
             .config()
             .proxy(self.proxy(url)?)
-            .timeout_connect(scaled(CONNECT_TIMEOUT))
-            .timeout_recv_response(scaled(ANSWER_TIMEOUT))
-            .timeout_recv_body(scaled(BODY_TIMEOUT))
+            .timeout_connect(Some(self.scaled(CONNECT_TIMEOUT)))
+            .timeout_recv_response(Some(self.scaled(STALL_TIMEOUT)))
             .build();
         // Secrets stay with the server that they were given for.
         let origin = |url| url::split(url).map(|(scheme, authority, _)| (scheme, authority));
@@ -119,6 +116,10 @@ impl Get<'_> {
                 cause => Setback::new(matches!(cause, ureq::Error::Timeout(_)), cause),
             }
         })
+    }
+
+    fn scaled(&self, timeout: Duration) -> Duration {
+        timeout.mul_f64(self.options.timeout_scaling)
     }
 
     fn proxy(&self, url: &str) -> Result<Option<Proxy>, Setback> {
@@ -153,10 +154,22 @@ fn agent() -> &'static Agent {
     })
 }
 
-fn save(body: Body, path: &Path) -> Result<(), Setback> {
+/// The client has no limit on a single read, so another thread reads, and is abandoned if it stalls.
+fn save(body: Body, path: &Path, patience: Duration) -> Result<(), Setback> {
     let unwritable = |cause| Setback::new(false, format_args!("cannot write {}: {cause}", path.display()));
-    let mut file = io::BufWriter::with_capacity(1 << 17, File::create(path).map_err(unwritable)?);
-    let broken = |cause| Setback::new(true, format_args!("the download broke off: {cause}"));
-    io::copy(&mut body.into_reader(), &mut file).map_err(broken)?;
-    io::Write::flush(&mut file).map_err(unwritable)
+    let mut file = File::create(path).map_err(unwritable)?;
+    let (sender, pieces) = mpsc::sync_channel(8);
+    let read_all = move || {
+        let (mut reader, mut buffer) = (body.into_reader(), vec![0; 1 << 17]);
+        while sender.send(reader.read(&mut buffer).map(|count| buffer[..count].to_vec())).is_ok() {}
+    };
+    std::thread::Builder::new().spawn(read_all).map_err(|cause| Setback::new(false, cause))?;
+    loop {
+        match pieces.recv_timeout(patience) {
+            Ok(Ok(piece)) if piece.is_empty() => return Ok(()),
+            Ok(Ok(piece)) => file.write_all(&piece).map_err(unwritable)?,
+            Ok(Err(cause)) => return Err(Setback::new(true, format_args!("the download broke off: {cause}"))),
+            Err(_) => return Err(Setback::new(true, format_args!("the server sent nothing for {patience:?}"))),
+        }
+    }
 }

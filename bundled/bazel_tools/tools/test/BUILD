@@ -6,6 +6,6 @@
 
 alias(
     name = "lcov_merger",
-    actual = "//tools/launcher:unavailable.sh",
+    actual = "//tools/launcher",
     visibility = ["//visibility:public"],
 )

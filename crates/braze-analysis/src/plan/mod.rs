@@ -47,7 +47,12 @@ impl Analyzer {
         let mut targets = Vec::new();
         let mut postponed = None;
         for wanted in &selected {
-            let analysed = self.configured(wanted.label, config).and_then(|target| self.with_aspects(target, &aspects));
+            let configured = self
+                .loader
+                .repos
+                .refuse_stub(name!(""), wanted.label)
+                .and_then(|()| self.configured(wanted.label, config));
+            let analysed = configured.and_then(|target| self.with_aspects(target, &aspects));
             match analysed.and_then(|target| Ok((target, self.request(target, wanted, run_under)?))) {
                 Ok((target, mut requested)) => {
                     if requested.request == Request::Build {

@@ -27,8 +27,13 @@ pub(super) fn folder_for(repo: &str) -> Option<&'static str> {
     if repo == "_builtins" { Some("builtins") } else { named_alike.find(|folder| *folder == repo) }
 }
 
+/// The folder that serves for a declared repository that is not at hand.
 pub(super) fn stand_by_for(name: &str) -> Option<&'static str> {
-    STAND_BYS.into_iter().find(|folder| *folder == name).or(BAZEL_LIB.contains(&name).then_some("bazel_lib"))
+    STAND_BYS
+        .into_iter()
+        .chain(["rules_shell"])
+        .find(|folder| *folder == name)
+        .or(BAZEL_LIB.contains(&name).then_some("bazel_lib"))
 }
 
 /// The file of `@braze` that takes the place of one of bazel-lib's, whose rule would download a program.

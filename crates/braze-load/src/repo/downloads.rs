@@ -71,9 +71,13 @@ impl Downloads {
         self.0.lock().extend_from_slice(downloads);
     }
 
-    /// Forgets what `owner` missed, now that something stands in for it. Says whether there was anything.
-    pub(super) fn forgive(&self, owner: Name) -> bool {
-        self.0.lock().extract_if(.., |download| download.owner == owner && download.is_missing()).count() > 0
+    pub(super) fn is_missing_for(&self, owner: Name) -> bool {
+        self.0.lock().iter().any(|download| download.owner == owner && download.is_missing())
+    }
+
+    /// Something stands in for what `owner` missed.
+    pub(super) fn forget_missing(&self, owner: Name) {
+        self.0.lock().retain(|download| download.owner != owner || !download.is_missing());
     }
 
     /// Collects `results`. After a failure for want of a download it goes on, so that one run names all that are missing.

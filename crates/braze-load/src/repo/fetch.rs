@@ -40,13 +40,12 @@ impl Repositories {
     pub(super) fn fetch(&self, loader: &'static Loader, repo: Name) -> Result<Arc<Fetched>> {
         self.fetched.get(&repo, || {
             let fetched = self.source(loader, repo).and_then(|source| self.make(loader, repo, &source));
-            match (fetched, self.stand_by(repo)) {
-                (Err(_), Some(folder)) if self.downloads.forgive(repo) => {
-                    self.make(loader, repo, &Source::stand_by(folder))
-                }
-                (fetched, _) => fetched,
-            }
-            .map(Arc::new)
+            let is_lacking = fetched.is_err() && self.downloads.is_missing_for(repo);
+            let Some(fallback) = is_lacking.then(|| self.fallback(loader, repo)).flatten() else {
+                return fetched.map(Arc::new);
+            };
+            self.downloads.forget_missing(repo);
+            self.make(loader, repo, &fallback).map(Arc::new)
         })
     }
 

@@ -167,12 +167,6 @@ impl Work {
         self.take_given_source()?.map_or(Ok(false), |given| disk::copy_sources(&given, &output).map(|()| true))
     }
 
-    /// Outside the repository, so that nothing is left in it, and on the same disk.
-    pub(super) fn scratch_folder(&self) -> Result<tempfile::TempDir> {
-        let beside = self.folder.parent().unwrap_or(&self.folder);
-        tempfile::tempdir_in(beside).map_err(|cause| Error::io("write to", beside, &cause))
-    }
-
     fn take_given_source(&self) -> Result<Option<PathBuf>> {
         let Some(given) = self.given_source.lock().take() else { return Ok(None) };
         self.depend_on(Input::Tree(given.clone()));

@@ -20,7 +20,7 @@ use parking_lot::Mutex;
 use self::path::RepoPath;
 use super::record::{Input, Record};
 use super::rule::{self, Spec};
-use super::{Availability, Download, bundled};
+use super::{Availability, Download, bundled, disk};
 use crate::Loader;
 
 /// One run of a repository rule or module extension.
@@ -59,7 +59,8 @@ impl Work {
     pub fn finish(&self, outcome: Result<()>, blame: impl FnOnce(Error) -> Error) -> Result<Record> {
         let pending = std::mem::take(&mut *self.pending.lock());
         let waited: Vec<_> = pending.iter().map(|pending| pending.outcome().map(drop)).collect();
-        let mut outcome = waited.into_iter().fold(outcome, Result::and);
+        let mut outcome =
+            waited.into_iter().fold(outcome, Result::and).and(disk::remove(&self.scratch_root()).map(drop));
         if let Some(unused) = self.given_source.lock().take().filter(|_| outcome.is_ok()) {
             outcome = Err(error!("it downloads nothing that --repo_source could replace").with_hint(format!(
                 "pass --override_repository={}={}",
@@ -77,6 +78,17 @@ impl Work {
         record.downloads =
             downloads.into_iter().filter(|download| download.availability == Availability::Present).collect();
         Ok(record)
+    }
+
+    /// Beside the repository, so that nothing is left in it. What an interrupted run leaves here goes with the next.
+    fn scratch_root(&self) -> PathBuf {
+        self.folder.with_file_name(format!("@{}.scratch", self.owner))
+    }
+
+    fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+        let root = self.scratch_root();
+        disk::create_folder(&root)?;
+        tempfile::tempdir_in(&root).map_err(|cause| Error::io("write to", &root, &cause))
     }
 
     pub fn depend_on(&self, input: Input) {

@@ -49,6 +49,7 @@ pub struct Discovery {
 /// Why a module could not be had.
 enum Lack {
     Offline(Vec<Download>),
+    Absent(Error),
     Failed(Error),
 }
 
@@ -145,8 +146,10 @@ impl Discovery {
                         self.found.insert(*key, module);
                         continue;
                     }
-                    Err(_) if !required => {}
-                    Err(Lack::Failed(error)) => failures.push(error.at(dep.location)),
+                    Err(Lack::Absent(_) | Lack::Offline(_)) if !required => {}
+                    Err(Lack::Absent(error) | Lack::Failed(error)) => {
+                        failures.push(if required { error.at(dep.location) } else { error })
+                    }
                     Err(Lack::Offline(missing)) => {
                         self.loader.repos.downloads.note(&missing);
                         failures.push(
@@ -159,7 +162,12 @@ impl Discovery {
             }
         }
         self.drop_incomplete(failed);
-        failures.into_iter().next().map_or(Ok(()), Err)
+        match failures.into_iter().next() {
+            Some(error) if required => return Err(error),
+            Some(error) => report::warning(error.context("older versions than Bazel's may be selected")),
+            None => {}
+        }
+        Ok(())
     }
 
     /// A version whose dependencies cannot be had must not be selected.
@@ -235,10 +243,12 @@ impl Discovery {
             absent.iter().try_for_each(|url| self.registries.remember_absence(url))?;
         } else if !unknown.is_empty() {
             return self.substitute(key)?.ok_or(Lack::Offline(unknown));
+        } else {
+            absent.iter().try_for_each(|url| self.registries.forget_absence(url))?;
         }
         let tried: String = absent.iter().map(|url| format!("\n  {url}: not found")).collect();
         let hint = format!("check its name and version, or pass --override_module={}=DIR", key.name);
-        Err(error!("module {key} not found in registries:{tried}").with_hint(hint).into())
+        Err(Lack::Absent(error!("module {key} not found in registries:{tried}").with_hint(hint)))
     }
 
     /// The names by which flags may call a module.

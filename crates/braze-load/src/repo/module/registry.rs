@@ -1,6 +1,7 @@
 //! Reading the files of module registries.
 
 use std::io;
+use std::path::PathBuf;
 
 use braze_core::{Digest, Error, Result, error, name};
 use braze_fetch::{Checksum, FailureKind, Request};
@@ -59,7 +60,7 @@ impl Registries {
         let download =
             |outcome: Result<&Checksum, FailureKind>| Download::new(name(&owner.to_string()), &request, outcome);
         let kept = repos.options.output_base.join("registries-v1").join(Digest::of(url).to_string());
-        let absent = kept.with_extension("absent");
+        let absent = self.absence_file(url);
         let is_right = |digest: Digest| request.checksum.as_ref().is_none_or(|locked| *locked == digest.into());
         if refreshes || !Digest::of_file(&kept).is_ok_and(is_right) {
             if absent.exists() && !refreshes && request.checksum.is_none() {
@@ -70,7 +71,8 @@ impl Registries {
                 // A module that is missing today may be published tomorrow, unless another registry has it.
                 Err(failure) if failure.kind == FailureKind::NotFound => return Ok(Answer::Absent),
                 Err(failure) if failure.kind == FailureKind::Offline => {
-                    return Ok(Answer::Unknown(download(Err(failure.kind))));
+                    let vendored = self.vendored_by_bazel(url).filter(|contents| is_right(Digest::of(contents)));
+                    return Ok(vendored.map_or_else(|| Answer::Unknown(download(Err(failure.kind))), Answer::Found));
                 }
                 Err(failure) => return Err(failure.error),
             }
@@ -84,10 +86,23 @@ impl Registries {
         Ok(Answer::Found(contents))
     }
 
+    fn vendored_by_bazel(&self, url: &str) -> Option<Vec<u8>> {
+        let (folder, (_, place)) = (self.loader.repos.options.vendor_dir.as_ref()?, url.split_once("://")?);
+        self.loader.observer.read(&folder.join("_registries").join(place)).ok()
+    }
+
+    fn absence_file(&self, url: &str) -> PathBuf {
+        self.loader.repos.options.output_base.join(format!("registries-v1/{}.absent", Digest::of(url)))
+    }
+
     /// Spares later runs the question, once the build is known to work without the file.
     pub fn remember_absence(&self, url: &str) -> Result<()> {
-        let file = self.loader.repos.options.output_base.join(format!("registries-v1/{}.absent", Digest::of(url)));
+        let file = self.absence_file(url);
         if braze_fetch::local_path(url).is_some() || file.exists() { Ok(()) } else { disk::write(&file, b"", false) }
+    }
+
+    pub fn forget_absence(&self, url: &str) -> Result<()> {
+        disk::remove(&self.absence_file(url)).map(drop)
     }
 
     /// A file that a registry need not have.

@@ -11,14 +11,15 @@ use serde_json::{Value, json};
 /// Deeper levels are cut off, as with `--depth`.
 const MAX_DEPTH: usize = 500;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// In the order in which they are drawn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Link {
     /// Back to a module above.
     Cycle,
-    /// The module's own dependencies are shown here.
-    Expanded,
-    /// They are shown elsewhere.
+    /// The module's own dependencies are shown elsewhere.
     Repeated,
+    /// They are shown here.
+    Expanded,
 }
 
 pub struct Tree<'a> {
@@ -112,7 +113,7 @@ impl<'a> Tree<'a> {
             _ => ["│   ", "├───", "└───"],
         };
         let mut children = self.children[&module.repo].clone();
-        children.sort_by_key(|(_, link)| *link != Link::Cycle);
+        children.sort_by_key(|(_, link)| *link);
         for (index, (edge, link)) in children.iter().enumerate() {
             let (branch, below) = if index + 1 == children.len() { (last, "    ") } else { (middle, through) };
             let child = self.module(edge);

@@ -119,6 +119,16 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
 }
 
 #[test]
+fn a_server_that_stalls_is_given_up() {
+    let (workspace, server, _) = served();
+    declare(&workspace, &[format!("{}/stall/lib.tar.gz", server.url)], "");
+    let errors = workspace.braze("fetch --nooffline --http_timeout_scaling=0.01 --repo=@lib").errors();
+    // On a busy machine the answer itself may come too late.
+    assert!(errors.contains("the server sent nothing for 300ms") || errors.contains("timeout"), "{errors}");
+    assert_eq!(workspace.shell("ls -A ../base/external | grep lib || true"), "");
+}
+
+#[test]
 fn logins_come_from_netrc() {
     let (workspace, server, _) = served();
     workspace.write("../home/.netrc", "machine 127.0.0.1 login me password word");

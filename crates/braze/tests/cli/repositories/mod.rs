@@ -6,6 +6,7 @@ mod extensions;
 mod modules;
 mod offline;
 mod server;
+mod tools;
 mod workspace_file;
 
 use braze_core::Digest;

@@ -1,3 +1,5 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use base64::Engine as _;
 use braze_core::Digest;
 use insta::assert_snapshot;
@@ -299,4 +301,38 @@ fn the_dependencies_of_bazels_tools_raise_versions() {
     <root> (demo@1.0)
     └───zlib@1.3.1.bcr.3
     ");
+}
+
+#[test]
+fn random_graphs_select_the_highest_version_that_anything_found_asks_for() {
+    let mut state = 0x2545_F491_4F6C_DD1D_u64;
+    let mut below = |limit: u64| {
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        (state >> 33) % limit
+    };
+    for _ in 0..6 {
+        let (registry, mut needs) = (Registry::new(), BTreeMap::new());
+        for (module, minor) in (0..8).flat_map(|module| (0..12).map(move |minor| (module, minor))) {
+            let wanted: BTreeMap<_, _> =
+                (0..2).map(|_| (below(8), below(12))).filter(|(other, _)| *other != module).collect();
+            let words: String = wanted.iter().map(|(other, minor)| format!("m{other}@1.{minor} ")).collect();
+            registry.index(&format!("m{module}@1.{minor}"), &deps(&words));
+            needs.insert((module, minor), wanted);
+        }
+        let closure = |raise: &dyn Fn((u64, u64)) -> (u64, u64)| {
+            let (mut seen, mut pending) = (BTreeSet::new(), vec![(0, 0)]);
+            while let Some(key) = pending.pop().map(raise) {
+                pending.extend(seen.insert(key).then(|| needs[&key].clone()).into_iter().flatten());
+            }
+            seen
+        };
+        let highest: BTreeMap<u64, u64> = closure(&|key| key).into_iter().collect();
+        let selected = closure(&|(module, _)| (module, highest[&module]));
+        let expected: BTreeSet<_> = selected.iter().map(|(module, minor)| format!("m{module}@1.{minor}")).collect();
+        let drawn = registry.graph(&deps("m0@1.0"), "--output=graph --check_direct_dependencies=off");
+        assert_eq!(
+            drawn.split('"').filter(|word| word.starts_with('m')).map(str::to_owned).collect::<BTreeSet<_>>(),
+            expected
+        );
+    }
 }

@@ -144,6 +144,33 @@ fn a_vendored_folder_is_enough_to_build() {
 }
 
 #[test]
+fn what_bazel_vendored_serves_offline() {
+    let Registry { workspace, server } = with_library();
+    let index = format!("../vendor/_registries/{}", server.url.trim_start_matches("http://"));
+    workspace.shell(&format!("mkdir -p {index}; cp -r ../www/modules {index}"));
+    workspace.add(&LIBRARY.replace("-- ", "-- ../vendor/lib~/"));
+    assert_eq!(workspace.out("--vendor_dir=../vendor"), "first\nsecond\n");
+}
+
+#[test]
+fn stand_bys_serve_until_the_real_repository_is_supplied() {
+    let (workspace, server) = two_archives();
+    let sha256 = workspace.publish(
+        "real",
+        "-- shell/BUILD --\n-- shell/sh_library.bzl --\nprint('real')\nsh_library = native.sh_library",
+    );
+    let archive = format!(
+        "http_archive(name = 'rules_shell', url = '{}/real.tar.gz', sha256 = '{sha256}', strip_prefix = 'real')",
+        server.url
+    );
+    workspace.write("WORKSPACE", format!("{LOAD_HTTP}\n{archive}"));
+    workspace.write("BUILD", "load('@rules_shell//shell:sh_library.bzl', 'sh_library')\nsh_library(name = 'lib')");
+    assert!(workspace.braze("build --distdir=../dist //:lib").ok().stderr.contains("@rules_shell is not at hand"));
+    workspace.shell("cp -r ../www ../dist");
+    assert_eq!(workspace.braze("build --distdir=../dist //:lib").ok().printed(), "real\n");
+}
+
+#[test]
 fn a_git_checkout_is_vendored_too() {
     let (workspace, server) = two_archives();
     workspace.publish("lib", LIBRARY);

@@ -49,7 +49,7 @@ fn tls_config(keys: &Path) -> Arc<rustls::ServerConfig> {
     Arc::new(builder.with_no_client_auth().with_single_cert(vec![certificate], key).unwrap())
 }
 
-/// `/moved/X` redirects to `/X`, `/cut/X` sends half of it, and `/busy/X` fails the first time.
+/// `/moved/X` redirects to `/X`, `/cut/X` sends half of it, `/stall/X` does so and waits, and `/busy/X` fails the first time.
 /// As a proxy, it lets a tunnel to any host end at itself.
 fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) {
     let head: Vec<String> =
@@ -63,7 +63,7 @@ fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) 
         return answer(stream, root, log);
     }
     let (mode, path) = match target[1..].split_once('/') {
-        Some((mode @ ("moved" | "cut" | "busy"), path)) => (mode, path),
+        Some((mode @ ("moved" | "cut" | "stall" | "busy"), path)) => (mode, path),
         _ => ("", &target[1..]),
     };
     let (status, body) = match (mode, std::fs::read(root.join(path))) {
@@ -73,6 +73,9 @@ fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) 
         (_, Err(_)) => ("404 Not Found".to_owned(), Vec::new()),
     };
     let head = format!("HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len());
-    let sent = if mode == "cut" { &body[..body.len() / 2] } else { &body };
+    let sent = if matches!(mode, "cut" | "stall") { &body[..body.len() / 2] } else { &body };
     _ = stream.write_all(&[head.as_bytes(), sent].concat()).and_then(|()| stream.flush());
+    if mode == "stall" {
+        std::mem::forget(stream);
+    }
 }

@@ -1,0 +1,5 @@
+sh_binary(
+    name = "zipper",
+    srcs = ["zipper.py"],
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,5 @@
+alias(
+    name = "runfiles",
+    actual = "@bazel_tools//tools/bash/runfiles",
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,3 @@
+"""The built-in rule."""
+
+sh_binary = native.sh_binary

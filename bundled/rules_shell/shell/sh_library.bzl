@@ -1,0 +1,3 @@
+"""The built-in rule."""
+
+sh_library = native.sh_library

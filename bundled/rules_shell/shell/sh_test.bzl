@@ -1,0 +1,3 @@
+"""The built-in rule."""
+
+sh_test = native.sh_test
