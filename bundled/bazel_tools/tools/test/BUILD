@@ -1,11 +1,9 @@
-# Test rules name these. braze runs tests itself and collects no coverage, so they are empty.
-[filegroup(
-    name = name,
-    visibility = ["//visibility:public"],
-) for name in ("collect_cc_coverage", "collect_coverage", "coverage_report_generator", "coverage_support", "runtime")]
+# Test rules name these. braze runs tests itself and collects no coverage, so none of them is ever used.
+package(default_visibility = ["//visibility:public"])
 
-alias(
-    name = "lcov_merger",
+[filegroup(name = name) for name in ("coverage_support", "runtime")]
+
+[alias(
+    name = name,
     actual = "//tools/launcher",
-    visibility = ["//visibility:public"],
-)
+) for name in ("collect_cc_coverage", "collect_coverage", "coverage_report_generator", "lcov_merger")]
