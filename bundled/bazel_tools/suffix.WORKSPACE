@@ -8,6 +8,7 @@ cc_configure()
 gpu_toolkits()
 
 register_toolchains(
+    "@bazel_tools//tools/launcher:maker_toolchain",
     "@bazel_tools//tools/python:autodetecting_toolchain",
     "@bazel_tools//tools/sh:system_toolchain",
 )

@@ -90,6 +90,7 @@ _apple_common = struct(
     Objc = ObjcInfo,
     XcodeProperties = XcodeProperties,
     XcodeVersionConfig = XcodeVersionConfig,
+    apple_toolchain = lambda: struct(**_refusing("apple_toolchain", ["developer_dir", "platform_developer_framework_dir", "sdk_dir"])),
     dotted_version = _dotted_version,
     multi_arch_split = "target",
     platform = struct(macos = "macos", **{
@@ -98,7 +99,7 @@ _apple_common = struct(
         for kind in ["_device", "_simulator"]
     }),
     platform_type = struct(**{system: system for system in ["catalyst", "ios", "macos", "tvos", "visionos", "watchos"]}),
-    **_refusing("apple_common", ["apple_host_system_env", "apple_toolchain", "link_multi_arch_binary", "new_objc_provider", "target_apple_env"])
+    **_refusing("apple_common", ["apple_host_system_env", "link_multi_arch_binary", "new_objc_provider", "target_apple_env"])
 )
 
 _android_common = struct(
