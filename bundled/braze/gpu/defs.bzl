@@ -21,7 +21,8 @@ def _objects_impl(ctx):
     flags.add_all(context.defines, format_each = "-D%s")
     flags.add_all(ctx.attr.local_defines, format_each = "-D%s")
     flags.add_all(depset(transitive = [context.quote_includes, context.includes]), format_each = "-I%s")
-    flags.add_all(depset(transitive = [context.system_includes, getattr(context, "external_includes", depset())]), before_each = "-isystem")
+    flags.add_all(context.system_includes, before_each = "-isystem")
+    flags.add_all(getattr(context, "external_includes", []), before_each = "-isystem")
     flags.add_all(ctx.attr.copts)
     private_headers = [file for file in ctx.files.srcs if file.extension in _HEADER_EXTENSIONS]
     objects = []
@@ -44,7 +45,7 @@ def _objects_impl(ctx):
 _objects = rule(
     _objects_impl,
     attrs = {
-        "srcs": attr.label_list(allow_files = ["." + extension for extension in _SOURCE_EXTENSIONS + _HEADER_EXTENSIONS]),
+        "srcs": attr.label_list(allow_files = ["." + it for it in _SOURCE_EXTENSIONS + _HEADER_EXTENSIONS]),
         "headers": attr.label(providers = [CcInfo]),
         "copts": attr.string_list(),
         "local_defines": attr.string_list(),
@@ -60,18 +61,19 @@ def _gpu_library(name, toolkit, runtime, srcs = [], copts = [], local_defines = 
     common = {key: kwargs[key] for key in _COMMON_ATTRS if key in kwargs}
     interface = {key: kwargs[key] for key in _INTERFACE_ATTRS if key in kwargs}
     private = common | {"visibility": ["//visibility:private"]}
-    native.cc_library(name = name + ".headers", **(interface | private))
+    headers, objects = name + ".headers", name + ".objects"
+    native.cc_library(name = headers, **(interface | private))
     _objects(
-        name = name + ".objects",
+        name = objects,
         srcs = srcs,
-        headers = ":{}.headers".format(name),
+        headers = headers,
         copts = copts,
         local_defines = local_defines,
         toolkit = toolkit,
         **private
     )
     others = {key: value for key, value in kwargs.items() if key not in interface}
-    native.cc_library(name = name, srcs = [":{}.objects".format(name)], deps = [":{}.headers".format(name), runtime], **others)
+    native.cc_library(name = name, srcs = [objects], deps = [headers, runtime], **others)
 
 def cuda_library(name, **kwargs):
     """A `cc_library` whose `srcs` nvcc compiles, for the architectures of `--@braze//gpu:cuda_archs`."""

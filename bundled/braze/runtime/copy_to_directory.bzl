@@ -6,7 +6,7 @@ load(":job.bzl", "BRAZE_ATTRS", "path_in_repository", "run_job")
 def _check(attrs):
     for key in attrs.replace_prefixes:
         if key.endswith("**"):
-            fail("the key '{}' would match whole paths; remove the '**' at its end".format(key), attr = "replace_prefixes")
+            fail("the key '{}' would match whole paths; remove its last '**'".format(key), attr = "replace_prefixes")
     for kind in ["packages", "patterns"]:
         include, exclude = "include_srcs_" + kind, "exclude_srcs_" + kind
         if not getattr(attrs, include):

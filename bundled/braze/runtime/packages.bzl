@@ -11,15 +11,24 @@ FILES = {files}
 exports_files(FILES)
 """
 
+_LOCK_TYPES = dict(
+    {key: "string" for key in ["name", "sha256", "url", "path", "arch", "strip_prefix"]},
+    **{key: "list" for key in ["urls", "includes", "excludes"]}
+)
+
 def _auth(rctx, urls):
     netrc = rctx.os.environ.get("NETRC") or rctx.os.environ.get("HOME", "") + "/.netrc"
     return use_netrc(read_netrc(rctx, netrc), urls, {}) if netrc.startswith("/") and rctx.path(netrc).exists else {}
+
+def _file_name(url):
+    return url.split("#")[0].split("?")[0].split("/")[-1]
 
 def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **layout):
     """Downloads a package and unpacks what `layout` wants of it. Returns the paths of the files."""
     archive = ".download/package"
     rctx.download(urls, archive, sha256 = sha256, integrity = integrity, auth = _auth(rctx, urls))
-    job = describe_job("unpack", archive = archive, name = urls[0].split("/")[-1], kind = kind, output = directory or ".", **layout)
+    name = _file_name(urls[0])
+    job = describe_job("unpack", archive = archive, name = name, kind = kind, output = directory or ".", **layout)
     rctx.file(".download/job.json", job, executable = False)
     result = rctx.execute([braze, "runtime", "job", ".download/job.json"], timeout = 3600)
     rctx.delete(".download")
@@ -36,7 +45,10 @@ def _default_build(name, files):
     return text + "".join(["\nfilegroup(name = {}, srcs = FILES)\n".format(repr(group)) for group in groups])
 
 def _file_url(rctx, path):
-    return "file://" + str(rctx.path(path)).replace("%", "%25").replace(" ", "%20").replace("#", "%23").replace("?", "%3F")
+    text = str(rctx.path(path))
+    for character, code in [("%", "%25"), (" ", "%20"), ("#", "%23"), ("?", "%3F")]:
+        text = text.replace(character, code)
+    return "file://" + text
 
 def _own_text(rctx, attribute):
     label, text = getattr(rctx.attr, attribute), getattr(rctx.attr, attribute + "_content")
@@ -102,6 +114,20 @@ conda_archive = _archive_rule("conda")
 deb_archive = _archive_rule("deb")
 whl_archive = _archive_rule("whl")
 
+def _fault(entry):
+    """What is wrong with an entry of a lock file, if anything."""
+    if type(entry) != "dict":
+        return "is not an object"
+    for key, value in entry.items():
+        if type(value) != _LOCK_TYPES.get(key, type(value)):
+            return "has a \"{}\" that is not a {}".format(key, _LOCK_TYPES[key])
+    for keys in [["name"], ["sha256"], ["urls", "url", "path"]]:
+        if not any([entry.get(key) for key in keys]):
+            return "has no \"{}\"".format(keys[0])
+    if "/" in entry["name"] or entry["name"].startswith("."):
+        return "is called '{}', which cannot name its directory".format(entry["name"])
+    return None
+
 def _locked(rctx):
     """The entries of the lock file that are wanted, by name."""
     attrs, entries = rctx.attr, {}
@@ -112,10 +138,9 @@ def _locked(rctx):
     if type(lock) != "dict" or type(lock.get("packages")) != "list" or lock.get("version", 1) != 1:
         fail("{} must be an object with a list \"packages\", and a \"version\" of 1 if any".format(attrs.lock))
     for index, entry in enumerate(lock["packages"]):
-        lacks = lambda *keys: type(entry) != "dict" or not any([entry.get(key) for key in keys])
-        for keys in [["name"], ["sha256"], ["urls", "url", "path"]]:
-            if lacks(*keys):
-                fail("{}: package {} has no \"{}\"".format(attrs.lock, index + 1, keys[0]))
+        fault = _fault(entry)
+        if fault:
+            fail("{}: package {} {}".format(attrs.lock, index + 1, fault))
         if attrs.arch and entry.get("arch", "all") not in ["all", attrs.arch]:
             continue
         if entries.setdefault(entry["name"], entry)["sha256"] != entry["sha256"]:
@@ -127,12 +152,11 @@ def _locked_packages_impl(rctx):
     for name, entry in entries.items():
         beside_lock = "{}/{}".format(rctx.path(rctx.attr.lock).dirname, entry.get("path"))
         urls = entry.get("urls") or [entry.get("url") or _file_url(rctx, beside_lock)]
-        kind = urls[0].split("?")[0].split("#")[0].split(".")[-1]
         rctx.report_progress("Unpacking " + name)
         files = _unpack(
             rctx,
             braze,
-            kind,
+            _file_name(urls[0]).split(".")[-1],
             urls,
             name,
             sha256 = entry["sha256"],
@@ -142,7 +166,8 @@ def _locked_packages_impl(rctx):
         )
         rctx.file(name + "/BUILD.bazel", _default_build(name, files), executable = False)
     groups = json.encode_indent(["//{}:files".format(name) for name in entries], indent = "    ")
-    rctx.file("BUILD.bazel", _BUILD.format(files = []) + "\nfilegroup(name = \"files\", srcs = {})\n".format(groups), executable = False)
+    everything = 'filegroup(name = "files", srcs = {}, visibility = ["//visibility:public"])\n'.format(groups)
+    rctx.file("BUILD.bazel", everything, executable = False)
 
 locked_packages = repository_rule(
     _locked_packages_impl,

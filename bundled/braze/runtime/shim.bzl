@@ -6,9 +6,10 @@ _CC_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
 def rule_with_compiler(implementation, attrs, **kwargs):
     """A rule that can call `compile_shim`."""
+    toolchain = attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")
     return rule(
         implementation,
-        attrs = attrs | BRAZE_ATTRS | {"_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")},
+        attrs = attrs | BRAZE_ATTRS | {"_cc_toolchain": toolchain},
         toolchains = [_CC_TOOLCHAIN],
         fragments = ["cpp"],
         **kwargs
@@ -40,10 +41,11 @@ def _dlopen_shim_impl(ctx):
         "function": ctx.attr.function,
         "redirects": ctx.attr.redirects,
     }
-    libraries = [file for file in ctx.files.srcs if ".so" in file.basename]
+    libraries = [file for file in ctx.files.srcs if ".so" in file.basename or file.is_directory]
     compiled = compile_shim(ctx, "shim_source", libraries, shim = shim, libraries = [file.path for file in libraries])
     output = ctx.actions.declare_file("{}/{}".format(ctx.label.name, shim["soname"]))
-    run_job(ctx, "finish_shim", [compiled], output, "Patchelf", "Editing " + output.short_path, shim = shim, compiled = compiled.path)
+    message = "Editing " + output.short_path
+    run_job(ctx, "finish_shim", [compiled], output, "Patchelf", message, shim = shim, compiled = compiled.path)
     return [DefaultInfo(files = depset([output]), runfiles = ctx.runfiles([output]))]
 
 dlopen_shim = rule_with_compiler(

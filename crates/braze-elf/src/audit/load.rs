@@ -117,7 +117,7 @@ impl Trial<'_> {
         let variables = self.bundle.manifest.environment.iter();
         let mut command = Command::new(program);
         command.env_clear().envs(variables.map(|(name, value)| (name, value.replace(BUNDLE, BUNDLE_INSIDE))));
-        command.stdin(Stdio::null());
+        command.envs(std::env::vars_os().filter(|(name, _)| name == "BRAZE_SHIM_TRACE")).stdin(Stdio::null());
         command
     }
 

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use braze_core::{Digest, Result, bail};
 use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
 
+use crate::Fault;
 use crate::base::Base;
 use crate::edit::{SearchPathKind, edit_file};
 use crate::error::InFile;
@@ -35,8 +37,13 @@ impl Shim {
     /// Adds the libraries among `files`, which will lie beside the shim under their SONAMEs.
     pub fn add_libraries(&mut self, files: &[PathBuf]) -> Result<()> {
         let mut names = Vec::new();
-        for file in files.iter().filter(|file| library_stem(&file_name(file)).is_some()) {
-            names.push(Object::open(file).in_file(file)?.soname.unwrap_or_else(|| file_name(file)));
+        let entries = files.iter().flat_map(|file| WalkDir::new(file).sort_by_file_name()).flatten();
+        for file in entries.map(DirEntry::into_path).filter(|file| library_stem(&file_name(file)).is_some()) {
+            match Object::open(&file) {
+                // Development packages have linker scripts under such names.
+                Err(Fault::NotElf(_)) => {}
+                object => names.push(object.in_file(&file)?.soname.unwrap_or_else(|| file_name(&file))),
+            }
         }
         for (name, file) in redirects(names.iter().map(|name| (name.as_str(), name.as_str()))) {
             self.redirects.entry(name).or_insert(file);

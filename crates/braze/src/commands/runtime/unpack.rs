@@ -28,28 +28,38 @@ impl Unpack {
     pub fn run(self) -> Result<()> {
         let scratch = self.archive.parent().unwrap_or(Path::new("."));
         let (payload, name) = match self.kind.as_str() {
+            _ if self.is_tar() => (self.archive.clone(), self.name.clone()),
             "deb" => self.member(scratch, "data.tar")?,
             "conda" => self.member(scratch, "pkg-")?,
-            kind if self.name.ends_with(kind) => (self.archive.clone(), self.name.clone()),
-            kind => (self.archive.clone(), format!("{}.{kind}", self.name)),
+            _ => (self.archive.clone(), self.name_with_suffix()),
         };
         let layout = Layout { strip_prefix: self.strip_prefix.clone(), ..Layout::default() };
         extract_chosen(&payload, &name, &self.output, &layout, &|path| self.wants(path))
             .map_err(|it| it.context(&self.name))?;
         let files = self.files(scratch)?;
-        if self.kind == "conda" {
+        if self.kind == "conda" && !self.is_tar() {
             self.report_build_prefixes(scratch)?;
         }
         println!("{}", serde_json::Value::from(files));
         Ok(())
     }
 
+    /// As conda's older packages are.
+    fn is_tar(&self) -> bool {
+        self.name.contains(".tar.")
+    }
+
+    /// A URL need not end in the kind of its file.
+    fn name_with_suffix(&self) -> String {
+        let suffix = format!(".{}", self.kind);
+        format!("{}{suffix}", self.name.trim_end_matches(&suffix))
+    }
+
     /// The path and the name of the package's inner archive whose name starts with `start`.
     fn member(&self, scratch: &Path, start: &str) -> Result<(PathBuf, String)> {
         let members = scratch.join("members");
         if !members.exists() {
-            let name = format!("{}.{}", self.name.trim_end_matches(&format!(".{}", self.kind)), self.kind);
-            extract(&self.archive, &name, &members, &Layout::default())?;
+            extract(&self.archive, &self.name_with_suffix(), &members, &Layout::default())?;
         }
         let entries = fs::read_dir(&members).map_err(|cause| Error::io("list", &members, &cause))?;
         let name =

@@ -18,6 +18,7 @@ const PACKAGES: &str = r#"
     program ../host '#include <dlfcn.h>
         int main(int n, char **words) { void *plugin = dlopen(words[1], RTLD_NOW); chdir("/");
             plugin ? printf("%d\n", ((int (*)())dlsym(plugin, "probe"))()) : puts(dlerror()); }'
+    echo 'INPUT(libleaf.so.1)' > libscript.so
     mv vendor/usr/lib/libleaf.so.1{,.2.3}
     mkdir -p vendor/opt/lib/rocblas/4.4.1/library vendor/opt/amdgcn/bitcode && echo bits > vendor/opt/amdgcn/bitcode/ocml.bc
     cd vendor/opt/lib/rocblas/4.4.1/library
@@ -159,7 +160,7 @@ fn a_bundle_can_be_made_by_hand() {
         -- BUILD --
         load("@braze//runtime:defs.bzl", "copy_to_directory", "dlopen_shim", "patchelf")
         LIBRARIES = glob(["vendor/opt/lib/*.so.*", "vendor/usr/lib/*"])
-        dlopen_shim(name = "shim", srcs = LIBRARIES, function = "my_dlopen", soname = "libmy.so.0")
+        dlopen_shim(name = "shim", srcs = LIBRARIES + ["libscript.so"], function = "my_dlopen", soname = "libmy.so.0")
         patchelf(
             name = "edited",
             shared_library = "plugin.so",

@@ -78,10 +78,13 @@ fn mistakes_are_named() {
         conda_archive(name = "kind", archive = "//:b.whl")
         locked_packages(name = "ambiguous", lock = "//:lock.json")
         locked_packages(name = "unpinned", lock = "//:unpinned.json")
+        locked_packages(name = "climbing", lock = "//:climbing.json")
+        -- climbing.json --
+        {"packages": [{"name": "../a", "path": "a.deb", "sha256": "0"}]}
         -- unpinned.json --
         {"packages": [{"name": "a", "path": "a.deb"}]}
         -- BUILD --
-        [alias(name = name, actual = "@%s//:files" % name) for name in ["prefix", "sourceless", "kind", "ambiguous", "unpinned"]]
+        [alias(name = name, actual = "@%s//:files" % name) for name in ["prefix", "sourceless", "kind", "ambiguous", "unpinned", "climbing"]]
     "#,
         PACKAGES,
     );
@@ -91,6 +94,7 @@ fn mistakes_are_named() {
         &[
             "the prefix 'usr' is not in it; it has 'opt'",
             "give either `urls` or `archive`",
+            "package 1 is called '../a', which cannot name its directory",
             "b.whl is no .conda package: it has no member pkg-*",
             "has two packages called a; choose with `arch`",
             "unpinned.json: package 1 has no \"sha256\"",
