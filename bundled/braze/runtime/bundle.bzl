@@ -1,11 +1,12 @@
 """A directory that holds some programs and libraries with all that they need."""
 
 load(":gfx.bzl", "GFX_ATTRS", "filter_by_gfx")
-load(":job.bzl", "path_in_repository", "run_job")
+load(":job.bzl", "declared_name", "path_in_repository", "run_job")
 load(":shim.bzl", "compile_shim", "rule_with_compiler")
 
 def _source(file):
-    label = str(file.owner).replace("@@", "@").replace("@//", "//")
+    repository = declared_name(file.owner.workspace_name)
+    label = "{}//{}:{}".format(repository and "@" + repository, file.owner.package, file.owner.name)
     return {"path": file.path, "name": path_in_repository(file), "label": label}
 
 def _root_files(target):

@@ -23,6 +23,10 @@ def run_job(ctx, job, inputs, output, mnemonic, progress_message, **fields):
         progress_message = progress_message,
     )
 
+def declared_name(repository):
+    """What a repository was called where it was declared, which is the same in every version of Bazel."""
+    return repository.replace("~", "+").rstrip("+").split("+")[-1]
+
 def path_in_repository(file):
     return file.short_path.split("/", 2)[2] if file.short_path.startswith("../") else file.short_path
 

@@ -1,7 +1,7 @@
 """Repositories made of binary packages."""
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "patch", "read_netrc", "use_netrc")
-load(":job.bzl", "BRAZE", "describe_job")
+load(":job.bzl", "BRAZE", "declared_name", "describe_job")
 
 _BUILD = """\
 package(default_visibility = ["//visibility:public"])
@@ -78,7 +78,7 @@ def _archive_impl(rctx):
         excludes = attrs.excludes,
     )
     prefix = attrs.add_prefix.rstrip("/") + "/" if attrs.add_prefix else ""
-    name = attrs.name.replace("~", "+").split("+")[-1]
+    name = declared_name(attrs.name)
     rctx.file("BUILD.bazel", build or _default_build(name, [prefix + file for file in files]), executable = False)
     rctx.file("WORKSPACE", workspace, executable = False)
     patch(rctx)
