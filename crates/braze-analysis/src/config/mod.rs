@@ -3,6 +3,7 @@
 mod environment;
 mod exec;
 mod naming;
+mod platform_flags;
 mod settings;
 mod transition;
 
@@ -64,12 +65,13 @@ pub(crate) struct Configurations {
     /// The command line's options, which the names of other configurations are relative to.
     baseline: OnceLock<Options>,
     top_level: OnceMap<&'static str, Config>,
+    mappings: OnceLock<Result<platform_flags::Mappings>>,
 }
 
 impl Default for Configurations {
     fn default() -> Self {
-        let (all, blank, baseline) = Default::default();
-        Self { all, blank, baseline, top_level: OnceMap::new("the command line's configuration") }
+        let (all, blank, baseline, mappings) = Default::default();
+        Self { all, blank, baseline, mappings, top_level: OnceMap::new("the command line's configuration") }
     }
 }
 
@@ -79,8 +81,9 @@ impl Analyzer {
         self.configurations.top_level.get(&"build settings", || {
             let mut options = self.with_platforms(self.invocation.flags.configuration())?;
             options.settings = self.command_line_settings()?;
-            if self.invocation.flags.is_explicit("platforms") {
-                self.apply_platform_flags(&mut options)?;
+            match self.invocation.flags.list("platforms") {
+                [] => self.infer_platform(&mut options)?,
+                _ => self.apply_platform_flags(&mut options)?,
             }
             Ok(self.intern(self.configurations.baseline.get_or_init(|| options).clone()))
         })

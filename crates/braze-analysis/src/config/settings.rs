@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use braze_core::{Label, Name, PackageId, Result, bail, error, name};
 use braze_load::{AttrKind, AttrValue, BuildSetting, Rule};
 
-use super::Options;
 use crate::Analyzer;
 
 const MAX_ALIASES: usize = 100;
@@ -69,7 +68,7 @@ impl Analyzer {
     }
 
     /// Adds one use of a flag to the earlier ones.
-    fn read_setting(
+    pub(super) fn read_setting(
         &self,
         label: Label,
         text: Option<&str>,
@@ -87,29 +86,6 @@ impl Analyzer {
             value = AttrValue::concat(&[earlier.clone(), value])?;
         }
         given.push((rule, value));
-        Ok(())
-    }
-
-    /// Applies the `flags` attribute of the platform that `options` are for.
-    pub(super) fn apply_platform_flags(&'static self, options: &mut Options) -> Result<()> {
-        let platform = self.platform(self.target_platform_label(&options.flags)?)?;
-        let mut given = Vec::new();
-        for (flag, context) in &platform.flags {
-            let applied = (|| {
-                let Some(flag) = flag.strip_prefix("--") else { bail!("a flag starts with --") };
-                let (key, text) = flag.split_once('=').map_or((flag, None), |(key, text)| (key, Some(text)));
-                let is_known = |key: &&str| key.starts_with(['/', '@']) || braze_options::Flag::find(key).is_some();
-                let negated = key.strip_prefix("no").filter(|key| text.is_none() && is_known(key));
-                let (key, text) = negated.map_or((key, text), |key| (key, Some("false")));
-                match key.starts_with(['/', '@']) {
-                    true => self.read_setting(context.parse(key)?, text, &mut given),
-                    false => options.flags.set_text(key, text.unwrap_or("true")),
-                }
-            })();
-            applied
-                .map_err(|error| error.context(format_args!("in the flag '{flag}' of platform {}", platform.label)))?;
-        }
-        given.into_iter().for_each(|(rule, value)| set_setting(&mut options.settings, rule, value));
         Ok(())
     }
 }

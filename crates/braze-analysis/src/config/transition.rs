@@ -121,9 +121,8 @@ impl Analyzer {
         let names_platform = transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!("platforms")));
         // A platform that was chosen for another CPU no longer describes the target.
         if changed(&options, "cpu") && !names_platform || options.flags.list("platforms").is_empty() {
-            options.flags.set("platforms", FlagValue::List(vec![canonical(self.host_platform_label(&options.flags)?)]));
-        }
-        if changed(&options, "platforms") {
+            self.infer_platform(&mut options)?;
+        } else if changed(&options, "platforms") {
             self.apply_platform_flags(&mut options)?;
         }
         Ok(self.intern(options))

@@ -109,7 +109,7 @@ pub const GROUPS: &[Group] = &[
             label("memprof_profile").unsupported(),
             text("minimum_os_version").does("A value for rules, which read it from ctx.fragments.cpp"),
             list("per_file_ltobackendopt").unsupported(),
-            text("platform_mappings").unsupported_but(&[""]),
+            text("platform_mappings").does("The file that maps platforms to flags and back, if not platform_mappings"),
             label("propeller_optimize").unsupported(),
             text("propeller_optimize_absolute_cc_profile").unsupported(),
             text("propeller_optimize_absolute_ld_profile").unsupported(),

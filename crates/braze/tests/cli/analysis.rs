@@ -1,0 +1,88 @@
+//! What a user sees when analysis fails, and the parts of it that have no recorded cases.
+
+use std::path::Path;
+
+use insta::assert_snapshot;
+
+use crate::harness::Workspace;
+
+#[test]
+fn each_mistake_gets_one_message_with_its_place_and_a_next_step() {
+    let workspace = Workspace::new(
+        r#"
+        -- hidden/BUILD --
+        filegroup(name = "hidden")
+        -- BUILD --
+        config_setting(name = "opt", values = {"compilation_mode": "opt"})
+        filegroup(name = "no_package", srcs = ["//hidden:hiden"])
+        filegroup(name = "invisible", srcs = ["//hidden"])
+        filegroup(name = "unmatched", srcs = select({":opt": []}))
+        filegroup(name = "hen", srcs = [":egg"])
+        filegroup(name = "egg", srcs = [":hen"])
+        genrule(name = "variable", outs = ["v"], cmd = "echo $(BINDIRR) > $@")
+        genrule(name = "location", outs = ["l"], cmd = "cat $(location :opt) > $@")
+        filegroup(name = "incompatible", target_compatible_with = ["@platforms//:incompatible"])
+        [filegroup(name = "user%d" % n, srcs = [":invisible"]) for n in range(3)]
+        "#,
+    );
+    let mut errors = String::new();
+    for targets in ["no_package", "unmatched", "hen", "variable", "location", "incompatible", "-k user0 user1 user2"] {
+        let run = workspace.braze(&format!("build --nobuild {targets}"));
+        assert_eq!(run.code, 1, "{run}");
+        let told = run.stderr.lines().filter(|line| !line.starts_with("INFO") && !line.contains("did NOT complete"));
+        errors.extend(told.map(|line| format!("{line}\n")));
+        errors.push('\n');
+    }
+    assert_snapshot!(errors);
+}
+
+#[test]
+fn a_chain_of_ten_thousand_targets_is_analysed() {
+    let workspace = Workspace::new("");
+    workspace.write("BUILD", "filegroup(name = '0')\n[alias(name = str(n + 1), actual = str(n)) for n in range(10000)]");
+    let run = workspace.braze("cquery deps(//:10000)").ok();
+    assert_eq!(run.stdout.lines().filter(|line| line.starts_with("//:")).count(), 10001);
+}
+
+#[test]
+fn platform_mappings_work_in_both_directions() {
+    let workspace = Workspace::new(
+        r#"
+        -- platform_mappings --
+        # Old flags for new platforms.
+        platforms:
+          //:board
+            --cpu=tiny
+        flags:
+          --cpu=tiny
+            //:board
+        -- BUILD --
+        constraint_setting(name = "kind")
+        constraint_value(name = "embedded", constraint_setting = ":kind")
+        platform(name = "board", constraint_values = [":embedded"])
+        genrule(
+            name = "where",
+            outs = ["where.txt"],
+            cmd = "echo $(TARGET_CPU) " + select({":embedded": "board", "//conditions:default": "host"}) + " > $@",
+        )
+        "#,
+    );
+    for flag in ["--cpu=tiny", "--platforms=//:board"] {
+        workspace.braze(&format!("build {flag} where")).ok();
+        assert_eq!(workspace.read("bazel-bin/where.txt"), "tiny board\n", "{flag}");
+    }
+    workspace.write("platform_mappings", "");
+    workspace.braze("build --cpu=tiny where").ok();
+    assert_eq!(workspace.read("bazel-bin/where.txt"), "tiny host\n");
+    workspace.write("platform_mappings", "flags:\n  //:board\n");
+    assert!(workspace.braze("build where").stderr.contains("platform_mappings:2: '//:board' is out of place"));
+}
+
+#[test]
+fn the_example_runs_and_passes_its_test() {
+    let workspace = Workspace::new("");
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/hello/.");
+    workspace.run(workspace.program("cp").arg("-R").arg(example).arg(".")).ok();
+    assert_eq!(workspace.braze("run //:hello -- you").ok().stdout, "Hello, you!\n");
+    workspace.braze("test //...").ok();
+}
