@@ -12,8 +12,6 @@ mod url;
 
 pub use checksum::Checksum;
 pub use download::{Downloader, Failure, FailureKind, NOT_TRIED, Options, Request, Variables};
-pub use download::{Downloader, Failure, FailureKind, Options, Request, Variables};
-pub use http::basic_authorization;
 pub use http::{basic_authorization, netrc_authorization};
 pub use rewrite::Rewriter;
 pub use url::{file_name as url_file_name, local_path};

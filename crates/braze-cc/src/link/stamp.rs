@@ -1,6 +1,6 @@
 //! Linkstamps: sources that are compiled for each program, with facts about the build defined as macros.
 
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, name, paths};
+use braze_core::{Artifact, ArtifactKind, Depset, Result, name, paths};
 use braze_graph::CommandLine;
 
 use super::LinkRequest;

@@ -5,11 +5,7 @@ use std::sync::Arc;
 
 use braze_analysis::{Analyzer, Target};
 use braze_core::observed::Observer;
-<<<<<<< HEAD
-use braze_core::{Depset, Result, error};
-=======
-use braze_core::{Artifact, Depset, Result, error, report};
->>>>>>> 61d01d6 (Hold the table of flags to what the code reads, and test queries and install)
+use braze_core::{Artifact, Depset, Result, error};
 use braze_graph::{Plan, Snapshot};
 use braze_options::{FlagValue, Invocation};
 

@@ -39,7 +39,8 @@ fn each_mistake_gets_one_message_with_its_place_and_a_next_step() {
 #[test]
 fn a_chain_of_ten_thousand_targets_is_analysed() {
     let workspace = Workspace::new("");
-    workspace.write("BUILD", "filegroup(name = '0')\n[alias(name = str(n + 1), actual = str(n)) for n in range(10000)]");
+    workspace
+        .write("BUILD", "filegroup(name = '0')\n[alias(name = str(n + 1), actual = str(n)) for n in range(10000)]");
     let run = workspace.braze("cquery deps(//:10000)").ok();
     assert_eq!(run.stdout.lines().filter(|line| line.starts_with("//:")).count(), 10001);
 }

@@ -1,9 +1,10 @@
 //! Tests that run the real binary, one module a topic.
 
-mod checks;
-mod daily;
+mod analysis;
 mod cc;
 mod cc_toolchains;
+mod checks;
+mod daily;
 mod elf;
 mod execution;
 mod explain;
@@ -12,6 +13,6 @@ mod install;
 mod layout;
 mod loading;
 mod options;
+mod queries;
 mod remote;
 mod repositories;
-mod queries;

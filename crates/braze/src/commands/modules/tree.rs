@@ -1,5 +1,6 @@
 //! The module graph as a tree in which each module is expanded once, in Bazel's three formats.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 
@@ -60,12 +61,12 @@ impl<'a> Tree<'a> {
                 let mut above = std::iter::successors(Some(module.repo), |repo| parent_of[repo]);
                 let link = if above.any(|repo| repo == edge.repo) {
                     Link::Cycle
-                } else if parent_of.contains_key(&edge.repo) {
-                    Link::Repeated
-                } else {
-                    parent_of.insert(edge.repo, Some(module.repo));
+                } else if let Entry::Vacant(unseen) = parent_of.entry(edge.repo) {
+                    unseen.insert(Some(module.repo));
                     queue.push_back((tree.module(&edge), sorted(&tree.module(&edge).deps), level + 1));
                     Link::Expanded
+                } else {
+                    Link::Repeated
                 };
                 children.extend((link != Link::Cycle || flags.bool("cycles")).then_some((edge, link)));
             }
