@@ -93,7 +93,7 @@ impl Cache {
         if self.reading.is_resting() || self.writing.is_resting() {
             return;
         }
-        let messages = request.messages().into_iter().filter(|_| self.store.wants_requests());
+        let messages = request.messages().into_iter().chain(&outcome.listings).filter(|_| self.store.wants_requests());
         let blobs: Vec<&Blob> = outcome.blobs.iter().chain(messages).filter(|blob| blob.key.size > 0).collect();
         let stored = match self.is_spoiled(request.key()) {
             true => self.store.put(context, &blobs),

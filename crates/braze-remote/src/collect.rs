@@ -22,6 +22,8 @@ pub const MAX_DEPTH: usize = 256;
 pub struct Outcome {
     pub result: ActionResult,
     pub blobs: Vec<Blob>,
+    /// The listings inside its trees, each by itself. Some servers count a tree without them as evicted.
+    pub listings: Vec<Blob>,
 }
 
 impl Outcome {
@@ -86,6 +88,7 @@ impl Outcome {
         let mut tree = api::Tree { root: root.blob().bytes()?, children: Vec::new() };
         let (mut pending, mut seen) = (vec![root], FxHashSet::default());
         while let Some(directory) = pending.pop() {
+            self.listings.push(directory.blob());
             for (_, entry) in &directory.entries {
                 match entry {
                     Entry::File { blob, .. } => self.blobs.push(Blob::clone(blob)),

@@ -37,7 +37,9 @@ impl Disk {
     fn open(&self, kind: &str, key: Key) -> Result<File> {
         let path = self.path(kind, key);
         let file = File::open(&path).map_err(|cause| match cause.kind() {
-            ErrorKind::NotFound => Kind::Missing.because(format_args!("{key} is not in the cache")),
+            ErrorKind::NotFound | ErrorKind::NotADirectory => {
+                Kind::Missing.because(format_args!("{key} is not in the cache"))
+            }
             _ => Kind::Corrupt.because(braze_core::Error::io("read", &path, &cause)),
         })?;
         // A cache that belongs to somebody else can still be read.

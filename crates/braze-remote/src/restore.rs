@@ -124,7 +124,7 @@ impl Restorer<'_> {
         }
         listing.write(self.context, self.store)?;
         blobs.extend(listing.files.into_iter().map(|file| Blob::in_file(file.key, file.path)));
-        Ok(Restored { printed, outcome: Outcome { result, blobs }, away })
+        Ok(Restored { printed, outcome: Outcome { result, blobs, listings: Vec::new() }, away })
     }
 }
 

@@ -26,7 +26,7 @@ pub trait Store: Send + Sync {
 
     fn put(&self, context: &Context, blobs: &[&Blob]) -> Result<()>;
 
-    /// Whether an action and its command must be there before its result.
+    /// Whether an action, its command and the listings of its output trees must be there before its result.
     fn wants_requests(&self) -> bool {
         false
     }

@@ -43,7 +43,16 @@ const STRICT_DEPENDENCY: &str = r#"
 fn a_dependencys_werror_is_cured_by_the_flag_offered_and_nothing_else_rebuilds() {
     let workspace = Workspace::new(STRICT_DEPENDENCY);
     let failed = workspace.braze("build -k //:app");
-    assert_snapshot!(explanation(&failed), @"");
+    assert_snapshot!(explanation(&failed), @"
+    `-Werror` makes `-Wunused-variable` fatal in `@dep`. [warning-as-error]
+      in: @dep//:dep (Compiling external/dep/dep.c)
+      line 5: external/dep/dep.c:1:21: error: unused variable 'unused' [-Werror=unused-variable]
+    Fix: Let it stay a warning there. Nothing else is rebuilt.
+           '--per_file_copt=external/dep/.*@-Wno-error=unused-variable'
+     Or: With braze, let warnings stay warnings in all external repositories.
+           --external_warnings=allow
+     Or: Update `@dep` to a version that knows this compiler.
+    ");
     assert_eq!(workspace.braze("explain").ok().stdout, format!("Cause: {}", explanation(&failed)));
     let cured = workspace.braze(&format!("build -s //:app {}", first_flags(&failed))).ok();
     assert!(cured.stderr.contains("dep.c") && !cured.stderr.contains("own.c"), "{cured}");
@@ -82,13 +91,20 @@ const HOLLOW_LIBRARY: &str = r#"
 fn a_generator_that_cannot_start_fails_at_its_link() {
     let failed = Workspace::new(HOLLOW_LIBRARY).braze("build //:runs");
     assert!(!failed.stderr.contains("Executing genrule"), "{failed}");
-    assert_snapshot!(explanation(&failed), @"");
+    assert_snapshot!(explanation(&failed), @"
+    A program cannot start: `libhollow.so` uses `shapes::Square::Area(int)`, which nothing defines. [runtime-undefined-symbol]
+      in: //:tool (Linking tool [for tool])
+      line 5: tool: symbol lookup error: libhollow.so: undefined symbol: _ZN6shapes6Square4AreaEi
+      Used by `user.pic.o` of //:user.
+      Nearest: `shapes::Area(int)`, in another scope, in `shapes.pic.o` of //:shapes.
+    Fix: If `shapes::Area` in //:shapes is meant to be `shapes::Square::Area`, give it that name.
+    ");
 }
 
 #[test]
 fn a_program_that_the_build_does_not_depend_on_starting_gets_a_warning() {
     let run = Workspace::new(HOLLOW_LIBRARY).braze("build //:survives").ok();
-    assert_snapshot!(run.stderr.lines().find(|line| line.starts_with("WARNING")).unwrap(), @"");
+    assert_snapshot!(run.stderr.lines().find(|line| line.starts_with("WARNING")).unwrap(), @"WARNING: //:tool cannot start without `shapes::Square::Area(int)`, which libhollow.so uses and nothing defines.");
 }
 
 #[test]
@@ -116,7 +132,13 @@ fn a_symbol_is_traced_to_a_target_that_is_no_dependency() {
     workspace.braze("build //:area").ok();
     let failed = workspace.braze("build //:app");
     let lines = explanation(&failed).lines().filter(|line| !line.starts_with("  line "));
-    assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @"");
+    assert_snapshot!(lines.collect::<Vec<_>>().join("\n"), @"
+    Nothing in the link defines `Area(int)`. [link-undefined-symbol]
+      in: //:app (Linking app)
+      Used by `app.pic.o` of //:app.
+      Nearest: `Area(int)`, which is not linked in, in `area.pic.o` of //:area.
+    Fix: Add //:area to the `deps` of //:app. If it is there already, give it `alwayslink = True`.
+    ");
 }
 
 #[test]
@@ -141,5 +163,17 @@ fn a_link_that_is_sure_to_overflow_is_not_started() {
         .zero 0xc0000000
         "#,
     );
-    assert_snapshot!(explanation(&workspace.braze("build -c dbg //:libbig.so")), @"");
+    assert_snapshot!(explanation(&workspace.braze("build -c dbg //:libbig.so")), @"
+    The debug information passed 4 GiB, which is all that 32-bit DWARF offsets can reach. [debug-relocation-overflow]
+      in: //:libbig.so (Linking libbig.so)
+      line 11: error: relocation overflow is certain: .debug_info would hold 4.25 GiB. Not linking.
+      The inputs hold 4.25 GiB of `.debug_info`.
+      Heaviest: @dep//:dep 3.00 GiB, //:own 1.25 GiB, //:last 0.00 GiB.
+    Fix: Use 64-bit offsets (GCC 11, Clang 12 or later).
+           --copt=-gdwarf64
+     Or: Keep most debug information out of the link, in `.dwo` files.
+           --fission=yes
+     Or: Leave out the heaviest, which brings it to 1.25 GiB.
+           '--per_file_copt=external/dep/.*@-g0'
+    ");
 }

@@ -72,7 +72,13 @@ fn tags_and_strategies_keep_actions_here() {
     };
     let twice = ["local", "no-remote", "no-remote-exec", "no-remote-cache", "no-cache"]
         .map(|tag| format!("{tag}: {}, {}", build(tag), build(tag)));
-    assert_snapshot!(twice.join("\n"), @"");
+    assert_snapshot!(twice.join("\n"), @"
+    local: 1 here, 1 here
+    no-remote: 1 here, 1 here
+    no-remote-exec: 1 here, 1 remote cache hit
+    no-remote-cache: 1 remote, 1 remote
+    no-cache: 1 remote, 1 remote
+    ");
     assert_eq!(build("no-cache --strategy=Genrule=sandboxed"), "1 here");
     assert_eq!(build("no-cache --spawn_strategy=local --strategy=Genrule=remote,local"), "1 remote");
 }
@@ -110,7 +116,15 @@ fn a_server_that_dies_ends_in_a_clear_error_or_the_fallback() {
         let complaints = complaints.collect::<Vec<_>>().join("\n").replace(&server.listener.port.to_string(), "PORT");
         format!("exit {}, {:?}\n{complaints}\n", run.code, std::fs::read_to_string(workspace.path("bazel-bin/c")).ok())
     };
-    assert_snapshot!(build("") + &build("--remote_local_fallback"), @"");
+    assert_snapshot!(build("") + &build("--remote_local_fallback"), @r#"
+    exit 34, None
+    WARNING: Cannot read from the remote cache grpc://127.0.0.1:PORT, so the build goes on without: Connection refused (os error 111)
+    ERROR: [WORKSPACE]/BUILD:3:8: Executing genrule //:last failed: remote execution on grpc://127.0.0.1:PORT failed: Connection refused (os error 111)
+    hint: with --remote_local_fallback such actions run here
+    exit 0, Some("live\nevil\n")
+    WARNING: Cannot read from the remote cache grpc://127.0.0.1:PORT, so the build goes on without: Connection refused (os error 111)
+    WARNING: Running actions here, as grpc://127.0.0.1:PORT failed: Connection refused (os error 111)
+    "#);
 }
 
 #[test]

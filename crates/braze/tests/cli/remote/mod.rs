@@ -86,5 +86,30 @@ fn bad_flags_are_refused_before_the_build_without_repeating_a_secret() {
         "--remote_cache=https://localhost:1 --tls_client_key=key.pem",
         "--disk_cache=cache --experimental_disk_cache_gc_max_size=1.5G",
     ];
-    insta::assert_snapshot!(flags.map(|flags| workspace.braze(&format!("build {flags}")).to_string()).concat(), @"");
+    insta::assert_snapshot!(flags.map(|flags| workspace.braze(&format!("build {flags}")).to_string()).concat(), @"
+    exit 2
+    -- stderr --
+    ERROR: --remote_cache names an unknown protocol
+    hint: write grpcs://HOST:PORT, grpc://HOST:PORT, unix:PATH or, for a cache, an http(s) URL
+    exit 2
+    -- stderr --
+    ERROR: remote execution needs gRPC, for its cache too
+    hint: start --remote_executor and --remote_cache with grpc:// or grpcs://
+    exit 2
+    -- stderr --
+    ERROR: a --remote_header is not NAME=VALUE, or has characters that a header cannot hold
+    exit 2
+    -- stderr --
+    ERROR: While parsing option --remote_timeout=soon: it is not a whole number and a unit, such as 90s
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/MODULE.bazel holds no certificate
+    hint: it must be in PEM form, and not encrypted
+    exit 2
+    -- stderr --
+    ERROR: --tls_client_certificate and --tls_client_key must be given together
+    exit 2
+    -- stderr --
+    ERROR: While parsing option --experimental_disk_cache_gc_max_size=1.5G: it is not a whole number and a unit, such as 20G
+    ");
 }

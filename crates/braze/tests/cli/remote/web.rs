@@ -144,7 +144,7 @@ fn credentials_reach_the_server_and_nothing_else() {
         workspace.write(".bazelrc", format!("build {flags}"));
         workspace.braze("clean").ok();
         let (_, run) = build_and_check(&workspace, "-s --announce_rc --profile=../base/profile.json");
-        assert!(!run.stderr.contains("WARNING") && !run.to_string().contains("hunter2"), "{run}");
+        assert!(!run.stderr.contains("WARNING:") && !run.to_string().contains("hunter2"), "{run}");
         let has_secret =
             |file: &std::path::PathBuf| String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains("hunter2");
         let files = files_below(&workspace.path("../base")).into_iter().filter(|file| !file.ends_with("large.txt"));

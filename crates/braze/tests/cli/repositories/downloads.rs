@@ -98,10 +98,10 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
         assert!(!workspace.has_repository("lib"), "{path}");
         errors.replace("[WORKSPACE]/WORKSPACE:2:13: error during the fetch of repository 'lib'", "...")
     });
-    assert_snapshot!(errors.concat(), @r"
+    assert_snapshot!(errors.concat(), @"
     ERROR: ...: cannot download lib.tar.gz:
       http://[SERVER]/lib.tar.gz: checksum mismatch: it was [SHA] ([INTEGRITY]) but wanted [SHA] ([INTEGRITY])
-    hint: put the file with the checksum [SHA] ([INTEGRITY]) in a folder, and pass --distdir=FOLDER
+    hint: if the file has changed for a good reason, update its checksum
     ERROR: ...: 'abc' is not a SHA-256 checksum of 64 hexadecimal digits
     ERROR: ...: cannot extract lib.tar.gz: the prefix 'lib-1.0' is not in it; it has 'lib'
     ERROR: ...: cannot download absent.zip:

@@ -51,5 +51,9 @@ fn zipper_makes_lists_and_unpacks() {
         )
         "#,
     );
-    assert_snapshot!(workspace.out(""), @"");
+    assert_snapshot!(workspace.out(""), @"
+    f 755 bin/run
+    f 666 empty
+    #!/bin/sh
+    ");
 }
