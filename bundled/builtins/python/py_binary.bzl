@@ -2,6 +2,7 @@
 
 load("//:python/providers.bzl", "PyInfo")
 load("//:python/py_library.bzl", "LIBRARY_ATTRS", "common_providers", "py_info", "python_sources")
+load("//:python/zip.bzl", "ZIP_ATTRS", "zip_with_runfiles")
 load("//:util.bzl", "normalize")
 
 _TOOLCHAIN = "@bazel_tools//tools/python:toolchain_type"
@@ -23,7 +24,7 @@ def _runtime(ctx):
         fail("the Python toolchain {} has no py3_runtime".format(toolchain))
     return toolchain.py3_runtime
 
-def _write_launcher(ctx, launcher, runtime, imports):
+def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
     def in_runfiles(file):
         return normalize(ctx.workspace_name + "/" + file.short_path)
 
@@ -38,6 +39,7 @@ def _write_launcher(ctx, launcher, runtime, imports):
             "%shebang%": runtime.stub_shebang,
             "%import_all%": str(ctx.fragments.bazel_py.python_import_all_repositories),
             "%imports%": quoted(":".join(imports.to_list())),
+            "%is_zipfile%": str(is_zipped),
             "%main%": quoted(in_runfiles(_main_file(ctx))),
             "%python_binary%": quoted(runtime.interpreter_path or in_runfiles(runtime.interpreter)),
             "%workspace_name%": ctx.workspace_name,
@@ -63,8 +65,11 @@ def _py_executable(ctx):
         runfiles = runfiles.merge(ctx.runfiles([runtime.interpreter], transitive_files = runtime.files))
     if _creates_init_files(ctx):
         runfiles = _braze.with_python_init_files(runfiles)
+    zipped_launcher = ctx.actions.declare_file(ctx.label.name + ".temp")
+    _write_launcher(ctx, zipped_launcher, runtime, info.imports, is_zipped = True)
+    zipped = zip_with_runfiles(ctx, zipped_launcher, launcher, runfiles)
     environment = {name: _braze.expand_for_run(ctx, "env", value, ctx.attr.data) for name, value in ctx.attr.env.items()}
-    return common_providers(ctx, info) + [
+    return common_providers(ctx, info, python_zip_file = [zipped]) + [
         DefaultInfo(executable = launcher, files = depset(files), runfiles = runfiles),
         RunEnvironmentInfo(environment, getattr(ctx.attr, "env_inherit", [])),
         runtime,
@@ -73,7 +78,7 @@ def _py_executable(ctx):
 def _executable_rule(attrs, **kind):
     return rule(
         _py_executable,
-        attrs = LIBRARY_ATTRS | attrs | {
+        attrs = LIBRARY_ATTRS | ZIP_ATTRS | attrs | {
             "env": attr.string_dict(),
             "legacy_create_init": attr.int(default = -1, values = [-1, 0, 1]),
             "main": attr.label(allow_single_file = True),

@@ -40,13 +40,13 @@ def py_info(ctx):
         has_py3_only_sources = ctx.attr.srcs_version == "PY3ONLY" or any([dep.has_py3_only_sources for dep in deps]),
     )
 
-def common_providers(ctx, info):
+def common_providers(ctx, info, **output_groups):
     cc_infos = [dep[CcInfo] for dep in ctx.attr.deps if CcInfo in dep]
     cc_infos += [dep[PyCcLinkParamsProvider].cc_info for dep in ctx.attr.deps if PyCcLinkParamsProvider in dep]
     return [
         info,
         PyCcLinkParamsProvider(cc_info = cc_common.merge_cc_infos(cc_infos = cc_infos)),
-        OutputGroupInfo(compilation_outputs = info.transitive_sources, compilation_prerequisites_INTERNAL_ = info.transitive_sources),
+        OutputGroupInfo(compilation_outputs = info.transitive_sources, compilation_prerequisites_INTERNAL_ = info.transitive_sources, **output_groups),
     ]
 
 def _py_library(ctx):

@@ -2,7 +2,8 @@
 
 use braze_analysis::{Analyzer, Config, Role};
 use braze_core::{Label, PackageId, Result, name};
-use braze_load::{Target, TargetPattern};
+use braze_load::{Match, Target, TargetPattern};
+use braze_options::Command;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -32,11 +33,15 @@ impl Universe {
     pub fn configured(analyzer: &'static Analyzer, scope: Vec<String>, problems: &mut Problems) -> Result<Self> {
         let universe = Self::unconfigured(analyzer, scope);
         let top_level = analyzer.top_level_config()?;
-        let roots = universe.scope(problems)?;
-        roots.iter().rev().for_each(|root| analyzer.prefetch(root.label(), top_level));
+        let invocation = &analyzer.invocation;
+        let takes_manual = invocation.command == Command::Cquery || invocation.flags.bool("build_manual_tests");
+        let is_manual = |found: &Match| found.target.rule().is_some_and(|rule| rule.has_tag("manual"));
+        let mut roots = universe.expand(&universe.scope, problems)?;
+        roots.retain(|found| takes_manual || found.is_explicit || !is_manual(found));
+        roots.iter().rev().for_each(|root| analyzer.prefetch(root.target.label, top_level));
         let mut all: IndexSet<braze_analysis::Target, FxBuildHasher> = IndexSet::default();
         for root in roots {
-            all.extend(problems.tolerate(analyzer.top_level_target(root.label()))?);
+            all.extend(problems.tolerate(analyzer.top_level_target(root.target.label))?);
         }
         let mut analysed = Analysed { top_level, by_label: FxHashMap::default(), aspects: FxHashMap::default() };
         let mut next = 0;
@@ -53,6 +58,10 @@ impl Universe {
     }
 
     pub fn matching(&self, patterns: &[String], problems: &mut Problems) -> Result<Set> {
+        Ok(self.expand(patterns, problems)?.iter().flat_map(|found| self.nodes_of(found.target)).collect())
+    }
+
+    fn expand(&self, patterns: &[String], problems: &mut Problems) -> Result<Vec<Match>> {
         let loader = self.analyzer.loader;
         let base = PackageId::new("", self.analyzer.invocation.relative_working_directory().as_str());
         let mapping = loader.repos.mapping(loader, name!(""))?;
@@ -62,7 +71,7 @@ impl Universe {
         }
         let matches = loader.expand(&parsed);
         matches.errors.into_iter().try_for_each(|error| problems.tolerate::<()>(Err(error)).map(drop))?;
-        Ok(matches.targets.iter().flat_map(|found| self.nodes_of(found.target)).collect())
+        Ok(matches.targets)
     }
 
     /// Once configured, a target may be there in several configurations, or in none.

@@ -118,7 +118,8 @@ impl Analyzer {
     }
 
     fn configuration(&self, options: Options) -> Configuration {
-        let folder = naming::folder(&options, self.configurations.baseline.get());
+        let uses_modules = self.invocation.flags.bool("enable_bzlmod");
+        let folder = naming::folder(&options, self.configurations.baseline.get(), uses_modules);
         let checksum = name(&options.digest().to_string());
         let Options { flags, settings, is_tool } = options;
         let root = |kind: &str| name(&format!("bazel-out/{folder}/{kind}"));

@@ -19,7 +19,7 @@ impl Options {
     }
 }
 
-pub(super) fn folder(options: &Options, top_level: Option<&Options>) -> String {
+pub(super) fn folder(options: &Options, top_level: Option<&Options>, uses_modules: bool) -> String {
     let parts = SPELLED_OUT.iter().filter_map(|flag| options.flags.text(flag)).filter(|part| !part.is_empty());
     let plain = parts.chain(options.is_tool.then_some("exec")).collect::<Vec<_>>().join("-");
     let differences = match top_level {
@@ -29,11 +29,31 @@ pub(super) fn folder(options: &Options, top_level: Option<&Options>) -> String {
     };
     let hash = Digest::of(differences.join("\0")).to_string();
     match (options.is_tool, options.flags.dialect().major) {
+        (true, ..=8) if differences.is_empty() => format!("{plain}-{}", host_suffix(options, uses_modules)),
         (true, ..=6) => format!("{plain}-{}", hash[..8].to_uppercase()),
         (true, 7 | 8) => format!("{plain}-ST-{}", &hash[..12]),
         _ if differences.is_empty() => plain,
         _ => format!("{plain}-ST-{}", &hash[..12]),
     }
+}
+
+/// Bazel's own suffix for the tools of the host platform, which scripts and logs have come to spell out.
+fn host_suffix(options: &Options, uses_modules: bool) -> String {
+    let dialect = options.flags.dialect();
+    let platform = match options.flags.text("host_platform").unwrap_or_default() {
+        "@@bazel_tools//tools:host_platform" if !dialect.at_least(7, 2) => "@@local_config_platform//:host",
+        "@@bazel_tools//tools:host_platform" if uses_modules || dialect.major > 7 => "@@platforms//host:host",
+        "@@bazel_tools//tools:host_platform" => "@@internal_platforms_do_not_use//host:host",
+        given => given,
+    };
+    if dialect.major < 7 {
+        let text = platform.replacen("@@", "@", 1);
+        let java_hash = text.encode_utf16().fold(0u32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()));
+        return format!("{java_hash:X}");
+    }
+    let text = format!("//command_line_option:platforms=[{platform}]");
+    let with_length = [&[text.len() as u8], text.as_bytes()].concat();
+    format!("ST-{}", &Digest::of(with_length).to_string()[..12])
 }
 
 fn differences(options: &Options, baseline: &Options) -> Vec<String> {

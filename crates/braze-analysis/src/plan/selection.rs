@@ -100,9 +100,8 @@ impl Analyzer {
         };
         for Match { target, is_explicit } in matches.targets {
             let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
-            let is_test_like = target.rule().is_some_and(|rule| rule.class.is_test || is_suite(rule));
             match target.rule() {
-                _ if is_manual && !(is_test_like && flags.bool("build_manual_tests")) => {}
+                _ if is_manual && !flags.bool("build_manual_tests") => {}
                 Some(suite) if is_suite(suite) => match self.tests_of_suite(suite, true) {
                     Ok(tests) => {
                         let kept = tests.into_iter().filter(|test| !taken_away.contains(&test.label));

@@ -57,3 +57,27 @@ fn zipper_makes_lists_and_unpacks() {
     #!/bin/sh
     ");
 }
+
+#[test]
+fn a_zipped_python_program_runs_away_from_its_runfiles() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        py_binary(name = "app", srcs = ["app.py", "lib/word.py"], data = ["lib/word.txt"])
+        -- app.py --
+        import sys
+        from lib import word
+        print(word.WORD, sys.argv[1])
+        sys.exit(3)
+        -- lib/word.py --
+        WORD = open(__file__.replace(".py", ".txt")).read().strip()
+        -- lib/word.txt --
+        zipped
+        "#,
+    );
+    workspace.braze("build //:app --output_groups=python_zip_file").ok();
+    std::fs::copy(workspace.path("bazel-bin/app.zip"), workspace.path("../moved.zip")).unwrap();
+    workspace.braze("clean").ok();
+    let run = workspace.run(workspace.program("python3").args(["../moved.zip", "up"]));
+    assert_eq!((run.code, run.stdout.as_str()), (3, "zipped up\n"), "{run}");
+}

@@ -1,0 +1,35 @@
+"""A Python program as one zip file, for the output group python_zip_file."""
+
+load("//:util.bzl", "normalize")
+
+ZIP_ATTRS = {"_zipper": attr.label(default = "@bazel_tools//tools/zip:zipper", executable = True, cfg = "exec")}
+
+def zip_with_runfiles(ctx, main, left_out, runfiles):
+    """Packs `runfiles` but for `left_out`, with `main` as the file that Python starts."""
+    workspace = ctx.workspace_name
+
+    def entries_of(runfiles):
+        below_workspace = [(path, "") for path in runfiles.empty_filenames.to_list()]
+        below_workspace += [(file.short_path, file.path) for file in runfiles.files.to_list() if file != left_out]
+        below_workspace += [(link.path, link.target_file.path) for link in runfiles.symlinks.to_list()]
+        pairs = [(normalize(workspace + "/" + path), source) for path, source in below_workspace]
+        pairs += [(link.path, link.target_file.path) for link in runfiles.root_symlinks.to_list()]
+        return ["runfiles/%s=%s" % pair for pair in pairs]
+
+    zipped = ctx.actions.declare_file(ctx.label.name + ".zip")
+    entries = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
+    entries.add(main, format = "__main__.py=%s")
+
+    # Few builds want the zip, so its list is made only then.
+    entries.add_all([runfiles], map_each = entries_of, allow_closure = True)
+    linked = [link.target_file for link in runfiles.symlinks.to_list() + runfiles.root_symlinks.to_list()]
+    ctx.actions.run(
+        executable = ctx.executable._zipper,
+        arguments = ["cC", zipped.path, entries],
+        inputs = depset([main] + linked, transitive = [runfiles.files]),
+        outputs = [zipped],
+        mnemonic = "PythonZipper",
+        progress_message = "Building Python zip: %{label}",
+        use_default_shell_env = True,
+    )
+    return zipped
