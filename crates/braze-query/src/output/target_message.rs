@@ -118,11 +118,12 @@ impl Describer<'_> {
             StringKeyedLabelDict => (19, "LABEL_DICT_UNARY"),
             LabelKeyedStringDict => (21, "LABEL_KEYED_STRING_DICT"),
         };
+        let may_name_targets = matches!(kind, String | Label | Output | StringList | LabelList | OutputList);
         let message = Message::new()
             .with(1, "name", attribute.name().into_owned())
             .with(2, "type", Value::Enum(number, type_name))
             .with(13, "explicitly_specified", attribute.is_explicit)
-            .with_some(20, "nodep", matches!(kind, String | Label | StringList | LabelList).then_some(no_dep));
+            .with_some(20, "nodep", may_name_targets.then_some(no_dep));
         self.add_value(message, kind, &attribute.flattened())
     }
 

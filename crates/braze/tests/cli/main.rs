@@ -4,6 +4,7 @@ mod analysis;
 mod cc;
 mod cc_toolchains;
 mod checks;
+mod conformance;
 mod daily;
 mod elf;
 mod execution;
