@@ -44,6 +44,7 @@ impl Builder<'_> {
         let prefix = consumer.map(|label| solib_escape(&format!("_{}", self.label_text(label))) + "__");
         let folder =
             prefix.unwrap_or_default() + &solib_escape(&format!("_{}", paths::dirname(library.root_relative())));
+        let folder = if self.toolchain.options.dialect.major < 7 { folder.replace("_A", "@") } else { folder };
         self.solib_link(library, &paths::join(&shortened(folder, ""), library.basename()))
     }
 

@@ -111,6 +111,9 @@ impl Repositories {
         }
         let workspace = self.workspace.lock();
         let hint = match did_you_mean(&repo, workspace.settled.keys().map(Name::as_str)) {
+            _ if self.stand_ins.has_stubs => {
+                format!("if a macro of a stubbed repository would have declared it, add --stub_repository={repo}")
+            }
             Some(similar) => similar,
             None if workspace.is_finished => format!("declare it, or pass --override_repository={repo}=DIR"),
             None => "WORKSPACE must declare a repository before the first load() that needs it".to_owned(),

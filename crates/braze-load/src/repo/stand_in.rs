@@ -21,7 +21,7 @@ const TOLERANT_ATTRS: [&str; 5] =
 pub struct StandIns {
     /// It grows, as what a stub declares is a stub too.
     stubs: RwLock<NameSet>,
-    has_stubs: bool,
+    pub has_stubs: bool,
     /// The pkg-config packages for each repository.
     libraries: IndexMap<Name, String>,
 }
