@@ -4,9 +4,10 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::observed::Observer;
-use braze_core::{Artifact, Depset, Dialect, Label, Name, OnceMap, PackageId, Result, error, name, pool};
+use braze_core::{Artifact, Depset, Dialect, Error, Label, Name, OnceMap, PackageId, Result, error, name, pool};
 use braze_load::{Cfg, Loader, TargetKind};
 use braze_options::Invocation;
+use parking_lot::Mutex;
 
 use crate::aspects::Aspects;
 use crate::config::Configurations;
@@ -25,6 +26,8 @@ pub struct Analyzer {
     pub(crate) resolver: Resolver,
     pub(crate) aspects: Aspects,
     pub(crate) status: OnceLock<WorkspaceStatus>,
+    /// A target fails with the error of its first bad dependency. Under `--keep_going`, those of its others are here.
+    pub(crate) further_errors: Mutex<Vec<Error>>,
     targets: OnceMap<Key, Target>,
 }
 
@@ -69,6 +72,7 @@ impl Analyzer {
             resolver: Resolver::default(),
             aspects: Aspects::default(),
             status: OnceLock::new(),
+            further_errors: Mutex::default(),
             targets: OnceMap::new("dependency graph"),
         })))
     }

@@ -44,7 +44,13 @@ impl Subject {
             }
             Ok(Dependency { attribute: edge.attr.name, target, split: edge.split })
         };
-        repos.downloads.gather(edges.into_iter().map(follow))
+        let mut followed = edges.into_iter().map(follow);
+        let gathered = repos.downloads.gather(followed.by_ref());
+        if gathered.is_err() && self.analyzer.invocation.flags.bool("keep_going") {
+            let others: Vec<Error> = followed.filter_map(Result::err).collect();
+            self.analyzer.further_errors.lock().extend(others);
+        }
+        gathered
     }
 
     /// A failure with a place of its own is the same for all who meet it, and so is reported once.

@@ -72,6 +72,9 @@ impl Analyzer {
             }
         }
         postponed.map_or(Ok(()), Err)?;
+        let mut further = std::mem::take(&mut *self.further_errors.lock());
+        further.sort_by_cached_key(Error::to_string);
+        further.into_iter().try_for_each(&mut tolerate)?;
         let makers = actions::Makers::of(self, &roots)?;
         if !makers.conflicts.is_empty() {
             makers.conflicts.iter().cloned().try_for_each(&mut tolerate)?;

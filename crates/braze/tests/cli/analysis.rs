@@ -87,3 +87,22 @@ fn the_example_runs_and_passes_its_test() {
     assert_eq!(workspace.braze("run //:hello -- you").ok().stdout, "Hello, you!\n");
     workspace.braze("test //...").ok();
 }
+
+#[test]
+fn keep_going_names_every_mistake_below_one_target_once() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        filegroup(name = "top", srcs = [":a", ":b", ":c", "//absent"])
+        filegroup(name = "a", srcs = ["//p:x"])
+        filegroup(name = "b", srcs = ["//p:y"])
+        filegroup(name = "c", srcs = [":b"])
+        -- p/BUILD --
+        "#,
+    );
+    let named = |flags: &str| {
+        let run = workspace.braze(&format!("build //:top {flags}"));
+        ["'//p:x'", "'//p:y'", "no such package 'absent'"].map(|mistake| run.stderr.matches(mistake).count())
+    };
+    assert_eq!([named(""), named("--keep_going")], [[1, 0, 0], [1, 1, 1]]);
+}
