@@ -4,6 +4,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use crate::Name;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -48,6 +50,8 @@ pub struct Error(Arc<Details>);
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Details {
     message: String,
+    /// How much of the message's start only says who met the error.
+    context_length: usize,
     location: Option<Location>,
     hint: Option<String>,
     /// Innermost call first.
@@ -91,8 +95,31 @@ impl Error {
     #[must_use]
     pub fn context(mut self, what: impl fmt::Display) -> Self {
         let details = Arc::make_mut(&mut self.0);
-        details.message = format!("{what}: {}", details.message);
+        let context = format!("{what}: ");
+        details.context_length += context.len();
+        details.message.insert_str(0, &context);
         self
+    }
+
+    /// Keeps the first of the errors that differ only in who met them, and lets it name the places of the others.
+    pub fn fold(errors: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        const PLACES_NAMED: usize = 3;
+        let mut groups: IndexMap<Details, (Self, Vec<Location>)> = IndexMap::new();
+        for error in errors {
+            let mut cause = Details::clone(&error.0);
+            let place = cause.location.take_if(|_| cause.context_length > 0);
+            cause.message.drain(..std::mem::take(&mut cause.context_length));
+            groups.entry(cause).and_modify(|(_, others)| others.extend(place)).or_insert((error, Vec::new()));
+        }
+        let name_others = |(mut first, others): (Self, Vec<Location>)| {
+            let message = &mut Arc::make_mut(&mut first.0).message;
+            message.extend(others.iter().take(PLACES_NAMED).map(|place| format!("\n    the same at {place}")));
+            if others.len() > PLACES_NAMED {
+                message.push_str(&format!("\n    and at {} more", others.len() - PLACES_NAMED));
+            }
+            first
+        };
+        groups.into_values().map(name_others).collect()
     }
 
     /// Adds the next outer call to the traceback.

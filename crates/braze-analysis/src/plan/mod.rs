@@ -95,7 +95,7 @@ impl Analyzer {
             },
             run_under: run_under.and_then(program),
             targets,
-            errors: errors.into_iter().collect(),
+            errors: Error::fold(errors),
             packages_loaded: self.loader.package_count(),
             targets_configured: self.target_count(),
             ..Plan::default()

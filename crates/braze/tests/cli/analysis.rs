@@ -96,7 +96,7 @@ fn keep_going_names_every_mistake_below_one_target_once() {
         filegroup(name = "top", srcs = [":a", ":b", ":c", "//absent"])
         filegroup(name = "a", srcs = ["//p:x"])
         filegroup(name = "b", srcs = ["//p:y"])
-        filegroup(name = "c", srcs = [":b"])
+        filegroup(name = "c", srcs = [":b", "//p:y"])
         -- p/BUILD --
         "#,
     );
@@ -105,4 +105,5 @@ fn keep_going_names_every_mistake_below_one_target_once() {
         ["'//p:x'", "'//p:y'", "no such package 'absent'"].map(|mistake| run.stderr.matches(mistake).count())
     };
     assert_eq!([named(""), named("--keep_going")], [[1, 0, 0], [1, 1, 1]]);
+    assert!(workspace.braze("build -k //:top").stderr.contains("\n    the same at [WORKSPACE]/BUILD:4:10\n"));
 }
