@@ -57,7 +57,7 @@ impl Subject {
     fn while_naming(&self, attr: &Attr, error: Error) -> Error {
         match error.location() {
             Some(_) => error,
-            None => error.context(format_args!("in {} attribute of {self}", attr.name)).at(self.rule.location),
+            None => error.met_by(format_args!("in {} attribute of {self}", attr.name)).at(self.rule.location),
         }
     }
 

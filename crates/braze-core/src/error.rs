@@ -50,8 +50,8 @@ pub struct Error(Arc<Details>);
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Details {
     message: String,
-    /// How much of the message's start only says who met the error.
-    context_length: usize,
+    /// How much of the message's end is the same for all who meet the error.
+    cause_length: Option<usize>,
     location: Option<Location>,
     hint: Option<String>,
     /// Innermost call first.
@@ -95,10 +95,17 @@ impl Error {
     #[must_use]
     pub fn context(mut self, what: impl fmt::Display) -> Self {
         let details = Arc::make_mut(&mut self.0);
-        let context = format!("{what}: ");
-        details.context_length += context.len();
-        details.message.insert_str(0, &context);
+        details.message = format!("{what}: {}", details.message);
         self
+    }
+
+    /// The same for an error that is not the fault of `who`, and that others may meet too.
+    #[must_use]
+    pub fn met_by(self, who: impl fmt::Display) -> Self {
+        let cause_length = Some(self.message().len());
+        let mut error = self.context(who);
+        Arc::make_mut(&mut error.0).cause_length = cause_length;
+        error
     }
 
     /// Keeps the first of the errors that differ only in who met them, and lets it name the places of the others.
@@ -107,8 +114,8 @@ impl Error {
         let mut groups: IndexMap<Details, (Self, Vec<Location>)> = IndexMap::new();
         for error in errors {
             let mut cause = Details::clone(&error.0);
-            let place = cause.location.take_if(|_| cause.context_length > 0);
-            cause.message.drain(..std::mem::take(&mut cause.context_length));
+            let place = cause.location.take_if(|_| cause.cause_length.is_some());
+            cause.message.drain(..cause.cause_length.map_or(0, |length| cause.message.len() - length));
             groups.entry(cause).and_modify(|(_, others)| others.extend(place)).or_insert((error, Vec::new()));
         }
         let name_others = |(mut first, others): (Self, Vec<Location>)| {
