@@ -146,8 +146,8 @@ impl Work for Build<'_> {
         task.claim(self)
     }
 
-    fn run(&self, task: Task, slot: usize) -> Step<Task> {
-        task.run(self, slot)
+    fn run(&self, task: Task, slot: usize, claim: &Claim) -> Step<Task> {
+        task.run(self, slot, claim)
     }
 
     fn completed(&self, actions: usize) {

@@ -48,6 +48,8 @@ pub struct Usage {
     is_exclusive: bool,
     cpus: f64,
     memory: u128,
+    /// What the commands that outlived the last kill take beyond their claims, and how many of them still run.
+    unclaimed: (u128, usize),
     named: NameMap<f64>,
 }
 
@@ -74,7 +76,7 @@ impl Usage {
         } else if self.is_exclusive
             || claim.is_alone
             || self.cpus + claim.cpus > limits.cpus + SLACK
-            || self.memory + u128::from(claim.memory) > limits.memory().into()
+            || self.memory + self.unclaimed.0 + u128::from(claim.memory) > limits.memory().into()
         {
             Fit::Next
         } else {
@@ -96,6 +98,16 @@ impl Usage {
         self.cpus -= claim.cpus;
         self.memory -= u128::from(claim.memory);
         claim.named.iter().for_each(|(resource, amount)| *self.named.entry(*resource).or_default() -= amount);
+        if let ((memory, commands @ 1..), false) = (self.unclaimed, claim.is_elsewhere) {
+            self.unclaimed = (memory - memory / commands as u128, commands - 1);
+        }
+    }
+
+    /// A kill shows that the running commands fill the memory, whatever they claimed. Each frees its share as it ends.
+    pub fn find_full(&mut self, limits: &Limits) {
+        if self.commands > 0 {
+            self.unclaimed = (u128::from(limits.memory()).saturating_sub(self.memory), self.commands);
+        }
     }
 }
 

@@ -30,7 +30,7 @@ pub trait Work: Sync {
     /// Asked just before the start, when most is known.
     fn claim(&self, task: &Self::Task) -> Claim;
     /// `slot` is below the number of jobs, and is this task's alone.
-    fn run(&self, task: Self::Task, slot: usize) -> Step<Self::Task>;
+    fn run(&self, task: Self::Task, slot: usize, claim: &Claim) -> Step<Self::Task>;
     fn completed(&self, actions: usize);
 }
 
@@ -58,6 +58,8 @@ pub enum Urgency {
     Canary,
     /// It failed last time, or such an action waits for it.
     Suspect,
+    /// It has just been killed for want of memory.
+    Killed,
 }
 
 struct Queued<T> {
@@ -173,6 +175,7 @@ impl<W: Work> Scheduler<'_, W> {
             let taken =
                 MutexGuard::unlocked(&mut state, || panic::catch_unwind(AssertUnwindSafe(|| self.take(turn, scope))));
             held_since = Instant::now();
+            let was_killed = taken.iter().flatten().any(|queued| queued.rank.0.urgency == Urgency::Killed);
             match taken {
                 Ok(queued) => queued.into_iter().for_each(|queued| self.enqueue(&mut state, queued)),
                 Err(panic) => {
@@ -187,6 +190,9 @@ impl<W: Work> Scheduler<'_, W> {
             state.running -= 1;
             state.free_slots.push(slot);
             state.usage.release(&claim);
+            if was_killed {
+                state.usage.find_full(self.limits);
+            }
             std::mem::take(&mut state.parked).into_iter().for_each(|parked| self.enqueue(&mut state, parked));
         }
     }
@@ -248,7 +254,7 @@ impl<W: Work> Scheduler<'_, W> {
     fn take<'scope>(&'scope self, turn: Turn<W::Task>, scope: &'scope Scope<'scope, '_>) -> Vec<Queued<W::Task>> {
         let (mut ready, mut ran) = match turn {
             Turn::Check(nodes) => (nodes, None),
-            Turn::Run { node, task, slot, .. } => (Vec::new(), Some((node, self.work.run(task, slot)))),
+            Turn::Run { node, task, slot, claim } => (Vec::new(), Some((node, self.work.run(task, slot, &claim)))),
         };
         let (mut queued, mut completed) = (Vec::new(), 0);
         while let Some((node, step)) = ran.take().or_else(|| ready.pop().map(|node| (node, self.work.check(node)))) {

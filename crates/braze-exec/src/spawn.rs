@@ -29,7 +29,7 @@ pub struct Task {
     pub is_for_backend: bool,
     /// How often it has been killed for want of memory.
     kills: u32,
-    /// What it is taken to need since then.
+    /// What was set aside for it last, or is to be after a kill.
     memory: u64,
     runner: &'static str,
 }
@@ -78,7 +78,8 @@ impl Task {
         claim
     }
 
-    pub fn run(mut self, build: &Build, slot: usize) -> Step<Self> {
+    pub fn run(mut self, build: &Build, slot: usize, claim: &Claim) -> Step<Self> {
+        self.memory = claim.memory;
         let (action, spawn) = self.action(build);
         let start = Instant::now();
         build.listener.on(Event::Running { slot, action });
@@ -203,12 +204,11 @@ impl Task {
             ran.peak_memory.inspect(|&peak| build.guesses.learn(action.mnemonic, peak));
             return Ok(());
         }
-        self.memory = 2 * record.peak_memory.max(self.claim(build).memory).max(build.options.limits.memory() / 8);
+        // From its own claim and not from today's guess, which each of a wave of kills would double again.
+        let doubled = 2 * record.peak_memory.max(self.memory);
+        build.guesses.learn(action.mnemonic, doubled.max(build.guesses.guess(action.mnemonic)));
+        self.memory = doubled.max(build.options.limits.memory() / 4);
         self.kills += 1;
-        build.guesses.learn(
-            action.mnemonic,
-            2 * record.peak_memory.max(build.guesses.guess(action.mnemonic)).min(self.memory / 2),
-        );
         let company = match self.kills {
             MOST_KILLS => "alone".to_owned(),
             _ => format!("with {} MiB set aside", self.memory.min(build.options.limits.memory()) / MIB),
@@ -218,7 +218,7 @@ impl Task {
             action.describe()
         ));
         let chain = build.priorities.again(self.node).chain;
-        Err(Setback::Again(Priority { urgency: Urgency::Suspect, chain }))
+        Err(Setback::Again(Priority { urgency: Urgency::Killed, chain }))
     }
 
     /// Counts a job that has ended, and shares it if it is worth remembering.

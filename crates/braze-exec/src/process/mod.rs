@@ -91,7 +91,8 @@ impl Launch<'_> {
             isolation: self.isolation,
             timeout: self.timeout,
         })?;
-        let peak_memory = Some(report.peak_memory).filter(|&peak| peak > supervisor::own_peak_memory());
+        // A command inherits braze's own peak, which the kernel counts only to within a few megabytes.
+        let peak_memory = Some(report.peak_memory).filter(|&peak| peak > supervisor::own_peak_memory() + (4 << 20));
         Ok(Finished { status: report.status, wall: started.elapsed(), peak_memory })
     }
 }

@@ -107,3 +107,16 @@ fn a_killed_action_is_tried_again_with_less_beside_it() {
     assert_eq!((run.code, run.stderr.matches("probably for want of memory").count()), (1, 2), "{run}");
     assert_has(&run.stderr, "Executing genrule //:doomed failed: (Killed)");
 }
+
+#[test]
+fn a_wave_of_kills_does_not_make_each_command_run_alone() {
+    let workspace = with_shared_folder(
+        r#"
+        -- BUILD --
+        ONCE = "mkdir @SHARED@/%d 2> /dev/null && { sleep 0.3; kill -KILL $$$$; }; touch $@"
+        [genrule(name = "g%d" % i, outs = ["%d.out" % i], cmd = ONCE % i) for i in range(12)]
+        "#,
+    );
+    let run = workspace.braze("build //:all -j 12 --local_resources=memory=4000").ok();
+    assert_eq!(run.stderr.matches("with 1000 MiB set aside").count(), 12, "{run}");
+}
