@@ -1,7 +1,8 @@
 """cc_proto_library: an aspect generates and compiles C++ once for each proto_library."""
 
-load("//:proto/common.bzl", "ProtoLangToolchainInfo", "proto_common")
+load("//:proto/common.bzl", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo")
+load("//:proto/toolchains.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_language")
 load("//:util.bzl", "join_paths")
 
 _CC_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
@@ -33,7 +34,7 @@ def _library_files(library):
     return [file for file in files if file]
 
 def _cc_proto_aspect(target, ctx):
-    language = ctx.attr._language[ProtoLangToolchainInfo]
+    language = cc_language(ctx)
     sources, headers = _generate(ctx, target, language)
     proto_deps = getattr(ctx.rule.attr, "deps", [])
     deps = [dep[CcInfo] for dep in ([language.runtime] if language.runtime else []) + proto_deps]
@@ -73,11 +74,11 @@ def _cc_proto_aspect(target, ctx):
 cc_proto_aspect = aspect(
     _cc_proto_aspect,
     attr_aspects = ["deps"],
-    attrs = {"_language": attr.label(default = configuration_field("proto", "proto_toolchain_for_cc"))},
+    attrs = CC_ATTRS,
     fragments = ["cpp", "proto"],
     provides = [CcInfo],
     required_providers = [ProtoInfo],
-    toolchains = [_CC_TOOLCHAIN],
+    toolchains = [_CC_TOOLCHAIN] + CC_TOOLCHAINS,
 )
 
 def _cc_proto_library(ctx):

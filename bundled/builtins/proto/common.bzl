@@ -101,7 +101,7 @@ def _check_collocated(label, proto_info, proto_lang_toolchain_info):
         fail("{} may not generate code for a proto_library whose allow_exports is {}".format(label, allowed.label))
 
 proto_common = struct(
-    INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = False,
+    INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = _braze.resolves_proto_toolchains,
     INCOMPATIBLE_PASS_TOOLCHAIN_TYPE = True,
     ProtoLangToolchainInfo = ProtoLangToolchainInfo,
     check_collocated = _check_collocated,
@@ -110,5 +110,5 @@ proto_common = struct(
     experimental_filter_sources = _filter_sources,
     experimental_should_generate_code = _should_generate_code,
     get_import_path = import_path,
-    incompatible_enable_proto_toolchain_resolution = lambda: False,
+    incompatible_enable_proto_toolchain_resolution = lambda: _braze.resolves_proto_toolchains,
 )

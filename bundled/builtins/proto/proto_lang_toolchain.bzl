@@ -2,18 +2,10 @@
 
 load("//:proto/common.bzl", "ProtoLangToolchainInfo")
 load("//:proto/info.bzl", "ProtoInfo")
-
-PROTOC_ATTRS = {
-    "_proto_compiler": attr.label(
-        default = configuration_field("proto", "proto_compiler"),
-        cfg = "exec",
-        executable = True,
-        allow_files = True,
-    ),
-}
+load("//:proto/toolchains.bzl", "PROTOC_ATTRS", "PROTOC_TOOLCHAINS", "protoc")
 
 def language_info(ctx, out_flag, mnemonic, progress_message, plugin = None, plugin_flag = "", runtime = None, provided = []):
-    """For a rule that has PROTOC_ATTRS."""
+    """For a rule that has PROTOC_ATTRS and PROTOC_TOOLCHAINS."""
     return ProtoLangToolchainInfo(
         allowlist_different_package = None,
         mnemonic = mnemonic,
@@ -22,8 +14,8 @@ def language_info(ctx, out_flag, mnemonic, progress_message, plugin = None, plug
         plugin = plugin,
         plugin_format_flag = plugin_flag,
         progress_message = progress_message,
-        proto_compiler = ctx.attr._proto_compiler.files_to_run,
-        protoc_opts = ctx.fragments.proto.experimental_protoc_opts,
+        proto_compiler = protoc(ctx).proto_compiler,
+        protoc_opts = protoc(ctx).protoc_opts,
         provided_proto_sources = provided,
         runtime = runtime,
         toolchain_type = None,
@@ -61,4 +53,5 @@ proto_lang_toolchain = rule(
     },
     fragments = ["proto"],
     provides = [ProtoLangToolchainInfo],
+    toolchains = PROTOC_TOOLCHAINS,
 )

@@ -2,7 +2,8 @@
 
 load("//:proto/common.bzl", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo", "import_path")
-load("//:proto/proto_lang_toolchain.bzl", "PROTOC_ATTRS", "language_info")
+load("//:proto/proto_lang_toolchain.bzl", "language_info")
+load("//:proto/toolchains.bzl", "PROTOC_ATTRS", "PROTOC_TOOLCHAINS")
 load("//:util.bzl", "join_paths", "normalize", "short_label")
 
 def _checked_prefix(ctx, name):
@@ -87,4 +88,5 @@ proto_library = rule(
     },
     fragments = ["proto"],
     provides = [ProtoInfo],
+    toolchains = PROTOC_TOOLCHAINS,
 )

@@ -73,14 +73,23 @@ def _dotted_version(text):
     own = numbers(text)
     return struct(numbers = own, compare_to = lambda other: int(own > other.numbers) - int(own < other.numbers))
 
+# rules_java asks these questions as it loads.
+_java_internal = struct(
+    google_legacy_api_enabled = lambda: False,
+    incompatible_disable_non_executable_java_binary = lambda: False,
+    incompatible_java_info_merge_runtime_module_flags = lambda: False,
+    **_refusing("java_common", ["check_java_toolchain_is_declared_on_rule", "check_provider_instances", "expand_java_opts"])
+)
+
 _java_common = struct(
     BootClassPathInfo = BootClassPathInfo,
     JavaPluginInfo = JavaPluginInfo,
     JavaRuntimeClasspathInfo = JavaRuntimeClasspathInfo,
     JavaRuntimeInfo = JavaRuntimeInfo,
     JavaToolchainInfo = JavaToolchainInfo,
+    internal_DO_NOT_USE = lambda: _java_internal,
     provider = JavaInfo,
-    **_refusing("java_common", ["compile", "default_javac_opts", "internal_DO_NOT_USE", "make_non_strict", "merge", "pack_sources", "run_ijar", "stamp_jar"])
+    **_refusing("java_common", ["compile", "default_javac_opts", "make_non_strict", "merge", "pack_sources", "run_ijar", "stamp_jar"])
 )
 
 _apple_common = struct(

@@ -15,7 +15,7 @@ pub fn loader(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'stat
     let mut bzl_globals = Globals::new();
     providers::define_globals(&mut bzl_globals);
     cc::define_globals(&mut bzl_globals);
-    starlark::define_globals(&mut bzl_globals);
+    starlark::define_globals(&mut bzl_globals, &invocation.flags);
     let builtins = Builtins {
         rules: rules::all().into_iter().chain(cc::rules()).collect(),
         bzl_globals,

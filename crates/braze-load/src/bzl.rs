@@ -100,9 +100,10 @@ impl Loader {
             error!("cannot load '{label}': no such file").with_hint(format!("it should be at {}", path.display()))
         })?;
         let globals = if label.repo == BUILTINS_REPO { &self.environments.for_builtins } else { &self.globals()?.bzl };
+        let special = self.special_globals(&program, label.repo, globals)?;
         let context = Arc::new(BzlContext::default());
         let mut thread = self.thread().with_context(context.clone());
-        let (module, loads) = self.run_program(&program, label, &mut thread, globals)?;
+        let (module, loads) = self.run_program(&program, label, &mut thread, special.as_ref().unwrap_or(globals))?;
         Ok(Box::leak(Box::new(Bzl { module, loads, visibility: context.visibility.get().cloned() })))
     }
 }

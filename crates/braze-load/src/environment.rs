@@ -137,7 +137,12 @@ impl Object for BundledRule {
     }
 
     fn call(self: Arc<Self>, thread: &mut Thread, args: Args) -> Result<Value> {
-        build::call_rule(self.class()?, thread, args)
+        let caller = thread.file().map_or(name!(""), |file| file.label.repo);
+        match self.loader.autoloaded(self.name, caller)? {
+            // A rule set may export the built-in rule itself.
+            Some(moved) if moved.downcast::<Self>().is_none() => thread.call_with(&moved, args),
+            _ => build::call_rule(self.class()?, thread, args),
+        }
     }
 
     fn write_repr(&self, out: &mut Printer) {

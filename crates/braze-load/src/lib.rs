@@ -4,6 +4,7 @@
 //! aspects and transitions are defined, but runs none of them and knows no configuration.
 
 mod attr;
+mod autoload;
 mod build;
 mod bzl;
 mod class;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result};
 
-use crate::syntax::{self, Code, Expr, ExprKind, GlobalName, Statement};
+use crate::syntax::{self, Code, Expr, ExprKind, GlobalName, Origin, Statement};
 use crate::{Globals, Thread, Value, eval, text};
 
 /// Decides which statements a file may hold.
@@ -61,6 +61,11 @@ impl Program {
 
     pub fn loads(&self) -> &[Load] {
         &self.loads
+    }
+
+    /// The names that the file uses and neither defines nor loads.
+    pub fn predeclared_names(&self) -> impl Iterator<Item = Name> {
+        self.globals.iter().filter(|global| global.origin == Origin::Predeclared).map(|global| global.variable.name)
     }
 
     /// The statements that are a call with `name = "literal"`: where each is, and the name.

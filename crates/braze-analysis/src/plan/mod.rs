@@ -23,12 +23,11 @@ impl Analyzer {
 
     /// The same, but `adjust` may change what is built for each target. It is also told whether a pattern named that one.
     pub fn plan_with(&'static self, adjust: Adjust) -> Result<Plan> {
-        let plan = self.make_plan(adjust);
+        let mut plan = self.make_plan(adjust)?;
         // Work that was begun ahead of need must not read files after the caller has noted which were read.
-        if plan.is_ok() {
-            pool::settle();
-        }
-        plan.map(|plan| Plan { repositories: self.loader.repos.used(), ..plan })
+        pool::settle();
+        self.loader.repos.explain_failures(&mut plan.errors);
+        Ok(Plan { repositories: self.loader.repos.used(), ..plan })
     }
 
     fn make_plan(&'static self, adjust: Adjust) -> Result<Plan> {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Result, error};
 use braze_graph::Runfiles;
+use braze_options::FlagValues;
 use braze_starlark::{Args, Globals, Thread};
 use regex::Regex;
 
@@ -11,8 +12,9 @@ use super::{CtxValue, TargetValue};
 use crate::PathStyle;
 use crate::providers::runfiles::RunfilesValue;
 
-pub fn define(members: &mut Globals) {
+pub fn define(members: &mut Globals, flags: &FlagValues) {
     members
+        .set("resolves_proto_toolchains", flags.bool("incompatible_enable_proto_toolchain_resolution"))
         .function("expand_for_run", expand_for_run)
         .function("flag", flag)
         .function("regex_match", regex_match)

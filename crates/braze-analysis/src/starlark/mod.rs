@@ -19,6 +19,7 @@ mod toolchains;
 use std::sync::Arc;
 
 use braze_core::Result;
+use braze_options::FlagValues;
 use braze_starlark::{Args, Globals, Thread, Value};
 
 pub use self::actions::{ActionsValue, files_from};
@@ -44,8 +45,8 @@ pub(crate) fn run_implementation(
     returned::read(&ctx_value, &result)
 }
 
-pub(crate) fn define_globals(globals: &mut Globals) {
-    globals.namespace("_braze", internal::define);
+pub(crate) fn define_globals(globals: &mut Globals, flags: &FlagValues) {
+    globals.namespace("_braze", |members| internal::define(members, flags));
     globals.namespace("platform_common", |members| {
         let platforms = [&CONSTRAINT_SETTING_INFO, &CONSTRAINT_VALUE_INFO, &PLATFORM_INFO];
         for provider in platforms.into_iter().chain([&providers::TOOLCHAIN_INFO, &providers::TEMPLATE_VARIABLE_INFO]) {

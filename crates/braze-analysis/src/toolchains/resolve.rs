@@ -207,6 +207,9 @@ impl Analyzer {
 
     /// The rule that a pattern names, or those of this kind among what its wildcard matches, sorted.
     fn registered_rules(&self, pattern: &TargetPattern, kind: &str) -> Result<Vec<&'static Rule>> {
+        if self.loader.repos.is_lost_to_stand_by(self.loader, pattern.repo())? {
+            return Ok(Vec::new());
+        }
         let matches = self.loader.expand(std::slice::from_ref(pattern));
         if let Some(error) = matches.errors.into_iter().next() {
             return Err(error);

@@ -27,6 +27,16 @@ pub(super) fn folder_for(repo: &str) -> Option<&'static str> {
     if repo == "_builtins" { Some("builtins") } else { named_alike.find(|folder| *folder == repo) }
 }
 
+/// The folder that replaces a repository with which a rule set chooses between its own rules and the built-in ones.
+/// braze always wants the latter.
+pub(super) fn proxy_for(repo: &str) -> Option<&'static str> {
+    match repo.rsplit(['+', '~']).next()? {
+        "cc_compatibility_proxy" => Some("cc_compatibility_proxy"),
+        "compatibility_proxy" if repo.starts_with("rules_java") => Some("java_compatibility_proxy"),
+        _ => None,
+    }
+}
+
 /// The folder that serves for a declared repository that is not at hand.
 pub(super) fn stand_by_for(name: &str) -> Option<&'static str> {
     STAND_BYS

@@ -24,8 +24,10 @@ pub enum Source {
 
 impl Source {
     /// braze's own in place of one that the workspace asks for.
-    pub fn stand_by(folder: &'static str) -> Self {
-        report::warning(format_args!("@{folder} is not at hand under --offline, so braze's own is used in its place"));
+    pub fn stand_by(declared: &str, folder: &'static str) -> Self {
+        report::warning(format_args!(
+            "@{declared} is not at hand under --offline, so braze's own is used in its place"
+        ));
         Self::Bundled(folder)
     }
 }
@@ -34,6 +36,8 @@ pub struct Fetched {
     pub root: PathBuf,
     /// Changes whenever the repository is made from something else.
     pub key: Digest,
+    /// Its folder in `bundled`, if it is braze's own.
+    pub bundle: Option<&'static str>,
 }
 
 impl Repositories {
@@ -71,7 +75,8 @@ impl Repositories {
         self.downloads.note(&record.downloads);
         let root = folder.read_link().unwrap_or(folder);
         loader.observer.kind(&root);
-        Ok(Fetched { root, key: record.digest() })
+        let bundle = if let Source::Bundled(folder) = source { Some(*folder) } else { None };
+        Ok(Fetched { root, key: record.digest(), bundle })
     }
 
     fn must_refetch(&self, source: &Source) -> bool {

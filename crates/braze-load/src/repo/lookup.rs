@@ -6,7 +6,7 @@ use braze_core::observed::PathKind;
 use braze_core::{Error, Name, RepoMapping, Result, did_you_mean, error, name, report};
 
 use super::fetch::Source;
-use super::{CC_PROXY, Repositories, bundled, module};
+use super::{Repositories, bundled, module};
 use crate::Loader;
 
 impl Repositories {
@@ -17,9 +17,8 @@ impl Repositories {
         if let Some(folder) = self.overriding_folder(repo) {
             return Ok(Source::Folder(folder.clone(), "--override_repository".to_owned()));
         }
-        // rules_cc generates this to choose between its own rules and the built-in ones, which braze always wants.
-        if repo.rsplit(['+', '~']).next() == Some(CC_PROXY) {
-            return Ok(Source::Bundled(CC_PROXY));
+        if let Some(folder) = bundled::proxy_for(&repo) {
+            return Ok(Source::Bundled(folder));
         }
         if let Some(source) = self.early_sources.lock().get(&repo) {
             return Ok(source.clone());
@@ -83,7 +82,16 @@ impl Repositories {
             return Some(Source::Folder(folder, "--vendor_dir".to_owned()));
         }
         let module = self.graph.get().and_then(|graph| graph.module(repo));
-        bundled::stand_by_for(&module.map_or(repo, |module| module.name)).map(Source::stand_by)
+        let declared = module.map_or(repo, |module| module.name);
+        bundled::stand_by_for(&declared).map(|folder| Source::stand_by(&declared, folder))
+    }
+
+    /// Whether `repo` would come from an extension that the stand-by for its module does without.
+    pub fn is_lost_to_stand_by(&self, loader: &'static Loader, repo: Name) -> Result<bool> {
+        let extension = self.graph.get().and_then(|graph| graph.extension_of(repo));
+        let Some((extension, _)) = extension.filter(|_| self.options.offline) else { return Ok(false) };
+        let lacks_file = |folder| bundled::files(folder).all(|(path, _)| path != extension.file.path_in_repo());
+        Ok(!extension.file.repo.is_empty() && self.fetch(loader, extension.file.repo)?.bundle.is_some_and(lacks_file))
     }
 
     fn undeclared(&self, loader: &'static Loader, repo: Name) -> Error {

@@ -2,7 +2,7 @@
 
 use braze_core::{Name, RepoMapping, Result, name};
 
-use super::{CC_PROXY, Repositories, bundled};
+use super::{Repositories, bundled};
 use crate::Loader;
 
 impl Repositories {
@@ -29,7 +29,7 @@ impl Repositories {
             if let Some(module) = graph.module(repo).filter(|module| !module.is_stand_by()) {
                 return Ok(module.mapping.clone());
             }
-            if let Some((extension, _)) = graph.extension_of(repo).filter(|(_, own_name)| *own_name != CC_PROXY) {
+            if let Some((extension, _)) = graph.extension_of(repo).filter(|_| bundled::proxy_for(&repo).is_none()) {
                 return Ok(self.generated(loader, graph, extension)?.mapping.clone());
             }
         }
@@ -44,7 +44,7 @@ impl Repositories {
             Some(declaration) => declaration.is_default,
             None => {
                 bundled::folder_for(&repo).is_some()
-                    || repo.ends_with(CC_PROXY)
+                    || bundled::proxy_for(&repo).is_some()
                     || graph.is_some_and(|graph| !repo.is_empty() && graph.module(repo).is_some())
             }
         };

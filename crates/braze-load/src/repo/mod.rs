@@ -37,8 +37,6 @@ use self::stand_in::StandIns;
 use self::workspace::Workspace;
 use crate::{Loader, TargetPattern};
 
-const CC_PROXY: &str = "cc_compatibility_proxy";
-
 /// Toolchains and execution platforms, highest priority first.
 #[derive(Clone, Default)]
 struct Registrations {
@@ -218,6 +216,15 @@ impl Repositories {
             report::error(error);
         }
         missing
+    }
+
+    /// The same for what `--keep_going` tolerated.
+    pub fn explain_failures(&self, errors: &mut Vec<Error>) {
+        let count = errors.len();
+        errors.retain(|error| !error.message().contains(braze_fetch::NOT_TRIED) || !self.downloads.any_is_missing());
+        if errors.len() < count {
+            errors.extend(self.downloads.missing_message());
+        }
     }
 
     /// Stores a download in a folder that `--vendor_dir` can name.

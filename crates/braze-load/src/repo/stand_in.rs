@@ -127,8 +127,10 @@ impl Repositories {
         if !self.options.reads_workspace_file {
             named.extend(self.stand_ins.libraries.keys().map(|repo| ("system_library", *repo)));
         }
+        // Only running an extension would tell which repositories it makes.
+        let is_generated = |repo| self.graph.get().is_some_and(|graph| graph.extension_of(repo).is_some());
         let known = if named.is_empty() { NameSet::default() } else { known() };
-        for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo)) {
+        for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo) && !is_generated(*repo)) {
             let hint = did_you_mean(&repo, known.iter().map(Name::as_str));
             report::warning(
                 error!("--{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares")

@@ -143,7 +143,9 @@ pub const GROUPS: &[Group] = &[
             on("incompatible_disallow_symlink_file_to_dir"),
             on("incompatible_do_not_split_linking_cmdline"),
             on("incompatible_enable_deprecated_label_apis"),
-            off("incompatible_enable_proto_toolchain_resolution").since(&[(9, ON)]).unsupported_but(&["false"]),
+            off("incompatible_enable_proto_toolchain_resolution")
+                .since(&[(9, ON)])
+                .does("Finds protoc and the runtimes of protocol buffers as toolchains"),
             flag("incompatible_enforce_starlark_utf8", Kind::Switch(&["error", "off", "warning"])).default("warning"),
             off("incompatible_existing_rules_immutable_view").since(&[(6, ON)]),
             off("incompatible_fail_on_unknown_attributes").since(&[(7, ON)]),

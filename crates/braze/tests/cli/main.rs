@@ -17,3 +17,4 @@ mod options;
 mod queries;
 mod remote;
 mod repositories;
+mod rule_sets;

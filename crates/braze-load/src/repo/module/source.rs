@@ -51,7 +51,7 @@ impl Module {
     pub(in crate::repo) fn source(&self, loader: &'static Loader, graph: &ModuleGraph) -> Result<Source> {
         match &self.origin {
             Origin::Registry(registry) => self.source_in(registry, loader, graph),
-            Origin::StandBy(folder) => Ok(Source::stand_by(folder)),
+            Origin::StandBy(folder) => Ok(Source::stand_by(&self.name, folder)),
             _ => self.through_rule(("local.bzl", "given_sources"), Vec::new(), loader, graph),
         }
     }

@@ -46,6 +46,7 @@ fn one_message_names_all_that_is_missing() {
     hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
     ");
     assert_eq!(workspace.braze("build //:out").errors().matches("tar.gz").count(), 2);
+    assert!(workspace.braze("build -k //:out").errors().starts_with("ERROR: --offline: 2 downloads are not at hand"));
     assert_eq!(server.requests(), [""; 0]);
 
     workspace.write("../dist/a.tar.gz", "not it");
@@ -290,4 +291,16 @@ fn a_stubbed_module_needs_no_registry() {
         "#,
     );
     assert_eq!(workspace.out("--stub_repository=rules_jvm"), "built\n");
+}
+
+#[test]
+fn the_toolchains_of_a_module_that_a_stand_by_replaces_are_left_out() {
+    let registry = Registry::new();
+    let rest = "use_repo(use_extension('//lib:extensions.bzl', 'tools'), 'jq')\nregister_toolchains('@jq//:all')";
+    registry.add("aspect_bazel_lib@2.0", rest, "-- BUILD --", serde_json::json!({}));
+    let workspace = registry.workspace;
+    workspace.write(".bazelrc", format!("common --registry=file://{}", workspace.path("../www").display()));
+    workspace.write("MODULE.bazel", deps("aspect_bazel_lib@2.0"));
+    workspace.write("BUILD", "cc_library(name = 'a')");
+    assert!(workspace.braze("build //:a").ok().stderr.contains("@aspect_bazel_lib is not at hand"));
 }

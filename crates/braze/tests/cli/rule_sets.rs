@@ -1,0 +1,123 @@
+//! What current rule sets expect of Bazel. Each is played by a small module of the same name.
+
+use crate::harness::{Run, Workspace};
+
+impl Workspace {
+    /// Makes the root depend on each of `modules`, whose sources are in the folder `../NAME`.
+    fn depending_on(self, modules: &[&str]) -> Self {
+        let mut root = self.read("MODULE.bazel");
+        for module in modules {
+            let file = format!("../{module}/MODULE.bazel");
+            let rest = if self.path(&file).exists() { self.read(&file) } else { String::new() };
+            self.write(&file, format!("module(name = '{module}')\n{rest}"));
+            root += &format!("bazel_dep(name = '{module}')\n");
+            root += &format!("local_path_override(module_name = '{module}', path = '../{module}')\n");
+        }
+        self.write("MODULE.bazel", root);
+        self
+    }
+
+    fn as_bazel(&self, version: &str, line: &str) -> Run {
+        self.run(self.command(line).env("USE_BAZEL_VERSION", version))
+    }
+
+    #[track_caller]
+    fn kinds(&self, version: &str) -> String {
+        self.as_bazel(version, "query --output=label_kind //:all").ok().stdout
+    }
+}
+
+#[test]
+fn from_bazel_8_unloaded_python_names_come_from_a_declared_rules_python() {
+    let files = r#"
+        -- ../rules_python/python/BUILD --
+        -- ../rules_python/python/py_info.bzl --
+        PyInfo = provider()
+        -- ../rules_python/python/py_library.bzl --
+        load(":py_info.bzl", "PyInfo")
+        their_library = rule(lambda ctx: [PyInfo()])
+        py_library = their_library
+        -- ../rules_python/python/py_test.bzl --
+        def py_test(**attrs):
+            native.py_test(**attrs)
+        -- user.bzl --
+        user = rule(lambda ctx: [], attrs = {"dep": attr.label(providers = [PyInfo])})
+        -- BUILD --
+        load(":user.bzl", "user")
+        py_library(name = "a")
+        py_test(name = "b", srcs = ["b.py"])
+        user(name = "c", dep = ":a")
+        "#;
+    let (built_in, declared) = (Workspace::new(files), Workspace::new(files).depending_on(&["rules_python"]));
+    assert_eq!(declared.kinds("8.7.0"), "their_library rule //:a\npy_test rule //:b\nuser rule //:c\n");
+    declared.as_bazel("8.7.0", "build //:c").ok();
+    assert!(declared.kinds("7.7.1").starts_with("py_library rule"));
+    assert!(built_in.kinds("8.7.0").starts_with("py_library rule"));
+}
+
+#[test]
+fn from_bazel_8_a_rule_set_does_not_find_its_rules_in_native() {
+    let workspace = Workspace::new(
+        r#"
+        -- ../rules_shell/shell/BUILD --
+        -- ../rules_shell/shell/private/sh_executable.bzl --
+        -- ../rules_shell/shell/sh_library.bzl --
+        own = rule(lambda ctx: [])
+        sh_library = getattr(native, "sh_library", own)
+        -- BUILD --
+        load("@rules_shell//shell:sh_library.bzl", "sh_library")
+        sh_library(name = "a")
+        "#,
+    )
+    .depending_on(&["rules_shell"]);
+    assert_eq!(workspace.kinds("7.7.1"), "sh_library rule //:a\n");
+    assert_eq!(workspace.kinds("8.7.0"), "own rule //:a\n");
+}
+
+#[test]
+fn rules_java_loads_and_ends_at_the_built_in_rules() {
+    let workspace = Workspace::new(
+        r#"
+        -- ../rules_java/MODULE.bazel --
+        use_repo(use_extension("//:proxy.bzl", "compatibility_proxy"), "compatibility_proxy")
+        -- ../rules_java/BUILD --
+        -- ../rules_java/defs.bzl --
+        load("@compatibility_proxy//:proxy.bzl", chosen = "java_library")
+        java_library = None if java_common.internal_DO_NOT_USE().google_legacy_api_enabled() else chosen
+        -- BUILD --
+        load("@rules_java//:defs.bzl", "java_library")
+        java_library(name = "a")
+        "#,
+    )
+    .depending_on(&["rules_java"]);
+    assert_eq!(workspace.kinds("8.7.0"), "java_library rule //:a\n");
+    assert!(workspace.as_bazel("8.7.0", "build //:a").stderr.contains("braze does not support java_library"));
+}
+
+#[test]
+fn protoc_can_come_from_a_toolchain() {
+    let workspace = Workspace::new(
+        r#"
+        -- ../protobuf/bazel/private/BUILD --
+        toolchain_type(name = "proto_toolchain_type", visibility = ["//visibility:public"])
+        -- protoc.bzl --
+        def _protoc(ctx):
+            proto = struct(proto_compiler = ctx.attr.tool.files_to_run, protoc_opts = ["--own"])
+            return [platform_common.ToolchainInfo(proto = proto)]
+        protoc = rule(_protoc, attrs = {"tool": attr.label(allow_files = True, executable = True, cfg = "exec")})
+        print("resolves:", proto_common_do_not_use.INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION)
+        -- BUILD --
+        load(":protoc.bzl", "protoc")
+        protoc(name = "protoc", tool = "prebuilt")
+        toolchain(name = "t", toolchain = ":protoc", toolchain_type = "@protobuf//bazel/private:proto_toolchain_type")
+        proto_library(name = "p", srcs = ["p.proto"])
+        "#,
+    )
+    .depending_on(&["protobuf"]);
+    for (version, flag) in [("8.7.0", "--incompatible_enable_proto_toolchain_resolution"), ("9.0.0", "")] {
+        let run = workspace.as_bazel(version, &format!("aquery --extra_toolchains=//:t {flag} //:p")).ok();
+        assert!(run.stdout.contains("exec ./prebuilt") && run.stdout.contains("--own"), "{run}");
+        assert!(run.stderr.contains("resolves: True"));
+    }
+    assert!(workspace.as_bazel("8.7.0", "query //:p").stderr.contains("resolves: False"));
+}
