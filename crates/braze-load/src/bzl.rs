@@ -33,7 +33,7 @@ impl Loader {
 
     /// Carries out one `load` statement of `file`.
     pub fn load_from(&'static self, file: Label, mapping: &RepoMapping, load: &Load) -> Result<Module> {
-        let label = self.repos.file_to_load(load_label(file, mapping, load)?);
+        let label = self.repos.file_to_load(file, load_label(file, mapping, load)?);
         self.visible_module(label, file.package_id()).map_err(|error| error.at(load.location))
     }
 
@@ -46,7 +46,7 @@ impl Loader {
         globals: &Globals,
     ) -> Result<(Module, Vec<Label>)> {
         let mapping = self.repos.mapping(self, file.repo)?;
-        let label_of = |load| Ok(self.repos.file_to_load(load_label(file, mapping, load)?));
+        let label_of = |load| Ok(self.repos.file_to_load(file, load_label(file, mapping, load)?));
         let labels = program.loads().iter().map(label_of).collect::<Result<Vec<_>>>()?;
         for label in labels.iter().copied().filter(|label| !self.bzls.is_started(label)).skip(1) {
             pool::spawn(move || self.bzls.prefetch(&label, || self.evaluate_bzl(label)));

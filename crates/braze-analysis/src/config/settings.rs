@@ -55,6 +55,10 @@ impl Analyzer {
         for flag in &self.invocation.starlark_flags {
             let label = Label::parse(&flag.label, here, self.loader.repos.mapping(self.loader, name!(""))?);
             let read = label.and_then(|label| {
+                // Nothing can read a stub's flags.
+                if self.loader.repos.is_stub(label.repo) {
+                    return Ok(());
+                }
                 if flag.is_negated && self.build_setting(label)?.1.kind != AttrKind::Bool {
                     bail!("Illegal use of 'no' prefix on non-boolean option");
                 }
@@ -76,7 +80,8 @@ impl Analyzer {
     ) -> Result<()> {
         let (rule, setting) = self.build_setting(label)?;
         if !setting.is_flag {
-            bail!("this build setting cannot be set on the command line: it is not declared with flag = True");
+            let error = error!("Unrecognized option: {label}");
+            return Err(error.with_hint("only a build setting with flag = True can be set on the command line"));
         }
         let text = text.or((setting.kind == AttrKind::Bool).then_some("true"));
         let text = text.ok_or_else(|| error!("a value is needed").with_hint(format!("write --{label}=VALUE")))?;

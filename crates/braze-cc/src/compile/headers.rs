@@ -7,12 +7,11 @@ use crate::{Builder, CompilationContext, ModuleMap, Step};
 
 impl Builder<'_> {
     pub(super) fn own_context(self, request: &CompileRequest<'_>) -> Result<CompilationContext> {
-        let (public, virtual_folder) = self.public_headers(request)?;
+        let (public, textual, virtual_folder) = self.public_headers(request)?;
         let private: Vec<Artifact> = request.private_headers.iter().map(|header| header.file).collect();
         // A generated directory of sources may hold headers too.
         let directories = request.sources.iter().map(|source| source.file).filter(|file| file.is_tree());
-        let headers =
-            public.iter().chain(&request.textual_headers).chain(&private).copied().chain(directories).collect();
+        let headers = public.iter().chain(&textual).chain(&private).copied().chain(directories).collect();
         let set = |names: &[Name]| Depset::new(Order::Default, names.to_vec(), Vec::new());
         let folders = |names: &[Name]| names.iter().map(|folder| normal_folder(folder)).collect::<Depset<Name>>();
 
@@ -30,13 +29,16 @@ impl Builder<'_> {
             local_defines: set(&request.local_defines),
             direct_public_headers: public,
             direct_private_headers: private,
-            direct_textual_headers: request.textual_headers.clone(),
+            direct_textual_headers: textual,
             module_maps: Vec::from_iter(self.own_module_map(request.name)),
             ..CompilationContext::default()
         };
         if !package.repo.is_empty() && self.is_enabled(name!("external_include_paths")) {
             let own = [std::mem::take(&mut context.system_includes), std::mem::take(&mut context.includes)];
             context.external_includes = Depset::union([context.quote_includes.clone()].into_iter().chain(own));
+            if self.toolchain.options.dialect.major >= 9 {
+                context.quote_includes = Depset::empty();
+            }
         }
         Ok(context)
     }
@@ -50,11 +52,18 @@ impl Builder<'_> {
         Some(ModuleMap { name: name(&module), file: self.declare_file(&format!("{target}.cppmap")) })
     }
 
-    /// The public headers and, with a prefix to strip or add, links to them and the folder that holds those.
-    fn public_headers(self, request: &CompileRequest<'_>) -> Result<(Vec<Artifact>, Option<Name>)> {
+    /// The public and the textual headers and, with a prefix to strip or add, links to them and the folder of those.
+    fn public_headers(self, request: &CompileRequest<'_>) -> Result<(Vec<Artifact>, Vec<Artifact>, Option<Name>)> {
         let originals = request.public_headers.iter().map(|header| header.file);
-        let Some(stripped) = self.prefix_to_strip(request)? else { return Ok((originals.collect(), None)) };
+        let mut textual = request.textual_headers.clone();
+        let Some(stripped) = self.prefix_to_strip(request)? else { return Ok((originals.collect(), textual, None)) };
         let folder = self.in_package(&format!("_virtual_includes/{}", request.name));
+        let link = |original: Artifact, inside: &str| {
+            let path = paths::normalize(&[&folder, "/", request.include_prefix, "/", inside].concat());
+            let kind = if original.is_tree() { original.kind() } else { braze_core::ArtifactKind::File };
+            let link = self.actions.declare(&path, kind);
+            self.actions.register(Step::symlink(name!("Symlink"), link, original)).map(|()| link)
+        };
         let mut headers = Vec::new();
         for original in originals {
             let Some(inside) = paths::strip_folder(original.repo_relative(), &stripped) else {
@@ -66,13 +75,14 @@ impl Builder<'_> {
                     "a strip_include_prefix starts at the package, or at the repository if it begins with '/'",
                 ));
             };
-            let path = paths::normalize(&[&folder, "/", request.include_prefix, "/", inside].concat());
-            let kind = if original.is_tree() { original.kind() } else { braze_core::ArtifactKind::File };
-            let link = self.actions.declare(&path, kind);
-            self.actions.register(Step::symlink(name!("Symlink"), link, original))?;
-            headers.extend([link, original]);
+            headers.extend([link(original, inside)?, original]);
         }
-        Ok((headers, Some(name(&paths::join(&self.actions.output_root(), &folder)))))
+        // From Bazel 9 on the prefixes apply to textual headers too, but those may lie elsewhere.
+        for original in request.textual_headers.iter().filter(|_| self.toolchain.options.dialect.major >= 9) {
+            let inside = paths::strip_folder(original.repo_relative(), &stripped);
+            textual.extend(inside.filter(|_| !headers.contains(original)).map(|it| link(*original, it)).transpose()?);
+        }
+        Ok((headers, textual, Some(name(&paths::join(&self.actions.output_root(), &folder)))))
     }
 
     /// From the top of the repository; `None` if headers are included by their own paths.

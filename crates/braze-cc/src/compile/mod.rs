@@ -135,7 +135,9 @@ impl<'a> Compiler<'a> {
             [] => public.without_direct_headers(),
             hidden => public.without_direct_headers().with_hidden_deps(&request.defines, &request.deps, hidden),
         };
-        context.includes = Depset::union([request.local_includes.iter().copied().collect(), context.includes]);
+        let are_system = builder.features.is_requested(name!("system_include_paths"));
+        let folders = if are_system { &mut context.system_includes } else { &mut context.includes };
+        *folders = Depset::union([std::mem::take(folders), request.local_includes.iter().copied().collect()]);
         let mut direct = request.additional_inputs.clone();
         if builder.is_enabled(name!("use_module_maps")) {
             direct.extend(modules.iter().chain(context.module_maps.iter().map(|map| &map.file)));

@@ -102,6 +102,10 @@ fn hunk<'a>(
     let mut hunk = Hunk { line, start: if old_left == 0 { start } else { start.saturating_sub(1) }, lines: Vec::new() };
     // A patch that ends with only context missing has had its trailing blank lines trimmed.
     while (old_left > 0 || new_left > 0) && (old_left != new_left || lines.peek().is_some()) {
+        // Bazel lets the next hunk end one that was edited by hand without being counted again.
+        if lines.peek().is_some_and(|(_, next)| next.starts_with(b"@@ -")) {
+            break;
+        }
         let miscounted = || (line, "the hunk does not have as many lines as its header says".to_owned());
         let (marker, mut text) = match lines.next().ok_or_else(miscounted)?.1 {
             blank @ (b"\n" | b"\r\n") => (b' ', blank),

@@ -25,6 +25,12 @@ fn hunks_are_found_though_moved_or_with_other_context() {
 }
 
 #[test]
+fn a_hunk_that_is_shorter_than_it_says_ends_at_the_next() {
+    let patch = "--- f\n+++ f\n@@ -1,2 +1,3 @@\n a\n-b\n+B\n@@ -4 +4 @@\n-d\n+D\n";
+    assert_eq!(patched(&[("f", "a\nb\nc\nd\n")], patch, 0).unwrap(), ["f=a\nB\nc\nD\n"]);
+}
+
+#[test]
 fn git_patches_create_delete_rename_and_change_modes() {
     let patch = "\
 diff --git a/new b/new\nnew file mode 100755\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n\\ No newline at end of file

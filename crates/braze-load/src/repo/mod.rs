@@ -35,6 +35,7 @@ use self::options::Options;
 pub use self::options::cache_folder;
 use self::stand_in::StandIns;
 use self::workspace::Workspace;
+use crate::environment::BUILTINS_REPO;
 use crate::{Loader, TargetPattern};
 
 /// Toolchains and execution platforms, highest priority first.
@@ -147,10 +148,15 @@ impl Repositories {
         self.workspace.lock().settled.values().filter_map(|declaration| nested(&declaration.spec)).collect()
     }
 
-    /// The file that a `load` of `file` gets.
-    pub(crate) fn file_to_load(&self, file: Label) -> Label {
-        let module = || self.module(file.repo).map_or(file.repo, |(module, _)| module);
-        self.options.offline.then(|| bundled::replacement(&module(), file)).flatten().unwrap_or(file)
+    /// The file that a `load` of `file` in `from` gets.
+    pub(crate) fn file_to_load(&self, from: Label, file: Label) -> Label {
+        let module = |file: Label| self.module(file.repo).map_or(file.repo, |(module, _)| module);
+        let is_toolchain_macro =
+            from.name == "toolchain.bzl" && from.package == "cc/toolchains" && module(from) == "rules_cc";
+        if is_toolchain_macro && self.options.dialect.major >= 9 && module(file) == "bazel_features" {
+            return Label::new(BUILTINS_REPO, "", "cc/features.bzl");
+        }
+        self.options.offline.then(|| bundled::replacement(&module(file), file)).flatten().unwrap_or(file)
     }
 
     /// The targets of `//external`: name, `actual` and place of each `bind()`.

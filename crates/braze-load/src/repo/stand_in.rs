@@ -51,7 +51,7 @@ impl StandIns {
 
 impl Repositories {
     /// Whether every file of the repository can be loaded, and does nothing.
-    pub(crate) fn is_stub(&self, repo: Name) -> bool {
+    pub fn is_stub(&self, repo: Name) -> bool {
         let stand_ins = &self.stand_ins;
         stand_ins.has_stubs
             && !repo.is_empty()

@@ -121,3 +121,63 @@ fn protoc_can_come_from_a_toolchain() {
     }
     assert!(workspace.as_bazel("8.7.0", "query //:p").stderr.contains("resolves: False"));
 }
+
+#[test]
+fn the_toolchain_macro_of_rules_cc_is_told_that_cc_toolchain_is_built_in() {
+    let workspace = Workspace::new(
+        r#"
+        -- ../bazel_features/BUILD --
+        -- ../bazel_features/features.bzl --
+        bazel_features = struct(cc = struct(supports_starlarkified_toolchains = True, other = 1))
+        -- ../rules_cc/MODULE.bazel --
+        bazel_dep(name = "bazel_features")
+        -- ../rules_cc/cc/toolchains/BUILD --
+        -- ../rules_cc/cc/toolchains/toolchain.bzl --
+        load("@bazel_features//:features.bzl", "bazel_features")
+        SEEN = bazel_features.cc
+        -- BUILD --
+        load("@rules_cc//cc/toolchains:toolchain.bzl", "SEEN")
+        filegroup(name = "%s_%s" % (SEEN.supports_starlarkified_toolchains, SEEN.other))
+        "#,
+    )
+    .depending_on(&["bazel_features", "rules_cc"]);
+    assert_eq!(workspace.kinds("9.0.0"), "filegroup rule //:False_1\n");
+}
+
+#[test]
+fn bazel_9_applies_prefixes_to_textual_headers_and_alwayslink_to_prebuilt_archives() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_library(name = "text", textual_hdrs = ["in/a.inc", "elsewhere.inc"], strip_include_prefix = "in")
+        cc_library(name = "includer", srcs = ["includer.c"], deps = [":text"])
+        cc_library(name = "prebuilt", srcs = ["libp.a", "libp.pic.a"], alwayslink = True)
+        cc_binary(name = "app", deps = [":prebuilt"])
+        -- in/a.inc --
+        -- elsewhere.inc --
+        -- includer.c --
+        #include "a.inc"
+        "#,
+    );
+    for (version, is_new) in [("8.7.0", false), ("9.0.0", true)] {
+        assert_eq!(workspace.as_bazel(version, "build //:includer").code == 0, is_new);
+        let link = workspace.as_bazel(version, "aquery --include_param_files mnemonic(CppLink,//:app)").ok().stdout;
+        assert_eq!(link.contains("-Wl,-whole-archive"), is_new, "{link}");
+    }
+    let link = workspace.braze("aquery --force_pic mnemonic(CppLink,//:app)").ok().stdout;
+    assert!(link.contains("libp.pic.a") && !link.contains("libp.a"), "{link}");
+}
+
+#[test]
+fn a_flag_of_a_stub_is_left_out_and_a_setting_that_is_no_flag_is_refused() {
+    let workspace = Workspace::new(
+        r#"
+        -- WORKSPACE --
+        -- BUILD --
+        label_setting(name = "fixed", build_setting_default = ":a")
+        filegroup(name = "a")
+        "#,
+    );
+    workspace.braze("build --stub_repository=zig --@zig//settings:mode=fast //:a").ok();
+    assert!(workspace.braze("build --//:fixed=//:a //:a").stderr.contains("Unrecognized option: //:fixed"));
+}

@@ -86,6 +86,13 @@ impl CcRule<'_> {
                 return Err(self.ctx.in_attribute("srcs", error));
             }
         }
+        let is_bazel_9 = self.toolchain.options.dialect.major >= 9;
+        for library in libraries.values_mut() {
+            library.alwayslink |= is_bazel_9 && library.has_archive() && self.ctx.attr("alwayslink").as_bool();
+            if library.archives.pic.is_some() && self.ctx.config.flags.bool("force_pic") {
+                library.archives.plain = None;
+            }
+        }
         libraries.sort_by_key(|_, library| (library.archives.plain.is_none(), library.archives.pic.is_none()));
         Ok(libraries.into_iter().map(|(identifier, library)| (identifier, Shared::new(library))).collect())
     }

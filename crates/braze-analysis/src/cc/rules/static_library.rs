@@ -27,7 +27,9 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
 
     let mut providers = Providers::with_files(Depset::single(archive));
     providers.default.set_runfiles(ctx.collect_runfiles(RunfilesKind::Default));
-    providers.output_groups.add(VALIDATION, rule.builder().validate_archive(archive)?.into_iter().collect());
+    if let Some(proof) = rule.builder().validate_archive(archive)? {
+        providers.output_groups.add(VALIDATION, Depset::single(proof));
+    }
     // What a user of the archive must still link: prebuilt libraries, and flags.
     let is_left_out =
         |libraries: &[Shared<Library>]| !libraries.is_empty() && libraries.iter().all(|one| objects(one).is_empty());
