@@ -2,6 +2,10 @@
 # @platforms and @rules_cc are not here, as braze has its own.
 
 load("//tools/build_defs/repo:http.bzl", "http_archive")
+load("//tools:host_platform.bzl", "host_platform_repo")
+
+# A workspace's own @platforms reads it.
+host_platform_repo(name = "host_platform")
 
 http_archive(
     name = "bazel_skylib",

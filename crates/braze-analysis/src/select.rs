@@ -65,7 +65,9 @@ impl Conditions {
         let evaluate = |label: Label| {
             let condition = analyzer.configured(label, config)?;
             if config.checks_condition_visibility {
-                analyzer.check_visible(condition.declared, rule)?;
+                // While settings are public by default, an alias of one neither hides nor exposes it.
+                let heeds_aliases = analyzer.loader.options.config_setting_private_default_visibility;
+                analyzer.check_visible(if heeds_aliases { condition } else { condition.actual() }.declared, rule)?;
             }
             Ok((condition, analyzer.met_criteria(condition, config)?))
         };

@@ -43,6 +43,23 @@ impl Object for Fragments {
                 ("include_label_in_linkstamp", false.into()),
                 ("use_toolchains", true.into()),
             ],
+            // Enough for an `xcode_config`, which projects declare in order to keep Bazel from looking for Xcode.
+            "apple" => vec![
+                (
+                    "include_xcode_exec_requirements",
+                    flags.bool("experimental_include_xcode_execution_requirements").into(),
+                ),
+                ("ios_minimum_os_flag", flags.text("ios_minimum_os").into()),
+                ("ios_sdk_version_flag", flags.text("ios_sdk_version").into()),
+                ("macos_minimum_os_flag", flags.text("macos_minimum_os").into()),
+                ("macos_sdk_version_flag", flags.text("macos_sdk_version").into()),
+                ("prefer_mutual_xcode", flags.bool("experimental_prefer_mutual_xcode").into()),
+                ("tvos_minimum_os_flag", flags.text("tvos_minimum_os").into()),
+                ("tvos_sdk_version_flag", flags.text("tvos_sdk_version").into()),
+                ("watchos_minimum_os_flag", flags.text("watchos_minimum_os").into()),
+                ("watchos_sdk_version_flag", flags.text("watchos_sdk_version").into()),
+                ("xcode_version_flag", flags.text("xcode_version").into()),
+            ],
             "bazel_py" => vec![("python_import_all_repositories", true.into()), ("python_path", "python".into())],
             "coverage" => vec![("output_generator", Value::None)],
             _ => return Ok(None),
@@ -51,6 +68,6 @@ impl Object for Fragments {
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        ["bazel_py", "coverage", "cpp", "platform", "proto", "py"].map(name).into()
+        ["apple", "bazel_py", "coverage", "cpp", "platform", "proto", "py"].map(name).into()
     }
 }

@@ -181,3 +181,30 @@ fn a_flag_of_a_stub_is_left_out_and_a_setting_that_is_no_flag_is_refused() {
     workspace.braze("build --stub_repository=zig --@zig//settings:mode=fast //:a").ok();
     assert!(workspace.braze("build --//:fixed=//:a //:a").stderr.contains("Unrecognized option: //:fixed"));
 }
+
+#[test]
+fn a_workspace_file_has_host_platform_without_declaring_it() {
+    let workspace = Workspace::new(
+        r#"
+        -- WORKSPACE --
+        -- BUILD --
+        load("@host_platform//:constraints.bzl", "HOST_CONSTRAINTS")
+        filegroup(name = "here", target_compatible_with = HOST_CONSTRAINTS)
+        "#,
+    );
+    workspace.braze("build --noenable_bzlmod //:here").ok();
+}
+
+#[test]
+fn a_rule_reads_the_flags_for_xcode() {
+    let workspace = Workspace::new(
+        r#"
+        -- xcode.bzl --
+        config = rule(lambda ctx: print(ctx.fragments.apple.macos_minimum_os_flag, ctx.fragments.apple.xcode_version_flag))
+        -- BUILD --
+        load(":xcode.bzl", "config")
+        config(name = "config")
+        "#,
+    );
+    assert!(workspace.braze("build --macos_minimum_os=13.0 //:config").ok().stderr.contains("13.0 None"));
+}
