@@ -11,8 +11,9 @@ use crate::toolchains::Platform;
 const FROM_HOST: [&str; 9] =
     ["action_env", "compilation_mode", "compiler", "conlyopt", "copt", "cpu", "cxxopt", "linkopt", "per_file_copt"];
 /// These concern only what the user asked for.
-const RESET: [&str; 8] = [
+const RESET: [&str; 9] = [
     "allow_analysis_failures",
+    "cc_output_directory_tag",
     "custom_malloc",
     "dynamic_mode",
     "fission",

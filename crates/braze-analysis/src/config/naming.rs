@@ -10,7 +10,7 @@ use braze_options::Flag;
 
 use super::Options;
 
-const SPELLED_OUT: [&str; 3] = ["cpu", "compilation_mode", "platform_suffix"];
+const SPELLED_OUT: [&str; 4] = ["cpu", "cc_output_directory_tag", "compilation_mode", "platform_suffix"];
 
 impl Options {
     pub(super) fn digest(&self) -> Digest {

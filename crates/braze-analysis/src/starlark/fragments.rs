@@ -60,7 +60,10 @@ impl Object for Fragments {
                 ("watchos_sdk_version_flag", flags.text("watchos_sdk_version").into()),
                 ("xcode_version_flag", flags.text("xcode_version").into()),
             ],
-            "bazel_py" => vec![("python_import_all_repositories", true.into()), ("python_path", "python".into())],
+            "bazel_py" => vec![
+                ("python_import_all_repositories", true.into()),
+                ("python_path", flags.text("python_path").unwrap_or("python").into()),
+            ],
             "coverage" => vec![("output_generator", Value::None)],
             _ => return Ok(None),
         };

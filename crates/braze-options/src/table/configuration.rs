@@ -74,7 +74,7 @@ pub const GROUPS: &[Group] = &[
             list("stripopt").does("Adds an option to the making of NAME.stripped"),
             auto("build_python_zip").unsupported_but(&["false"]),
             off("build_test_dwp").unsupported(),
-            text("cc_output_directory_tag").default("").unsupported(),
+            text("cc_output_directory_tag").default("").does("Adds to the name of the output folder, after the CPU"),
             text("cc_proto_library_header_suffixes")
                 .commas()
                 .default(".pb.h")
@@ -89,7 +89,8 @@ pub const GROUPS: &[Group] = &[
             label("experimental_add_exec_constraints_to_targets").repeated().unsupported(),
             off("experimental_cpp_modules").unsupported(),
             off("experimental_omitfp").unsupported(),
-            off("experimental_proto_descriptor_sets_include_source_info").unsupported(),
+            off("experimental_proto_descriptor_sets_include_source_info")
+                .does("Keeps comments and positions in descriptor sets"),
             on("experimental_python_import_all_repositories").unsupported(),
             off("experimental_save_feature_state").unsupported(),
             off("experimental_unsupported_and_brittle_include_scanning").unsupported(),
@@ -113,7 +114,8 @@ pub const GROUPS: &[Group] = &[
             label("propeller_optimize").unsupported(),
             text("propeller_optimize_absolute_cc_profile").unsupported(),
             text("propeller_optimize_absolute_ld_profile").unsupported(),
-            text("python_path").unsupported(),
+            text("python_path")
+                .does("A value for rules_python, which takes it where no toolchain names an interpreter"),
             label("python_top").unsupported(),
             flag("python_version", Kind::Choice(&["PY3", "PY2"])).unsupported_but(&["PY3"]),
             off("save_temps").unsupported(),

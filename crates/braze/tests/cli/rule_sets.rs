@@ -208,3 +208,22 @@ fn a_rule_reads_the_flags_for_xcode() {
     );
     assert!(workspace.braze("build --macos_minimum_os=13.0 //:config").ok().stderr.contains("13.0 None"));
 }
+
+#[test]
+fn flags_that_rc_files_of_projects_hold_reach_the_rules() {
+    let workspace = Workspace::new(
+        r#"
+        -- show.bzl --
+        show = rule(lambda ctx: print(ctx.bin_dir.path, ctx.fragments.bazel_py.python_path))
+        -- BUILD --
+        load(":show.bzl", "show")
+        show(name = "show")
+        exports_files(["protoc"])
+        proto_library(name = "p", srcs = ["p.proto"])
+        "#,
+    );
+    let run = workspace.braze("build --cc_output_directory_tag=asan --python_path=/opt/python //:show").ok();
+    assert!(run.stderr.contains("-asan-fastbuild/bin /opt/python"), "{run}");
+    let line = "aquery --proto_compiler=//:protoc --experimental_proto_descriptor_sets_include_source_info //:p";
+    assert!(workspace.braze(line).ok().stdout.contains("--include_source_info"));
+}
