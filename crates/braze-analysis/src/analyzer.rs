@@ -121,7 +121,9 @@ impl Analyzer {
     /// Drops from a key what cannot matter to its target, so that all who ask share one node.
     fn settle(&'static self, declared: &braze_load::Target, key: Key) -> Key {
         match declared.kind {
-            TargetKind::Rule(rule) if rule.class.cfg == Cfg::NoConfig => Key::new(key.label, self.blank_config()),
+            TargetKind::Rule(rule) if rule.class.cfgs().any(|cfg| cfg == Cfg::NoConfig) => {
+                Key::new(key.label, self.blank_config())
+            }
             TargetKind::Rule(_) | TargetKind::OutputFile(_) => key,
             _ => Key { label: key.label, config: None, execution_platform: None, is_transitioned: false },
         }
@@ -130,13 +132,17 @@ impl Analyzer {
     fn analyse(&'static self, declared: &'static braze_load::Target, key: Key) -> Result<Target> {
         let plain = || ConfiguredTarget::new(declared, None, Role::Plain);
         let result = match (&declared.kind, key.config) {
-            (TargetKind::Rule(rule), Some(config)) => match rule.class.cfg {
-                Cfg::Starlark(transition) if !key.is_transitioned => {
-                    let config = Some(self.incoming_transition(transition, rule, config)?);
-                    self.get(declared, Key { config, is_transitioned: true, ..key })
+            (TargetKind::Rule(rule), Some(config)) => {
+                let transitions =
+                    || rule.class.cfgs().filter_map(|cfg| if let Cfg::Starlark(it) = cfg { Some(it) } else { None });
+                if key.is_transitioned || transitions().next().is_none() {
+                    self.analyse_rule(declared, rule, config, key.execution_platform).map(ConfiguredTarget::leak)
+                } else {
+                    let config =
+                        transitions().try_fold(config, |config, it| self.incoming_transition(it, rule, config))?;
+                    self.get(declared, Key { config: Some(config), is_transitioned: true, ..key })
                 }
-                _ => self.analyse_rule(declared, rule, config, key.execution_platform).map(ConfiguredTarget::leak),
-            },
+            }
             (TargetKind::OutputFile(rule), Some(config)) => output_of(self.configured(rule.label, config)?, declared),
             (TargetKind::SourceFile, _) => {
                 let providers = Providers::of_plain_files(Depset::single(Artifact::source(key.label)));

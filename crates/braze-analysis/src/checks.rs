@@ -55,11 +55,22 @@ impl Subject {
         if self.config.checks_visibility && !self.is_visible_to_definition(attr, dep)? {
             self.analyzer.check_visible(dep.declared, self.rule)?;
         }
-        let Some(dep_rule) = dep.declared.rule().filter(|_| self.aspect.is_none()) else { return Ok(()) };
-        if dep_rule.get("testonly").as_bool() && !self.rule.get("testonly").as_bool() {
+        if self.aspect.is_some() {
+            return Ok(());
+        }
+        // An alias is as much for tests as what it stands for, whatever it says itself.
+        let is_for_tests = match &dep.actual().declared.kind {
+            TargetKind::Rule(rule) => rule.get("testonly").as_bool(),
+            TargetKind::OutputFile(rule) => {
+                rule.get("testonly").as_bool() && self.config.flags.bool("incompatible_check_testonly_for_output_files")
+            }
+            _ => false,
+        };
+        if is_for_tests && !self.rule.get("testonly").as_bool() && self.rule.class.name() != "alias" {
             let error = error!("non-test target '{}' depends on testonly target '{dep}'", self.rule.label);
             return Err(error.with_hint("set testonly = True on it, or depend on something else"));
         }
+        let Some(dep_rule) = dep.declared.rule() else { return Ok(()) };
         match dep_rule.get("deprecation") {
             AttrValue::String(reason)
                 if is_elsewhere && self.rule.get("deprecation").is_none() && self.is_in_main_repo() =>

@@ -99,6 +99,7 @@ impl Analyzer {
         let first = self.execution_platforms(config)?.into_iter().next();
         key.execution_platform =
             Some(platform.label).filter(|_| first.is_none_or(|first| first.label != platform.label));
+        self.loader.repos.refuse_stub(name!("toolchain"), label)?;
         let target = self.get(self.loader.target(label)?, key)?;
         if target.incompatibility.is_some() {
             return Err(target.incompatibility_error().context("a toolchain was chosen that cannot be built"));

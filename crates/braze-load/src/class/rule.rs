@@ -58,6 +58,11 @@ pub struct RuleClass {
 }
 
 impl RuleClass {
+    /// Its own `cfg` and those of the rules that it extends, in the order in which they apply.
+    pub fn cfgs(&self) -> impl Iterator<Item = Cfg> {
+        std::iter::successors(Some(self), |class| class.parent).map(|class| class.cfg)
+    }
+
     pub(crate) fn new(exported: ExportedName, implementation: Implementation) -> Self {
         Self {
             exported,

@@ -95,7 +95,6 @@ pub(super) fn rule(thread: &mut Thread, mut args: Args) -> Result<Value> {
     if let Some(cfg) = args.named("cfg")? {
         class.cfg = match cfg_of(&cfg)? {
             Cfg::Exec(_) => bail!("`cfg` of a rule must be a transition made by transition()"),
-            _ if class.cfg != Cfg::Target => bail!("braze does not support a transition on both a rule and its parent"),
             cfg => cfg,
         };
     }
@@ -126,7 +125,6 @@ fn extending(child: RuleClass, parent: &Value) -> Result<RuleClass> {
         implicit_outputs: parent.implicit_outputs.clone(),
         exec: parent.exec.clone(),
         exec_groups: parent.exec_groups.clone(),
-        cfg: parent.cfg,
         provides: parent.provides.clone(),
         parent: Some(parent),
         ..child

@@ -305,7 +305,7 @@ pub const GROUPS: &[Group] = &[
             text("include_config_fragments_provider").default("off"),
             on("incompatible_always_include_files_in_data").unsupported(),
             off("incompatible_bep_cpu_from_platform"),
-            off("incompatible_check_testonly_for_output_files"),
+            off("incompatible_check_testonly_for_output_files").does("Makes the files of a testonly rule testonly too"),
             off("incompatible_compact_repo_mapping_manifest").since(&[(9, ON)]),
             text("incompatible_disable_select_on").commas(),
             off("incompatible_filegroup_runfiles_for_data")
