@@ -33,8 +33,7 @@ def _init(
 
     # A library without sources stands for its dependencies.
     importable = depset(srcs) if srcs else depset(transitive = [dep.check_deps_sources for dep in deps])
-    return {
-        "allow_exports": allow_exports,
+    return ({"allow_exports": allow_exports} if allow_exports else {}) | {
         "check_deps_sources": importable,
         "direct_descriptor_set": descriptor_set,
         "direct_sources": srcs,

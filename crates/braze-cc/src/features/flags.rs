@@ -26,7 +26,11 @@ impl Template {
             }
             match after.strip_prefix('{').and_then(|inside| inside.split_once('}')) {
                 Some((variable, after)) if !variable.is_empty() => {
-                    chunks.push(Chunk::Variable(VariableName::new(variable)));
+                    // `%{path:...}` marks literal text as a path for Bazel to shorten, which braze never does.
+                    chunks.push(match variable.strip_prefix("path:") {
+                        Some(path) => Chunk::Text(name(path)),
+                        None => Chunk::Variable(VariableName::new(variable)),
+                    });
                     rest = after;
                 }
                 _ => {

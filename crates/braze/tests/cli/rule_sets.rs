@@ -227,3 +227,41 @@ fn flags_that_rc_files_of_projects_hold_reach_the_rules() {
     let line = "aquery --proto_compiler=//:protoc --experimental_proto_descriptor_sets_include_source_info //:p";
     assert!(workspace.braze(line).ok().stdout.contains("--include_source_info"));
 }
+
+#[test]
+fn a_toolchain_may_mark_paths_and_a_compile_may_have_inputs_that_are_no_code() {
+    let workspace = Workspace::new(
+        r#"
+        -- defs.bzl --
+        load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path")
+        def _config(ctx):
+            flags = flag_set(actions = ["c-compile"], flag_groups = [flag_group(flags = ["--sysroot=%{path:sys/root}"])])
+            return cc_common.create_cc_toolchain_config_info(
+                ctx = ctx,
+                toolchain_identifier = "own",
+                compiler = "gcc",
+                features = [feature("root", enabled = True, flag_sets = [flags])],
+                tool_paths = [tool_path(it, "/bin/true") for it in ["ar", "cpp", "gcc", "ld", "nm", "objdump", "strip"]],
+            )
+        config = rule(_config)
+        def _compile(ctx):
+            toolchain = ctx.attr.cc[cc_common.CcToolchainInfo]
+            cc_common.compile(
+                actions = ctx.actions,
+                name = "a",
+                cc_toolchain = toolchain,
+                feature_configuration = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain),
+                srcs = ctx.files.srcs[:1],
+                non_compilation_additional_inputs = ctx.files.srcs[1:],
+            )
+        compile = rule(_compile, attrs = {"cc": attr.label(), "srcs": attr.label_list(allow_files = True)})
+        -- BUILD --
+        load(":defs.bzl", "compile", "config")
+        config(name = "config")
+        cc_toolchain(name = "cc", toolchain_config = ":config")
+        compile(name = "a", cc = ":cc", srcs = ["a.c", "table.bin"])
+        "#,
+    );
+    let action = workspace.as_bazel("9.1.1", "aquery //:a").ok().stdout;
+    assert!(action.contains("--sysroot=sys/root") && action.contains("table.bin"), "{action}");
+}

@@ -77,7 +77,11 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
         cpp_flags: args.named_or_default("cxx_flags")?,
         deps: wrapped(&deps, |context| &*context.0),
         implementation_deps: wrapped(&hidden, |context| &*context.0),
-        additional_inputs: elements(&mut args, "additional_inputs")?,
+        additional_inputs: [
+            elements(&mut args, "additional_inputs")?,
+            elements(&mut args, "non_compilation_additional_inputs")?,
+        ]
+        .concat(),
         disallowed: ByPic {
             plain: args.named_or_default("disallow_nopic_outputs")?,
             pic: args.named_or_default("disallow_pic_outputs")?,
