@@ -39,7 +39,7 @@ UNSUPPORTED_RULES = [
 ]
 
 def refuse(what):
-    fail(("braze does not support {} (nor anything for Java, Android or Apple). " +
+    fail(("braze does not support {}. " +
           "Leave this target out with a negative pattern (-- //... -//path/to:target), or build it with Bazel.").format(what))
 
 def _refusing(module, functions):

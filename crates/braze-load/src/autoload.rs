@@ -64,8 +64,9 @@ impl Loader {
 
     /// `native` without the rules that `repo` has taken over.
     fn native_for(&'static self, repo: Name) -> Result<Option<Value>> {
-        let module = self.repos.module(repo).filter(|_| self.has_moved_rules()).map(|(module, _)| module);
-        let Some((_, proof, rules)) = DEFERRING.into_iter().find(|(known, ..)| module == Some(name(known))) else {
+        let module = self.repos.module(repo).map_or(repo, |(module, _)| module);
+        let is_it = |known: &str| self.has_moved_rules() && module.trim_start_matches("com_google_") == known;
+        let Some((_, proof, rules)) = DEFERRING.into_iter().find(|(known, ..)| is_it(known)) else {
             return Ok(None);
         };
         if !self.has_file(Label::new(repo, "", proof))? {

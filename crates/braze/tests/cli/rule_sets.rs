@@ -72,6 +72,10 @@ fn from_bazel_8_a_rule_set_does_not_find_its_rules_in_native() {
     .depending_on(&["rules_shell"]);
     assert_eq!(workspace.kinds("7.7.1"), "sh_library rule //:a\n");
     assert_eq!(workspace.kinds("8.7.0"), "own rule //:a\n");
+
+    workspace.write("WORKSPACE", "local_repository(name = 'rules_shell', path = '../rules_shell')");
+    workspace.write(".bazelrc", "common --noenable_bzlmod --enable_workspace");
+    assert_eq!(workspace.kinds("8.7.0"), "own rule //:a\n");
 }
 
 #[test]
