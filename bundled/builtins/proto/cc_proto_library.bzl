@@ -3,7 +3,7 @@
 load("//:proto/common.bzl", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo")
 load("//:proto/toolchains.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_language")
-load("//:util.bzl", "join_paths")
+load("//:util.bzl", "find_cpp_toolchain", "join_paths")
 
 _CC_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
@@ -38,7 +38,7 @@ def _cc_proto_aspect(target, ctx):
     sources, headers = _generate(ctx, target, language)
     proto_deps = getattr(ctx.rule.attr, "deps", [])
     deps = [dep[CcInfo] for dep in ([language.runtime] if language.runtime else []) + proto_deps]
-    toolchain = getattr(ctx.toolchains[_CC_TOOLCHAIN], "cc", ctx.toolchains[_CC_TOOLCHAIN])
+    toolchain = find_cpp_toolchain(ctx)
     common = {
         "actions": ctx.actions,
         "cc_toolchain": toolchain,
@@ -74,7 +74,7 @@ def _cc_proto_aspect(target, ctx):
 cc_proto_aspect = aspect(
     _cc_proto_aspect,
     attr_aspects = ["deps"],
-    attrs = CC_ATTRS,
+    attrs = CC_ATTRS | {"_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain")},
     fragments = ["cpp", "proto"],
     provides = [CcInfo],
     required_providers = [ProtoInfo],

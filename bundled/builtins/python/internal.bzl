@@ -1,5 +1,7 @@
 """py_internal: what rules_python expects of Bazel beyond the public API."""
 
+load("//:util.bzl", "find_cpp_toolchain")
+
 def is_shared_library(file):
     if file.extension in ("so", "dll", "dylib", "pyd"):
         return True
@@ -8,12 +10,6 @@ def is_shared_library(file):
 def package_in_runfiles(label):
     """The package's folder, from the main repository's folder in a runfiles tree."""
     return "../{}/{}".format(label.workspace_name, label.package).rstrip("/") if label.workspace_name else label.package
-
-def _find_cpp_toolchain(ctx, *, mandatory = True):
-    toolchain = ctx.toolchains["@bazel_tools//tools/cpp:toolchain_type"]
-    if mandatory and not toolchain:
-        fail("no C++ toolchain was found")
-    return getattr(toolchain, "cc", toolchain)
 
 def _copy_without_caching(*, ctx, read_from, write_to):
     ctx.actions.run(
@@ -33,7 +29,7 @@ py_internal = struct(
     PackageSpecificationInfo = PackageSpecificationInfo,
     are_action_listeners_enabled = lambda ctx: False,
     cc_helper = struct(
-        find_cpp_toolchain = _find_cpp_toolchain,
+        find_cpp_toolchain = find_cpp_toolchain,
         is_stamping_enabled = _stamps,
         is_valid_shared_library_artifact = is_shared_library,
     ),

@@ -269,3 +269,19 @@ fn a_toolchain_may_mark_paths_and_a_compile_may_have_inputs_that_are_no_code() {
     let action = workspace.as_bazel("9.1.1", "aquery //:a").ok().stdout;
     assert!(action.contains("--sysroot=sys/root") && action.contains("table.bin"), "{action}");
 }
+
+#[test]
+fn generated_code_is_compiled_where_toolchains_are_not_resolved_by_platform() {
+    let workspace = Workspace::new(
+        r#"
+        -- .bazelrc --
+        common --proto_compiler=//:protoc --proto_toolchain_for_cc=//:cc --noincompatible_enable_cc_toolchain_resolution
+        -- BUILD --
+        exports_files(["protoc"])
+        proto_lang_toolchain(name = "cc", command_line = "--cpp_out=$(OUT)")
+        proto_library(name = "p", srcs = ["p.proto"])
+        cc_proto_library(name = "p_cc", deps = [":p"])
+        "#,
+    );
+    workspace.braze("build --nobuild //:p_cc").ok();
+}
