@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use braze_core::report::Level;
 use braze_core::{Result, paths, shell};
-use braze_exec::{Command, Event, Failure, Listener, Reason, TestRunResult, Verdict};
+use braze_exec::{Command, Event, Failure, Listener, Reason, Status, TestRunResult, Verdict};
 use braze_graph::Action;
 use braze_options::FlagValues;
 use regex::Regex;
@@ -111,6 +111,10 @@ impl<'a> Messages<'a> {
 
     fn failure(&self, failure: &Failure) {
         let text = match (&failure.action, &failure.reason) {
+            (Some(action), Reason::Command(_, status @ Status::Refused)) => {
+                let (place, label) = (action.owner.location, action.owner.label);
+                format!("{place}: {} failed: ({status}): braze stops here (from target {label})", title(action))
+            }
             (Some(action), Reason::Command(command, status)) => {
                 let (owner, program) =
                     (&action.owner, paths::basename(command.words.first().map_or("", String::as_str)));
