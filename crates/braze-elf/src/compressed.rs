@@ -5,7 +5,7 @@ use std::io::Read;
 const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 
 /// Up to `limit` bytes from the start of a zstd or zlib stream; fewer if it is short or damaged.
-pub(crate) fn head(stream: &[u8], limit: u64) -> Vec<u8> {
+pub fn head(stream: &[u8], limit: u64) -> Vec<u8> {
     let mut head = Vec::new();
     // What was decoded before an error is still the start of the data, so errors add nothing.
     let _ = if stream.starts_with(ZSTD_MAGIC) {

@@ -51,7 +51,7 @@ impl From<Error> for braze_core::Error {
 }
 
 /// Names the file that a fault was found in.
-pub(crate) trait InFile<T> {
+pub trait InFile<T> {
     fn in_file(self, path: &Path) -> Result<T, Error>;
 }
 

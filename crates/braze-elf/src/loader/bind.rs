@@ -39,7 +39,7 @@ impl Process<'_> {
         failures
     }
 
-    pub(crate) fn loading_failures(&self, index: usize) -> Vec<Failure> {
+    pub fn loading_failures(&self, index: usize) -> Vec<Failure> {
         let loaded = &self.files[index];
         let file = || loaded.path.clone();
         let absent = |path: &String| loaded.object.is_program() && !self.system.locate(Path::new(path)).is_file();
@@ -53,7 +53,7 @@ impl Process<'_> {
         interpreter.into_iter().chain(libraries).collect()
     }
 
-    pub(crate) fn binding_failures(&self, index: usize) -> Vec<Failure> {
+    pub fn binding_failures(&self, index: usize) -> Vec<Failure> {
         let loaded = &self.files[index];
         let mut failures = Vec::new();
         let mut missing_versions = Vec::new();

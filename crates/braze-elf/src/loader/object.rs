@@ -45,7 +45,7 @@ pub struct WantedSymbol {
 pub struct Object {
     image: Image,
     /// Device and inode: the loader maps a file once, whatever it is called.
-    pub(crate) identity: (u64, u64),
+    pub identity: (u64, u64),
     pub machine: Machine,
     pub interpreter: Option<String>,
     pub soname: Option<String>,

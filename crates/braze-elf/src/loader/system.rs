@@ -82,7 +82,7 @@ impl System {
         cached.chain(built_in.map(|directory| directory.join(name))).collect()
     }
 
-    pub(crate) fn cached_names(&self) -> impl Iterator<Item = &str> {
+    pub fn cached_names(&self) -> impl Iterator<Item = &str> {
         self.cache.iter().map(|(name, _)| name.as_str())
     }
 

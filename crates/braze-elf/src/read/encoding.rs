@@ -30,7 +30,7 @@ impl Encoding {
     }
 
     /// The number of `width` bytes at `offset`, if `bytes` reaches that far.
-    pub(crate) fn get_at(self, bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
+    pub fn get_at(self, bytes: &[u8], offset: usize, width: usize) -> Option<u64> {
         Some(self.get(bytes.get(offset..)?.get(..width)?))
     }
 

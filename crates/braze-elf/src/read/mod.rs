@@ -28,7 +28,7 @@ pub(crate) use self::relocations::RelocationTable;
 pub use self::versions::{NeededVersion, VersionDefinition, VersionNeed};
 use crate::Fault;
 
-pub(crate) const MAGIC: &[u8] = b"\x7fELF";
+pub const MAGIC: &[u8] = b"\x7fELF";
 
 /// The bytes of a regular file, mapped read-only.
 pub struct Mapped {
@@ -99,7 +99,7 @@ impl Machine {
         }
     }
 
-    pub(crate) fn is_gpu_code(code: u16) -> bool {
+    pub fn is_gpu_code(code: u16) -> bool {
         matches!(code, EM_AMDGPU | EM_CUDA)
     }
 }
@@ -246,7 +246,7 @@ fn describe_other(bytes: &[u8]) -> &'static str {
 }
 
 /// The `size` bytes at `offset`, if `bytes` reaches that far.
-pub(crate) fn within(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+pub fn within(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
     bytes.get(usize::try_from(offset).ok()?..)?.get(..usize::try_from(size).ok()?)
 }
 
@@ -262,6 +262,6 @@ pub(crate) fn text_at(strings: &[u8], offset: u64) -> Result<&[u8], Fault> {
     Ok(&rest[..length])
 }
 
-pub(crate) fn lossy(bytes: &[u8]) -> String {
+pub fn lossy(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into_owned()
 }

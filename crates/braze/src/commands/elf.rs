@@ -9,7 +9,7 @@ use crate::stdout;
 type Tool = fn(&[OsString], &mut dyn Write, &mut dyn Write) -> io::Result<u8>;
 
 pub fn audit(arguments: &[OsString]) -> Outcome {
-    run(braze_elf::audit::main, arguments)
+    run(braze_bundle::audit::main, arguments)
 }
 
 pub fn patchelf(arguments: &[OsString]) -> Outcome {

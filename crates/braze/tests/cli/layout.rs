@@ -11,6 +11,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-options",
     "braze-fetch",
     "braze-elf",
+    "braze-bundle",
     "braze-explain",
     "braze-graph",
     "braze-cc",

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use braze_core::shell::quote;
+use braze_elf::loader::{Object, Search};
+use braze_elf::read::consts::{PF_W, PF_X};
 use memchr::memmem;
 
 use super::bundle::Member;
 use super::report::Severity::{Note, Warning};
 use super::report::{Finding, Kind};
 use super::scene::Scene;
-use crate::loader::{Object, Search};
 use crate::names::{library_stem, list};
-use crate::read::consts::{PF_W, PF_X};
 
 const MAX_PATH: usize = 4096;
 const DATA_DIRECTORIES: [&str; 3] = ["/usr/share/", "/usr/local/share/", "/opt/"];

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use braze_elf::loader::{System, WantedVersion};
+
 use super::bundle::Member;
 use super::report::{Finding, Floor, Kind, Severity};
 use crate::base::{Base, is_driver};
-use crate::loader::{System, WantedVersion};
 use crate::names::{list, split_version};
 
 const FAMILIES: [&str; 4] = ["GLIBC", "GLIBCXX", "CXXABI", "GCC"];

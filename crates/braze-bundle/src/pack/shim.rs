@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use braze_core::{Digest, Result, bail};
+use braze_elf::edit::{SearchPathKind, edit_file};
+use braze_elf::loader::Object;
+use braze_elf::read::{Elf, Mapped};
+use braze_elf::{Fault, InFile};
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Fault;
 use crate::base::Base;
-use crate::edit::{SearchPathKind, edit_file};
-use crate::error::InFile;
-use crate::loader::Object;
 use crate::names::{file_name, library_stem};
-use crate::read::{Elf, Mapped};
 
 const TEMPLATE: &str = include_str!("shim.c");
 

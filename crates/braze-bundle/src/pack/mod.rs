@@ -10,13 +10,13 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use braze_core::{Digest, Error, Result, bail, paths};
+use braze_elf::edit::{SearchPathKind, edit_file};
 use serde::Deserialize;
 
 use self::contents::{Contents, Item, LIBRARIES};
 pub use self::shim::Shim;
 use crate::audit::{self, Report};
 use crate::base::Base;
-use crate::edit::{SearchPathKind, edit_file};
 use crate::gpu_data;
 use crate::manifest::{self, Manifest, ManifestFile};
 use crate::names::{origin_path, split_version};

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use braze_core::shell::quote;
+use braze_elf::loader::{Failure, Need, Search, Via, after_origin};
 
 use super::bundle::{damaged, settled};
 use super::report::Severity::{Error, Note, Warning};
 use super::report::{Finding, Kind, Place};
 use super::scene::Scene;
-use crate::loader::{Failure, Need, Search, Via, after_origin};
 use crate::names::{file_name, list, origin_path};
 
 impl Scene<'_> {

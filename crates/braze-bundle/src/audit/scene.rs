@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use braze_elf::Error;
+use braze_elf::loader::{Need, Process, Via};
+
 use super::bundle::Bundle;
 use super::report::{Dependency, Finding, Place};
-use crate::Error;
 use crate::base::Base;
-use crate::loader::{Need, Process, Via};
 use crate::names::file_name;
 
 #[derive(Clone)]

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use braze_core::{Error, Result, did_you_mean, error, paths};
+use braze_elf::InFile;
+use braze_elf::loader::Object;
+use braze_elf::read::Machine;
 
 use super::contents::{Contents, Item, LIBRARIES};
 use super::{Recipe, Source};
-use crate::error::InFile;
-use crate::loader::Object;
 use crate::names::{file_name, library_stem};
-use crate::read::Machine;
 
 /// The files of the packages that are named like libraries, in the packages' order.
 struct Candidates<'a>(Vec<(&'a Source, Result<Rc<Object>>)>);

@@ -4,9 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use braze_core::{Error, Result, error};
-use braze_elf::audit::Severity;
-use braze_elf::pack::{Recipe, Shim, Source};
 use serde::Deserialize;
+
+use crate::audit::Severity;
+use crate::pack::{Recipe, Shim, Source};
 
 #[derive(Deserialize)]
 pub struct Bundle {

@@ -6,7 +6,8 @@ use std::io::sink;
 use std::path::Path;
 use std::process::Command;
 
-use braze_elf::{audit, patchelf};
+use braze_bundle::audit;
+use braze_elf::patchelf;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};

@@ -5,12 +5,12 @@ use std::fs;
 use std::rc::Rc;
 
 use braze_core::{Error, Result, bail, error, paths};
+use braze_elf::InFile;
+use braze_elf::loader::Object;
 use walkdir::WalkDir;
 
 use super::{Recipe, Source};
-use crate::error::InFile;
 use crate::gpu_data::LIBRARY_DATA;
-use crate::loader::Object;
 use crate::manifest;
 use crate::names::{file_name, library_stem};
 

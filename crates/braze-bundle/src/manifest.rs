@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::{fs, io};
 
+use braze_elf::{Error, Fault, InFile};
 use serde::{Deserialize, Serialize};
-
-use crate::error::InFile;
-use crate::{Error, Fault};
 
 pub const FILE_NAME: &str = "braze-bundle.json";
 pub const VERSION: u32 = 1;

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use braze_core::shell::quote;
+use braze_elf::demangle;
+use braze_elf::loader::{Failure, WantedSymbol};
 
 use super::report::Severity::{Error, Note, Warning};
 use super::report::{Finding, Kind, Place};
 use super::scene::Scene;
 use crate::base::might_define;
-use crate::demangle;
-use crate::loader::{Failure, WantedSymbol};
 use crate::names::{file_name, library_stem, list, split_version};
 
 /// How many leading bytes two symbols must share to suggest that they belong to one library.

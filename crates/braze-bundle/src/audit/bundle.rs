@@ -5,15 +5,14 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use braze_elf::loader::{Object, System};
+use braze_elf::read::{MAGIC, Machine};
+use braze_elf::{Error, Fault, InFile};
 use walkdir::WalkDir;
 
 use super::report::{Finding, Kind, Severity};
-use crate::error::InFile;
-use crate::loader::{Object, System};
 use crate::manifest::Manifest;
 use crate::names::{file_name, library_stem, list};
-use crate::read::{MAGIC, Machine};
-use crate::{Error, Fault};
 
 /// A program or a library in the bundle.
 #[derive(Clone)]

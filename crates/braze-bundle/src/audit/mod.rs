@@ -17,15 +17,16 @@ mod symbols;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use braze_elf::Error;
+use braze_elf::loader::System;
+
 use self::bundle::{Bundle, Member};
 pub use self::command::main;
 use self::entries::Setting;
 pub use self::load::dlopen_all;
 pub use self::report::{Dependency, Entry, FileReport, Finding, Floor, Kind, Place, Report, Run, Severity};
-use crate::Error;
 use crate::base::Base;
 use crate::gpu_code::gpu_code;
-use crate::loader::System;
 use crate::manifest::ManifestFile;
 
 const REPORT_VERSION: u32 = 1;

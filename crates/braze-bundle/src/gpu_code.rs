@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use braze_elf::compressed;
+use braze_elf::read::{Elf, Encoding, lossy, within};
 use memchr::memmem;
-
-use crate::compressed;
-use crate::read::{Elf, Encoding, lossy, within};
 
 const OFFLOAD_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_OFFLOAD_MAGIC: &[u8] = b"CCOB";

@@ -4,15 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use braze_elf::loader::{Object, Process, System};
+use braze_elf::{Error, Fault, InFile};
 use rustc_hash::FxHashSet;
 
 use super::bundle::{Bundle, Member, settled};
 use super::report::{Entry, Finding, Kind, Severity};
 use super::scene::Scene;
 use crate::base::Base;
-use crate::error::InFile;
-use crate::loader::{Object, Process, System};
-use crate::{Error, Fault};
 
 /// How many of the largest entries a library is tried after, when it does not load alone.
 const MOST_PREDECESSORS: usize = 4;

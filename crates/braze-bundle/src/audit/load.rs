@@ -6,16 +6,15 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use braze_elf::loader::{Object, System};
+use braze_elf::{Error, Fault, InFile};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
 use super::bundle::{Bundle, Member};
 use super::empty_root::EmptyRoot;
 use super::report::{Entry, Finding, Kind, Run, Severity};
 use crate::base::{Base, is_driver};
-use crate::error::InFile;
-use crate::loader::{Object, System};
 use crate::manifest::BUNDLE;
-use crate::{Error, Fault};
 
 /// Where the bundle appears. As it is not where it was made, this also shows that it can be moved.
 const BUNDLE_INSIDE: &str = "/bundle";
