@@ -47,8 +47,18 @@ pub struct Frame {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Error(Arc<Details>);
 
+/// What sort of failure an [`Error`] is, for code that must tell. Nothing decides by the text of a message.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum ErrorKind {
+    #[default]
+    Other,
+    /// Something had to be downloaded, and `--offline` forbade it.
+    Offline,
+}
+
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct Details {
+    kind: ErrorKind,
     message: String,
     /// How much of the message's end is the same for all who meet the error.
     cause_length: Option<usize>,
@@ -74,6 +84,20 @@ impl Error {
         if self.0.location.is_none() {
             Arc::make_mut(&mut self.0).location = Some(location);
         }
+        self
+    }
+
+    #[must_use]
+    pub fn at_optional(self, location: Option<Location>) -> Self {
+        match location {
+            Some(location) => self.at(location),
+            None => self,
+        }
+    }
+
+    #[must_use]
+    pub fn with_kind(mut self, kind: ErrorKind) -> Self {
+        Arc::make_mut(&mut self.0).kind = kind;
         self
     }
 
@@ -134,6 +158,10 @@ impl Error {
     pub fn with_frame(mut self, frame: Frame) -> Self {
         Arc::make_mut(&mut self.0).frames.push(frame);
         self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
     pub fn message(&self) -> &str {

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths};
+use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths, text};
 
 use crate::parser::{Parsed, Parser};
 use crate::rc::{RcLine, RcReader};
@@ -195,7 +195,7 @@ fn read_patterns(path: &Path, typed: &[String]) -> Result<Vec<String>> {
     if !typed.is_empty() {
         bail!("target patterns and --target_pattern_file cannot be given together");
     }
-    let text = workspace::read_text(path).map_err(|cause| Error::io("read --target_pattern_file", path, &cause))?;
+    let text = text::read_file(path).map_err(|cause| Error::io("read --target_pattern_file", path, &cause))?;
     let patterns = text.lines().map(|line| line.split('#').next().unwrap_or(line).trim());
     Ok(patterns.filter(|pattern| !pattern.is_empty()).map(str::to_owned).collect())
 }

@@ -16,4 +16,3 @@ pub use flag::{Flag, Handling, Kind, Stage};
 pub use invocation::{Environment, Invocation, command_position};
 pub use parser::StarlarkFlag;
 pub use values::{FlagValue, FlagValues};
-pub use workspace::read_text;

@@ -4,10 +4,9 @@ use std::cmp::Ordering;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Dialect, Error, Location, Result, bail, did_you_mean, error, report};
+use braze_core::{Dialect, Error, Location, Result, bail, did_you_mean, error, report, text};
 
 use crate::Command;
-use crate::workspace::read_text;
 
 /// Sections that are valid, though no [`Command`] has their name.
 const OTHER_SECTIONS: &[&str] = &[
@@ -55,7 +54,7 @@ impl<'a> RcReader<'a> {
     /// Reads a file with all that it imports. One that is not `required` may be missing.
     pub fn read(&mut self, path: &Path, required: bool) -> Result<()> {
         let path = self.working_directory.join(path);
-        let text = match read_text(&path) {
+        let text = match text::read_file(&path) {
             Ok(text) => text,
             Err(cause) if required => return Err(Error::io("read the rc file", &path, &cause)),
             Err(cause) => {

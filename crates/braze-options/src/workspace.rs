@@ -1,10 +1,9 @@
 //! Where the workspace is, which Bazel it was written for, and where its outputs go.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Dialect, Digest, Error, Location, Result, error};
+use braze_core::{Dialect, Digest, Error, Location, Result, error, text};
 
 use crate::Environment;
 
@@ -27,7 +26,7 @@ pub fn dialect(root: &Path, environment: &Environment) -> Result<Dialect> {
     let assignment = format!("{VERSION_VARIABLE}=");
     for (file, prefix) in [(".bazeliskrc", assignment.as_str()), (".bazelversion", "")] {
         let path = root.join(file);
-        let text = match read_text(&path) {
+        let text = match text::read_file(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
             result => result.map_err(|cause| Error::io("read", &path, &cause))?,
         };
@@ -39,20 +38,6 @@ pub fn dialect(root: &Path, environment: &Environment) -> Result<Dialect> {
         }
     }
     Ok(Dialect::default())
-}
-
-/// A small file that people edit, whether it was saved as UTF-8, as UTF-16 or with a byte-order mark,
-/// and whichever way its lines end.
-pub fn read_text(path: &Path) -> std::io::Result<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match fs::read(path)?.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
-    Ok(if text.contains('\n') { text } else { text.replace('\r', "\n") })
 }
 
 pub fn default_output_user_root(environment: &Environment) -> PathBuf {

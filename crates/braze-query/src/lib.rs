@@ -9,7 +9,6 @@ mod evaluate;
 mod node;
 mod order;
 mod output;
-mod pattern;
 mod query;
 mod spelling;
 mod syntax;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use braze_analysis::Analyzer;
-use braze_core::{Error, Result, bail, error, name};
+use braze_core::{Error, Result, bail, error, name, text};
 use braze_options::{Command, Invocation};
 
 use crate::actions::{self, Filter, Listed};
@@ -84,7 +84,7 @@ fn expression(invocation: &Invocation) -> Result<String> {
     let typed = invocation.targets.join(" ");
     match invocation.path_flag("query_file") {
         Some(_) if !typed.is_empty() => bail!("an expression and --query_file cannot be given together"),
-        Some(path) => braze_options::read_text(&path).map_err(|cause| Error::io("read --query_file", &path, &cause)),
+        Some(path) => text::read_file(&path).map_err(|cause| Error::io("read --query_file", &path, &cause)),
         None if typed.trim().is_empty() => {
             Err(error!("missing query expression")
                 .with_hint(format!("braze {} 'deps(//pkg:name)'", invocation.command)))

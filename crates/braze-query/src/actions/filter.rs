@@ -1,15 +1,14 @@
 //! `inputs()`, `outputs()` and `mnemonic()`.
 
-use braze_core::{Artifact, Depset, Result, error};
+use braze_core::{Artifact, Depset, Pattern, Result, error};
 use braze_graph::Action;
 use rustc_hash::FxHashSet;
 
-use crate::pattern::TextPattern;
 use crate::syntax::{Expr, Function};
 
 pub struct Filter {
     function: Function,
-    pattern: TextPattern,
+    pattern: Pattern,
     /// The depsets known to hold no match. Actions share most of their inputs.
     without_match: FxHashSet<usize>,
 }
@@ -23,7 +22,7 @@ impl Filter {
         while let Expr::Call(call) = expr
             && Self::FUNCTIONS.contains(&call.function)
         {
-            let pattern = TextPattern::whole(&call.words[0])?;
+            let pattern = Pattern::whole(&call.words[0])?;
             filters.push(Self { function: call.function, pattern, without_match: FxHashSet::default() });
             expr = &call.sets[0];
         }

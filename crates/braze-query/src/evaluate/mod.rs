@@ -3,7 +3,7 @@
 mod files;
 mod paths;
 
-use braze_core::{Error, Label, Result, bail, error, report};
+use braze_core::{Error, Label, Pattern, Result, bail, error, report};
 use braze_load::{AttrValue, Loader};
 use braze_options::FlagValues;
 use indexmap::IndexSet;
@@ -13,7 +13,6 @@ pub use self::files::with_their_loads;
 use crate::attribute::searched_text;
 use crate::edges::Followed;
 use crate::node::Node;
-use crate::pattern::TextPattern;
 use crate::spelling::Spelling;
 use crate::syntax::{Call, Expr, Function, Operator};
 use crate::universe::Universe;
@@ -133,15 +132,15 @@ impl Evaluator {
             Function::Some if first.is_empty() => bail!("the argument of some() is empty"),
             Function::Some => Ok(first.into_iter().take(call.limit.unwrap_or(1)).collect()),
             Function::Kind => {
-                let pattern = TextPattern::anywhere(&words[0])?;
+                let pattern = Pattern::anywhere(&words[0])?;
                 keep(first, |node| pattern.matches(&node.target.kind_name()))
             }
             Function::Filter => {
-                let pattern = TextPattern::anywhere(&words[0])?;
+                let pattern = Pattern::anywhere(&words[0])?;
                 keep(first, |node| pattern.matches(&self.spelling.label(node.label())))
             }
             Function::Attr => {
-                let pattern = TextPattern::anywhere(&words[1])?;
+                let pattern = Pattern::anywhere(&words[1])?;
                 keep(first, |node| self.attribute_matches(node, &words[0], &pattern))
             }
             Function::Labels => self.labels(&words[0], &first),
@@ -159,7 +158,7 @@ impl Evaluator {
         }
     }
 
-    fn attribute_matches(&self, node: Node, name: &str, pattern: &TextPattern) -> Result<bool> {
+    fn attribute_matches(&self, node: Node, name: &str, pattern: &Pattern) -> Result<bool> {
         let values = node.attribute(name).map(|attribute| attribute.possible_values()).unwrap_or_default();
         for text in values.iter().filter_map(|value| searched_text(value, &|label| self.spelling.label(label))) {
             if pattern.matches(&text)? {

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use braze_core::text::escape_attribute;
 use braze_core::{Label, Result};
 use braze_load::{AttrValue, TargetKind};
 
@@ -34,7 +35,7 @@ impl Element {
     fn write(&self, depth: usize, out: &mut dyn Write) -> io::Result<()> {
         let (indentation, tag) = ("    ".repeat(depth), self.tag);
         write!(out, "{indentation}<{tag}")?;
-        self.attributes.iter().try_for_each(|(name, value)| write!(out, " {name}=\"{}\"", escape(value)))?;
+        self.attributes.iter().try_for_each(|(name, value)| write!(out, " {name}=\"{}\"", escape_attribute(value)))?;
         if self.children.is_empty() {
             return writeln!(out, "/>");
         }
@@ -42,21 +43,6 @@ impl Element {
         self.children.iter().try_for_each(|child| child.write(depth + 1, out))?;
         writeln!(out, "{indentation}</{tag}>")
     }
-}
-
-fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            _ if c.is_control() => escaped.push_str(&format!("&#{};", u32::from(c))),
-            _ => escaped.push(c),
-        }
-    }
-    escaped
 }
 
 impl Describer<'_> {

@@ -98,7 +98,7 @@ fn targets(typed: &str, here: &Environment) -> Option<Vec<String>> {
     let build_file =
         |folder: PathBuf| ["BUILD.bazel", "BUILD"].iter().map(|name| folder.join(name)).find(|file| file.is_file());
     if let Some((package, _)) = typed.split_once(':') {
-        let text = braze_options::read_text(&build_file(folder(package))?).ok()?;
+        let text = braze_core::text::read_file(&build_file(folder(package))?).ok()?;
         let declaration = Regex::new(r#"(?m)^[^#\n]*?\bname\s*=\s*["']([^"'\n]+)["']"#).ok()?;
         let names = declaration.captures_iter(&text).map(|found| found.extract::<1>().1[0]);
         return Some(names.chain(["all"]).map(|name| format!("{package}:{name}")).collect());
