@@ -15,8 +15,7 @@ use crate::key::{Fingerprint, Key, SetKey, Tools, fingerprint};
 use crate::local::Machine;
 use crate::outputs::Folders;
 use crate::priority::Priorities;
-use crate::process::{Stop, allow_jobs, watch_for_interrupts};
-use crate::resources::{Claim, Guesses};
+use crate::resources::{Claim, Guesses, allow_jobs};
 use crate::schedule::{self, Step, Work};
 use crate::spawn::Task;
 use crate::state::{ActionRecord, Files, State, Success};
@@ -24,6 +23,7 @@ use crate::testing::Tests;
 use crate::{
     Backend, Event, Failure, Hook, Layout, Listener, Options, Reason, Span, Summary, internal, priority, status,
 };
+use braze_process::{OnInterrupt, Stop, handle_signals};
 
 pub struct Execution<'a> {
     pub plan: &'a Plan,
@@ -117,11 +117,12 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     // Preparing the execution root counts, so that even a no-op has the summary line that scripts expect.
     build.tally.lock().count("internal");
     listener.on(Event::Planned(build.graph.actions.len()));
-    watch_for_interrupts(Some(&stop));
+    handle_signals(OnInterrupt::StopCommands);
     let summary = status::write_if_only_asked_for(&build).and_then(|()| {
         let setup = started.elapsed();
         build.summarize(setup, schedule::run(&build.graph, &build, &options.limits, &stop))
     });
+    handle_signals(OnInterrupt::Exit);
     build.files.let_outputs_settle();
     state.log.flush();
     build.journal.flush();

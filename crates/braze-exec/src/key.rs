@@ -6,8 +6,8 @@ use parking_lot::RwLock;
 
 use crate::ContentKind;
 use crate::build::Build;
-use crate::process::{DEFAULT_PATH, find_program};
 use crate::state::Files;
+use braze_process::{DEFAULT_PATH, find_program};
 
 /// Half a digest: plenty against accidents, and keys never leave the output base.
 pub type Fingerprint = u128;

@@ -1,7 +1,7 @@
 //! Runs a job on this machine: in a tree of its own, or in the execution root.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,9 +10,9 @@ use std::sync::{Once, OnceLock};
 use braze_core::{Artifact, Error, Result, paths, report};
 use rustc_hash::FxHashSet;
 
-use crate::process::{Capture, DEFAULT_PATH, Isolation, Launch, Mount, Namespaces, find_program};
 use crate::tree::{self, Node, Tree};
 use crate::{Input, Job, Layout, Options, Served, Status, Strategy};
+use braze_process::{Isolation, Mount, Namespaces};
 
 /// More than this of a command's output is cut from the middle.
 const LONGEST_OUTPUT: u64 = 4 << 20;
@@ -185,32 +185,24 @@ impl<'a> Machine<'a> {
     fn launch(&self, job: &Job, strategy: Strategy, root: PathBuf, writable: &[PathBuf]) -> Result<Ran> {
         let command = &job.command;
         let Some(first) = command.words.first() else { return Err(Error::new("the command line is empty")) };
-        let program =
-            find_program(first, command.variable("PATH").unwrap_or(DEFAULT_PATH)).unwrap_or_else(|| first.into());
-        let mut environment = command.environment.clone();
-        if command.variable("TMPDIR").is_none() {
-            environment.push(("TMPDIR".into(), self.temporary.to_string_lossy().into_owned()));
-        }
         let attempt = || {
             let isolation = self.isolation(job, strategy, writable)?;
             let capture = match job.log {
-                Some(log) => {
-                    Capture::in_file(File::options().append(true).open(self.layout.execution_root.join(log.path()))?)
-                }
-                None => Capture::new()?,
+                Some(log) => File::options().append(true).open(self.layout.execution_root.join(log.path()))?,
+                None => tempfile::tempfile_in(&self.layout.output_base)?,
             };
-            let launch = Launch {
-                program: &program,
-                arguments: &command.words,
-                environment: &environment,
-                directory: &root,
-                stdout: capture.as_fd(),
-                stderr: capture.as_fd(),
-                isolation: isolation.as_ref(),
-                timeout: job.timeout,
-            };
-            let finished = launch.run(job.build.stop)?;
-            io::Result::Ok((finished, if job.log.is_some() { Vec::new() } else { capture.read(LONGEST_OUTPUT)? }))
+            let mut child = braze_process::Command::new(first);
+            child.args(&command.words[1..]).current_dir(&root).env_clear().env("TMPDIR", &self.temporary);
+            for (name, value) in &command.environment {
+                child.env(name, value);
+            }
+            child.isolation(isolation.as_ref()).timeout(job.timeout).stop_with(job.build.stop);
+            child.standard_umask().spare_servers();
+            if job.is_test() {
+                child.grace(std::time::Duration::from_secs(5));
+            }
+            let finished = child.run(capture.as_fd(), capture.as_fd())?;
+            io::Result::Ok((finished, if job.log.is_some() { Vec::new() } else { read_ends(capture)? }))
         };
         let (finished, printed) = attempt().map_err(|cause| cannot_start(first, &cause))?;
         let served = Served {
@@ -241,6 +233,20 @@ impl<'a> Machine<'a> {
         };
         namespaces.map(isolate).transpose()
     }
+}
+
+/// What was printed; of a long output the start and the end, since causes stand at either.
+fn read_ends(mut file: File) -> io::Result<Vec<u8>> {
+    let size = file.metadata()?.len();
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    if size > LONGEST_OUTPUT {
+        (&file).take(LONGEST_OUTPUT / 2).read_to_end(&mut bytes)?;
+        bytes.extend(format!("\n[{} bytes of output left out]\n", size - LONGEST_OUTPUT).bytes());
+        file.seek(io::SeekFrom::Start(size - LONGEST_OUTPUT / 2))?;
+    }
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn cannot_start(program: &str, cause: &io::Error) -> Error {

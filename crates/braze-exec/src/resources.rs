@@ -216,3 +216,14 @@ fn field(path: &Path, name: &str) -> Option<u64> {
         words.next().filter(|first| *first == name).and(words.next()?.parse().ok())
     })
 }
+
+/// Every running command holds a few descriptors, and the usual soft limit is about a thousand.
+pub fn allow_jobs(jobs: usize) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let (limit, wanted) = (getrlimit(Resource::Nofile), 256 + 8 * jobs as u64);
+    if limit.current.is_some_and(|current| current < wanted) {
+        // If it stays low, the command that finds no descriptor says so.
+        let _ =
+            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(limit.maximum.unwrap_or(wanted))), ..limit });
+    }
+}

@@ -15,8 +15,8 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::Limits;
 use crate::graph::{Graph, NodeId};
-use crate::process::Stop;
 use crate::resources::{Claim, Fit, Usage};
+use braze_process::Stop;
 
 const LARGEST_BATCH: usize = 128;
 /// Expanding a command line may call Starlark.

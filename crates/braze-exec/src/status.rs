@@ -1,20 +1,16 @@
 //! `stable-status.txt` and `volatile-status.txt`, which `--stamp` reads.
 
 use std::collections::BTreeMap;
-use std::os::fd::AsFd;
-use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use braze_core::{Artifact, ArtifactKind, Digest, Result, error, label, report};
 use braze_graph::{Action, ActionKind};
 
 use crate::build::Build;
-use crate::process::{Capture, Launch};
 use crate::{ContentKind, internal};
 
 const STABLE: &str = "stable-status.txt";
 const VOLATILE: &str = "volatile-status.txt";
-const LONGEST_OUTPUT: u64 = 16 << 20;
 
 /// Scripts read these files after any build that names a command, whether or not a target does.
 pub fn write_if_only_asked_for(build: &Build) -> Result<()> {
@@ -88,27 +84,11 @@ fn update(build: &Build, output: Artifact, text: &str, is_volatile: bool) -> Res
 }
 
 fn run(build: &Build, command: &str) -> Result<String> {
-    let attempt = || {
-        let (stdout, stderr) = (Capture::new()?, Capture::new()?);
-        let variables =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let launch = Launch {
-            program: Path::new("/bin/sh"),
-            arguments: &["sh".into(), "-c".into(), command.into()],
-            environment: &variables.collect::<Vec<_>>(),
-            directory: &build.layout.workspace,
-            stdout: stdout.as_fd(),
-            stderr: stderr.as_fd(),
-            isolation: None,
-            timeout: None,
-        };
-        let status = launch.run(build.stop)?.status;
-        let text =
-            |capture: Capture| capture.read(LONGEST_OUTPUT).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        std::io::Result::Ok((status, text(stdout)?, text(stderr)?))
-    };
-    let (status, stdout, stderr) =
-        attempt().map_err(|cause| error!("cannot run --workspace_status_command: {cause}"))?;
+    let mut shell = braze_process::Command::new("/bin/sh");
+    shell.args(["-c", command]).current_dir(&build.layout.workspace).spare_servers().stop_with(build.stop);
+    let output = shell.output().map_err(|cause| error!("cannot run --workspace_status_command: {cause}"))?;
+    let status = output.status;
+    let stderr = String::from_utf8_lossy(&output.stderr);
     let complaints = stderr.trim_end();
     if !status.is_success() {
         let error =
@@ -118,7 +98,7 @@ fn run(build: &Build, command: &str) -> Result<String> {
     if !complaints.is_empty() {
         report::info(format_args!("From --workspace_status_command:\n{complaints}"));
     }
-    Ok(stdout)
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// Such as `2026 Dec 25 08 44 07 Fri`, in UTC.

@@ -69,7 +69,7 @@ pub fn build(
     make_plan: impl FnOnce(&Session) -> Outcome<Plan>,
 ) -> Outcome<Result<Built, Exit>> {
     let started = Instant::now();
-    braze_exec::watch_for_interrupts(None);
+    braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
     let options = settings::options(invocation).map_err(Failure::usage)?;
     let session = Session {
         invocation,

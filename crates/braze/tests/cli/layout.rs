@@ -8,6 +8,7 @@ use braze_options::Flag;
 /// Data moves one way: a crate uses only those before it.
 const CRATE_ORDER: &[&str] = &[
     "braze-core",
+    "braze-process",
     "braze-options",
     "braze-fetch",
     "braze-elf",

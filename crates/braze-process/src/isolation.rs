@@ -3,15 +3,15 @@
 
 use std::ffi::{CStr, CString};
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use rustix::fs::{Mode, OFlags, StatVfsMountFlags};
 use rustix::mount::{self, MountFlags, MountPropagationFlags};
 
-use super::supervisor::{self, Step, StepError};
-use super::{Capture, Stop, c_string};
+use crate::supervisor::{self, Step, StepError, Terms};
+use crate::{c_string, checked};
 
 /// The kinds of namespace that this machine lets us make, beside the mount namespace.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +36,9 @@ impl Namespaces {
 
     fn try_out(self) -> io::Result<()> {
         let isolation = Isolation::new(self, vec![(Path::new("/dev"), Mount::ReadOnly(c"/dev".into()))], false)?;
-        let (output, stop) = (Capture::new()?, Stop::new()?);
-        let descriptors = [output.as_fd(), output.as_fd(), stop.as_fd()].map(|fd| fd.as_raw_fd());
-        let isolation = Some(&isolation);
-        supervisor::run(&supervisor::Job { command: None, directory: c"/", descriptors, isolation, timeout: None })
-            .map(drop)
+        let nothing = std::fs::File::open("/dev/null")?;
+        let terms = Terms { isolation: Some(&isolation), ..Terms::default() };
+        supervisor::run(None, c"/", [nothing.as_fd(); 3], &terms).map(drop)
     }
 }
 
@@ -85,11 +83,6 @@ impl Isolation {
             gid_map: format!("{gid} {gid} 1"),
             mounts: mounts.collect::<io::Result<_>>()?,
         })
-    }
-
-    /// Whether the kernel ends every process inside along with the supervisor.
-    pub(super) fn has_own_processes(&self) -> bool {
-        self.namespaces.process
     }
 
     pub(super) fn clone_flags(&self) -> i32 {
@@ -170,7 +163,7 @@ fn raise_loopback() -> io::Result<()> {
         let mut request: libc::ifreq = std::mem::zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
         request.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_RUNNING) as _;
-        let socket = supervisor::checked(libc::socket(libc::AF_INET, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, 0))?;
-        supervisor::checked(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request)).map(drop)
+        let socket = checked(libc::socket(libc::AF_INET, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, 0))?;
+        checked(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request)).map(drop)
     }
 }

@@ -1,0 +1,42 @@
+//! Keeps a process, and all that it starts, off the network.
+
+use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, sock_filter};
+
+/// How the kernel names this machine's system calls; `None` where braze does not know.
+const ARCHITECTURE: Option<u32> = if cfg!(target_arch = "x86_64") {
+    Some(0xC000_003E)
+} else if cfg!(target_arch = "aarch64") {
+    Some(0xC000_00B7)
+} else {
+    None
+};
+
+/// Makes `socket` fail for IPv4 and IPv6 in the calling process, as if the network were unreachable.
+#[expect(unsafe_code, reason = "installs a seccomp filter")]
+pub fn deny_sockets() {
+    let Some(architecture) = ARCHITECTURE else { return };
+    let plain = |code: u32, k| sock_filter { code: code as u16, jt: 0, jf: 0, k };
+    let load = |offset| plain(BPF_LD | BPF_W | BPF_ABS, offset);
+    let skip =
+        |k, if_equal, otherwise| sock_filter { jt: if_equal, jf: otherwise, ..plain(BPF_JMP | BPF_JEQ | BPF_K, k) };
+    // The offsets are those of `arch`, `nr` and the first argument in `seccomp_data`.
+    let mut filter = [
+        load(4),
+        skip(architecture, 0, 5),
+        load(0),
+        skip(libc::SYS_socket as u32, 0, 3),
+        load(16),
+        skip(libc::AF_INET as u32, 2, 0),
+        skip(libc::AF_INET6 as u32, 1, 0),
+        plain(BPF_RET | BPF_K, libc::SECCOMP_RET_ALLOW),
+        plain(BPF_RET | BPF_K, libc::SECCOMP_RET_ERRNO | libc::ENETUNREACH as u32),
+    ];
+    let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+    // A kernel without seccomp is no reason to fail the command.
+    if rustix::thread::set_no_new_privs(true).is_ok() {
+        // SAFETY: `program` points to `filter`, which outlives the call, and the kernel copies it.
+        unsafe {
+            libc::prctl(libc::PR_SET_SECCOMP, libc::c_ulong::from(libc::SECCOMP_MODE_FILTER), &raw const program)
+        };
+    }
+}
