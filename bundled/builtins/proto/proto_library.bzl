@@ -39,7 +39,7 @@ def _write_descriptor_set(ctx, info, deps):
         return
 
     args = ctx.actions.args()
-    if _braze.flag(ctx, "experimental_proto_descriptor_sets_include_source_info"):
+    if _braze.keeps_proto_source_info(ctx):
         args.add("--include_source_info")
     if ctx.fragments.proto.strict_proto_deps() not in ("OFF", "DEFAULT"):
         importable = depset(info.direct_sources, transitive = [dep.check_deps_sources for dep in deps])

@@ -39,7 +39,7 @@ py_internal = struct(
     expand_location_and_make_variables = _braze.expand_for_run,
     get_current_os_name = lambda: "linux",
     get_label_repo_runfiles_path = package_in_runfiles,
-    get_legacy_external_runfiles = lambda ctx: _braze.flag(ctx, "legacy_external_runfiles"),
+    get_legacy_external_runfiles = _braze.legacy_external_runfiles,
     is_bzlmod_enabled = lambda ctx: str(ctx.label).startswith("@@"),
     is_singleton_depset = lambda files: len(files.to_list()) == 1,
     is_tool_configuration = lambda ctx: ctx.configuration.is_tool_configuration(),

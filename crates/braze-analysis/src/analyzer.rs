@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use braze_core::observed::Observer;
 use braze_core::{Artifact, Depset, Dialect, Error, Label, Name, OnceMap, PackageId, Result, error, name, pool};
 use braze_load::{Cfg, Loader, TargetKind};
-use braze_options::Invocation;
+use braze_options::stage::Loading;
+use braze_options::{Invocation, flag};
 use parking_lot::Mutex;
 
 use crate::aspects::Aspects;
@@ -19,7 +20,7 @@ use crate::{Config, ConfiguredTarget, Incompatibility, Role, Target, setup};
 
 pub struct Analyzer {
     pub loader: &'static Loader,
-    pub invocation: Invocation,
+    pub invocation: Invocation<Loading>,
     /// What runs genrules and shell actions.
     pub shell: Name,
     pub(crate) configurations: Configurations,
@@ -62,11 +63,12 @@ impl Analyzer {
 
     /// For a caller that wants the loader even if [`Loader::prepare`], which it must call, fails.
     pub fn unprepared(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Self> {
-        let shell = invocation.flags.text("shell_executable").filter(|path| !path.is_empty()).map(str::to_owned);
+        let invocation = invocation.for_analysis();
+        let shell = invocation.flags[flag::SHELL_EXECUTABLE].clone();
         let shell = shell.or_else(|| observer.variable("BAZEL_SH")).map_or(name!("/bin/bash"), |path| name(&path));
         Ok(Box::leak(Box::new(Self {
-            loader: setup::loader(invocation, observer)?,
-            invocation: invocation.clone(),
+            loader: setup::loader(&invocation, observer)?,
+            invocation,
             shell,
             configurations: Configurations::default(),
             resolver: Resolver::default(),

@@ -2,6 +2,7 @@
 
 use braze_core::{Label, Result, bail, error, report};
 use braze_load::{AllowedFiles, Attr, AttrValue, Implementation, ProviderKey, Rule, TargetKind};
+use braze_options::flag;
 use rustc_hash::FxHashSet;
 
 use crate::attributes::Attributes;
@@ -62,7 +63,7 @@ impl Subject {
         let is_for_tests = match &dep.actual().declared.kind {
             TargetKind::Rule(rule) => rule.get("testonly").as_bool(),
             TargetKind::OutputFile(rule) => {
-                rule.get("testonly").as_bool() && self.config.flags.bool("incompatible_check_testonly_for_output_files")
+                rule.get("testonly").as_bool() && self.config.flags[flag::INCOMPATIBLE_CHECK_TESTONLY_FOR_OUTPUT_FILES]
             }
             _ => false,
         };

@@ -2,7 +2,7 @@
 
 use braze_core::{Error, Label, Name, Result, bail};
 use braze_load::{Attr, AttrKind, AttrValue, Cfg, DefaultSource};
-use braze_options::Flag;
+use braze_options::{Flag, flag};
 
 use crate::analyzer::Key;
 use crate::attributes::{Attributes, Dependency};
@@ -46,7 +46,7 @@ impl Subject {
         };
         let mut followed = edges.into_iter().map(follow);
         let gathered = repos.downloads.gather(followed.by_ref());
-        if gathered.is_err() && self.analyzer.invocation.flags.bool("keep_going") {
+        if gathered.is_err() && self.analyzer.invocation.flags[flag::KEEP_GOING] {
             let others: Vec<Error> = followed.filter_map(Result::err).collect();
             self.analyzer.further_errors.lock().extend(others);
         }
@@ -96,8 +96,12 @@ impl Analyzer {
             let label = match (fragment.as_str(), field.as_str()) {
                 ("build_setting", _) => attributes.rule.and_then(|rule| config.setting_of(rule).as_label()),
                 ("cpp", "cc_toolchain") if crate::cc::resolves_by_platform(config) => None,
-                ("cpp", "cc_toolchain") => self.label_flag(config, "crosstool_top")?,
-                ("cpp" | "proto", flag) if Flag::find(flag).is_some_and(Flag::is_label) => {
+                ("cpp", "cc_toolchain") => self.label_flag(config, flag::CROSSTOOL_TOP.definition())?,
+                ("proto", "proto_compiler") => self.label_flag(config, flag::PROTO_COMPILER.definition())?,
+                ("proto", "proto_toolchain_for_cc") => {
+                    self.label_flag(config, flag::PROTO_TOOLCHAIN_FOR_CC.definition())?
+                }
+                ("cpp" | "proto", field) if let Some(flag) = Flag::find(field).filter(|flag| flag.is_label()) => {
                     self.label_flag(config, flag)?
                 }
                 // These name the tools of features and platforms that a build with braze never has.
@@ -115,7 +119,7 @@ impl Analyzer {
     }
 
     /// The value of a flag that names a target.
-    pub fn label_flag(&self, config: Config, flag: &str) -> Result<Option<Label>> {
-        config.flags.text(flag).filter(|text| !text.is_empty()).map(|text| self.flag_label(text)).transpose()
+    pub fn label_flag(&self, config: Config, flag: &Flag) -> Result<Option<Label>> {
+        config.flags.value_of(flag).items().first().map(|text| self.flag_label(text)).transpose()
     }
 }

@@ -7,11 +7,12 @@ use braze_core::observed::Observer;
 use braze_load::repo::Repositories;
 use braze_load::{Builtins, LoadOptions, Loader};
 use braze_options::Invocation;
+use braze_options::stage::Loading;
 use braze_starlark::Globals;
 
 use crate::{cc, providers, rules, starlark};
 
-pub fn loader(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Loader> {
+pub fn loader(invocation: &Invocation<Loading>, observer: Arc<Observer>) -> Result<&'static Loader> {
     let mut bzl_globals = Globals::new();
     providers::define_globals(&mut bzl_globals);
     cc::define_globals(&mut bzl_globals);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Location, label, name};
 use braze_graph::{Action, ActionKind, Owner};
+use braze_options::flag;
 
 use crate::{Analyzer, RuleContext};
 
@@ -51,6 +52,6 @@ impl RuleContext {
     /// What the `stamp` attribute and `--stamp` say together.
     pub fn is_stamped(&self) -> bool {
         let stamp = self.attr("stamp").as_int();
-        !self.config.is_tool && (stamp == 1 || stamp == -1 && self.config.flags.bool("stamp"))
+        !self.config.is_tool && (stamp == 1 || stamp == -1 && self.config.flags[flag::STAMP])
     }
 }

@@ -20,5 +20,5 @@ pub use context::{
     Shared, SharedObject, merge_linking_contexts,
 };
 pub use link::{LibraryRequest, LinkKind, LinkRequest, LinkVariables, solib_escape};
-pub use options::{DynamicMode, Options, PerFileOptions};
+pub use options::Options;
 pub use toolchain::{BuildInfo, Category, Toolchain, ToolchainConfig, ToolchainFiles};

@@ -1,19 +1,10 @@
 //! What the command line says about C++, for one configuration.
 
-use braze_core::{Artifact, Dialect, Label, Name, Result, error, name};
+use braze_core::{Dialect, Name};
 use braze_graph::Environment;
-use regex::Regex;
+use braze_options::{DynamicMode, PerFileOptions};
 
 use crate::files::FileKind;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum DynamicMode {
-    /// As each target's `linkstatic` says.
-    #[default]
-    Default,
-    Off,
-    Fully,
-}
 
 #[derive(Default)]
 pub struct Options {
@@ -62,46 +53,4 @@ impl Options {
         ]
         .concat()
     }
-}
-
-/// One `--per_file_copt=[+-]REGEX,...@FLAG,...`.
-pub struct PerFileOptions {
-    included: Vec<Regex>,
-    excluded: Vec<Regex>,
-    flags: Vec<Name>,
-}
-
-impl PerFileOptions {
-    pub fn parse(text: &str) -> Result<Self> {
-        let (filters, flags) = text.split_once('@').unwrap_or((text, ""));
-        let flags = split_at_commas(flags).iter().map(|flag| name(flag.trim())).collect();
-        let mut options = Self { included: Vec::new(), excluded: Vec::new(), flags };
-        for filter in split_at_commas(filters) {
-            let (list, pattern) = match filter.strip_prefix('-') {
-                Some(pattern) => (&mut options.excluded, pattern),
-                None => (&mut options.included, filter.strip_prefix('+').unwrap_or(&filter)),
-            };
-            list.push(Regex::new(pattern).map_err(|_| {
-                error!("--per_file_copt={text}: '{pattern}' is not a regular expression that braze can use")
-                    .with_hint("write patterns, an @ and flags, as in --per_file_copt=external/zlib/.*,-.*_test@-O2,-w")
-            })?);
-        }
-        Ok(options)
-    }
-
-    /// The flags for `source`, which the target lists under `label`.
-    pub(crate) fn flags_for(&self, source: Artifact, label: Label) -> &[Name] {
-        if self.matches(&label.to_string()) || self.matches(&source.path()) { &self.flags } else { &[] }
-    }
-
-    fn matches(&self, text: &str) -> bool {
-        let found = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(text));
-        !found(&self.excluded) && (self.included.is_empty() || found(&self.included))
-    }
-}
-
-/// A backslash keeps a comma. Empty pieces are dropped.
-fn split_at_commas(text: &str) -> Vec<String> {
-    let protected = text.replace("\\,", "\0");
-    protected.split(',').filter(|piece| !piece.trim().is_empty()).map(|piece| piece.replace('\0', ",")).collect()
 }

@@ -3,12 +3,12 @@
 //! They read files, folders and variables only through [`Observer`]. A stored action graph is valid exactly as long as
 //! every [`Observation`] behind it still holds.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
@@ -102,10 +102,18 @@ pub enum Observation {
         name: String,
         value: Option<OsString>,
     },
+    /// A flag that is not in the stored plan's key, and that a rule asked for. `None` stands for its default.
+    Flag {
+        name: String,
+        value: Option<Digest>,
+    },
 }
 
+/// A digest of the value of each flag that is not at its default, by name.
+pub type FlagDigests = BTreeMap<String, Digest>;
+
 impl Observation {
-    pub fn still_holds(&self) -> bool {
+    pub fn still_holds(&self, flags: &FlagDigests) -> bool {
         let unchanged = |path, stamp: &Option<Stamp>| stamp.is_some() && Stamp::settled(path) == *stamp;
         match self {
             Self::Contents { path, stamp, digest } => {
@@ -117,6 +125,7 @@ impl Observation {
             Self::Kind { path, kind } => PathKind::of(path) == *kind,
             Self::Identity { path, stamp } => unchanged(path, stamp),
             Self::Variable { name, value } => std::env::var_os(name) == *value,
+            Self::Flag { name, value } => flags.get(name) == value.as_ref(),
         }
     }
 }
@@ -124,7 +133,6 @@ impl Observation {
 #[derive(Default)]
 pub struct Observer {
     observations: Mutex<Vec<Observation>>,
-    saw_the_unrepeatable: AtomicBool,
 }
 
 impl Observer {
@@ -173,17 +181,11 @@ impl Observer {
         self.observations.lock().push(observation);
     }
 
-    /// Says that the result depends on something that no observation can check, so it must not be reused.
-    pub fn forbid_reuse(&self) {
-        self.saw_the_unrepeatable.store(true, Ordering::Relaxed);
-    }
-
-    /// Everything seen so far, each fact once; `None` after [`Observer::forbid_reuse`].
-    pub fn observations(&self) -> Option<Vec<Observation>> {
+    /// Everything seen so far, each fact once.
+    pub fn observations(&self) -> Vec<Observation> {
         let all = self.observations.lock();
         let mut seen = rustc_hash::FxHashSet::default();
-        let distinct = all.iter().filter(|observation| seen.insert(*observation)).cloned();
-        (!self.saw_the_unrepeatable.load(Ordering::Relaxed)).then(|| distinct.collect())
+        all.iter().filter(|observation| seen.insert(*observation)).cloned().collect()
     }
 
     fn note_failure(&self, path: &Path) {

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use braze_core::{Name, Result, error};
-use regex::Regex;
+use braze_core::{Name, Pattern, Result, error};
+use braze_options::{PerTest, Sharding, TestCaching};
 
 #[derive(Default)]
 pub struct Options {
@@ -107,13 +107,14 @@ pub struct Choice {
 pub struct Strategies {
     pub default: Option<Choice>,
     pub by_mnemonic: Vec<(String, Choice)>,
-    pub by_description: Vec<(Regex, Choice)>,
+    pub by_description: Vec<(Pattern, Choice)>,
 }
 
 impl Strategies {
     /// Those that apply to `action`, the most specific first.
     pub(crate) fn of(&self, action: &braze_graph::Action) -> impl Iterator<Item = Choice> {
-        let by_description = self.by_description.iter().rfind(|(pattern, _)| pattern.is_match(&action.describe()));
+        let by_description =
+            self.by_description.iter().rfind(|(pattern, _)| pattern.matches_or_warn(&action.describe()));
         let by_mnemonic = self.by_mnemonic.iter().rfind(|(mnemonic, _)| action.mnemonic == *mnemonic);
         [by_description.map(|(_, it)| *it), by_mnemonic.map(|(_, it)| *it), self.default].into_iter().flatten()
     }
@@ -131,31 +132,6 @@ pub struct SandboxOptions {
     pub mount_pairs: Vec<(PathBuf, PathBuf)>,
     /// Gives every action a tree of its own, and keeps it.
     pub debug: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum TestCaching {
-    /// Reuses a pass unless the test is to run several times.
-    #[default]
-    Auto,
-    Always,
-    Never,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Sharding {
-    #[default]
-    Explicit,
-    Disabled,
-    Forced(u32),
-}
-
-/// A number for the tests whose labels match; the last match wins.
-pub struct PerTest {
-    pub include: Vec<Regex>,
-    pub exclude: Vec<Regex>,
-    /// `None` stands for the flag's default.
-    pub count: Option<u32>,
 }
 
 #[derive(Default)]

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use braze_core::observed::Observer;
 use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, observed::PathKind, pool};
-use braze_options::Invocation;
+use braze_options::stage::Loading;
+use braze_options::{Invocation, flag};
 use braze_starlark::{Args, Globals, Semantics, Thread, Value};
 
 use crate::bzl::Bzl;
@@ -30,16 +31,16 @@ pub struct LoadOptions {
 }
 
 impl LoadOptions {
-    pub fn of(invocation: &Invocation) -> Self {
+    pub fn of(invocation: &Invocation<Loading>) -> Self {
         let flags = &invocation.flags;
         Self {
-            semantics: Semantics { dialect: invocation.dialect, bzlmod: flags.bool("enable_bzlmod") },
-            deleted_packages: flags.list("deleted_packages").to_vec(),
-            disallow_empty_glob: flags.bool("incompatible_disallow_empty_glob"),
-            no_implicit_file_export: flags.bool("incompatible_no_implicit_file_export"),
+            semantics: Semantics { dialect: invocation.dialect, bzlmod: flags[flag::ENABLE_BZLMOD] },
+            deleted_packages: flags[flag::DELETED_PACKAGES].to_vec(),
+            disallow_empty_glob: flags[flag::INCOMPATIBLE_DISALLOW_EMPTY_GLOB],
+            no_implicit_file_export: flags[flag::INCOMPATIBLE_NO_IMPLICIT_FILE_EXPORT],
             config_setting_private_default_visibility: flags
-                .bool("incompatible_config_setting_private_default_visibility"),
-            ignore_bzl_visibility: !flags.bool("check_bzl_visibility"),
+                [flag::INCOMPATIBLE_CONFIG_SETTING_PRIVATE_DEFAULT_VISIBILITY],
+            ignore_bzl_visibility: !flags[flag::CHECK_BZL_VISIBILITY],
         }
     }
 }

@@ -8,7 +8,8 @@ use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths, tex
 
 use crate::parser::{Parsed, Parser};
 use crate::rc::{RcLine, RcReader};
-use crate::{Command, Commands, Flag, FlagValues, Stage, StarlarkFlag, workspace};
+use crate::stage::{Execution, Loading, Reads};
+use crate::{Command, Commands, Flag, FlagValues, Handle, StarlarkFlag, flag, workspace};
 
 const SYSTEM_RC: &str = "/etc/bazel.bazelrc";
 
@@ -60,11 +61,12 @@ fn resolve(written: &str, base: &Path, home: Option<&Path>) -> PathBuf {
     path.to_str().map_or_else(|| path.clone(), |text| paths::normalize(text).into())
 }
 
+/// The command line and the rc files, as the stage `S` sees them.
 #[derive(Clone, Debug)]
-pub struct Invocation {
-    pub startup: FlagValues,
+pub struct Invocation<S = Execution> {
     pub command: Command,
-    pub flags: FlagValues,
+    /// The command's flags and the startup options.
+    pub flags: FlagValues<S>,
     /// In order; the last of one label wins, unless its setting is repeatable.
     pub starlark_flags: Vec<StarlarkFlag>,
     /// The words that are not flags: target patterns, a query's expression, `info`'s keys.
@@ -110,25 +112,28 @@ impl Invocation {
         let typed_startup = Parser::new(None, &[]).parse(startup, dialect, root)?.flags;
         let rc_lines = read_rc_files(&typed_startup, root, environment)?;
         let startup = Parser::new(None, &rc_lines).parse(startup, dialect, root)?.flags;
-        let Parsed { flags, mut starlark_flags, words: mut targets } =
+        let Parsed { mut flags, mut starlark_flags, words: mut targets } =
             Parser::new(Some(command), &rc_lines).parse(arguments, dialect, root)?;
+        flags.fill_from(startup);
         if !Commands::BUILDING.contains(command) {
             starlark_flags.clear();
         }
         let residue = if command == Command::Run { targets.split_off(targets.len().min(1)) } else { Vec::new() };
-        if let Some(file) = flags.text("target_pattern_file").filter(|file| !file.is_empty()) {
+        if let Some(file) = &flags[flag::TARGET_PATTERN_FILE] {
             targets = read_patterns(&environment.resolve(file), &targets)?;
         }
 
-        let folder = |name| startup.text(name).filter(|path| !path.is_empty()).map(|path| environment.resolve(path));
-        let output_user_root =
-            folder("output_user_root").unwrap_or_else(|| workspace::default_output_user_root(environment));
-        let output_base = match folder("output_base") {
-            Some(chosen) => workspace::apart_from_bazel(chosen, !typed_startup.is_explicit("output_base")),
+        let output_user_root = match &flags[flag::OUTPUT_USER_ROOT] {
+            Some(chosen) => environment.resolve(chosen),
+            None => workspace::default_output_user_root(environment),
+        };
+        let output_base = match &flags[flag::OUTPUT_BASE] {
+            Some(chosen) => {
+                workspace::apart_from_bazel(environment.resolve(chosen), !typed_startup.is_explicit(flag::OUTPUT_BASE))
+            }
             None => workspace::default_output_base(&output_user_root, root),
         };
         Ok(Self {
-            startup,
             command,
             flags,
             starlark_flags,
@@ -143,14 +148,45 @@ impl Invocation {
         })
     }
 
+    /// The same without access to the flags of execution, which therefore cannot outdate a stored plan.
+    pub fn for_analysis(&self) -> Invocation<Loading> {
+        let this = self.clone();
+        Invocation {
+            command: this.command,
+            flags: this.flags.for_analysis(),
+            starlark_flags: this.starlark_flags,
+            targets: this.targets,
+            residue: Vec::new(),
+            workspace_root: this.workspace_root,
+            working_directory: this.working_directory,
+            dialect: this.dialect,
+            output_base: this.output_base,
+            output_user_root: this.output_user_root,
+            home: this.home,
+        }
+    }
+}
+
+impl<S> Invocation<S> {
     /// A path from a flag, which starts at `base` unless it starts at `/` or `~`.
     pub fn resolve(&self, written: &str, base: &Path) -> PathBuf {
         resolve(written, base, self.home.as_deref())
     }
 
     /// The file or folder that a flag names, from the working directory; `None` if it is unset or empty.
-    pub fn path_flag(&self, name: &str) -> Option<PathBuf> {
-        self.flags.text(name).filter(|path| !path.is_empty()).map(|path| self.resolve(path, &self.working_directory))
+    pub fn path_flag<Of>(&self, handle: Handle<Option<String>, Of>) -> Option<PathBuf>
+    where
+        S: Reads<Of>,
+    {
+        Some(self.resolve(self.flags[handle].as_ref()?, &self.working_directory))
+    }
+
+    /// The same for the flags whose paths Bazel takes from the workspace's root.
+    pub fn workspace_path_flag<Of>(&self, handle: Handle<Option<String>, Of>) -> Option<PathBuf>
+    where
+        S: Reads<Of>,
+    {
+        Some(self.resolve(self.flags[handle].as_ref()?, &self.workspace_root))
     }
 
     /// The working directory below the workspace's root, which relative target patterns start from.
@@ -158,11 +194,13 @@ impl Invocation {
         let below = self.working_directory.strip_prefix(&self.workspace_root);
         below.map_or_else(|_| String::new(), |below| below.to_string_lossy().into_owned())
     }
+}
 
+impl Invocation<Loading> {
     /// Everything here that can change what loading and analysis give.
-    pub fn analysis_digest(&self) -> Digest {
+    pub fn digest(&self) -> Digest {
         let mut hasher = Hasher::default();
-        hasher.field(self.command.name()).digest(&self.flags.only(|flag| flag.stage != Stage::Execution).digest());
+        hasher.field(self.command.name()).digest(&self.flags.digest());
         for folder in [&self.workspace_root, &self.working_directory, &self.output_base] {
             hasher.field(folder.as_os_str().as_encoded_bytes());
         }
@@ -171,20 +209,24 @@ impl Invocation {
 }
 
 fn read_rc_files(startup: &FlagValues, root: &Path, environment: &Environment) -> Result<Vec<RcLine>> {
-    if startup.bool("ignore_all_rc_files") {
+    if startup[flag::IGNORE_ALL_RC_FILES] {
         return Ok(Vec::new());
     }
     let mut reader = RcReader::new(root, &environment.working_directory, startup.dialect());
     let standard = [
-        ("system_rc", Some(PathBuf::from(SYSTEM_RC))),
-        ("workspace_rc", Some(root.join(".bazelrc"))),
-        ("home_rc", environment.home().map(|home| home.join(".bazelrc"))),
+        (flag::SYSTEM_RC, Some(PathBuf::from(SYSTEM_RC))),
+        (flag::WORKSPACE_RC, Some(root.join(".bazelrc"))),
+        (flag::HOME_RC, environment.home().map(|home| home.join(".bazelrc"))),
     ];
-    for path in standard.into_iter().filter(|(switch, _)| startup.bool(switch)).filter_map(|(_, path)| path) {
-        reader.read(&path, false)?;
+    for (switch, path) in standard {
+        if let Some(path) = path
+            && startup[switch]
+        {
+            reader.read(&path, false)?;
+        }
     }
     let from_variable = environment.variable("BAZELRC").unwrap_or_default().to_string_lossy();
-    let from_flags = startup.list("bazelrc").iter().map(String::as_str).take_while(|path| *path != "/dev/null");
+    let from_flags = startup[flag::BAZELRC].iter().map(String::as_str).take_while(|path| *path != "/dev/null");
     for path in from_variable.split_terminator(',').chain(from_flags) {
         reader.read(&environment.resolve(path), true)?;
     }

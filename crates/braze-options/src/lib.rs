@@ -1,18 +1,24 @@
 //! The command line, rc files and the table of flags.
 //!
-//! [`Invocation::parse`] reads all of them. What a flag does is the business of the crate that asks for its value.
+//! [`Invocation::parse`] reads all of them. What a flag does is the business of the crate that reads its value, through
+//! a handle from [`flag`].
 
 mod command;
-mod flag;
+mod definition;
+pub mod flag;
+mod handle;
 mod invocation;
 mod parser;
 mod rc;
 mod table;
+mod types;
 mod values;
 mod workspace;
 
 pub use command::{Command, Commands};
-pub use flag::{Flag, Handling, Kind, Stage};
+pub use definition::{Definition, Flag, Handling, Kind, Stage};
+pub use handle::{Handle, stage};
 pub use invocation::{Environment, Invocation, command_position};
 pub use parser::StarlarkFlag;
-pub use values::{FlagValue, FlagValues};
+pub use types::*;
+pub use values::{ConfigFlags, FlagValue, FlagValues};

@@ -1,15 +1,16 @@
 //! Words into flag values, with configs, aliases and expansion flags replaced where they stand.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use braze_core::{Dialect, Error, Location, Result, bail, closest, did_you_mean, error, report};
 
 use crate::rc::RcLine;
-use crate::{Command, Commands, Flag, FlagValue, FlagValues, Handling, Kind};
+use crate::values::Setting;
+use crate::{Command, Commands, Flag, FlagValue, FlagValues, Handling, Kind, flag};
 
 /// Configs that name each other twice over multiply; no real workspace comes near this.
 const MOST_CONFIG_EXPANSIONS: usize = 1000;
-const PLATFORM_SWITCH: &str = "enable_platform_specific_config";
 
 /// `--//package:setting=value`. Only analysis knows the setting's type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +31,13 @@ enum Item {
 /// One meaningful thing on a command line, and the rc line that it came from.
 struct Entry {
     item: Item,
+    origin: Option<Location>,
+}
+
+/// One use of one of Bazel's flags.
+struct Use {
+    flag: &'static Flag,
+    value: FlagValue,
     origin: Option<Location>,
 }
 
@@ -71,7 +79,7 @@ impl<'a> Parser<'a> {
         self.add_platform_config()?;
         let announcements = std::mem::take(&mut self.announcements);
         let parsed = self.finish(dialect, root)?;
-        if parsed.flags.bool("announce_rc") {
+        if parsed.flags[flag::ANNOUNCE_RC] {
             announcements.into_iter().for_each(announce);
         }
         Ok(parsed)
@@ -127,7 +135,9 @@ impl<'a> Parser<'a> {
             None if flag.takes_value() => Some(rest.next().ok_or_else(|| error!("Expected value after {word}"))?),
             attached => attached,
         };
-        if let ("flag_alias", Some(text)) = (flag.name, text) {
+        if let Some(text) = text
+            && flag.name == flag::FLAG_ALIAS.name()
+        {
             return self.add_alias(text);
         }
         if !flag.commands.overlaps(self.place()) {
@@ -137,7 +147,7 @@ impl<'a> Parser<'a> {
         }
         match (flag.kind, text) {
             (Kind::Expansion(words), None) => return self.add_words(words, line),
-            (_, Some(config)) if flag.name == "config" => return self.add_config(config),
+            (_, Some(config)) if flag.name == flag::CONFIG.name() => return self.add_config(config),
             _ => self.push(Item::Native(flag, flag.parse(text.unwrap_or("true"))?), line),
         }
         Ok(())
@@ -231,7 +241,7 @@ impl<'a> Parser<'a> {
 
     /// The config named after the system takes the place of the last flag that switches it on.
     fn add_platform_config(&mut self) -> Result<()> {
-        let is_switch = |entry: &Entry| matches!(entry.item, Item::Native(flag, _) if flag.name == PLATFORM_SWITCH);
+        let is_switch = |entry: &Entry| matches!(entry.item, Item::Native(flag, _) if flag.name == flag::ENABLE_PLATFORM_SPECIFIC_CONFIG.name());
         let Some(position) = self.entries.iter().rposition(is_switch) else { return Ok(()) };
         let is_on = matches!(self.entries[position].item, Item::Native(_, FlagValue::Bool(true)));
         if is_on && !self.lines_of(Some(std::env::consts::OS)).is_empty() {
@@ -244,26 +254,46 @@ impl<'a> Parser<'a> {
 
     fn finish(self, dialect: Dialect, root: &Path) -> Result<Parsed> {
         let mut parsed = Parsed { flags: FlagValues::new(dialect), starlark_flags: Vec::new(), words: Vec::new() };
-        let mut origins = Vec::new();
+        let mut uses: BTreeMap<&str, Vec<Use>> = BTreeMap::new();
         let mut rc_words = Vec::new();
         for Entry { item, origin } in self.entries {
             match item {
                 Item::Native(flag, value) => {
-                    origins.push((flag.name, origin));
-                    parsed.flags.add(flag, with_workspace(flag, value, root));
+                    uses.entry(flag.name).or_default().push(Use {
+                        flag,
+                        value: with_workspace(flag, value, root),
+                        origin,
+                    });
                 }
                 Item::Starlark(flag) => parsed.starlark_flags.push(flag),
                 Item::Word(word) if origin.is_some() => rc_words.push(word),
                 Item::Word(word) => parsed.words.push(word),
             }
         }
+        for uses in uses.values() {
+            parsed.flags.insert(combine(uses)?);
+        }
         // Last, so that an rc file's negative patterns subtract from what the command line asks for.
         parsed.words.extend(rc_words);
         if self.command.is_none_or(Command::has_result) {
-            check(&parsed.flags, &origins)?;
+            check(&parsed.flags)?;
         }
         Ok(parsed)
     }
+}
+
+/// What all the uses of one flag, of which there is at least one, come to.
+fn combine(uses: &[Use]) -> Result<Setting> {
+    let last = &uses[uses.len() - 1];
+    let counted = if last.flag.repeats { uses } else { std::slice::from_ref(last) };
+    let mut value = FlagValue::Unset;
+    for one in counted {
+        last.flag.accumulate(&mut value, one.value.clone());
+    }
+    Setting::new(last.flag, value, last.origin).map_err(|of_all| {
+        // Blame the use that is wrong, on its own line.
+        counted.iter().find_map(|one| Setting::new(one.flag, one.value.clone(), one.origin).err()).unwrap_or(of_all)
+    })
 }
 
 fn split_value(text: &str) -> (&str, Option<&str>) {
@@ -299,13 +329,17 @@ fn with_workspace(flag: &Flag, value: FlagValue, root: &Path) -> FlagValue {
 }
 
 /// Only final values count, so the command line can overrule an rc file that braze could not follow.
-fn check(flags: &FlagValues, origins: &[(&str, Option<Location>)]) -> Result<()> {
+fn check(flags: &FlagValues) -> Result<()> {
     let mut skipped = Vec::new();
-    for (flag, value) in flags.changed() {
-        let origin = origins.iter().rfind(|(name, _)| *name == flag.name).and_then(|(_, origin)| *origin);
-        flag.check_supported(value, flags.dialect()).map_err(|error| origin.into_iter().fold(error, Error::at))?;
-        if flag.handling == Handling::Skipped && !value.is_empty() {
-            skipped.push(format!("--{}", flag.name));
+    for Setting { flag, value, origin, .. } in flags.changed_settings() {
+        flag.check_supported(value, flags.dialect()).map_err(|error| error.at_optional(*origin))?;
+        if flag.is_as_default(value, flags.dialect()) {
+            continue;
+        }
+        match flag.handling {
+            Handling::Skipped if !value.is_empty() => skipped.push(format!("--{}", flag.name)),
+            Handling::Ignored => report::warning(flag.ignored(value).at_optional(*origin)),
+            _ => {}
         }
     }
     if !skipped.is_empty() {

@@ -1,13 +1,20 @@
 //! The values of all flags: those that were set, over the defaults of a dialect.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::ops::Index;
+use std::sync::Arc;
 
-use braze_core::{Dialect, Digest, Result, did_you_mean, error};
+use braze_core::observed::{FlagDigests, Observation, Observer};
+use braze_core::{Dialect, Digest, Error, Location, Result, did_you_mean, error};
 
-use crate::Flag;
+use crate::stage::{Configuration, Execution, Loading, Reads};
+use crate::{Flag, FlagType, Handle, Stage, table};
 
+/// A value as `config_setting` and transitions see it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum FlagValue {
     Unset,
@@ -26,6 +33,15 @@ impl FlagValue {
             Self::List(items) => items.is_empty(),
         }
     }
+
+    /// The texts that it holds: any number for a list, else at most one.
+    pub fn items(&self) -> &[String] {
+        match self {
+            Self::List(items) => items,
+            Self::Text(text) if !text.is_empty() => std::slice::from_ref(text),
+            _ => &[],
+        }
+    }
 }
 
 impl fmt::Display for FlagValue {
@@ -40,178 +56,274 @@ impl fmt::Display for FlagValue {
     }
 }
 
-/// Two of these are equal when every flag has the same value, whether it was set or is a default.
+impl From<bool> for FlagValue {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<i32> for FlagValue {
+    fn from(value: i32) -> Self {
+        Self::Int(value.into())
+    }
+}
+
+impl From<Option<String>> for FlagValue {
+    fn from(text: Option<String>) -> Self {
+        text.map_or(Self::Unset, Self::Text)
+    }
+}
+
+impl From<Vec<String>> for FlagValue {
+    fn from(items: Vec<String>) -> Self {
+        Self::List(items)
+    }
+}
+
+/// A value of the type that a flag's [`Handle`] names.
+pub(crate) type Typed = Arc<dyn Any + Send + Sync>;
+
+/// The value of one flag, in both forms.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub flag: &'static Flag,
+    pub value: FlagValue,
+    /// `None` for a flag without a handle.
+    typed: Option<Typed>,
+    /// The last rc line that set it.
+    pub origin: Option<Location>,
+}
+
+impl Setting {
+    pub fn new(flag: &'static Flag, value: FlagValue, origin: Option<Location>) -> Result<Self> {
+        let converted = flag.convert.map(|convert| convert(&value)).transpose();
+        let typed = converted.map_err(|error| flag.blame(&value, error).at_optional(origin))?;
+        Ok(Self { flag, value, typed, origin })
+    }
+}
+
+/// The flags as the stage `S` sees them. Read one with its handle: `flags[flag::COPT]`.
 ///
-/// The methods that take a name are for names in braze's own code, and panic on one that is not in the table.
-/// Look a user's name up with [`Flag::find`] first.
-#[derive(Clone, Debug, Default)]
-pub struct FlagValues {
+/// Two of these are equal when every flag has the same value, whether it was set or is a default.
+#[derive(Clone, Debug)]
+pub struct FlagValues<S = Execution> {
     dialect: Dialect,
-    explicit: BTreeMap<&'static str, FlagValue>,
+    explicit: BTreeMap<&'static str, Setting>,
+    reader: PhantomData<S>,
 }
 
-fn known(name: &str) -> &'static Flag {
-    Flag::find(name).unwrap_or_else(|| panic!("--{name} is not in the table of flags"))
+/// The flags of one build configuration.
+pub type ConfigFlags = FlagValues<Configuration>;
+
+impl<S: Reads<Of>, T: FlagType, Of> Index<Handle<T, Of>> for FlagValues<S> {
+    type Output = T;
+
+    fn index(&self, handle: Handle<T, Of>) -> &T {
+        self.typed(handle)
+    }
 }
 
-impl FlagValues {
+impl<S> FlagValues<S> {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, explicit: BTreeMap::new() }
+        Self { dialect, explicit: BTreeMap::new(), reader: PhantomData }
     }
 
     pub fn dialect(&self) -> Dialect {
         self.dialect
     }
 
-    pub fn value_of(&self, flag: &Flag) -> &FlagValue {
-        self.explicit.get(flag.name).unwrap_or_else(|| flag.default_value(self.dialect))
+    fn setting(&self, flag: &Flag) -> &Setting {
+        self.explicit.get(flag.name).unwrap_or_else(|| table::default_setting(flag, self.dialect))
     }
 
-    pub fn get(&self, name: &str) -> FlagValue {
-        self.value_of(known(name)).clone()
+    fn typed<T: FlagType, Of>(&self, handle: Handle<T, Of>) -> &T {
+        let typed = self.setting(handle.definition()).typed.as_deref();
+        typed.and_then(|typed| typed.downcast_ref()).expect("one macro gives a handle its type and its converter")
     }
 
-    /// Whether a switch is on. `auto` counts as off, and its other words as on.
-    pub fn bool(&self, name: &str) -> bool {
-        self.tristate(name).unwrap_or_else(|| self.text(name).is_some_and(|word| word != "auto"))
+    pub fn is_explicit<T, Of>(&self, handle: Handle<T, Of>) -> bool
+    where
+        S: Reads<Of>,
+    {
+        self.explicit.contains_key(handle.name())
     }
 
-    /// `None` when the switch is neither on nor off, but `auto`.
-    pub fn tristate(&self, name: &str) -> Option<bool> {
-        match self.value_of(known(name)) {
-            FlagValue::Bool(value) => Some(*value),
-            _ => None,
-        }
-    }
-
-    pub fn int(&self, name: &str) -> i64 {
-        match self.value_of(known(name)) {
-            FlagValue::Int(value) => *value,
-            other => panic!("--{name} is {other:?}, not an integer"),
-        }
-    }
-
-    pub fn text(&self, name: &str) -> Option<&str> {
-        match self.value_of(known(name)) {
-            FlagValue::Text(text) => Some(text),
-            FlagValue::Unset | FlagValue::Bool(_) => None,
-            other => panic!("--{name} is {other:?}, not text"),
-        }
-    }
-
-    pub fn list(&self, name: &str) -> &[String] {
-        match self.value_of(known(name)) {
-            FlagValue::List(items) => items,
-            FlagValue::Unset => &[],
-            other => panic!("--{name} is {other:?}, not a list"),
-        }
-    }
-
-    pub fn is_explicit(&self, name: &str) -> bool {
-        self.explicit.contains_key(known(name).name)
+    /// Names the flag and its rc line in an error that only its reader can find, such as a file that is missing.
+    pub fn blame<T, Of>(&self, handle: Handle<T, Of>, error: Error) -> Error {
+        let origin = self.setting(handle.definition()).origin;
+        error.context(format_args!("--{}", handle.name())).at_optional(origin)
     }
 
     /// Replaces the whole value.
-    pub fn set(&mut self, name: &str, value: FlagValue) {
-        self.explicit.insert(known(name).name, value);
+    pub fn set<T: FlagType + Clone + Into<FlagValue>, Of>(&mut self, handle: Handle<T, Of>, typed: T) {
+        let value = typed.clone().into();
+        self.insert(Setting { flag: handle.definition(), value, typed: Some(Arc::new(typed)), origin: None });
     }
 
-    /// Does what `--name=text` does at the end of a command line. The name may be a user's.
+    /// Gives the flag `to` the value of the flag `from`.
+    pub fn copy<T, Of>(&mut self, from: Handle<T, Of>, to: Handle<T, Of>) {
+        self.insert(Setting { flag: to.definition(), ..self.setting(from.definition()).clone() });
+    }
+
+    pub fn reset<T, Of>(&mut self, handle: Handle<T, Of>) {
+        self.explicit.remove(handle.name());
+    }
+
+    pub(crate) fn insert(&mut self, setting: Setting) {
+        self.explicit.insert(setting.flag.name, setting);
+    }
+
+    /// Adds those that `other` sets and these do not.
+    pub(crate) fn fill_from(&mut self, other: Self) {
+        for (name, setting) in other.explicit {
+            self.explicit.entry(name).or_insert(setting);
+        }
+    }
+
+    fn only<Reader>(&self, keep: impl Fn(&Flag) -> bool) -> FlagValues<Reader> {
+        let mut explicit = self.explicit.clone();
+        explicit.retain(|_, setting| keep(setting.flag));
+        FlagValues { dialect: self.dialect, explicit, reader: PhantomData }
+    }
+
+    /// Those that differ from their defaults, by name.
+    pub(crate) fn changed_settings(&self) -> impl Iterator<Item = &Setting> {
+        self.explicit.values().filter(|setting| setting.value != *setting.flag.default_value(self.dialect))
+    }
+
+    fn digest_of(&self, counts: impl Fn(&Flag) -> bool) -> Digest {
+        let mut hasher = braze_core::Hasher::default();
+        hasher.field(self.dialect.version.as_str());
+        for setting in self.changed_settings().filter(|setting| counts(setting.flag)) {
+            hasher.field(setting.flag.name).field(format!("{:?}", setting.value));
+        }
+        hasher.finish()
+    }
+}
+
+impl FlagValues<Execution> {
+    pub(crate) fn for_analysis(&self) -> FlagValues<Loading> {
+        self.only(|_| true)
+    }
+}
+
+impl FlagValues<Loading> {
+    /// Only the flags that belong to a build configuration.
+    pub fn configuration(&self) -> FlagValues<Configuration> {
+        self.only(Flag::in_configuration)
+    }
+
+    /// Covers the flags that loading and analysis can read and that can change what they give.
+    pub(crate) fn digest(&self) -> Digest {
+        self.digest_of(|flag| matches!(flag.stage, Stage::Loading | Stage::Configuration))
+    }
+
+    /// The value of any flag that a user's rule names. Its stage need not be this one, because the read is
+    /// recorded: the stored plan then holds only while the flag keeps this value.
+    pub fn observe(&self, flag: &Flag, observer: &Observer) -> &FlagValue {
+        let value = self.observable().remove(flag.name);
+        observer.record(Observation::Flag { name: flag.name.to_owned(), value });
+        &self.setting(flag).value
+    }
+
+    /// [`Self::observe`] for a flag that braze names on a rule's behalf.
+    pub fn observed<T: FlagType>(&self, handle: Handle<T, Execution>, observer: &Observer) -> &T {
+        self.observe(handle.definition(), observer);
+        self.typed(handle)
+    }
+
+    /// What an [`Observation::Flag`] is checked against.
+    pub fn observable(&self) -> FlagDigests {
+        let entry = |setting: &Setting| (setting.flag.name.to_owned(), Digest::of(format!("{:?}", setting.value)));
+        self.changed_settings().map(entry).collect()
+    }
+}
+
+/// These take a [`Flag`] that a user has named, in a `config_setting`, a transition or a platform.
+impl FlagValues<Configuration> {
+    pub fn value_of(&self, flag: &Flag) -> &FlagValue {
+        &self.setting(flag).value
+    }
+
+    pub fn set_value(&mut self, flag: &'static Flag, value: FlagValue) -> Result<()> {
+        self.insert(Setting::new(flag, value, None)?);
+        Ok(())
+    }
+
+    /// Does what `--name=text` does at the end of a command line.
     pub fn set_text(&mut self, name: &str, text: &str) -> Result<()> {
         let flag = Flag::find(name).ok_or_else(|| {
             error!("Unrecognized option: --{name}")
                 .with_optional_hint(did_you_mean(name, Flag::all().iter().map(|flag| flag.name)))
         })?;
-        self.add(flag, flag.parse(text)?);
-        Ok(())
-    }
-
-    pub(crate) fn add(&mut self, flag: &'static Flag, value: FlagValue) {
-        match (self.explicit.get_mut(flag.name), value) {
-            (Some(FlagValue::List(items)), FlagValue::List(more)) if flag.repeats => items.extend(more),
-            (_, value) => drop(self.explicit.insert(flag.name, value)),
-        }
-    }
-
-    /// Only the flags that belong to a build configuration.
-    pub fn configuration(&self) -> Self {
-        self.only(Flag::in_configuration)
-    }
-
-    pub(crate) fn only(&self, keep: impl Fn(&Flag) -> bool) -> Self {
-        let mut kept = self.clone();
-        kept.explicit.retain(|name, _| keep(known(name)));
-        kept
+        let mut value = self.value_of(flag).clone();
+        flag.accumulate(&mut value, flag.parse(text)?);
+        self.set_value(flag, value)
     }
 
     /// The flags that differ from their defaults, by name.
-    pub fn changed(&self) -> impl Iterator<Item = (&'static Flag, &FlagValue)> {
-        let explicit = self.explicit.iter().map(|(name, value)| (known(name), value));
-        explicit.filter(|(flag, value)| flag.default_value(self.dialect) != *value)
+    pub fn changed(&self) -> impl Iterator<Item = (&'static str, &FlagValue)> {
+        self.changed_settings().map(|setting| (setting.flag.name, &setting.value))
     }
 
     /// Equal for equal values, in every run.
     pub fn digest(&self) -> Digest {
-        let mut hasher = braze_core::Hasher::default();
-        hasher.field(self.dialect.version.as_str());
-        for (flag, value) in self.changed() {
-            hasher.field(flag.name).field(format!("{value:?}"));
-        }
-        hasher.finish()
-    }
-
-    fn changed_by_name(&self) -> impl Iterator<Item = (&'static str, &FlagValue)> {
-        self.changed().map(|(flag, value)| (flag.name, value))
+        self.digest_of(|_| true)
     }
 }
 
-impl PartialEq for FlagValues {
+impl PartialEq for FlagValues<Configuration> {
     fn eq(&self, other: &Self) -> bool {
-        self.dialect == other.dialect && self.changed_by_name().eq(other.changed_by_name())
+        self.dialect == other.dialect && self.changed().eq(other.changed())
     }
 }
 
-impl Eq for FlagValues {}
+impl Eq for FlagValues<Configuration> {}
 
-impl Hash for FlagValues {
+impl Hash for FlagValues<Configuration> {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.changed_by_name().for_each(|entry| entry.hash(state));
+        for entry in self.changed() {
+            entry.hash(state);
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{CompilationMode, flag};
+
+    fn defaults() -> FlagValues<Configuration> {
+        FlagValues::new(Dialect::default())
+    }
 
     #[test]
     fn setting_the_default_changes_nothing() {
-        let defaults = FlagValues::default();
-        let mut values = defaults.clone();
+        let mut values = defaults();
         values.set_text("compilation_mode", "OPT").unwrap();
-        assert_eq!(values.text("compilation_mode"), Some("opt"));
-        assert_ne!(values.digest(), defaults.digest());
-        values.set_text("compilation_mode", "fastbuild").unwrap();
-        assert!(values.is_explicit("compilation_mode"));
-        assert_eq!((&values, values.digest()), (&defaults, defaults.digest()));
+        assert_eq!(values[flag::COMPILATION_MODE], CompilationMode::Opt);
+        assert_ne!(values.digest(), defaults().digest());
+        values.set(flag::COMPILATION_MODE, CompilationMode::Fastbuild);
+        assert!(values.is_explicit(flag::COMPILATION_MODE));
+        assert_eq!((&values, values.digest()), (&defaults(), defaults().digest()));
     }
 
     #[test]
     fn defaults_follow_the_dialect() {
-        let bzlmod = |major| FlagValues::new(Dialect::of_major(major)).bool("enable_bzlmod");
+        let bzlmod = |major| FlagValues::<Loading>::new(Dialect::of_major(major))[flag::ENABLE_BZLMOD];
         assert_eq!([3, 6, 7, 9, 12].map(bzlmod), [false, false, true, true, true]);
     }
 
     #[test]
     fn only_repeatable_lists_grow() {
-        let mut values = FlagValues::default();
+        let mut values = defaults();
         for text in ["a,b", "c"] {
-            for name in ["copt", "test_tag_filters", "extra_toolchains"] {
+            for name in ["copt", "extra_execution_platforms", "extra_toolchains"] {
                 values.set_text(name, text).unwrap();
             }
         }
-        assert_eq!(values.list("copt"), ["a,b", "c"]);
-        assert_eq!(values.list("test_tag_filters"), ["c"]);
-        assert_eq!(values.list("extra_toolchains"), ["a", "b", "c"]);
-        assert!(!values.configuration().is_explicit("test_tag_filters"));
+        assert_eq!(values[flag::COPT], ["a,b", "c"]);
+        assert_eq!(values[flag::EXTRA_EXECUTION_PLATFORMS], ["c"]);
+        assert_eq!(values[flag::EXTRA_TOOLCHAINS], ["a", "b", "c"]);
     }
 }

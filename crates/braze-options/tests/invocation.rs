@@ -3,7 +3,7 @@
 use std::fs;
 
 use braze_core::{Result, shell};
-use braze_options::{Command, Environment, Invocation, command_position};
+use braze_options::{Command, CompilationMode, Environment, Invocation, Subcommands, command_position, flag};
 
 /// Reads `line` in `workspace/sub` of a folder that holds `files`, with `home` as the home folder.
 fn read(files: &[(&str, &[u8])], line: &str) -> Result<Invocation> {
@@ -26,7 +26,7 @@ fn with_rc(rc: &str, line: &str) -> Result<Invocation> {
 }
 
 fn copts(invocation: Result<Invocation>) -> String {
-    invocation.unwrap().flags.list("copt").join(" ")
+    invocation.unwrap().flags[flag::COPT].join(" ")
 }
 
 fn refusal(rc: &str, line: &str) -> String {
@@ -97,9 +97,11 @@ fn an_rc_file_reads_the_same_however_it_was_saved() {
 #[test]
 fn flags_have_all_of_bazels_spellings() {
     let flags = with_rc("build -k -s", "build -c opt -j8 -k- --nostamp --subcommands=0 --copt -O1").unwrap().flags;
-    assert_eq!([flags.text("compilation_mode"), flags.text("jobs")], [Some("opt"), Some("8")]);
-    assert_eq!(["keep_going", "stamp", "subcommands"].map(|name| flags.bool(name)), [false; 3]);
-    assert_eq!(flags.list("copt"), ["-O1"]);
+    assert_eq!(flags[flag::COMPILATION_MODE], CompilationMode::Opt);
+    assert_eq!(flags[flag::JOBS].0.on(braze_options::Host { cpus: 2.0, ram_mib: 0.0 }, 2.0), 8.0);
+    assert!(!flags[flag::KEEP_GOING] && !flags[flag::STAMP]);
+    assert_eq!(flags[flag::SUBCOMMANDS], Subcommands::Off);
+    assert_eq!(flags[flag::COPT], ["-O1"]);
 }
 
 #[test]
@@ -135,12 +137,21 @@ fn an_output_base_from_an_rc_file_is_not_shared_with_bazel() {
 
 #[test]
 fn only_flags_that_analysis_reads_call_for_a_new_one() {
-    let mut invocation = with_rc("", "build //a").unwrap();
-    let mut digest_with = |name, value| {
-        invocation.flags.set_text(name, value).unwrap();
-        invocation.analysis_digest()
+    let invocation = with_rc("", "build //a").unwrap();
+    let digest_with = |flags: &str| {
+        let mut same_place = invocation.clone();
+        same_place.flags = with_rc("", &format!("build {flags}")).unwrap().flags;
+        same_place.for_analysis().digest()
     };
-    let plain = digest_with("jobs", "1");
-    assert_eq!(digest_with("test_filter", "x"), plain);
-    assert_ne!(digest_with("copt", "x"), plain);
+    assert_eq!(digest_with("--jobs=1 --test_filter=x --keep_going"), digest_with(""));
+    assert_ne!(digest_with("--copt=x"), digest_with(""));
+}
+
+#[test]
+fn a_bad_value_is_blamed_on_its_own_line() {
+    let rc = "build --per_file_copt=a@-O1\nbuild --per_file_copt=(@-O2\nbuild --per_file_copt=c@-O3";
+    let error = with_rc(rc, "build").unwrap_err();
+    assert!(error.message().starts_with("While parsing option --per_file_copt=(@-O2: invalid regular expression"));
+    assert_eq!(error.location().unwrap().line, 2);
+    assert!(with_rc("build --jobs=many", "build --jobs=2").is_ok());
 }

@@ -3,7 +3,7 @@
 use braze_analysis::{Dependency, Target};
 use braze_core::Label;
 use braze_load::{Attr, Cfg, Rule, TargetKind};
-use braze_options::FlagValues;
+use braze_options::{AspectDeps, FlagValues, flag};
 
 use crate::node::Node;
 
@@ -19,10 +19,10 @@ pub struct Followed {
 impl Followed {
     pub fn from_flags(flags: &FlagValues) -> Self {
         Self {
-            implicit: flags.bool("implicit_deps"),
-            tools: flags.bool("tool_deps"),
-            mentions: flags.bool("nodep_deps"),
-            aspects: flags.bool("include_aspects") && flags.text("aspect_deps") != Some("off"),
+            implicit: flags[flag::IMPLICIT_DEPS],
+            tools: flags[flag::TOOL_DEPS],
+            mentions: flags[flag::NODEP_DEPS],
+            aspects: flags[flag::INCLUDE_ASPECTS] && flags[flag::ASPECT_DEPS] != AspectDeps::Off,
         }
     }
 

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use braze_analysis::Analyzer;
 use braze_core::{Error, Result, bail, error, name, text};
-use braze_options::{Command, Invocation};
+use braze_options::{Command, Invocation, flag};
 
 use crate::actions::{self, Filter, Listed};
 use crate::evaluate::{Evaluator, Problems, Set};
@@ -47,21 +47,20 @@ impl Query {
     }
 
     /// Under `--keep_going`, errors are reported as they are met.
-    pub fn evaluate(self, analyzer: &'static Analyzer) -> Result<Answer> {
-        let (invocation, loader) = (&analyzer.invocation, analyzer.loader);
+    pub fn evaluate(self, analyzer: &'static Analyzer, invocation: &Invocation) -> Result<Answer> {
+        let loader = analyzer.loader;
         let (flags, is_configured) = (&invocation.flags, invocation.command != Command::Query);
-        let mut problems = Problems::new(flags.bool("keep_going"));
-        let scope = match flags.list("universe_scope") {
+        let mut problems = Problems::new(flags[flag::KEEP_GOING]);
+        let scope = match &flags[flag::UNIVERSE_SCOPE][..] {
             [] => self.expr.patterns(),
             given => given.to_vec(),
         };
         let universe = match is_configured {
-            true => Universe::configured(analyzer, scope, &mut problems)?,
-            false => Universe::unconfigured(analyzer, scope),
+            true => Universe::configured(analyzer, invocation, scope, &mut problems)?,
+            false => Universe::unconfigured(analyzer, invocation, scope),
         };
-        let mapping =
-            (!flags.bool("consistent_labels")).then(|| loader.repos.mapping(loader, name!(""))).transpose()?;
-        let root = flags.bool("relative_locations").then(|| invocation.workspace_root.to_string_lossy().into_owned());
+        let mapping = (!flags[flag::CONSISTENT_LABELS]).then(|| loader.repos.mapping(loader, name!(""))).transpose()?;
+        let root = flags[flag::RELATIVE_LOCATIONS].then(|| invocation.workspace_root.to_string_lossy().into_owned());
         let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
         let nodes = evaluator.evaluate(&self.expr)?;
         let found = match self.wanted {
@@ -82,7 +81,7 @@ impl Query {
 
 fn expression(invocation: &Invocation) -> Result<String> {
     let typed = invocation.targets.join(" ");
-    match invocation.path_flag("query_file") {
+    match invocation.path_flag(flag::QUERY_FILE) {
         Some(_) if !typed.is_empty() => bail!("an expression and --query_file cannot be given together"),
         Some(path) => text::read_file(&path).map_err(|cause| Error::io("read --query_file", &path, &cause)),
         None if typed.trim().is_empty() => {
@@ -103,7 +102,7 @@ fn check_available(function: Function, invocation: &Invocation) -> Result<()> {
             only_in(Command::Query)
         }
         Function::AllRdeps | Function::RBuildFiles
-            if flags.list("universe_scope").is_empty() && !flags.bool("infer_universe_scope") =>
+            if flags[flag::UNIVERSE_SCOPE].is_empty() && !flags[flag::INFER_UNIVERSE_SCOPE] =>
         {
             Err(error!("{name}() needs a universe to search").with_hint("add --universe_scope=//..."))
         }
@@ -131,7 +130,7 @@ impl Answer {
                 Describer::new(&self.evaluator).write(nodes, *is_path, *format, out)
             }
             Found::Actions(actions, format) => {
-                let flags = &self.evaluator.universe.analyzer.invocation.flags;
+                let flags = &self.evaluator.universe.invocation.flags;
                 actions::write(actions, *format, &self.evaluator.spelling, flags, out)
             }
         }

@@ -3,7 +3,7 @@
 use braze_analysis::{Analyzer, Config, Role};
 use braze_core::{Label, PackageId, Result, name};
 use braze_load::{Match, Target, TargetPattern};
-use braze_options::Command;
+use braze_options::{Command, Invocation, flag};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
@@ -13,6 +13,8 @@ use crate::node::Node;
 
 pub struct Universe {
     pub analyzer: &'static Analyzer,
+    /// With the flags of the query, which the analyzer's lacks.
+    pub invocation: Invocation,
     /// The patterns that it was made from.
     scope: Vec<String>,
     analysed: Option<Analysed>,
@@ -25,16 +27,20 @@ struct Analysed {
 }
 
 impl Universe {
-    pub fn unconfigured(analyzer: &'static Analyzer, scope: Vec<String>) -> Self {
-        Self { analyzer, scope, analysed: None }
+    pub fn unconfigured(analyzer: &'static Analyzer, invocation: &Invocation, scope: Vec<String>) -> Self {
+        Self { analyzer, invocation: invocation.clone(), scope, analysed: None }
     }
 
     /// Analyses the targets of `scope` as a build would.
-    pub fn configured(analyzer: &'static Analyzer, scope: Vec<String>, problems: &mut Problems) -> Result<Self> {
-        let universe = Self::unconfigured(analyzer, scope);
+    pub fn configured(
+        analyzer: &'static Analyzer,
+        invocation: &Invocation,
+        scope: Vec<String>,
+        problems: &mut Problems,
+    ) -> Result<Self> {
+        let universe = Self::unconfigured(analyzer, invocation, scope);
         let top_level = analyzer.top_level_config()?;
-        let invocation = &analyzer.invocation;
-        let takes_manual = invocation.command == Command::Cquery || invocation.flags.bool("build_manual_tests");
+        let takes_manual = invocation.command == Command::Cquery || invocation.flags[flag::BUILD_MANUAL_TESTS];
         let is_manual = |found: &Match| found.target.rule().is_some_and(|rule| rule.has_tag("manual"));
         let mut roots = universe.expand(&universe.scope, problems)?;
         roots.retain(|found| takes_manual || found.is_explicit || !is_manual(found));
@@ -63,7 +69,7 @@ impl Universe {
 
     fn expand(&self, patterns: &[String], problems: &mut Problems) -> Result<Vec<Match>> {
         let loader = self.analyzer.loader;
-        let base = PackageId::new("", self.analyzer.invocation.relative_working_directory().as_str());
+        let base = PackageId::new("", self.invocation.relative_working_directory().as_str());
         let mapping = loader.repos.mapping(loader, name!(""))?;
         let mut parsed = Vec::new();
         for pattern in patterns {

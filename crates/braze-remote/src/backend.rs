@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use braze_core::{Artifact, Error, Name, NameMap, Result, error, report};
 use braze_exec::{Backend, Content, Job, Served, Status};
-use braze_options::Invocation;
+use braze_options::{Downloads, Invocation};
 use parking_lot::Mutex;
 
 use crate::api;
@@ -16,7 +16,7 @@ use crate::disk::Disk;
 use crate::fault::{self, Context, Fault, Kind};
 use crate::grpc::Server;
 use crate::merkle::Forest;
-use crate::options::{Downloads, Options};
+use crate::options::Options;
 use crate::request::{Request, Uploads};
 use crate::restore::{self, Download, Restored, Restorer};
 use crate::store::Store;
@@ -130,7 +130,7 @@ impl Remote {
     fn may_stay_away(&self, job: &Job, output: Artifact) -> bool {
         match self.options.downloads {
             Downloads::All => false,
-            _ if self.options.also_download.iter().any(|pattern| pattern.is_match(&output.path())) => false,
+            _ if self.options.also_download.iter().any(|pattern| pattern.0.matches_or_warn(&output.path())) => false,
             downloads => !job.is_needed_here(output, downloads == Downloads::TopLevel),
         }
     }

@@ -1,6 +1,7 @@
 //! `ctx.fragments.cpp`
 
 use braze_core::Result;
+use braze_options::flag;
 use braze_starlark::{Args, Object, Thread, Value, methods};
 
 use super::options;
@@ -23,19 +24,19 @@ impl CppFragment {
     }
 
     fn dynamic_mode(&self, _: &mut Thread, args: Args) -> Result<String> {
-        args.finish().map(|()| self.config.flags.text("dynamic_mode").unwrap_or_default().to_uppercase())
+        args.finish().map(|()| self.config.flags[flag::DYNAMIC_MODE].word().to_uppercase())
     }
 
     fn force_pic(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        args.finish().map(|()| self.config.flags.bool("force_pic"))
+        args.finish().map(|()| self.config.flags[flag::FORCE_PIC])
     }
 
     fn minimum_os_version(&self, _: &mut Thread, args: Args) -> Result<Option<&str>> {
-        args.finish().map(|()| self.config.flags.text("minimum_os_version"))
+        args.finish().map(|()| self.config.flags[flag::MINIMUM_OS_VERSION].as_deref())
     }
 
     fn uses_fission(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        args.finish().and_then(|()| options::uses_fission(self.config))
+        args.finish().map(|()| options::uses_fission(self.config))
     }
 
     fn should_strip_binaries(&self, _: &mut Thread, args: Args) -> Result<bool> {
@@ -43,7 +44,7 @@ impl CppFragment {
     }
 
     fn strip_opts(&self, _: &mut Thread, args: Args) -> Result<Value> {
-        args.finish().map(|()| self.config.flags.list("stripopt").into())
+        args.finish().map(|()| self.config.flags[flag::STRIPOPT].as_slice().into())
     }
 }
 
@@ -56,13 +57,13 @@ impl Object for CppFragment {
         apple_generate_dsym => false,
         conlyopts => this.options().map(|options| [options.site_c_flags, options.conlyopts].concat())?,
         copts => this.options()?.copts,
-        custom_malloc => this.analyzer.label_flag(this.config, "custom_malloc")?,
+        custom_malloc => this.analyzer.label_flag(this.config, flag::CUSTOM_MALLOC.definition())?,
         cxxopts => this.options().map(|options| [options.site_cpp_flags, options.cxxopts].concat())?,
         do_not_use_macos_set_install_name => false,
         linkopts => this.options()?.linkopts,
         objc_generate_linkmap => false,
         objc_should_strip_binary => false,
-        objccopts => this.config.flags.list("objccopt"),
+        objccopts => &this.config.flags[flag::OBJCCOPT][..],
     }
 
     methods!(

@@ -10,6 +10,7 @@ mod values;
 use braze_cc::{Actions, Step};
 use braze_core::{Artifact, ArtifactKind, Label, Name, Result};
 use braze_graph::ActionKind;
+use braze_options::flag;
 use braze_starlark::Globals;
 
 pub(crate) use self::fragment::CppFragment;
@@ -33,7 +34,7 @@ pub(crate) fn define_globals(globals: &mut Globals) {
 
 /// Otherwise `--crosstool_top` and `--cpu` choose the toolchain.
 pub(crate) fn resolves_by_platform(config: Config) -> bool {
-    config.flags.bool("incompatible_enable_cc_toolchain_resolution")
+    config.flags[flag::INCOMPATIBLE_ENABLE_CC_TOOLCHAIN_RESOLUTION]
 }
 
 impl Actions for RuleContext {

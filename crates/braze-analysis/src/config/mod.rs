@@ -14,11 +14,10 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Label, Name, OnceMap, Result, name};
 use braze_graph::Environment;
 use braze_load::{AttrValue, Rule};
-use braze_options::{FlagValue, FlagValues};
+use braze_options::{ConfigFlags, flag};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use self::environment::RequirementEdit;
 pub use self::environment::with_variables;
 pub(crate) use self::settings::parse_setting;
 use crate::Analyzer;
@@ -31,15 +30,14 @@ pub type Config = &'static Configuration;
 /// All that sets one configuration apart from another.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Options {
-    flags: FlagValues,
+    flags: ConfigFlags,
     /// Only those that differ from their defaults.
     settings: BTreeMap<Label, AttrValue>,
     is_tool: bool,
 }
 
 pub struct Configuration {
-    /// Only the flags that belong to a configuration; the others have their defaults here.
-    pub flags: FlagValues,
+    pub flags: ConfigFlags,
     pub settings: BTreeMap<Label, AttrValue>,
     /// Whether what it builds runs during the build.
     pub is_tool: bool,
@@ -54,7 +52,6 @@ pub struct Configuration {
     pub(crate) checks_visibility: bool,
     pub(crate) checks_condition_visibility: bool,
     pub(crate) platform: OnceLock<Arc<Platform>>,
-    requirement_edits: Result<Vec<RequirementEdit>>,
     /// By execution platform.
     exec_configs: RwLock<Vec<(Label, Config)>>,
 }
@@ -81,7 +78,7 @@ impl Analyzer {
         self.configurations.top_level.get(&"build settings", || {
             let mut options = self.with_platforms(self.invocation.flags.configuration())?;
             options.settings = self.command_line_settings()?;
-            match self.invocation.flags.list("platforms") {
+            match self.invocation.flags[flag::PLATFORMS][..] {
                 [] => self.infer_platform(&mut options)?,
                 _ => self.apply_platform_flags(&mut options)?,
             }
@@ -92,20 +89,19 @@ impl Analyzer {
     /// For platforms, constraints and other targets that are the same everywhere.
     pub fn blank_config(&self) -> Config {
         self.configurations.blank.get_or_init(|| {
-            let mut flags = FlagValues::new(self.dialect());
-            flags.set("platform_suffix", FlagValue::Text("noconfig".to_owned()));
-            for kept in ["check_visibility", "host_platform"] {
-                flags.set(kept, self.invocation.flags.get(kept));
-            }
+            let mut flags = ConfigFlags::new(self.dialect());
+            flags.set(flag::PLATFORM_SUFFIX, Some("noconfig".to_owned()));
+            flags.set(flag::CHECK_VISIBILITY, self.invocation.flags[flag::CHECK_VISIBILITY]);
+            flags.set(flag::HOST_PLATFORM, self.invocation.flags[flag::HOST_PLATFORM].clone());
             self.intern(Options { flags, settings: BTreeMap::new(), is_tool: false })
         })
     }
 
     /// Spells both platforms out, so that naming the default makes no other configuration.
-    fn with_platforms(&self, mut flags: FlagValues) -> Result<Options> {
+    fn with_platforms(&self, mut flags: ConfigFlags) -> Result<Options> {
         let (host, target) = (self.host_platform_label(&flags)?, self.target_platform_label(&flags)?);
-        flags.set("host_platform", FlagValue::Text(canonical(host)));
-        flags.set("platforms", FlagValue::List(vec![canonical(target)]));
+        flags.set(flag::HOST_PLATFORM, Some(canonical(host)));
+        flags.set(flag::PLATFORMS, vec![canonical(target)]);
         Ok(Options { flags, settings: BTreeMap::new(), is_tool: false })
     }
 
@@ -118,23 +114,22 @@ impl Analyzer {
     }
 
     fn configuration(&self, options: Options) -> Configuration {
-        let uses_modules = self.invocation.flags.bool("enable_bzlmod");
+        let uses_modules = self.invocation.flags[flag::ENABLE_BZLMOD];
         let folder = naming::folder(&options, self.configurations.baseline.get(), uses_modules);
         let checksum = name(&options.digest().to_string());
         let Options { flags, settings, is_tool } = options;
         let root = |kind: &str| name(&format!("bazel-out/{folder}/{kind}"));
-        let checks_visibility = flags.bool("check_visibility");
+        let checks_visibility = flags[flag::CHECK_VISIBILITY];
         Configuration {
             name: name(&folder),
             checksum,
             bin_dir: root("bin"),
-            genfiles_dir: root(if flags.bool("incompatible_merge_genfiles_directory") { "bin" } else { "genfiles" }),
+            genfiles_dir: root(if flags[flag::INCOMPATIBLE_MERGE_GENFILES_DIRECTORY] { "bin" } else { "genfiles" }),
             shell_environment: environment::shell_environment(&flags),
-            allows_analysis_failures: flags.bool("allow_analysis_failures"),
+            allows_analysis_failures: flags[flag::ALLOW_ANALYSIS_FAILURES],
             checks_visibility,
             checks_condition_visibility: checks_visibility
-                && self.invocation.flags.bool("incompatible_enforce_config_setting_visibility"),
-            requirement_edits: RequirementEdit::parse_all(&flags),
+                && self.invocation.flags[flag::INCOMPATIBLE_ENFORCE_CONFIG_SETTING_VISIBILITY],
             platform: OnceLock::new(),
             exec_configs: RwLock::default(),
             flags,
@@ -155,16 +150,16 @@ impl Configuration {
     }
 
     pub fn compilation_mode(&self) -> &str {
-        self.flags.text("compilation_mode").unwrap_or_default()
+        self.flags[flag::COMPILATION_MODE].word()
     }
 
     pub fn cpu(&self) -> &str {
-        self.flags.text("cpu").unwrap_or_default()
+        &self.flags[flag::CPU]
     }
 
     /// The last `--define` of each name.
     pub fn defines(&self) -> impl Iterator<Item = (&str, &str)> {
-        let all = self.flags.list("define").iter().filter_map(|define| define.split_once('='));
+        let all = self.flags[flag::DEFINE].iter().map(|define| (define.name.as_str(), define.value.as_str()));
         all.collect::<BTreeMap<_, _>>().into_iter()
     }
 

@@ -6,11 +6,16 @@
 use std::collections::BTreeSet;
 
 use braze_core::{Digest, Hasher};
-use braze_options::Flag;
+use braze_options::{Flag, flag};
 
 use super::Options;
 
-const SPELLED_OUT: [&str; 4] = ["cpu", "cc_output_directory_tag", "compilation_mode", "platform_suffix"];
+const SPELLED_OUT: [&str; 4] = [
+    flag::CPU.name(),
+    flag::CC_OUTPUT_DIRECTORY_TAG.name(),
+    flag::COMPILATION_MODE.name(),
+    flag::PLATFORM_SUFFIX.name(),
+];
 
 impl Options {
     pub(super) fn digest(&self) -> Digest {
@@ -20,11 +25,20 @@ impl Options {
 }
 
 pub(super) fn folder(options: &Options, top_level: Option<&Options>, uses_modules: bool) -> String {
-    let parts = SPELLED_OUT.iter().filter_map(|flag| options.flags.text(flag)).filter(|part| !part.is_empty());
-    let plain = parts.chain(options.is_tool.then_some("exec")).collect::<Vec<_>>().join("-");
+    let flags = &options.flags;
+    let parts = [
+        flags[flag::CPU].as_str(),
+        flags[flag::CC_OUTPUT_DIRECTORY_TAG].as_deref().unwrap_or_default(),
+        flags[flag::COMPILATION_MODE].word(),
+        flags[flag::PLATFORM_SUFFIX].as_deref().unwrap_or_default(),
+        if options.is_tool { "exec" } else { "" },
+    ];
+    let plain = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
     let differences = match top_level {
         Some(top_level) if options.is_tool => differences(options, &top_level.for_host()),
-        Some(top_level) if options.flags.text("platform_suffix") != Some("noconfig") => differences(options, top_level),
+        Some(top_level) if options.flags[flag::PLATFORM_SUFFIX].as_deref() != Some("noconfig") => {
+            differences(options, top_level)
+        }
         _ => Vec::new(),
     };
     let hash = Digest::of(differences.join("\0")).to_string();
@@ -40,7 +54,7 @@ pub(super) fn folder(options: &Options, top_level: Option<&Options>, uses_module
 /// Bazel's own suffix for the tools of the host platform, which scripts and logs have come to spell out.
 fn host_suffix(options: &Options, uses_modules: bool) -> String {
     let dialect = options.flags.dialect();
-    let platform = match options.flags.text("host_platform").unwrap_or_default() {
+    let platform = match options.flags[flag::HOST_PLATFORM].as_deref().unwrap_or_default() {
         "@@bazel_tools//tools:host_platform" if !dialect.at_least(7, 2) => "@@local_config_platform//:host",
         "@@bazel_tools//tools:host_platform" if uses_modules || dialect.major > 7 => "@@platforms//host:host",
         "@@bazel_tools//tools:host_platform" => "@@internal_platforms_do_not_use//host:host",
@@ -57,7 +71,7 @@ fn host_suffix(options: &Options, uses_modules: bool) -> String {
 }
 
 fn differences(options: &Options, baseline: &Options) -> Vec<String> {
-    let changed = options.flags.changed().chain(baseline.flags.changed()).map(|(flag, _)| flag.name);
+    let changed = options.flags.changed().chain(baseline.flags.changed()).map(|(name, _)| name);
     let flags = changed.collect::<BTreeSet<_>>().into_iter().filter(|flag| !SPELLED_OUT.contains(flag));
     let flags =
         flags.filter_map(Flag::find).filter(|flag| options.flags.value_of(flag) != baseline.flags.value_of(flag));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use braze_core::{Error, Label, Location, Name, PackageId, Result, bail, error, name};
 use braze_load::LabelContext;
-use braze_options::{Flag, FlagValue};
+use braze_options::{Flag, flag};
 
 use super::settings::set_setting;
 use super::{Options, canonical};
@@ -74,7 +74,7 @@ impl Analyzer {
                 break;
             }
         }
-        options.flags.set("platforms", FlagValue::List(vec![canonical(chosen)]));
+        options.flags.set(flag::PLATFORMS, vec![canonical(chosen)]);
         Ok(())
     }
 
@@ -83,7 +83,7 @@ impl Analyzer {
     }
 
     fn read_mappings(&self) -> Result<Mappings> {
-        let chosen = self.invocation.flags.text("platform_mappings").filter(|path| !path.is_empty());
+        let chosen = self.invocation.flags[flag::PLATFORM_MAPPINGS].as_deref();
         let path = self.invocation.workspace_root.join(chosen.unwrap_or(DEFAULT_FILE));
         match self.loader.observer.read(&path) {
             Ok(bytes) => Mappings::parse(&String::from_utf8_lossy(&bytes), &path, self.main_context()?),

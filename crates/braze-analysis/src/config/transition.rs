@@ -2,7 +2,7 @@
 
 use braze_core::{Name, Result, bail, did_you_mean, error, name};
 use braze_load::{AttrKind, AttrValue, LabelContext, Rule, SettingId, TransitionBody, TransitionDef};
-use braze_options::{Flag, FlagValue, Kind};
+use braze_options::{ConfigFlags, Flag, FlagValue, Kind, Stage, flag};
 use braze_starlark::{Struct, Value};
 
 use super::settings::set_setting;
@@ -86,7 +86,7 @@ impl Analyzer {
         };
         let item =
             |text: &String| if flag.is_label() { self.flag_label(text).map(Value::from) } else { Ok(text.into()) };
-        Ok(match config.flags.value_of(flag) {
+        Ok(match self.value_of_flag(flag, &config.flags) {
             FlagValue::Unset if flag.is_list() => Value::list(Vec::<Value>::new()),
             FlagValue::Unset => Value::None,
             FlagValue::Bool(value) => (*value).into(),
@@ -117,12 +117,13 @@ impl Analyzer {
             let written = self.write(output.id, value, &context, &mut options);
             written.map_err(|error| error.context(format_args!("in the transition's output {}", output.written)))?;
         }
-        let changed = |options: &Options, flag| options.flags.get(flag) != config.flags.get(flag);
-        let names_platform = transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!("platforms")));
+        let changed = |options: &Options, flag| options.flags.value_of(flag) != config.flags.value_of(flag);
+        let names_platform =
+            transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!(flag::PLATFORMS.name())));
         // A platform that was chosen for another CPU no longer describes the target.
-        if changed(&options, "cpu") && !names_platform || options.flags.list("platforms").is_empty() {
+        if changed(&options, flag::CPU.definition()) && !names_platform || options.flags[flag::PLATFORMS].is_empty() {
             self.infer_platform(&mut options)?;
-        } else if changed(&options, "platforms") {
+        } else if changed(&options, flag::PLATFORMS.definition()) {
             self.apply_platform_flags(&mut options)?;
         }
         Ok(self.intern(options))
@@ -139,13 +140,24 @@ impl Analyzer {
             SettingId::Flag(flag) => {
                 let flag = find_flag(flag)?;
                 let value = flag_value(flag, value, context)?;
-                if !self.means_the_same(flag, &value, options.flags.value_of(flag)) {
+                if !self.means_the_same(flag, &value, self.value_of_flag(flag, &options.flags)) {
                     flag.check_supported(&value, self.dialect())?;
-                    options.flags.set(flag.name, value);
+                    options.flags.set_value(flag, value)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// The value of a flag that a `config_setting` or a transition names. Bazel's configurations hold some flags,
+    /// such as `--test_arg`, that ours leave to execution.
+    pub(crate) fn value_of_flag<'a>(&'a self, flag: &Flag, flags: &'a ConfigFlags) -> &'a FlagValue {
+        let value = flags.value_of(flag);
+        if flag.in_configuration() || value != flag.default_value(self.dialect()) {
+            value
+        } else {
+            self.invocation.flags.observe(flag, &self.loader.observer)
+        }
     }
 
     /// Whether two values are equal but for how their labels are spelt.
@@ -170,13 +182,11 @@ impl super::Configuration {
 }
 
 fn find_flag(flag: Name) -> Result<&'static Flag> {
-    Flag::find(&flag)
-        .filter(|flag| flag.in_configuration() || flag.stage == braze_options::Stage::Execution)
-        .ok_or_else(|| {
-            let known = Flag::all().iter().filter(|flag| flag.in_configuration()).map(|flag| flag.name);
-            error!("//command_line_option:{flag} does not correspond to a valid setting")
-                .with_optional_hint(did_you_mean(&flag, known))
-        })
+    Flag::find(&flag).filter(|flag| flag.stage != Stage::Loading).ok_or_else(|| {
+        let known = Flag::all().iter().filter(|flag| flag.in_configuration()).map(|flag| flag.name);
+        error!("//command_line_option:{flag} does not correspond to a valid setting")
+            .with_optional_hint(did_you_mean(&flag, known))
+    })
 }
 
 fn flag_value(flag: &Flag, value: &Value, context: &LabelContext) -> Result<FlagValue> {

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use braze_core::{Artifact, Label, Name, Result, bail, did_you_mean, error, name, shell};
+use braze_options::flag;
 use rustc_hash::FxHashMap;
 
 use super::RuleContext;
@@ -206,9 +207,7 @@ impl<'a> Expander<'a> {
     fn path(&self, file: Artifact, style: PathStyle) -> Result<String> {
         let path = match style {
             PathStyle::Exec => file.path().to_string(),
-            PathStyle::Runfiles if self.ctx.config.flags.bool("legacy_external_runfiles") => {
-                file.root_relative().into()
-            }
+            PathStyle::Runfiles if self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => file.root_relative().into(),
             PathStyle::Runfiles => file.short_path().into_owned(),
             PathStyle::Rlocation => {
                 braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name()?, file.short_path()))

@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Artifact, ArtifactKind, Depset, Error, Label, Name, Result, name};
 use braze_graph::{Action, Owner};
 use braze_load::{AttrValue, Package, Rule};
+use braze_options::flag;
 use parking_lot::Mutex;
 
 pub use self::expand::{Expander, PathStyle};
@@ -171,7 +172,7 @@ impl RuleContext {
             enabled.extend(on);
             disabled.extend(off.iter().map(|feature| name(&feature[1..])));
         }
-        for feature in self.config.flags.list("features") {
+        for feature in &self.config.flags[flag::FEATURES] {
             match feature.strip_prefix('-') {
                 Some(off) => disabled.insert(name(off)),
                 None => enabled.insert(name(feature)),

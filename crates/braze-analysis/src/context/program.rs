@@ -5,6 +5,7 @@ use std::sync::Arc;
 use braze_core::{Artifact, ArtifactKind, Depset, Name, NameMap, Result, bail, error, name};
 use braze_graph::{ActionKind, Environment, Runfiles, RunfilesTree};
 use braze_load::Implementation;
+use braze_options::flag;
 
 use super::{PathStyle, RuleContext};
 use crate::config::with_variables;
@@ -82,7 +83,7 @@ impl RuleContext {
             self.write_repo_mapping(file, repositories.clone(), runfiles.clone(), workspace_name);
         }
         let inputs = Depset::union([runfiles.artifacts(), repo_mapping.into_iter().collect()]);
-        let legacy_external = self.config.flags.bool("legacy_external_runfiles");
+        let legacy_external = self.config.flags[flag::LEGACY_EXTERNAL_RUNFILES];
         let kind =
             ActionKind::Runfiles(Box::new(RunfilesTree { runfiles, workspace_name, repo_mapping, legacy_external }));
         self.register(

@@ -7,7 +7,7 @@ mod selection;
 use braze_core::{Depset, Error, Label, Result, bail, error, name, pool, shell};
 use braze_graph::{Plan, Program, Request, RequestedTarget, Test};
 use braze_load::{Attr, AttrKind, AttrValue};
-use braze_options::Command;
+use braze_options::{Command, flag};
 use indexmap::IndexSet;
 
 use self::selection::Selected;
@@ -32,7 +32,7 @@ impl Analyzer {
 
     fn make_plan(&'static self, adjust: Adjust) -> Result<Plan> {
         let mut errors = IndexSet::new();
-        let keeps_going = self.invocation.flags.bool("keep_going");
+        let keeps_going = self.invocation.flags[flag::KEEP_GOING];
         let mut tolerate = |error: Error| {
             errors.insert(error.clone());
             if keeps_going { Ok(()) } else { Err(error) }
@@ -83,7 +83,7 @@ impl Analyzer {
                 }
             }
         }
-        let builds = self.invocation.flags.bool("build");
+        let builds = self.invocation.flags[flag::BUILD];
         Ok(Plan {
             workspace_name: self.workspace_name()?,
             configuration: config.name,
@@ -109,15 +109,11 @@ impl Analyzer {
     fn top_level_aspects(&'static self) -> Result<Vec<&'static Aspect>> {
         let flags = &self.invocation.flags;
         let parameter = |attr: &Attr| {
-            let given = flags.list("aspects_parameters").iter().filter_map(|pair| pair.split_once('='));
-            given
-                .filter(|(key, _)| attr.name == *key)
-                .map(|(_, text)| parameter_value(attr, text))
-                .next_back()
-                .transpose()
+            let given = flags[flag::ASPECTS_PARAMETERS].iter().rfind(|given| attr.name == given.name);
+            given.map(|given| parameter_value(attr, &given.value)).transpose()
         };
         let mut aspects = Vec::new();
-        for written in flags.list("aspects") {
+        for written in &flags[flag::ASPECTS] {
             let Some((file, symbol)) = written.split_once('%') else {
                 return Err(
                     error!("Aspect '{written}' is unknown").with_hint("write --aspects=//package:file.bzl%name")
@@ -135,7 +131,7 @@ impl Analyzer {
     }
 
     fn run_under(&'static self) -> Result<Option<Target>> {
-        let words = shell::split(self.invocation.flags.text("run_under").unwrap_or_default())?;
+        let words = shell::split(self.invocation.flags[flag::RUN_UNDER].as_deref().unwrap_or_default())?;
         let runs = matches!(self.invocation.command, Command::Run | Command::Test);
         let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
             return Ok(None);
@@ -149,7 +145,7 @@ impl Analyzer {
 
     fn request(&self, target: Target, wanted: &Selected, run_under: Option<Target>) -> Result<RequestedTarget> {
         if target.incompatibility.is_some() {
-            let may_skip = !wanted.is_explicit || self.invocation.flags.bool("skip_incompatible_explicit_targets");
+            let may_skip = !wanted.is_explicit || self.invocation.flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
             return if may_skip {
                 Ok(unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test }))
             } else {

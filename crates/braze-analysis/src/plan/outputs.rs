@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use braze_core::{Artifact, Depset};
+use braze_options::flag;
 
 use crate::providers::{HIDDEN_TOP_LEVEL, VALIDATION};
 use crate::{Analyzer, Target};
@@ -10,12 +11,12 @@ use crate::{Analyzer, Target};
 impl Analyzer {
     fn output_groups(&self) -> BTreeSet<&str> {
         let flags = &self.invocation.flags;
-        let given = flags.list("output_groups");
+        let given = &flags[flag::OUTPUT_GROUPS];
         let mut groups = BTreeSet::new();
         if given.iter().all(|group| group.starts_with(['+', '-'])) {
             groups.extend(["default", "temp_files_INTERNAL_", HIDDEN_TOP_LEVEL]);
         }
-        groups.extend(flags.bool("run_validations").then_some(VALIDATION));
+        groups.extend(flags[flag::RUN_VALIDATIONS].then_some(VALIDATION));
         for group in given {
             match group.strip_prefix('-') {
                 Some(unwanted) => groups.remove(unwanted),

@@ -2,7 +2,8 @@
 
 use braze_core::{Error, Label, PackageId, Result, error, name};
 use braze_load::{Match, Rule, TargetPattern};
-use braze_options::{Command, FlagValues};
+use braze_options::stage::Loading;
+use braze_options::{Command, FlagValues, flag};
 use indexmap::IndexMap;
 
 use crate::Analyzer;
@@ -24,12 +25,12 @@ fn passes(filter: &[String], has: impl Fn(&str) -> bool) -> bool {
     !filter.iter().filter_map(|word| word.strip_prefix('-')).any(&has) && (wanted.peek().is_none() || wanted.any(&has))
 }
 
-fn passes_test_filters(rule: &Rule, flags: &FlagValues) -> bool {
+fn passes_test_filters(rule: &Rule, flags: &FlagValues<Loading>) -> bool {
     let language = rule.class.name().strip_suffix("_test").unwrap_or_default();
-    passes(flags.list("test_tag_filters"), |tag| rule.has_tag(tag))
-        && passes(flags.list("test_size_filters"), |size| rule.get("size").as_str() == size)
-        && passes(flags.list("test_timeout_filters"), |timeout| rule.get("timeout").as_str() == timeout)
-        && passes(flags.list("test_lang_filters"), |wanted| wanted == language)
+    passes(&flags[flag::TEST_TAG_FILTERS], |tag| rule.has_tag(tag))
+        && passes(&flags[flag::TEST_SIZE_FILTERS], |size| rule.get("size").as_str() == size)
+        && passes(&flags[flag::TEST_TIMEOUT_FILTERS], |timeout| rule.get("timeout").as_str() == timeout)
+        && passes(&flags[flag::TEST_LANG_FILTERS], |wanted| wanted == language)
 }
 
 /// A suite keeps the tests that have all of its tags and none of its `-tags`. A size counts as a tag.
@@ -91,8 +92,8 @@ impl Analyzer {
                 rule.is_some_and(|rule| rule.class.is_test && !is_manual && passes_test_filters(rule, flags));
             let runs_as_test = is_wanted_test && matches!(invocation.command, Command::Test | Command::Run);
             let has_wanted_tags =
-                rule.is_none_or(|rule| passes(flags.list("build_tag_filters"), |tag| rule.has_tag(tag)));
-            if runs_as_test || has_wanted_tags && (is_wanted_test || !flags.bool("build_tests_only")) {
+                rule.is_none_or(|rule| passes(&flags[flag::BUILD_TAG_FILTERS], |tag| rule.has_tag(tag)));
+            if runs_as_test || has_wanted_tags && (is_wanted_test || !flags[flag::BUILD_TESTS_ONLY]) {
                 let entry = selected.entry(label).or_insert(Selected { label, is_explicit, runs_as_test });
                 entry.is_explicit |= is_explicit;
                 entry.runs_as_test |= runs_as_test;
@@ -101,7 +102,7 @@ impl Analyzer {
         for Match { target, is_explicit } in matches.targets {
             let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
             match target.rule() {
-                _ if is_manual && !flags.bool("build_manual_tests") => {}
+                _ if is_manual && !flags[flag::BUILD_MANUAL_TESTS] => {}
                 Some(suite) if is_suite(suite) => match self.tests_of_suite(suite, true) {
                     Ok(tests) => {
                         let kept = tests.into_iter().filter(|test| !taken_away.contains(&test.label));

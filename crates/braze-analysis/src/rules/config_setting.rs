@@ -62,12 +62,7 @@ fn flag_matches(ctx: &RuleContext, flag: Name, text: Name) -> Result<bool> {
         let known = Flag::all().iter().filter(|flag| flag.in_configuration()).map(|flag| flag.name);
         return Err(error!("unknown option: '{flag}'").with_optional_hint(did_you_mean(&flag, known)));
     };
-    let flags = if flag.in_configuration() { &ctx.config.flags } else { &ctx.analyzer.invocation.flags };
-    if flag.stage == braze_options::Stage::Execution {
-        // A stored analysis is reused whatever such a flag says.
-        ctx.analyzer.loader.observer.forbid_reuse();
-    }
-    let actual = flags.value_of(flag);
+    let actual = ctx.analyzer.value_of_flag(flag, &ctx.config.flags);
     if flag.is_label() && !text.is_empty() {
         let wanted = ctx.parse_label(&text)?;
         let named = actual

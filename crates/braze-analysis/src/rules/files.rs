@@ -3,6 +3,7 @@
 use braze_core::{Depset, Result, error};
 use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
+use braze_options::flag;
 
 use super::native_rule;
 use crate::providers::Providers;
@@ -44,7 +45,7 @@ fn filegroup(ctx: &RuleContext) -> Result<Providers> {
     };
     let mut providers = Providers::of_plain_files(files.clone());
     let runfiles = ctx.collect_runfiles(RunfilesKind::Default);
-    let as_data = if ctx.config.flags.bool("incompatible_filegroup_runfiles_for_data") {
+    let as_data = if ctx.config.flags[flag::INCOMPATIBLE_FILEGROUP_RUNFILES_FOR_DATA] {
         runfiles.clone()
     } else {
         ctx.data_runfiles()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, DepsetBuilder, Name, Result, bail, name, paths};
 use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Part, Spawn};
+use braze_options::flag;
 use braze_starlark::{Args, Object, Printer, Thread, Value, methods, text};
 
 use super::args::ArgsValue;
@@ -218,7 +219,7 @@ impl ActionsValue {
     }
 
     fn environment(&self, args: &mut Args) -> Result<Environment> {
-        let merges = self.0.analyzer.invocation.flags.bool("incompatible_merge_fixed_and_default_shell_env");
+        let merges = self.0.analyzer.invocation.flags[flag::INCOMPATIBLE_MERGE_FIXED_AND_DEFAULT_SHELL_ENV];
         let given: StringMap = args.named_or_default("env")?;
         Ok(match args.named_or("use_default_shell_env", false)? {
             true if !merges => self.0.config.shell_environment.clone(),

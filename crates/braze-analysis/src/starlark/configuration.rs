@@ -1,6 +1,7 @@
 //! `ctx.configuration`
 
 use braze_core::{Name, Result, name};
+use braze_options::{Variable, flag};
 use braze_starlark::{Args, Object, Root, Thread, Value, methods};
 
 use crate::{Analyzer, Config};
@@ -20,7 +21,7 @@ impl ConfigurationValue {
     }
 
     fn stamp_binaries(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        args.finish().map(|()| self.config.flags.bool("stamp"))
+        args.finish().map(|()| self.config.flags[flag::STAMP])
     }
 
     fn runfiles_enabled(&self, _: &mut Thread, args: Args) -> Result<bool> {
@@ -32,10 +33,11 @@ impl ConfigurationValue {
     }
 
     fn test_env(&self) -> Value {
-        let given = self.analyzer.invocation.flags.list("test_env");
-        // A stored analysis is reused whatever --test_env says.
-        self.analyzer.loader.observer.forbid_reuse();
-        Value::dict(given.iter().filter_map(|entry| entry.split_once('=')))
+        let given = self.analyzer.invocation.flags.observed(flag::TEST_ENV, &self.analyzer.loader.observer);
+        Value::dict(given.iter().filter_map(|variable| match variable {
+            Variable::Set(name, value) => Some((name, value)),
+            _ => None,
+        }))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use braze_core::{Name, Result, name};
+use braze_options::flag;
 use braze_starlark::{Builtin, Object, Struct, Value};
 
 use crate::RuleContext;
@@ -17,7 +18,6 @@ impl Object for Fragments {
 
     fn get_attr(&self, fragment: Name) -> Result<Option<Value>> {
         let (analyzer, flags) = (self.0.analyzer, &self.0.config.flags);
-        let list = |flag| Value::list(flags.list(flag));
         let method = |method: &'static str, result: Value| {
             (method, Builtin::new(method, move |_, args| args.finish().map(|()| result.clone())).into())
         };
@@ -28,16 +28,16 @@ impl Object for Fragments {
                 ("platform", analyzer.target_platform_label(flags)?.into()),
             ],
             "proto" => vec![
-                ("cc_proto_library_header_suffixes", list("cc_proto_library_header_suffixes")),
-                ("cc_proto_library_source_suffixes", list("cc_proto_library_source_suffixes")),
-                ("experimental_protoc_opts", list("protocopt")),
-                method("strict_proto_deps", flags.text("strict_proto_deps").map(str::to_uppercase).into()),
-                method("strict_public_imports", flags.text("strict_public_imports").map(str::to_uppercase).into()),
+                ("cc_proto_library_header_suffixes", Value::list(&flags[flag::CC_PROTO_LIBRARY_HEADER_SUFFIXES])),
+                ("cc_proto_library_source_suffixes", Value::list(&flags[flag::CC_PROTO_LIBRARY_SOURCE_SUFFIXES])),
+                ("experimental_protoc_opts", Value::list(&flags[flag::PROTOCOPT])),
+                method("strict_proto_deps", flags[flag::STRICT_PROTO_DEPS].to_uppercase().into()),
+                method("strict_public_imports", flags[flag::STRICT_PUBLIC_IMPORTS].to_uppercase().into()),
             ],
             "py" => vec![
                 ("build_python_zip", false.into()),
                 ("default_python_version", "PY3".into()),
-                ("default_to_explicit_init_py", flags.bool("incompatible_default_to_explicit_init_py").into()),
+                ("default_to_explicit_init_py", flags[flag::INCOMPATIBLE_DEFAULT_TO_EXPLICIT_INIT_PY].into()),
                 ("disable_py2", true.into()),
                 ("disallow_native_rules", false.into()),
                 ("include_label_in_linkstamp", false.into()),
@@ -47,22 +47,22 @@ impl Object for Fragments {
             "apple" => vec![
                 (
                     "include_xcode_exec_requirements",
-                    flags.bool("experimental_include_xcode_execution_requirements").into(),
+                    flags[flag::EXPERIMENTAL_INCLUDE_XCODE_EXECUTION_REQUIREMENTS].into(),
                 ),
-                ("ios_minimum_os_flag", flags.text("ios_minimum_os").into()),
-                ("ios_sdk_version_flag", flags.text("ios_sdk_version").into()),
-                ("macos_minimum_os_flag", flags.text("macos_minimum_os").into()),
-                ("macos_sdk_version_flag", flags.text("macos_sdk_version").into()),
-                ("prefer_mutual_xcode", flags.bool("experimental_prefer_mutual_xcode").into()),
-                ("tvos_minimum_os_flag", flags.text("tvos_minimum_os").into()),
-                ("tvos_sdk_version_flag", flags.text("tvos_sdk_version").into()),
-                ("watchos_minimum_os_flag", flags.text("watchos_minimum_os").into()),
-                ("watchos_sdk_version_flag", flags.text("watchos_sdk_version").into()),
-                ("xcode_version_flag", flags.text("xcode_version").into()),
+                ("ios_minimum_os_flag", flags[flag::IOS_MINIMUM_OS].as_deref().into()),
+                ("ios_sdk_version_flag", flags[flag::IOS_SDK_VERSION].as_deref().into()),
+                ("macos_minimum_os_flag", flags[flag::MACOS_MINIMUM_OS].as_deref().into()),
+                ("macos_sdk_version_flag", flags[flag::MACOS_SDK_VERSION].as_deref().into()),
+                ("prefer_mutual_xcode", flags[flag::EXPERIMENTAL_PREFER_MUTUAL_XCODE].into()),
+                ("tvos_minimum_os_flag", flags[flag::TVOS_MINIMUM_OS].as_deref().into()),
+                ("tvos_sdk_version_flag", flags[flag::TVOS_SDK_VERSION].as_deref().into()),
+                ("watchos_minimum_os_flag", flags[flag::WATCHOS_MINIMUM_OS].as_deref().into()),
+                ("watchos_sdk_version_flag", flags[flag::WATCHOS_SDK_VERSION].as_deref().into()),
+                ("xcode_version_flag", flags[flag::XCODE_VERSION].as_deref().into()),
             ],
             "bazel_py" => vec![
                 ("python_import_all_repositories", true.into()),
-                ("python_path", flags.text("python_path").unwrap_or("python").into()),
+                ("python_path", flags[flag::PYTHON_PATH].as_deref().unwrap_or("python").into()),
             ],
             "coverage" => vec![("output_generator", Value::None)],
             _ => return Ok(None),

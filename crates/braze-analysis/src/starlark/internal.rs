@@ -2,21 +2,24 @@
 
 use std::sync::Arc;
 
-use braze_core::{Result, error};
+use braze_core::{Pattern, Result};
 use braze_graph::Runfiles;
-use braze_options::FlagValues;
+use braze_options::stage::Loading;
+use braze_options::{ConfigFlags, FlagValues, flag};
 use braze_starlark::{Args, Globals, Thread};
-use regex::Regex;
 
 use super::{CtxValue, TargetValue};
 use crate::PathStyle;
 use crate::providers::runfiles::RunfilesValue;
 
-pub fn define(members: &mut Globals, flags: &FlagValues) {
+pub fn define(members: &mut Globals, flags: &FlagValues<Loading>) {
     members
-        .set("resolves_proto_toolchains", flags.bool("incompatible_enable_proto_toolchain_resolution"))
+        .set("resolves_proto_toolchains", flags[flag::INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION])
         .function("expand_for_run", expand_for_run)
-        .function("flag", flag)
+        .function("keeps_proto_source_info", |_, args| {
+            Ok(flags_of(args)?[flag::EXPERIMENTAL_PROTO_DESCRIPTOR_SETS_INCLUDE_SOURCE_INFO])
+        })
+        .function("legacy_external_runfiles", |_, args| Ok(flags_of(args)?[flag::LEGACY_EXTERNAL_RUNFILES]))
         .function("regex_match", regex_match)
         .function("rule_kind", |_, args| Ok(args.single::<Arc<CtxValue>>("ctx")?.ctx.rule_class_name()))
         .function("with_python_init_files", with_python_init_files)
@@ -32,14 +35,13 @@ fn expand_for_run(_: &mut Thread, mut args: Args) -> Result<String> {
     ctx.ctx.expander(PathStyle::Runfiles).with_programs(targets.iter().map(|it| it.0)).expand(&attribute, &text)
 }
 
-fn flag(_: &mut Thread, mut args: Args) -> Result<bool> {
-    let ctx: Arc<CtxValue> = args.required("ctx")?;
-    Ok(ctx.ctx.config.flags.bool(&args.single::<String>("name")?))
+fn flags_of(args: Args) -> Result<&'static ConfigFlags> {
+    Ok(&args.single::<Arc<CtxValue>>("ctx")?.ctx.config.flags)
 }
 
 fn regex_match(_: &mut Thread, mut args: Args) -> Result<bool> {
     let (subject, pattern): (String, String) = (args.required("subject")?, args.single("pattern")?);
-    Ok(Regex::new(&format!("^(?:{pattern})$")).map_err(|cause| error!("{cause}"))?.is_match(&subject))
+    Pattern::whole(&pattern)?.matches(&subject)
 }
 
 fn with_python_init_files(_: &mut Thread, args: Args) -> Result<RunfilesValue> {

@@ -20,6 +20,7 @@ use std::sync::Arc;
 
 use braze_core::Result;
 use braze_options::FlagValues;
+use braze_options::stage::Loading;
 use braze_starlark::{Args, Globals, Thread, Value};
 
 pub use self::actions::{ActionsValue, files_from};
@@ -45,7 +46,7 @@ pub(crate) fn run_implementation(
     returned::read(&ctx_value, &result)
 }
 
-pub(crate) fn define_globals(globals: &mut Globals, flags: &FlagValues) {
+pub(crate) fn define_globals(globals: &mut Globals, flags: &FlagValues<Loading>) {
     globals.namespace("_braze", |members| internal::define(members, flags));
     globals.namespace("platform_common", |members| {
         let platforms = [&CONSTRAINT_SETTING_INFO, &CONSTRAINT_VALUE_INFO, &PLATFORM_INFO];

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Name, Result, bail, error, name, shell};
 use braze_graph::Runfiles;
+use braze_options::flag;
 use braze_starlark::{Args, STRUCT, Struct, Value};
 use indexmap::IndexMap;
 
@@ -63,7 +64,7 @@ impl Returned {
     }
 
     fn add_legacy(&mut self, ctx: &RuleContext, fields: &Struct) -> Result<()> {
-        if ctx.analyzer.invocation.flags.bool("incompatible_disallow_struct_provider_syntax") {
+        if ctx.analyzer.invocation.flags[flag::INCOMPATIBLE_DISALLOW_STRUCT_PROVIDER_SYNTAX] {
             let error = error!("Returning a struct from a rule implementation function is deprecated");
             return Err(
                 error.with_hint("return a list of providers, or pass --noincompatible_disallow_struct_provider_syntax")

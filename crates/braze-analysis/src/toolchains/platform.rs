@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Label, Name, Result, bail, error, label, name};
 use braze_load::LabelContext;
-use braze_options::FlagValues;
+use braze_options::{ConfigFlags, flag};
 use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Thread, Value, methods};
 
 use crate::{Analyzer, Config};
@@ -66,16 +66,16 @@ impl Analyzer {
         self.platform(self.host_platform_label(&config.flags)?)
     }
 
-    pub(crate) fn host_platform_label(&self, flags: &FlagValues) -> Result<Label> {
-        match flags.text("host_platform").filter(|text| !text.is_empty()) {
+    pub(crate) fn host_platform_label(&self, flags: &ConfigFlags) -> Result<Label> {
+        match flags[flag::HOST_PLATFORM].as_deref() {
             Some(text) => self.flag_label(text),
             None if self.dialect().major < 7 => Ok(label!("local_config_platform", "", "host")),
             None => Ok(label!("bazel_tools", "tools", "host_platform")),
         }
     }
 
-    pub(crate) fn target_platform_label(&self, flags: &FlagValues) -> Result<Label> {
-        flags.list("platforms").first().map_or_else(|| self.host_platform_label(flags), |text| self.flag_label(text))
+    pub(crate) fn target_platform_label(&self, flags: &ConfigFlags) -> Result<Label> {
+        flags[flag::PLATFORMS].first().map_or_else(|| self.host_platform_label(flags), |text| self.flag_label(text))
     }
 
     pub(crate) fn constraint_value(&'static self, label: Label, config: Config) -> Result<&'static ConstraintValue> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, label, name};
 use braze_load::{Rule, TargetPattern, ToolchainRequirement};
+use braze_options::flag;
 use braze_starlark::{Object, ProviderDef, ProviderId};
 
 use super::{ConstraintValue, Platform, ResolvedToolchain, Toolchains};
@@ -159,7 +160,7 @@ impl Analyzer {
 
     fn first_fit(&'static self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
         let target = self.target_platform(config)?;
-        let mut extra = self.flag_patterns(config, "extra_toolchains")?;
+        let mut extra = self.flag_patterns(&config.flags[flag::EXTRA_TOOLCHAINS])?;
         if self.dialect().major >= 7 {
             extra.reverse();
         }
@@ -186,7 +187,7 @@ impl Analyzer {
 
     fn execution_platforms(&'static self, config: Config) -> Result<Vec<Arc<Platform>>> {
         let mut platforms = Vec::new();
-        let extra = self.flag_patterns(config, "extra_execution_platforms")?;
+        let extra = self.flag_patterns(&config.flags[flag::EXTRA_EXECUTION_PLATFORMS])?;
         for pattern in extra.into_iter().chain(self.loader.repos.registered_execution_platforms()) {
             for rule in self.registered_rules(&pattern, "platform")? {
                 let platform = self.platform(rule.label)?;
@@ -200,10 +201,10 @@ impl Analyzer {
         Ok(platforms)
     }
 
-    fn flag_patterns(&self, config: Config, flag: &str) -> Result<Vec<TargetPattern>> {
+    fn flag_patterns(&self, written: &[String]) -> Result<Vec<TargetPattern>> {
         let mapping = self.loader.repos.mapping(self.loader, name!(""))?;
         let parse = |text: &String| TargetPattern::parse(text, PackageId::new("", ""), mapping);
-        config.flags.list(flag).iter().map(parse).collect()
+        written.iter().map(parse).collect()
     }
 
     /// The rule that a pattern names, or those of this kind among what its wildcard matches, sorted.

@@ -100,7 +100,11 @@ impl TargetFlags {
         let (options, kind) = (&self.toolchain.options, FileKind::of(source.file));
         let mut flags = options.flags_for(kind);
         flags.extend(self.flags.iter().chain(kind.choose(&self.c_flags, &self.cpp_flags)));
-        flags.extend(options.per_file_copts.iter().flat_map(|option| option.flags_for(source.file, source.label)));
+        for per_file in &options.per_file_copts {
+            if per_file.filter.takes(&source.label.to_string()) || per_file.filter.takes(&source.file.path()) {
+                flags.extend(&per_file.options);
+            }
+        }
         flags
     }
 }

@@ -7,9 +7,10 @@ use std::time::Duration;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Digest, Label, Name, Order, name, paths, shell};
 use braze_graph::{Action, ActionKind, CommandLine, Environment, Part, Plan, Program, RequestedTarget, Spawn, Test};
+use braze_options::{PerTest, Sharding, TestCaching};
 
 use super::{TestRunResult, Verdict};
-use crate::{PerTest, Sharding, TestCaching, TestOptions};
+use crate::TestOptions;
 
 const SETUP: &str = include_str!("setup.sh");
 /// With the seconds that each allows.
@@ -52,8 +53,7 @@ pub struct TestRun<'a> {
 
 fn count_for(label: Label, settings: &[PerTest]) -> Option<u32> {
     let text = std::cell::LazyCell::new(|| label.to_string());
-    let matches = |patterns: &[regex::Regex]| patterns.iter().any(|pattern| pattern.is_match(&text));
-    settings.iter().rfind(|it| (it.include.is_empty() || matches(&it.include)) && !matches(&it.exclude))?.count
+    settings.iter().rfind(|setting| setting.filter.takes(&text))?.count
 }
 
 impl<'a> TestRun<'a> {

@@ -84,7 +84,7 @@ enums! {
     PathKind { 0 Missing, 1 File, 2 Directory }
     Observation {
         0 Contents { path, stamp, digest }, 1 Listing { path, stamp, digest }, 2 Kind { path, kind },
-        3 Identity { path, stamp }, 4 Variable { name, value }
+        3 Identity { path, stamp }, 4 Variable { name, value }, 5 Flag { name, value }
     }
 }
 

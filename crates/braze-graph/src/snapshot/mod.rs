@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use braze_core::observed::{Observation, Stamp};
+use braze_core::observed::{FlagDigests, Observation, Stamp};
 use braze_core::{Digest, Hasher, Result, error, pool, report};
 
 use self::late::LateWords;
@@ -65,16 +65,16 @@ impl Snapshot {
     /// The stored plan, if it is whole and all that it was derived from is still so.
     ///
     /// `analyse` is called during the build, and only if a command lists a generated directory whose files are new.
-    pub fn load(&self, analyse: impl FnOnce() -> Result<Plan> + Send + 'static) -> Option<Plan> {
+    pub fn load(&self, flags: FlagDigests, analyse: impl FnOnce() -> Result<Plan> + Send + 'static) -> Option<Plan> {
         let bytes = fs::read(&self.path).ok()?.leak();
         let mut input = Reader::new(bytes.strip_prefix(HEADER)?);
         (input.digest()? == self.writer).then_some(())?;
         let (observations, late_count): (Vec<Observation>, usize) = stream::from_bytes(input.sealed()?)?;
-        all_hold(&observations).then_some(())?;
+        all_hold(&observations, &flags).then_some(())?;
         let (commands, rest) = (input.sealed()?, input.sealed()?);
         let late = LateWords::stand_ins(Some(self.path.clone()), late_count, input, move || {
             let again = Frozen::of(&analyse()?);
-            let is_same = again.commands == commands && all_hold(&observations);
+            let is_same = again.commands == commands && all_hold(&observations, &flags);
             is_same
                 .then_some(again.late)
                 .ok_or_else(|| error!("the workspace changed during the build").with_hint("build again"))
@@ -111,8 +111,9 @@ impl Snapshot {
     }
 }
 
-fn all_hold(observations: &[Observation]) -> bool {
-    let holds = pool::map_chunks(observations, OBSERVATIONS_PER_TASK, |some| some.iter().all(Observation::still_holds));
+fn all_hold(observations: &[Observation], flags: &FlagDigests) -> bool {
+    let holds =
+        pool::map_chunks(observations, OBSERVATIONS_PER_TASK, |some| some.iter().all(|fact| fact.still_holds(flags)));
     holds.into_iter().all(|holds| holds)
 }
 

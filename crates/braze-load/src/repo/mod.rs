@@ -24,6 +24,7 @@ use braze_core::{
 };
 use braze_fetch::{Downloader, Request};
 use braze_options::Invocation;
+use braze_options::stage::Loading;
 use braze_starlark::{Globals, Module, Semantics};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -77,12 +78,12 @@ pub(crate) fn define_native(globals: &mut Globals, dialect: Dialect) {
 }
 
 impl Repositories {
-    pub fn new(invocation: &Invocation, observer: Arc<Observer>) -> Result<Self> {
-        let options = Options::new(invocation)?;
+    pub fn new(invocation: &Invocation<Loading>, observer: Arc<Observer>) -> Result<Self> {
+        let options = Options::new(invocation);
         Ok(Self {
             downloader: options.downloader(invocation, &observer)?,
             downloads: Downloads::default(),
-            stand_ins: StandIns::new(&options.flags)?,
+            stand_ins: StandIns::new(&options.flags),
             options,
             graph: OnceLock::new(),
             early_sources: Mutex::default(),

@@ -1,11 +1,12 @@
 //! The flags that decide where repositories come from.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use braze_core::observed::Observer;
-use braze_core::{Dialect, Error, Location, Name, Result, error, name, paths};
+use braze_core::{Dialect, Error, Location, Name, Result};
 use braze_fetch::{Downloader, Rewriter};
-use braze_options::{Command, FlagValues, Invocation};
+use braze_options::stage::Loading;
+use braze_options::{Command, FlagValues, Handle, Invocation, RepoAssignment, Variable, flag};
 use braze_starlark::Semantics;
 use indexmap::IndexMap;
 
@@ -21,7 +22,7 @@ pub enum Refetch {
 }
 
 pub struct Options {
-    pub flags: FlagValues,
+    pub flags: FlagValues<Loading>,
     pub dialect: Dialect,
     pub workspace_root: PathBuf,
     pub output_base: PathBuf,
@@ -40,36 +41,35 @@ pub struct Options {
 }
 
 impl Options {
-    pub fn new(invocation: &Invocation) -> Result<Self> {
+    pub fn new(invocation: &Invocation<Loading>) -> Self {
         let flags = &invocation.flags;
-        let in_workspace = |text: &String| text.replace("%workspace%", &invocation.workspace_root.to_string_lossy());
         let mut registries: Vec<_> =
-            flags.list("registry").iter().map(|url| in_workspace(url).trim_end_matches('/').to_owned()).collect();
+            flags[flag::REGISTRY].iter().map(|url| url.trim_end_matches('/').to_owned()).collect();
         if registries.is_empty() {
             registries.push(CENTRAL_REGISTRY.to_owned());
         }
         let refetch = match invocation.command {
-            Command::Fetch if flags.bool("configure") => Refetch::Configuring,
-            Command::Fetch if flags.bool("force") => Refetch::All,
+            Command::Fetch if flags[flag::CONFIGURE] => Refetch::Configuring,
+            Command::Fetch if flags[flag::FORCE] => Refetch::All,
             _ => Refetch::None,
         };
-        Ok(Self {
+        Self {
             flags: flags.clone(),
             dialect: invocation.dialect,
             workspace_root: invocation.workspace_root.clone(),
             output_base: invocation.output_base.clone(),
-            bzlmod: flags.bool("enable_bzlmod"),
-            reads_workspace_file: flags.bool("enable_workspace"),
-            offline: flags.bool("offline") || flags.bool("repository_disable_download"),
+            bzlmod: flags[flag::ENABLE_BZLMOD],
+            reads_workspace_file: flags[flag::ENABLE_WORKSPACE],
+            offline: flags[flag::OFFLINE] || flags[flag::REPOSITORY_DISABLE_DOWNLOAD],
             refetch,
             registries,
-            vendor_dir: path_flag(invocation, "vendor_dir"),
-            repository_overrides: named_folders(invocation, "override_repository")?,
-            module_overrides: named_folders(invocation, "override_module")?,
-            injected_repositories: named_folders(invocation, "inject_repository")?,
-            sources: named_folders(invocation, "repo_source")?,
+            vendor_dir: invocation.workspace_path_flag(flag::VENDOR_DIR),
+            repository_overrides: named_folders(invocation, flag::OVERRIDE_REPOSITORY),
+            module_overrides: named_folders(invocation, flag::OVERRIDE_MODULE),
+            injected_repositories: named_folders(invocation, flag::INJECT_REPOSITORY),
+            sources: named_folders(invocation, flag::REPO_SOURCE),
             variables: variables(invocation),
-        })
+        }
     }
 
     pub fn semantics(&self) -> Semantics {
@@ -96,24 +96,21 @@ impl Options {
         all
     }
 
-    pub fn downloader(&self, invocation: &Invocation, observer: &Observer) -> Result<Downloader> {
+    pub fn downloader(&self, invocation: &Invocation<Loading>, observer: &Observer) -> Result<Downloader> {
         let mut rewriter = Rewriter::default();
-        if let Some(file) = path_flag(invocation, "downloader_config") {
+        if let Some(file) = invocation.workspace_path_flag(flag::DOWNLOADER_CONFIG) {
             let text = observer.read(&file).map_err(|cause| Error::io("read --downloader_config", &file, &cause))?;
             rewriter.read(Location::whole_file(&file), &String::from_utf8_lossy(&text))?;
         }
-        let scaling = self.flags.text("http_timeout_scaling").unwrap_or("1");
-        let timeout_scaling = scaling.parse().ok().filter(|factor| (1e-3..=1e4).contains(factor));
-        let distdirs = self.flags.list("distdir").iter().map(|path| resolve(path, &self.workspace_root, invocation));
+        let distdirs = self.flags[flag::DISTDIR].iter().map(|path| invocation.resolve(path, &self.workspace_root));
         let environment = self.environment();
         Ok(Downloader::new(braze_fetch::Options {
             offline: self.offline,
             distdirs: distdirs.chain(self.vendor_dir.clone()).collect(),
             cache: cache_folder(invocation),
             rewriter,
-            retries: u32::try_from(self.flags.int("experimental_repository_downloader_retries")).unwrap_or(0),
-            timeout_scaling: timeout_scaling
-                .ok_or_else(|| error!("--http_timeout_scaling={scaling} is not a number from 0.001 to 10000"))?,
+            retries: u32::try_from(self.flags[flag::EXPERIMENTAL_REPOSITORY_DOWNLOADER_RETRIES]).unwrap_or(0),
+            timeout_scaling: self.flags[flag::HTTP_TIMEOUT_SCALING].0,
             variables: Box::new(move |wanted| {
                 environment.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.clone())
             }),
@@ -121,68 +118,51 @@ impl Options {
     }
 }
 
-/// Splits the `NAME=VALUE`s of a flag. The last of a name wins, and an empty value takes the name back.
-pub fn named_values<'a>(flags: &'a FlagValues, flag: &str, value_name: &str) -> Result<IndexMap<Name, &'a str>> {
+/// The last use of a name wins, and an empty value takes the name back.
+pub fn by_repo(uses: &[RepoAssignment]) -> IndexMap<Name, String> {
     let mut values = IndexMap::new();
-    for entry in flags.list(flag) {
-        let split = entry.split_once('=').map(|(repo, value)| (repo.trim_start_matches('@'), value));
-        let is_valid =
-            |repo: &str| braze_core::RepoSyntax::split(&format!("@{repo}")).is_ok_and(|(_, rest)| rest.is_empty());
-        match split.filter(|(repo, _)| !repo.is_empty() && is_valid(repo)) {
-            Some((repo, "")) => drop(values.shift_remove(&name(repo))),
-            Some((repo, value)) => drop(values.insert(name(repo), value)),
-            None => {
-                return Err(
-                    error!("cannot understand --{flag}={entry}").with_hint(format!("write --{flag}=NAME={value_name}"))
-                );
-            }
+    for RepoAssignment { repo, value } in uses {
+        if value.is_empty() {
+            values.shift_remove(repo);
+        } else {
+            values.insert(*repo, value.clone());
         }
     }
-    Ok(values)
+    values
 }
 
-fn named_folders(invocation: &Invocation, flag: &str) -> Result<IndexMap<Name, PathBuf>> {
-    let values = named_values(&invocation.flags, flag, "DIR")?.into_iter();
-    Ok(values.map(|(repo, path)| (repo, resolve(path, &invocation.working_directory, invocation))).collect())
+fn named_folders(
+    invocation: &Invocation<Loading>,
+    handle: Handle<Vec<RepoAssignment>, Loading>,
+) -> IndexMap<Name, PathBuf> {
+    let written = by_repo(&invocation.flags[handle]).into_iter();
+    written.map(|(repo, path)| (repo, invocation.resolve(&path, &invocation.working_directory))).collect()
 }
 
 /// Where downloads are kept, unless that is turned off.
-pub fn cache_folder(invocation: &Invocation) -> Option<PathBuf> {
-    match invocation.flags.text("repository_cache") {
-        None => Some(invocation.output_user_root.join("cache/repos/v1")),
-        Some(_) => path_flag(invocation, "repository_cache"),
+pub fn cache_folder(invocation: &Invocation<Loading>) -> Option<PathBuf> {
+    if invocation.flags.is_explicit(flag::REPOSITORY_CACHE) {
+        invocation.workspace_path_flag(flag::REPOSITORY_CACHE)
+    } else {
+        Some(invocation.output_user_root.join("cache/repos/v1"))
     }
 }
 
-fn path_flag(invocation: &Invocation, flag: &str) -> Option<PathBuf> {
-    let written = invocation.flags.text(flag).filter(|path| !path.is_empty())?;
-    Some(resolve(written, &invocation.workspace_root, invocation))
-}
-
-fn resolve(written: &str, base: &Path, invocation: &Invocation) -> PathBuf {
-    let path = match (written.strip_prefix("%workspace%"), written.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), _, _) => invocation.workspace_root.join(rest.trim_start_matches('/')),
-        (_, Some(rest), Some(home)) => home.join(rest),
-        _ => base.join(written),
-    };
-    paths::normalize(&path.to_string_lossy()).into()
-}
-
-fn variables(invocation: &Invocation) -> IndexMap<String, Option<String>> {
+fn variables(invocation: &Invocation<Loading>) -> IndexMap<String, Option<String>> {
     let flags = &invocation.flags;
-    let from_actions =
-        if flags.bool("incompatible_repo_env_ignores_action_env") { &[] } else { flags.list("action_env") };
+    let from_actions: &[Variable] =
+        if flags[flag::INCOMPATIBLE_REPO_ENV_IGNORES_ACTION_ENV] { &[] } else { &flags[flag::ACTION_ENV] };
     // The detection of the C++ compiler reads it.
-    let site = flags.bool("site_toolchain").then(|| "1".to_owned());
+    let site = flags[flag::SITE_TOOLCHAIN].then(|| "1".to_owned());
     let mut variables = IndexMap::from([("BRAZE_SITE_TOOLCHAIN".to_owned(), site)]);
-    for entry in from_actions.iter().chain(flags.list("repo_env")) {
-        match entry.split_once('=') {
-            Some(("", name)) => variables.insert(name.to_owned(), None),
-            Some((name, value)) => {
+    for entry in from_actions.iter().chain(&flags[flag::REPO_ENV]) {
+        match entry {
+            Variable::Unset(name) => variables.insert(name.to_owned(), None),
+            Variable::Set(name, value) => {
                 let value = value.replace("%bazel_workspace%", &invocation.workspace_root.to_string_lossy());
                 variables.insert(name.to_owned(), Some(value))
             }
-            None => variables.shift_remove(entry),
+            Variable::Inherited(name) => variables.shift_remove(name),
         };
     }
     variables

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use braze_core::{Label, Location, Name, NameSet, Result, did_you_mean, error, label, name, report};
-use braze_options::FlagValues;
+use braze_options::stage::Loading;
+use braze_options::{FlagValues, flag};
 use braze_starlark::{Args, BinaryOp, FileInfo, Module, Object, Printer, ProviderDef, Thread, Value};
 use indexmap::IndexMap;
 use parking_lot::RwLock;
@@ -27,13 +28,11 @@ pub struct StandIns {
 }
 
 impl StandIns {
-    pub fn new(flags: &FlagValues) -> Result<Self> {
-        let listed = flags.list("stub_repository").iter().flat_map(|list| list.split(','));
+    pub fn new(flags: &FlagValues<Loading>) -> Self {
         let stubs: NameSet =
-            listed.map(|repo| name(repo.trim_start_matches('@'))).filter(|repo| !repo.is_empty()).collect();
-        let libraries = options::named_values(flags, "system_library", "PACKAGE")?.into_iter();
-        let libraries = libraries.map(|(repo, packages)| (repo, packages.to_owned())).collect();
-        Ok(Self { has_stubs: !stubs.is_empty(), stubs: RwLock::new(stubs), libraries })
+            flags[flag::STUB_REPOSITORY].iter().map(|repo| name(repo.trim_start_matches('@'))).collect();
+        let libraries = options::by_repo(&flags[flag::SYSTEM_LIBRARY]);
+        Self { has_stubs: !stubs.is_empty(), stubs: RwLock::new(stubs), libraries }
     }
 
     pub fn replaces(&self, alias: Name) -> bool {

@@ -1,121 +1,123 @@
 //! The words that the table is written in.
 
-use crate::{Commands, Flag, Handling, Kind, Stage};
+use std::sync::Arc;
 
-/// Flags that the same commands take and the same stage reads.
+use braze_core::Result;
+
+use crate::values::Typed;
+use crate::{Commands, Definition, FlagType, FlagValue, Handling, Kind, Stage};
+
+/// Flags that the same commands take, the same stage reads and braze handles in the same way.
 pub struct Group {
     pub commands: Commands,
     pub stage: Stage,
-    pub flags: &'static [Flag],
+    pub handling: Handling,
+    pub flags: &'static [Definition],
 }
 
-/// A flag is harmless and has no default until it says otherwise.
-pub const fn flag(name: &'static str, kind: Kind) -> Flag {
-    Flag {
+const fn flag(name: &'static str, kind: Kind) -> Definition {
+    Definition {
         name,
         kind,
-        handling: Handling::Harmless,
-        stage: Stage::Loading,
-        commands: Commands::EVERY,
         abbreviation: None,
         old_names: &[],
         repeats: false,
         splits: false,
         default: None,
         later_defaults: &[],
-        index: 0,
+        accepted: &[],
+        help: None,
+        convert: None,
     }
 }
 
 pub const ON: Option<&str> = Some("true");
 pub const OFF: Option<&str> = Some("false");
 
+/// A switch that also takes these words.
+pub const fn switch(name: &'static str, words: &'static [&'static str]) -> Definition {
+    flag(name, Kind::Switch(words))
+}
+
 /// A switch that is on by default.
-pub const fn on(name: &'static str) -> Flag {
+pub const fn on(name: &'static str) -> Definition {
     flag(name, Kind::Switch(&[])).default("true")
 }
 
 /// A switch that is off by default.
-pub const fn off(name: &'static str) -> Flag {
+pub const fn off(name: &'static str) -> Definition {
     flag(name, Kind::Switch(&[])).default("false")
 }
 
 /// A switch with a third position, which is its default.
-pub const fn auto(name: &'static str) -> Flag {
+pub const fn auto(name: &'static str) -> Definition {
     flag(name, Kind::Switch(&["auto"])).default("auto")
 }
 
-pub const fn int(name: &'static str, default: &'static str) -> Flag {
+pub const fn int(name: &'static str, default: &'static str) -> Definition {
     flag(name, Kind::Int).default(default)
 }
 
-pub const fn text(name: &'static str) -> Flag {
+/// Any text. Under a handle, the text that its type takes.
+pub const fn text(name: &'static str) -> Definition {
     flag(name, Kind::Text)
 }
 
-pub const fn label(name: &'static str) -> Flag {
+pub const fn label(name: &'static str) -> Definition {
     flag(name, Kind::Label)
 }
 
-/// The first word is the default.
-pub const fn choice(name: &'static str, words: &'static [&'static str]) -> Flag {
-    flag(name, Kind::Choice(words)).default(words[0])
+pub const fn choice(name: &'static str, words: &'static [&'static str]) -> Definition {
+    flag(name, Kind::Choice(words))
 }
 
 /// Text that may be given many times.
-pub const fn list(name: &'static str) -> Flag {
+pub const fn list(name: &'static str) -> Definition {
     text(name).repeated()
 }
 
-/// `NAME=VALUE`, which may be given many times.
-pub const fn pairs(name: &'static str) -> Flag {
-    flag(name, Kind::Assignment).repeated()
-}
-
-pub const fn expands(name: &'static str, to: &'static [&'static str]) -> Flag {
+pub const fn expands(name: &'static str, to: &'static [&'static str]) -> Definition {
     flag(name, Kind::Expansion(to))
 }
 
-impl Flag {
-    pub(super) const fn default(self, text: &'static str) -> Self {
+impl Definition {
+    pub(crate) const fn default(self, text: &'static str) -> Self {
         Self { default: Some(text), ..self }
     }
 
     /// The default from each of these major versions on.
-    pub(super) const fn since(self, later_defaults: &'static [(u32, Option<&'static str>)]) -> Self {
+    pub(crate) const fn since(self, later_defaults: &'static [(u32, Option<&'static str>)]) -> Self {
         Self { later_defaults, ..self }
     }
 
-    pub(super) const fn repeated(self) -> Self {
+    pub(crate) const fn repeated(self) -> Self {
         Self { repeats: true, ..self }
     }
 
-    pub(super) const fn commas(self) -> Self {
+    pub(crate) const fn commas(self) -> Self {
         Self { splits: true, ..self }
     }
 
-    pub(super) const fn short(self, letter: char) -> Self {
+    pub(crate) const fn short(self, letter: char) -> Self {
         Self { abbreviation: Some(letter), ..self }
     }
 
-    pub(super) const fn formerly(self, old_names: &'static [&'static str]) -> Self {
+    pub(crate) const fn formerly(self, old_names: &'static [&'static str]) -> Self {
         Self { old_names, ..self }
     }
 
-    /// Marks the flag as implemented.
-    pub(super) const fn does(self, help: &'static str) -> Self {
-        Self { handling: Handling::Implemented(help), ..self }
+    /// Values besides the default that earn no warning or error, since they ask for what braze does anyway.
+    pub(crate) const fn accepts(self, accepted: &'static [&'static str]) -> Self {
+        Self { accepted, ..self }
     }
 
-    pub(super) const fn skipped(self) -> Self {
-        Self { handling: Handling::Skipped, ..self }
+    /// Makes the entry of a handle whose type is `T`.
+    pub(crate) const fn typed<T: FlagType>(self, help: &'static str) -> Self {
+        let kind = if matches!(self.kind, Kind::Text) { T::KIND } else { self.kind };
+        Self { kind, help: Some(help), convert: Some(convert::<T>), ..self }
     }
+}
 
-    pub(super) const fn unsupported(self) -> Self {
-        self.unsupported_but(&[])
-    }
-
-    pub(super) const fn unsupported_but(self, accepted: &'static [&'static str]) -> Self {
-        Self { handling: Handling::Unsupported(accepted), ..self }
-    }
+fn convert<T: FlagType>(value: &FlagValue) -> Result<Typed> {
+    Ok(Arc::new(T::from_value(value)?))
 }

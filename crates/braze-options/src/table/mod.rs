@@ -2,32 +2,26 @@
 //!
 //! The compiler joins the groups and builds the index, so a run pays only for the flags that it looks at.
 
-mod configuration;
-mod define;
-mod execution;
-mod loading;
+pub mod define;
 mod machinery;
 mod other_platforms;
-mod per_command;
-mod remote;
+mod refused;
 mod retired;
+mod shorthands;
+mod skipped;
 
 use std::sync::OnceLock;
 
 use braze_core::Dialect;
 
 use self::define::Group;
-use crate::{Flag, FlagValue};
+use crate::values::Setting;
+use crate::{Commands, Flag, FlagValue, Handling, Stage};
 
-const PARTS: &[&[Group]] = &[
-    configuration::GROUPS,
-    loading::GROUPS,
-    execution::GROUPS,
-    remote::GROUPS,
-    per_command::GROUPS,
-    other_platforms::GROUPS,
-    machinery::GROUPS,
-    retired::GROUPS,
+const PARTS: &[&[&[Group]]] = &[
+    &crate::flag::PARTS,
+    &[shorthands::GROUPS, refused::GROUPS, skipped::GROUPS],
+    &[machinery::GROUPS, other_platforms::GROUPS, retired::GROUPS],
 ];
 
 /// A `for` loop over a slice, which constant functions lack.
@@ -44,17 +38,19 @@ macro_rules! each {
 
 const COUNT: usize = {
     let mut count = 0;
-    each!(part in PARTS => each!(group in part => count += group.flags.len()));
+    each!(part in PARTS => each!(file in part => each!(group in file => count += group.flags.len())));
     count
 };
 
 pub static FLAGS: [Flag; COUNT] = {
-    let mut flags = [define::text(""); COUNT];
+    let (handling, stage, commands) = (Handling::Refused, Stage::Execution, Commands::EVERY);
+    let mut flags = [Flag { handling, stage, commands, index: 0, definition: define::text("") }; COUNT];
     let mut index = 0;
-    each!(part in PARTS => each!(group in part => each!(flag in group.flags => {
-        flags[index] = Flag { commands: group.commands, stage: group.stage, index: index as u16, ..*flag };
+    each!(part in PARTS => each!(file in part => each!(group in file => each!(definition in group.flags => {
+        let Group { handling, stage, commands, .. } = *group;
+        flags[index] = Flag { handling, stage, commands, index: index as u16, definition: *definition };
         index += 1;
-    })));
+    }))));
     flags
 };
 
@@ -66,14 +62,17 @@ static INDEX: [u16; SLOTS] = {
     const fn insert(index: &mut [u16; SLOTS], name: &str, flag: &Flag) {
         let mut slot = first_slot(name);
         while index[slot] != VACANT {
+            let other = FLAGS[index[slot] as usize].definition.name;
+            // The message is the name of a flag that is in the table twice.
+            assert!(!other.eq_ignore_ascii_case(name), "{}", name);
             slot = (slot + 1) % SLOTS;
         }
         index[slot] = flag.index;
     }
     let mut index = [VACANT; SLOTS];
     each!(flag in FLAGS => {
-        insert(&mut index, flag.name, flag);
-        each!(name in flag.old_names => insert(&mut index, name, flag));
+        insert(&mut index, flag.definition.name, flag);
+        each!(name in flag.definition.old_names => insert(&mut index, name, flag));
     });
     index
 };
@@ -94,21 +93,26 @@ pub fn find(name: &str) -> Option<&'static Flag> {
 /// How often one flag's default may have changed.
 const MOST_CHANGES: usize = 3;
 
-pub fn default_value(flag: &Flag, dialect: Dialect) -> &'static FlagValue {
-    static PARSED: [[OnceLock<FlagValue>; MOST_CHANGES + 1]; COUNT] =
+pub fn default_setting(flag: &Flag, dialect: Dialect) -> &'static Setting {
+    static PARSED: [[OnceLock<Box<Setting>>; MOST_CHANGES + 1]; COUNT] =
         [const { [const { OnceLock::new() }; MOST_CHANGES + 1] }; COUNT];
+    let index = usize::from(flag.index);
     let changes = flag.later_defaults.partition_point(|(major, _)| *major <= dialect.major);
-    PARSED[usize::from(flag.index)][changes].get_or_init(|| match flag.default_text(dialect) {
-        Some(text) => flag.parse(text).expect("a test holds that every default parses"),
-        None if flag.is_list() => FlagValue::List(Vec::new()),
-        None => FlagValue::Unset,
+    PARSED[index][changes].get_or_init(|| {
+        let value = match flag.default_text(dialect) {
+            Some(text) => flag.parse(text),
+            None if flag.is_list() => Ok(FlagValue::List(Vec::new())),
+            None => Ok(FlagValue::Unset),
+        };
+        let setting = value.and_then(|value| Setting::new(&FLAGS[index], value, None));
+        Box::new(setting.expect("a test holds that every default parses"))
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Handling, Kind};
+    use crate::Kind;
 
     #[test]
     fn every_name_leads_to_its_own_flag() {
@@ -126,8 +130,8 @@ mod tests {
                 let dialect = Dialect::of_major(major);
                 flag.check_supported(flag.default_value(dialect), dialect).unwrap();
             }
-            if let Handling::Unsupported(accepted) = flag.handling {
-                accepted.iter().for_each(|text| drop(flag.parse(text).unwrap()));
+            for text in flag.accepted {
+                flag.parse(text).unwrap();
             }
         }
     }

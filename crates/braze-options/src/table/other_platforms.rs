@@ -1,11 +1,12 @@
 //! Flags for Android, Apple and Java rules. They exist, with their defaults, because `config_setting` reads them.
 
 use super::define::*;
-use crate::{Commands, Stage};
+use crate::{Commands, Handling, Stage};
 
 pub const GROUPS: &[Group] = &[Group {
     commands: Commands::BUILDING,
     stage: Stage::Configuration,
+    handling: Handling::Harmless("braze refuses to build the rules that read it"),
     flags: &[
         text("android_compiler"),
         text("android_cpu").default("armeabi-v7a"),
@@ -68,7 +69,6 @@ pub const GROUPS: &[Group] = &[Group {
         text("experimental_fix_deps_tool").default("add_dep"),
         off("experimental_get_android_java_resources_from_optimized_jar"),
         text("experimental_import_deps_checking"),
-        off("experimental_include_xcode_execution_requirements"),
         int("experimental_incremental_dexing_after_proguard", "1").since(&[(6, Some("50"))]),
         off("experimental_incremental_dexing_after_proguard_by_default").since(&[(6, ON)]),
         off("experimental_inmemory_jdeps_files").since(&[(6, ON)]),
@@ -90,7 +90,6 @@ pub const GROUPS: &[Group] = &[Group {
         text("experimental_one_version_enforcement").default("OFF"),
         off("experimental_one_version_enforcement_use_transitive_jars_for_binary_under_test"),
         off("experimental_persistent_aar_extractor"),
-        on("experimental_prefer_mutual_xcode"),
         on("experimental_remove_r_classes_from_instrumentation_test_jar"),
         off("experimental_run_android_lint_on_java_rules"),
         text("experimental_strict_java_deps").default("default").formerly(&["strict_java_deps"]),
@@ -130,9 +129,7 @@ pub const GROUPS: &[Group] = &[Group {
         off("internal_persistent_multiplex_android_dex_desugar"),
         off("internal_persistent_multiplex_busybox_tools"),
         off("ios_memleaks"),
-        text("ios_minimum_os"),
         list("ios_multi_cpus").commas(),
-        text("ios_sdk_version"),
         text("ios_signing_cert_name"),
         text("ios_simulator_device"),
         text("ios_simulator_version"),
@@ -154,8 +151,6 @@ pub const GROUPS: &[Group] = &[Group {
         off("legacy_bazel_java_test"),
         label("legacy_main_dex_list_generator"),
         list("macos_cpus").commas(),
-        text("macos_minimum_os"),
-        text("macos_sdk_version"),
         off("merge_android_manifest_permissions"),
         text("non_incremental_per_target_dexopts").commas().default("--positions"),
         off("objc_debug_with_GLIBCXX"),
@@ -175,8 +170,6 @@ pub const GROUPS: &[Group] = &[Group {
         text("tool_java_language_version").default("").since(&[(5, Some("8")), (7, Some(""))]),
         text("tool_java_runtime_version").default("").since(&[(5, Some("remotejdk_11"))]),
         list("tvos_cpus").commas(),
-        text("tvos_minimum_os"),
-        text("tvos_sdk_version"),
         text("tvos_simulator_device"),
         text("tvos_simulator_version"),
         on("use_ijars"),
@@ -184,11 +177,8 @@ pub const GROUPS: &[Group] = &[Group {
         on("use_singlejar_apkbuilder"),
         list("visionos_cpus").commas(),
         list("watchos_cpus").commas(),
-        text("watchos_minimum_os"),
-        text("watchos_sdk_version"),
         text("watchos_simulator_device"),
         text("watchos_simulator_version"),
-        text("xcode_version"),
         label("xcode_version_config")
             .default("@local_config_xcode//:host_xcodes")
             .since(&[(6, Some("@bazel_tools//tools/cpp:host_xcodes"))]),

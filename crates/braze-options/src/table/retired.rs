@@ -1,12 +1,13 @@
 //! Flags that Bazel had retired by version 6, which old rc files still name.
 
 use super::define::*;
-use crate::{Commands, Stage};
+use crate::{Commands, Handling, Stage};
 
 pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::BUILDING,
         stage: Stage::Configuration,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[
             text("Android configuration distinguisher").default("MAIN"),
             on("all feature flag values are present (internal)"),
@@ -45,6 +46,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::LOADING,
         stage: Stage::Configuration,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[
             text("affected by starlark transition"),
             on("distinct_host_configuration"),
@@ -63,6 +65,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::BUILDING,
         stage: Stage::Execution,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[
             on("direct_run"),
             text("dynamic_worker_strategy"),
@@ -109,14 +112,8 @@ pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::EVERY,
         stage: Stage::Execution,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[
-            text("experimental_ui_limit_console_output"),
-            off("experimental_ui_deduplicate"),
-            text("ram_utilization_factor"),
-            on("incompatible_depset_union"),
-            on("incompatible_no_support_tools_in_action_inputs"),
-            on("incompatible_bzl_disallow_load_after_statement"),
-            off("incompatible_remove_local_resources"),
             text("action_graph"),
             on("action_graph:include_artifacts"),
             off("action_graph:include_cmdline"),
@@ -138,6 +135,8 @@ pub const GROUPS: &[Group] = &[
             on("experimental_required_aspects"),
             on("experimental_shadowed_action"),
             on("experimental_skyframe_eval_with_ordered_list"),
+            off("experimental_ui_deduplicate"),
+            text("experimental_ui_limit_console_output"),
             text("experimental_ui_mode"),
             on("experimental_use_event_based_build_completion_status"),
             off("experimental_use_fork_join_pool"),
@@ -146,13 +145,18 @@ pub const GROUPS: &[Group] = &[
             off("flag_clash_canary"),
             expands("flag_clash_canary_expander1", &[]),
             expands("flag_clash_canary_expander2", &[]),
+            on("incompatible_bzl_disallow_load_after_statement"),
+            on("incompatible_depset_union"),
             on("incompatible_disable_late_bound_option_defaults"),
             on("incompatible_disable_legacy_proto_provider"),
             off("incompatible_disable_managed_directories"),
             on("incompatible_disable_proto_source_root"),
             on("incompatible_do_not_emit_buggy_external_repo_import"),
+            on("incompatible_no_support_tools_in_action_inputs"),
+            off("incompatible_remove_local_resources"),
             on("incompatible_use_native_patch"),
             auto("json_trace_compression").formerly(&["experimental_json_trace_compression"]),
+            text("ram_utilization_factor"),
             on("remote_allow_symlink_upload"),
             on("separate_aspect_deps"),
             off("show_task_finish"),
@@ -162,6 +166,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::EVERY,
         stage: Stage::Loading,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[
             off("experimental_exec_groups"),
             off("experimental_ninja_actions"),
@@ -178,6 +183,7 @@ pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::STARTUP,
         stage: Stage::Execution,
+        handling: Handling::Harmless("Bazel 6 and later ignore it or lack it"),
         flags: &[on("deep_execroot"), off("experimental_oom_more_eagerly")],
     },
 ];

@@ -3,7 +3,7 @@
 use std::io;
 
 use braze_core::{Artifact, Depset, Label, Name, paths};
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 
 use super::{Details, Listed};
 use crate::output::Configurations;
@@ -95,7 +95,7 @@ impl<'a> Tables<'a> {
             .with_some(17, "file_contents", details.contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
             .with_some(18, "unresolved_symlink_target", details.link_text)
             .with_mark(19, "is_executable", details.is_executable == Some(true));
-        if !flags.bool("include_artifacts") {
+        if !flags[flag::INCLUDE_ARTIFACTS] {
             return Ok(message);
         }
         Ok(message

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use braze_analysis::Role;
 use braze_core::{Hasher, Name, Result};
 use braze_graph::{Action, ActionKind, Content, LinkTarget, NoTrees, Part};
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 
 pub use self::filter::Filter;
 use crate::evaluate::Set;
@@ -27,7 +27,7 @@ pub struct Listed {
 }
 
 pub fn list(nodes: &Set, universe: &Universe, filters: &mut [Filter]) -> Result<Vec<Listed>> {
-    let with_aspects = universe.analyzer.invocation.flags.bool("include_aspects");
+    let with_aspects = universe.invocation.flags[flag::INCLUDE_ASPECTS];
     let mut listed = Vec::new();
     for node in nodes.iter().copied() {
         let aspects = universe.aspects_of(node).iter().copied().filter(|_| with_aspects);
@@ -80,13 +80,13 @@ impl<'a> Details<'a> {
     fn of(action: &'a Action, flags: &FlagValues) -> io::Result<Self> {
         let mut details = Self::complete(action).map_err(|error| io::Error::other(error.at(action.owner.location)))?;
         details.key = details.digest(action);
-        if !flags.bool("include_param_files") {
+        if !flags[flag::INCLUDE_PARAM_FILES] {
             details.param_files.clear();
-            if !flags.bool("include_commandline") {
+            if !flags[flag::INCLUDE_COMMANDLINE] {
                 details.arguments.clear();
             }
         }
-        details.contents.take_if(|_| !flags.bool("include_file_write_contents"));
+        details.contents.take_if(|_| !flags[flag::INCLUDE_FILE_WRITE_CONTENTS]);
         Ok(details)
     }
 

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use base64::Engine;
 use braze_core::{Artifact, Name, shell};
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 
 use super::{Details, Listed};
 use crate::spelling::{Spelling, canonical};
@@ -24,7 +24,7 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, out: &
             writeln!(out, "  AspectDescriptors: [{aspect}()]")?;
         }
         writeln!(out, "  ActionKey: {}", details.key)?;
-        if flags.bool("include_artifacts") {
+        if flags[flag::INCLUDE_ARTIFACTS] {
             writeln!(out, "  Inputs: [{}]", paths(action.inputs.to_vec(), ""))?;
             writeln!(out, "  Outputs: [{}]", paths(action.outputs.clone(), " (TreeArtifact)"))?;
         }

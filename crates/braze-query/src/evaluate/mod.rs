@@ -5,7 +5,7 @@ mod paths;
 
 use braze_core::{Error, Label, Pattern, Result, bail, error, report};
 use braze_load::{AttrValue, Loader};
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -71,7 +71,7 @@ impl Evaluator {
             problems,
             universe,
             followed: Followed::from_flags(flags),
-            strict_test_suite: flags.bool("strict_test_suite"),
+            strict_test_suite: flags[flag::STRICT_TEST_SUITE],
             edges: FxHashMap::default(),
             wildcards: Vec::new(),
             variables: Vec::new(),

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use braze_core::Label;
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 use indexmap::IndexSet;
 
 use crate::evaluate::Set;
@@ -20,11 +20,11 @@ pub fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let alone = || (0..nodes.len()).map(|position| vec![position]).collect();
-    let groups = if flags.bool("graph:factored") { shape.twins() } else { alone() };
+    let groups = if flags[flag::GRAPH_FACTORED] { shape.twins() } else { alone() };
     let shape = shape.merged(&groups);
     let members = |group: usize| groups[group].iter().map(|position| nodes[*position]);
-    let longest = usize::try_from(flags.int("graph:node_limit")).unwrap_or(usize::MAX);
-    let most_conditions = usize::try_from(flags.int("graph:conditional_edges_limit")).unwrap_or(usize::MAX);
+    let longest = usize::try_from(flags[flag::GRAPH_NODE_LIMIT]).unwrap_or(usize::MAX);
+    let most_conditions = usize::try_from(flags[flag::GRAPH_CONDITIONAL_EDGES_LIMIT]).unwrap_or(usize::MAX);
     let titles: Vec<String> = (0..groups.len())
         .map(|group| title(members(group).map(|node| escape(&node.title(spelling))), longest))
         .collect();

@@ -1,7 +1,7 @@
 //! The values of `--output` that each command has.
 
 use braze_core::{Result, did_you_mean, error};
-use braze_options::FlagValues;
+use braze_options::{FlagValues, flag};
 
 use super::message::Encoding;
 
@@ -80,7 +80,7 @@ impl ActionFormat {
 
 /// The first is the default.
 fn choose<T: Copy>(flags: &FlagValues, formats: &[(&str, T)]) -> Result<T> {
-    let asked = flags.text("output").unwrap_or(formats[0].0);
+    let asked = flags[flag::OUTPUT].as_deref().unwrap_or(formats[0].0);
     formats.iter().find(|(name, _)| *name == asked).map(|(_, format)| *format).ok_or_else(|| {
         let names: Vec<_> = formats.iter().map(|(name, _)| *name).collect();
         error!("Invalid output format '{asked}'. Valid values are: {}", names.join(", "))

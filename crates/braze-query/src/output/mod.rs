@@ -15,7 +15,7 @@ use std::io::{self, Write};
 use braze_analysis::Config;
 use braze_core::{Digest, Label, Result};
 use braze_load::PackageGroup;
-use braze_options::{Command, FlagValues};
+use braze_options::{Command, FlagValues, OrderOutput, flag};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,20 +39,22 @@ impl<'a> Describer<'a> {
         Self {
             evaluator,
             spelling: &evaluator.spelling,
-            flags: &evaluator.universe.analyzer.invocation.flags,
+            flags: &evaluator.universe.invocation.flags,
             definition_digests: RefCell::default(),
         }
     }
 
     /// `is_path` keeps the nodes in the order that they have.
     pub fn write(&self, nodes: &Set, is_path: bool, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        let is_configured = self.evaluator.universe.analyzer.invocation.command == Command::Cquery;
+        let is_configured = self.evaluator.universe.invocation.command == Command::Cquery;
         let mut sorted = nodes.clone();
         sorted.sort_by_key(|node| (node.label(), node.checksum()));
-        let ordered: Vec<Node> = match self.flags.text("order_output") {
+        let ordered: Vec<Node> = match self.flags[flag::ORDER_OUTPUT] {
             _ if is_path || is_configured => nodes.iter().copied().collect(),
-            Some("no") => nodes.iter().copied().collect(),
-            Some("auto") if self.flags.bool("incompatible_lexicographical_output") => sorted.iter().copied().collect(),
+            OrderOutput::No => nodes.iter().copied().collect(),
+            OrderOutput::Auto if self.flags[flag::INCOMPATIBLE_LEXICOGRAPHICAL_OUTPUT] => {
+                sorted.iter().copied().collect()
+            }
             _ => self.shape(&sorted).dependents_first().into_iter().map(|position| sorted[position]).collect(),
         };
         let title = |node: &Node| node.title(self.spelling);
@@ -71,15 +73,13 @@ impl<'a> Describer<'a> {
                 ranked.iter().map(|(rank, node)| format!("{rank} {}", title(node))).collect()
             }
             Format::Files => self.files(&ordered),
-            Format::Starlark => {
-                starlark::lines(self.evaluator.universe.analyzer, &ordered).map_err(io::Error::other)?
-            }
+            Format::Starlark => starlark::lines(&self.evaluator.universe, &ordered).map_err(io::Error::other)?,
             Format::Build => return build::write(&ordered, self.spelling, out),
             Format::Graph => return dot::write(&sorted, &self.shape(&sorted), self.spelling, self.flags, out),
             Format::Xml => return self.write_xml(&ordered, out),
             Format::Messages(encoding) => return self.write_messages(&ordered, is_configured, encoding, out),
         };
-        let end = if self.flags.bool("line_terminator_null") { '\0' } else { '\n' };
+        let end = if self.flags[flag::LINE_TERMINATOR_NULL] { '\0' } else { '\n' };
         lines.iter().try_for_each(|line| write!(out, "{line}{end}"))
     }
 
@@ -127,7 +127,7 @@ impl<'a> Describer<'a> {
         let mut configurations = Configurations::default();
         for node in nodes {
             let target = self.target_message(*node).map_err(io::Error::other)?;
-            if is_configured && self.flags.bool("proto:include_configurations") {
+            if is_configured && self.flags[flag::PROTO_INCLUDE_CONFIGURATIONS] {
                 let result = Message::new()
                     .with(1, "target", target)
                     .with(2, "configuration", Message::new().with(4, "checksum", node.checksum()))

@@ -1,17 +1,18 @@
 //! `cquery --output=starlark`: a line for each target, from the user's function.
 
+use braze_analysis::Target;
 use braze_analysis::providers::DefaultInfoValue;
 use braze_analysis::starlark::TargetValue;
-use braze_analysis::{Analyzer, Target};
 use braze_core::{Error, Label, Result, bail, error, name};
-use braze_options::{Flag, FlagValue};
+use braze_options::{Flag, FlagValue, flag};
 use braze_starlark::{Args, FileKind, Globals, Namespace, Thread, Value};
 
 use crate::node::Node;
+use crate::universe::Universe;
 
-pub fn lines(analyzer: &'static Analyzer, nodes: &[Node]) -> Result<Vec<String>> {
-    let mut thread = analyzer.loader.thread();
-    let format = format_function(analyzer, &mut thread)?;
+pub fn lines(universe: &Universe, nodes: &[Node]) -> Result<Vec<String>> {
+    let mut thread = universe.analyzer.loader.thread();
+    let format = format_function(universe, &mut thread)?;
     let mut line = |target: Target| {
         let result = thread.call(&format, [Value::object(TargetValue(target))], Vec::new());
         result.map(|value| thread.str(&value)).map_err(|error| error.context(format_args!("while formatting {target}")))
@@ -19,10 +20,10 @@ pub fn lines(analyzer: &'static Analyzer, nodes: &[Node]) -> Result<Vec<String>>
     nodes.iter().filter_map(|node| node.configured).map(&mut line).collect()
 }
 
-fn format_function(analyzer: &'static Analyzer, thread: &mut Thread) -> Result<Value> {
-    let invocation = &analyzer.invocation;
-    let expr = invocation.flags.text("starlark:expr").filter(|text| !text.is_empty());
-    let (path, source) = match (invocation.path_flag("starlark:file"), expr) {
+fn format_function(universe: &Universe, thread: &mut Thread) -> Result<Value> {
+    let Universe { analyzer, invocation, .. } = universe;
+    let expr = invocation.flags[flag::STARLARK_EXPR].as_deref();
+    let (path, source) = match (invocation.path_flag(flag::STARLARK_FILE), expr) {
         (Some(_), Some(_)) => bail!("--starlark:file and --starlark:expr cannot be given together"),
         (Some(file), None) => {
             let contents = std::fs::read(&file).map_err(|cause| Error::io("read --starlark:file", &file, &cause))?;

@@ -4,6 +4,7 @@ use std::collections::hash_map::Entry;
 
 use braze_core::{Digest, Error, Hasher, Label, Result};
 use braze_load::{AttrKind, AttrValue, Rule, TargetKind};
+use braze_options::flag;
 
 use super::Describer;
 use super::message::{Message, Value};
@@ -15,7 +16,7 @@ impl Describer<'_> {
     pub fn target_message(&self, node: Node) -> Result<Message> {
         let target = node.target;
         let named = Message::new().with(1, "name", self.spelling.label(target.label));
-        let place = self.flags.bool("proto:locations").then(|| self.spelling.place(target).to_string());
+        let place = self.flags[flag::PROTO_LOCATIONS].then(|| self.spelling.place(target).to_string());
         let (number, type_name, field, details) = match &target.kind {
             TargetKind::Rule(rule) => {
                 (1, "RULE", "rule", self.add_rule(named.with_some(3, "location", place), node, rule)?)
@@ -59,9 +60,9 @@ impl Describer<'_> {
 
     fn add_rule(&self, message: Message, node: Node, rule: &Rule) -> Result<Message> {
         let (wanted, defaults_too) =
-            (self.flags.list("proto:output_rule_attrs"), self.flags.bool("proto:default_values"));
+            (&self.flags[flag::PROTO_OUTPUT_RULE_ATTRS], self.flags[flag::PROTO_DEFAULT_VALUES]);
         let is_wanted =
-            |attribute: &Attribute| wanted == ["all"] || wanted.iter().any(|name| *name == attribute.name());
+            |attribute: &Attribute| *wanted == ["all"] || wanted.iter().any(|name| *name == attribute.name());
         let mut attributes: Vec<_> = node
             .attributes()
             .filter(|attribute| (attribute.is_explicit || defaults_too) && is_wanted(attribute))
@@ -71,7 +72,7 @@ impl Describer<'_> {
         let definition = rule.class.exported.file().map(|file| self.definition_message(file)).transpose()?;
         let attributes = attributes.chain(definition);
         let message = message.with(2, "rule_class", rule.class.name()).with_all(4, "attribute", attributes);
-        if !self.flags.bool("proto:rule_inputs_and_outputs") {
+        if !self.flags[flag::PROTO_RULE_INPUTS_AND_OUTPUTS] {
             return Ok(message);
         }
         let outputs = self.spelled(rule.outputs.iter().map(|output| output.label));

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use braze_core::text::escape_attribute;
 use braze_core::{Label, Result};
 use braze_load::{AttrValue, TargetKind};
+use braze_options::flag;
 
 use super::Describer;
 use crate::attribute::Attribute;
@@ -60,7 +61,7 @@ impl Describer<'_> {
         let labels = |name, labels: &[Label]| self.value(&labels.to_vec().into(), "label").with("name", name);
         let element = match &node.target.kind {
             TargetKind::Rule(rule) => {
-                let defaults_too = self.flags.bool("xml:default_values");
+                let defaults_too = self.flags[flag::XML_DEFAULT_VALUES];
                 let shown = node.attributes().filter(|attribute| attribute.is_explicit || defaults_too);
                 Element::new("rule")
                     .with("class", rule.class.name())
@@ -88,7 +89,7 @@ impl Describer<'_> {
                 .holding([labels("environments", &group.environments), labels("defaults", &group.defaults)]),
         };
         let place = self.spelling.place(node.target);
-        let place = if self.flags.bool("xml:line_numbers") { place.to_string() } else { place.file.to_string() };
+        let place = if self.flags[flag::XML_LINE_NUMBERS] { place.to_string() } else { place.file.to_string() };
         Ok(element.with("location", place).with("name", self.spelling.label(node.label())))
     }
 

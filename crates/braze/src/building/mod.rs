@@ -12,7 +12,7 @@ use std::time::Instant;
 use braze_core::{error, report};
 use braze_exec::{Backend, Execution, Layout, Options, OutputBase, State, Summary};
 use braze_graph::Plan;
-use braze_options::{Command, Invocation};
+use braze_options::{Command, ConvenienceLinks, Invocation, flag};
 use braze_remote::Remote;
 
 pub use self::planning::{analyse, build_instead};
@@ -43,7 +43,7 @@ pub struct Built {
 
 /// Waits for the output base, unless `--noblock_for_lock` says not to.
 pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
-    let locked = OutputBase::lock(&invocation.output_base, invocation.startup.bool("block_for_lock"));
+    let locked = OutputBase::lock(&invocation.output_base, invocation.flags[flag::BLOCK_FOR_LOCK]);
     locked.map_err(|error| Failure::new(Exit::Environment, error))?.ok_or_else(|| {
         let error = error!("Another command is running on {}", invocation.output_base.display());
         Failure::new(Exit::LockHeld, error.with_hint("leave out --noblock_for_lock to wait for it"))
@@ -52,7 +52,7 @@ pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
 
 /// `None` when no links are wanted.
 pub fn link_prefix(invocation: &Invocation) -> Option<&str> {
-    Some(invocation.flags.text("symlink_prefix").unwrap_or("bazel-")).filter(|prefix| *prefix != "/")
+    Some(invocation.flags[flag::SYMLINK_PREFIX].as_str()).filter(|prefix| *prefix != "/")
 }
 
 /// Such as `1 target` and `2 targets`.
@@ -114,7 +114,7 @@ impl Session<'_> {
         let Invocation { flags, workspace_root, output_base, .. } = self.invocation;
         let (plan, state) = std::thread::scope(|scope| {
             let read_state = || self.phases.beside("Read the last build's state", || State::open(output_base));
-            let state = flags.bool("build").then(|| scope.spawn(read_state));
+            let state = flags[flag::BUILD].then(|| scope.spawn(read_state));
             (make_plan(self), state.map(|state| state.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
         });
         let plan: &Plan = Box::leak(Box::new(plan?));
@@ -125,12 +125,12 @@ impl Session<'_> {
         let Some(state) = state else { return Ok(built) };
         let state = Box::leak(Box::new(state.map_err(|error| Failure::new(Exit::Environment, error))?));
         let layout = &built.layout;
-        match (link_prefix(self.invocation), flags.get("experimental_convenience_symlinks").to_string().as_str()) {
-            (Some(prefix), "normal" | "true") => built.links = layout.link(prefix, &plan.configuration),
-            (Some(prefix), "clean") => self.base.remove_links(workspace_root, prefix)?,
+        match (link_prefix(self.invocation), flags[flag::EXPERIMENTAL_CONVENIENCE_SYMLINKS]) {
+            (Some(prefix), ConvenienceLinks::Normal) => built.links = layout.link(prefix, &plan.configuration),
+            (Some(prefix), ConvenienceLinks::Clean) => self.base.remove_links(workspace_root, prefix)?,
             _ => {}
         }
-        let messages = Messages::new(self.terminal, flags, &layout.execution_root).map_err(Failure::usage)?;
+        let messages = Messages::new(self.terminal, flags, &layout.execution_root);
         let checks = Checks::new(plan, &layout.execution_root, self.remote.as_ref().is_some_and(Remote::executes));
         let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);
         let execution = Execution { plan, layout, options, state, listener: &messages, hook: Some(&checks), backend };
@@ -145,7 +145,7 @@ impl Session<'_> {
     }
 
     fn conclude(&self, mut built: Built) -> Built {
-        let is_built = self.invocation.flags.bool("build");
+        let is_built = self.invocation.flags[flag::BUILD];
         if braze_exec::interrupted() {
             report::error("build interrupted");
             built.exit = Exit::Interrupted;

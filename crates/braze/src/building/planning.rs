@@ -7,17 +7,19 @@ use braze_analysis::{Analyzer, Target};
 use braze_core::observed::Observer;
 use braze_core::{Artifact, Depset, Result, error};
 use braze_graph::{Plan, Snapshot};
-use braze_options::{FlagValue, Invocation};
+use braze_options::{Invocation, flag};
 
 use super::{Built, Session};
 use crate::exit::{Exit, Failure, Outcome};
 
 impl Session<'_> {
     pub fn plan(&self) -> Outcome<Plan> {
-        let snapshot = Snapshot::at(&self.base.snapshots(), &self.invocation.analysis_digest());
+        let request = self.invocation.for_analysis();
+        let snapshot = Snapshot::at(&self.base.snapshots(), &request.digest());
         let invocation = self.invocation.clone();
         let analyse_later = move || analyse(&invocation, Arc::default(), Analyzer::plan);
-        if let Some(plan) = self.phases.time("Check the stored plan", || snapshot.load(analyse_later)) {
+        let load = || snapshot.load(request.flags.observable(), analyse_later);
+        if let Some(plan) = self.phases.time("Check the stored plan", load) {
             return Ok(Plan { packages_loaded: 0, targets_configured: 0, ..plan });
         }
         let observer = Arc::new(Observer::default());
@@ -29,10 +31,10 @@ impl Session<'_> {
         };
         let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone(), work));
         let mut plan = ManuallyDrop::new(plan.map_err(|error| Failure::new(exit, error))?);
-        if !self.invocation.flags.bool("build") {
+        if !self.invocation.flags[flag::BUILD] {
             plan.targets.iter_mut().for_each(|target| target.to_build = Depset::empty());
         }
-        let store = || snapshot.store(&plan, observer.observations().filter(|_| plan.errors.is_empty()));
+        let store = || snapshot.store(&plan, plan.errors.is_empty().then(|| observer.observations()));
         let stored = self.phases.time("Store the plan", store);
         stored.ok_or_else(|| Failure::new(Exit::Internal, error!("internal error: the plan cannot be read back")))
     }
@@ -46,7 +48,7 @@ pub fn build_instead(
     mut choose: impl FnMut(&'static Analyzer, Target, bool) -> Depset<Artifact>,
 ) -> Outcome<Result<Built, Exit>> {
     let mut invocation = invocation.clone();
-    invocation.flags.set("show_result", FlagValue::Int(0));
+    invocation.flags.set(flag::SHOW_RESULT, 0);
     let plan = |analyzer: &'static Analyzer| {
         analyzer
             .plan_with(&mut |requested, target, is_explicit| requested.to_build = choose(analyzer, target, is_explicit))

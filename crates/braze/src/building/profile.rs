@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use braze_core::{Error, report};
 use braze_exec::{Span, Summary};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -54,7 +54,7 @@ impl Phases {
 }
 
 pub fn write(invocation: &Invocation, phases: &Phases, summary: Option<&Summary>) {
-    let Some(path) = invocation.flags.text("profile").filter(|path| !path.is_empty()) else { return };
+    let Some(path) = invocation.flags[flag::PROFILE].as_deref() else { return };
     let path = invocation.workspace_root.join(path);
     let nothing = Summary::default();
     let summary = summary.unwrap_or(&nothing);

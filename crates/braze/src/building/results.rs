@@ -3,7 +3,7 @@
 use braze_core::{paths, report};
 use braze_exec::Summary;
 use braze_graph::{Plan, Request};
-use braze_options::{Command, Invocation};
+use braze_options::{Command, Invocation, flag};
 
 use super::{Built, Session, counted};
 use crate::exit::Exit;
@@ -41,7 +41,7 @@ pub fn announce(invocation: &Invocation, plan: &Plan) {
 
 pub fn list_outputs(session: &Session, built: &Built) {
     let Built { plan, summary, .. } = built;
-    if plan.targets.len() as i64 > session.invocation.flags.int("show_result") || braze_exec::interrupted() {
+    if plan.targets.len() as i64 > session.invocation.flags[flag::SHOW_RESULT].into() || braze_exec::interrupted() {
         return;
     }
     for (target, &is_built) in plan.targets.iter().zip(&summary.built) {

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use braze_core::Label;
 use braze_exec::{TestRunResult, Verdict};
 use braze_graph::Request;
+use braze_options::{TestSummary, flag};
 use regex::Regex;
 
 use super::{Built, Session, counted};
@@ -78,19 +79,21 @@ impl<'a> Tests<'a> {
     }
 
     pub fn print(&self, session: &Session) {
-        let style = session.invocation.flags.text("test_summary").unwrap_or("short");
-        if style == "none" || self.0.is_empty() {
+        let style = session.invocation.flags[flag::TEST_SUMMARY];
+        if style == TestSummary::None || self.0.is_empty() {
             return;
         }
+        let is_detailed = matches!(style, TestSummary::Detailed | TestSummary::DetailedUncached);
         let is_shown = |test: &&Test| match style {
-            "terse" => test.state > State::Ran(Verdict::Passed),
-            _ => !(test.is_cached && style.ends_with("_uncached")),
+            TestSummary::Terse => test.state > State::Ran(Verdict::Passed),
+            TestSummary::ShortUncached | TestSummary::DetailedUncached => !test.is_cached,
+            _ => true,
         };
         session.terminal.data(|out, has_colour| {
             for test in self.0.iter().filter(is_shown) {
-                out.write_all(test.lines(has_colour, style.starts_with("detailed")).as_bytes())?;
+                out.write_all(test.lines(has_colour, is_detailed).as_bytes())?;
             }
-            if style.starts_with("detailed") || style == "testcase" {
+            if is_detailed || style == TestSummary::Testcase {
                 let cases: Vec<_> = self.0.iter().flat_map(Test::cases).collect();
                 let (all, failing) = (cases.len(), cases.iter().filter(|(_, has_failed)| *has_failed).count());
                 writeln!(

@@ -1,7 +1,7 @@
 //! `clean`.
 
 use braze_core::error;
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use crate::building;
 use crate::exit::{Exit, Failure, Outcome};
@@ -15,6 +15,6 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let base = building::lock(invocation)?;
     let workspace = &invocation.workspace_root;
     let unlinked = base.remove_links(workspace, building::link_prefix(invocation).unwrap_or_default());
-    let cleaned = unlinked.and_then(|()| base.clean(workspace, invocation.flags.bool("expunge")));
+    let cleaned = unlinked.and_then(|()| base.clean(workspace, invocation.flags[flag::EXPUNGE]));
     cleaned.map(|()| Exit::Success).map_err(|error| Failure::new(Exit::Environment, error))
 }

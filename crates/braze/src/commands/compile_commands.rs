@@ -10,7 +10,7 @@ use braze_analysis::Target;
 use braze_core::{Artifact, Depset, Error, Result, report};
 use braze_exec::Layout;
 use braze_graph::{Action, NoTrees};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -73,7 +73,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let entries = compiles.by_source.iter().map(|(source, action)| entry(*source, action, &directory, &built.layout));
     let entries = entries.collect::<Result<Vec<_>>>()?;
     let path =
-        invocation.path_flag("database").unwrap_or_else(|| invocation.workspace_root.join("compile_commands.json"));
+        invocation.path_flag(flag::DATABASE).unwrap_or_else(|| invocation.workspace_root.join("compile_commands.json"));
     write(&path, &entries).map_err(|cause| Error::io("write", &path, &cause))?;
     report::info(format_args!("Wrote {} to {}", building::counted(entries.len(), "command"), path.display()));
     Ok(built.exit)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use braze_core::{Error, Result, error};
 use braze_explain::Report;
-use braze_options::Invocation;
+use braze_options::{Invocation, ReportFormat, flag};
 
 use crate::checks::explanation;
 use crate::exit::{Failure, Outcome};
@@ -25,10 +25,10 @@ pub fn run(invocation: &Invocation) -> Outcome {
         _ => Err(error!("explain reads one log").with_hint("join several with `cat A B | braze explain -`")),
     };
     let report = report.map_err(Failure::usage)?;
-    stdout::print(&match invocation.flags.text("format") {
-        Some("json") => report.to_json(),
-        Some("markdown") => report.to_markdown(),
-        _ => report.to_text(),
+    stdout::print(&match invocation.flags[flag::FORMAT] {
+        ReportFormat::Json => report.to_json(),
+        ReportFormat::Markdown => report.to_markdown(),
+        ReportFormat::Text => report.to_text(),
     })
 }
 

@@ -21,10 +21,10 @@ Target patterns:
 In build and test, wildcards leave out targets tagged 'manual'.
 ";
 
-const HEADINGS: [(Stage, &str); 3] = [
-    (Stage::Loading, "Targets and repositories"),
-    (Stage::Configuration, "The build configuration"),
-    (Stage::Execution, "Running and reporting"),
+const HEADINGS: [(&[Stage], &str); 3] = [
+    (&[Stage::Loading], "Targets and repositories"),
+    (&[Stage::Configuration], "The build configuration"),
+    (&[Stage::Execution, Stage::Anywhere], "Running and reporting"),
 ];
 
 pub fn run(invocation: &Invocation) -> Outcome {
@@ -66,8 +66,9 @@ fn describe(entry: &Entry, dialect: Dialect) -> Outcome {
     let is_own = |flag: &&Flag| !flag.commands.covers(Commands::BUILDING);
     let mut sections = vec![section(&format!("Flags of {command}"), flags().filter(is_own), dialect)];
     if command.has_result() {
-        let shared = |stage| flags().filter(move |flag| !is_own(flag) && flag.stage == stage);
-        sections.extend(HEADINGS.map(|(stage, heading)| section(heading, shared(stage), dialect)));
+        let shared =
+            |stages: &'static [Stage]| flags().filter(move |flag| !is_own(flag) && stages.contains(&flag.stage));
+        sections.extend(HEADINGS.map(|(stages, heading)| section(heading, shared(stages), dialect)));
         sections.push("Bazel's other flags are accepted where they cannot change the result.\n".to_owned());
     }
     for section in sections.iter().filter(|section| !section.is_empty()) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use braze_analysis::{Analyzer, Config};
 use braze_core::{Name, did_you_mean, error, pool};
 use braze_exec::{Layout, OutputBase};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use crate::exit::{Failure, Outcome};
 use crate::{building, stdout};
@@ -31,7 +31,9 @@ const KEYS: &[Key] = &[
     ("output_path", |facts| facts.in_execution_root("bazel-out")),
     ("package_path", |_| Ok("%workspace%".to_owned())),
     ("release", |facts| Ok(format!("release {}", facts.invocation.dialect.version))),
-    ("repository_cache", |facts| text(braze_load::repo::cache_folder(facts.invocation).unwrap_or_default())),
+    ("repository_cache", |facts| {
+        text(braze_load::repo::cache_folder(&facts.invocation.for_analysis()).unwrap_or_default())
+    }),
     ("workspace", |facts| text(facts.invocation.workspace_root.clone())),
 ];
 
@@ -62,7 +64,7 @@ impl Facts<'_> {
     }
 
     fn make_variables(&self) -> Outcome<Vec<(Name, Name)>> {
-        if !self.invocation.flags.bool("show_make_env") {
+        if !self.invocation.flags[flag::SHOW_MAKE_ENV] {
             return Ok(Vec::new());
         }
         let mut variables: Vec<_> = self.config()?.make_variables().into_iter().collect();

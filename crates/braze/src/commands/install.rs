@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use braze_core::{Result, bail, error, name, paths, report};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use crate::exit::{Exit, Failure, Outcome};
 use crate::install::{Manifest, Product};
@@ -40,13 +40,13 @@ pub fn run(invocation: &Invocation) -> Outcome {
 
 /// The prefix, and the folder for libraries relative to it.
 fn folders(invocation: &Invocation) -> Result<(PathBuf, String)> {
-    let Some(prefix) = invocation.path_flag("prefix").filter(|_| !invocation.targets.is_empty()) else {
+    let Some(prefix) = invocation.path_flag(flag::PREFIX).filter(|_| !invocation.targets.is_empty()) else {
         return Err(error!("install needs a prefix and targets").with_hint("braze install --prefix=DIR //pkg:name"));
     };
-    if !invocation.flags.bool("build") {
+    if !invocation.flags[flag::BUILD] {
         bail!("--nobuild leaves nothing to install");
     }
-    let written = invocation.flags.text("libdir").unwrap_or_default();
+    let written = &invocation.flags[flag::LIBDIR];
     let libdir =
         paths::normalize(&Path::new(written).strip_prefix(&prefix).map_or(written.into(), Path::to_string_lossy));
     if libdir.is_empty() || paths::escapes(&libdir) {

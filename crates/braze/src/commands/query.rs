@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 use braze_core::{Error, report};
-use braze_options::{Command, Invocation};
+use braze_options::{Command, Invocation, flag};
 use braze_query::Query;
 
 use crate::exit::{Exit, Failure, Outcome};
@@ -18,11 +18,11 @@ pub fn run(invocation: &Invocation) -> Outcome {
         _ => (Exit::BuildFailed, Exit::BuildFailed),
     };
     let lock = building::lock(invocation)?;
-    let answer = building::analyse(invocation, Arc::default(), |analyzer| query.evaluate(analyzer));
+    let answer = building::analyse(invocation, Arc::default(), |analyzer| query.evaluate(analyzer, invocation));
     let answer = answer.map_err(|error| Failure::new(failed, error))?;
     // A slow reader, such as a pager, must not hold up builds.
     drop(lock);
-    match invocation.path_flag("output_file") {
+    match invocation.path_flag(flag::OUTPUT_FILE) {
         None => _ = stdout::write(|out| answer.write(out))?,
         Some(path) => {
             let written = File::create(&path)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use braze_core::{Error, Result, error, report, shell};
 use braze_graph::{Plan, Program};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use crate::building::{self, Built, settings};
 use crate::exit::{Exit, Failure, Outcome};
@@ -36,11 +36,11 @@ pub fn run(invocation: &Invocation) -> Outcome {
     };
     let program = program_of(built.plan)?;
     let start = Start::of(invocation, &built, program)?;
-    if let Some(path) = invocation.flags.text("script_path").filter(|path| !path.is_empty()) {
+    if let Some(path) = invocation.flags[flag::SCRIPT_PATH].as_deref() {
         start.write_script(&invocation.working_directory.join(path))?;
         return Ok(Exit::Success);
     }
-    if !invocation.flags.bool("run") || !invocation.flags.bool("build") {
+    if !invocation.flags[flag::RUN] || !invocation.flags[flag::BUILD] {
         return Ok(Exit::Success);
     }
     let arguments =
@@ -73,7 +73,7 @@ fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
 impl Start {
     fn of(invocation: &Invocation, built: &Built, program: &Program) -> Result<Self> {
         let Built { plan, layout, .. } = built;
-        let mut start = match braze_exec::command_to_run_test(plan, &settings::test_options(invocation)?).transpose()? {
+        let mut start = match braze_exec::command_to_run_test(plan, &settings::test_options(invocation)).transpose()? {
             Some(test) => {
                 Self { directory: layout.execution_root.clone(), environment: test.environment, words: test.words }
             }
@@ -84,7 +84,7 @@ impl Start {
             ("BUILD_WORKSPACE_DIRECTORY", &invocation.workspace_root),
         ];
         start.environment.extend(places.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
-        start.environment.extend(settings::assignments(invocation.flags.list("run_env")));
+        start.environment.extend(settings::assignments(&invocation.flags[flag::RUN_ENV]));
         start.words.extend(invocation.residue.iter().cloned());
         Ok(start)
     }
@@ -93,7 +93,7 @@ impl Start {
         let Built { plan, layout, .. } = built;
         let path_of = |program: &Program| layout.location(program.executable.path()).to_string_lossy().into_owned();
         let mut words = Vec::new();
-        if let Some(under) = invocation.flags.text("run_under").filter(|text| !text.is_empty()) {
+        if let Some(under) = invocation.flags[flag::RUN_UNDER].as_deref() {
             let arguments = under.split_once(char::is_whitespace).map_or("", |(_, arguments)| arguments);
             let under = plan
                 .run_under
@@ -103,7 +103,7 @@ impl Start {
         }
         words.push(path_of(program));
         words.extend(program.arguments.iter().map(ToString::to_string));
-        let runfiles = program.runfiles.filter(|_| !invocation.flags.bool("run_in_cwd"));
+        let runfiles = program.runfiles.filter(|_| !invocation.flags[flag::RUN_IN_CWD]);
         Self {
             directory: runfiles.map_or(invocation.working_directory.clone(), |tree| {
                 layout.location(tree.path()).join(plan.workspace_name)

@@ -7,11 +7,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use braze_core::report::Level;
-use braze_core::{Result, paths, shell};
+use braze_core::{paths, shell};
 use braze_exec::{Command, Event, Failure, Listener, Reason, Status, TestRunResult, Verdict};
 use braze_graph::Action;
-use braze_options::FlagValues;
-use regex::Regex;
+use braze_options::{FlagValues, Subcommands, TestOutput, flag};
 
 use super::{Colour, Terminal};
 
@@ -24,7 +23,6 @@ pub struct Messages<'a> {
     terminal: &'a Terminal,
     flags: &'a FlagValues,
     execution_root: &'a Path,
-    output_filter: Option<Regex>,
     has_cut_a_command: AtomicBool,
 }
 
@@ -51,16 +49,8 @@ impl Listener for Messages<'_> {
 }
 
 impl<'a> Messages<'a> {
-    pub fn new(terminal: &'a Terminal, flags: &'a FlagValues, execution_root: &'a Path) -> Result<Self> {
-        let filter =
-            flags.text("output_filter").map(|pattern| crate::building::settings::pattern("output_filter", pattern));
-        Ok(Self {
-            terminal,
-            flags,
-            execution_root,
-            output_filter: filter.transpose()?,
-            has_cut_a_command: AtomicBool::new(false),
-        })
+    pub fn new(terminal: &'a Terminal, flags: &'a FlagValues, execution_root: &'a Path) -> Self {
+        Self { terminal, flags, execution_root, has_cut_a_command: AtomicBool::new(false) }
     }
 
     pub fn has_cut_a_command(&self) -> bool {
@@ -68,13 +58,13 @@ impl<'a> Messages<'a> {
     }
 
     fn subcommand(&self, action: &Action, command: &Command) {
-        if !self.flags.bool("subcommands") {
+        if self.flags[flag::SUBCOMMANDS] == Subcommands::Off {
             return;
         }
         let owner = &action.owner;
         let platform =
             owner.execution_platform.map(|platform| format!(", execution platform: {platform}")).unwrap_or_default();
-        let separator = if self.flags.text("subcommands") == Some("pretty_print") { " \\\n    " } else { " " };
+        let separator = if self.flags[flag::SUBCOMMANDS] == Subcommands::PrettyPrint { " \\\n    " } else { " " };
         let text = format!(
             "# {} [action '{}', configuration: {}{platform}, mnemonic: {}]\n{}",
             owner.label,
@@ -99,7 +89,10 @@ impl<'a> Messages<'a> {
     }
 
     fn output(&self, action: &Action, printed: &[u8]) {
-        if self.output_filter.as_ref().is_none_or(|filter| filter.is_match(&action.owner.label.to_string())) {
+        if self.flags[flag::OUTPUT_FILTER]
+            .as_ref()
+            .is_none_or(|filter| filter.matches_or_warn(&action.owner.label.to_string()))
+        {
             let heading = format!("From {}:\n", title(action));
             self.terminal.print(
                 "info",
@@ -141,7 +134,7 @@ impl<'a> Messages<'a> {
     }
 
     fn failed_command(&self, action: &Action, command: &Command) -> String {
-        if self.flags.bool("verbose_failures") {
+        if self.flags[flag::VERBOSE_FAILURES] {
             return format!("\n  {}", self.script(action, command, " "));
         }
         self.has_cut_a_command.store(true, Ordering::Relaxed);
@@ -160,7 +153,7 @@ impl<'a> Messages<'a> {
     }
 
     fn tested(&self, result: &TestRunResult) {
-        let wanted = self.flags.text("test_output");
+        let wanted = self.flags[flag::TEST_OUTPUT];
         for (index, (_, log)) in result.attempts.iter().enumerate() {
             let has_failed = index + 1 < result.attempts.len() || result.verdict > Verdict::Flaky;
             if has_failed {
@@ -171,9 +164,9 @@ impl<'a> Messages<'a> {
                     format!("{} (see {})", result.title, log.display()).as_bytes(),
                 );
             }
-            if wanted == Some("all")
-                || wanted == Some("errors") && has_failed
-                || wanted == Some("streamed") && result.is_cached
+            if wanted == TestOutput::All
+                || wanted == TestOutput::Errors && has_failed
+                || wanted == TestOutput::Streamed && result.is_cached
             {
                 self.terminal.data(|out, _| {
                     writeln!(out, "{} Test output for {}:", "=".repeat(20), result.title)?;

@@ -9,7 +9,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use braze_core::report::{self, Level};
-use braze_options::Invocation;
+use braze_options::{Invocation, TestOutput, When, flag};
 use parking_lot::Mutex;
 
 pub use self::messages::Messages;
@@ -50,19 +50,18 @@ impl Terminal {
     pub fn install(invocation: &Invocation) -> &'static Self {
         let flags = &invocation.flags;
         let is_capable = std::env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
-        let decide = |flag, on_auto: bool| {
-            flags.text(flag).is_some_and(|word| word == "yes" || word == "auto" && on_auto && is_capable)
-        };
+        let decide = |when, on_auto: bool| when == When::Yes || (when == When::Auto && on_auto && is_capable);
         let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
         let log_path = invocation.output_base.join(LOG_NAME);
         // A new file is quicker than a truncated one, which ext4 flushes on closing.
         drop(fs::remove_file(&log_path));
         let hidden = hidden_events(invocation);
-        let shows_progress = flags.bool("show_progress") && !hidden.contains(&"progress");
+        let shows_progress = flags[flag::SHOW_PROGRESS] && !hidden.contains(&"progress");
         let terminal: &Self = Box::leak(Box::new(Self {
             has_colour: [io::stderr().is_terminal(), io::stdout().is_terminal()]
-                .map(|is_terminal| decide("color", is_terminal && wants_colour)),
-            is_live: decide("curses", io::stderr().is_terminal()) && flags.text("test_output") != Some("streamed"),
+                .map(|is_terminal| decide(flags[flag::COLOR], is_terminal && wants_colour)),
+            is_live: decide(flags[flag::CURSES], io::stderr().is_terminal())
+                && flags[flag::TEST_OUTPUT] != TestOutput::Streamed,
             hidden,
             screen: Mutex::new(Screen {
                 log: File::create(log_path).ok(),
@@ -171,8 +170,8 @@ pub fn paint(has_colour: bool, colour: Colour, text: &str) -> String {
 fn hidden_events(invocation: &Invocation) -> Vec<&'static str> {
     const KINDS: [&str; 9] =
         ["error", "warning", "info", "debug", "progress", "stdout", "stderr", "subcommand", "fail"];
-    let mut hidden = if invocation.startup.bool("quiet") { KINDS[1..5].to_vec() } else { Vec::new() };
-    for filters in invocation.flags.list("ui_event_filters") {
+    let mut hidden = if invocation.flags[flag::QUIET] { KINDS[1..5].to_vec() } else { Vec::new() };
+    for filters in &invocation.flags[flag::UI_EVENT_FILTERS] {
         if filters.split(',').any(|filter| !filter.starts_with(['+', '-'])) {
             hidden = KINDS.to_vec();
         }

@@ -1,5 +1,6 @@
 //! Rules about the project's own source.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
@@ -42,16 +43,15 @@ fn a_crate_uses_only_earlier_crates() {
 #[test]
 fn every_flag_that_help_describes_is_read() {
     let top = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let entries = ["bundled", "crates"].into_iter().flat_map(|folder| walkdir::WalkDir::new(top.join(folder)));
-    let is_code = |path: &str| match path.rsplit('.').next() {
-        Some("rs") => path.contains("/src/") && !path.contains("/src/table/"),
-        extension => extension == Some("bzl"),
-    };
-    let files = entries.map(Result::unwrap).filter(|entry| is_code(&entry.path().to_string_lossy()));
+    let entries = walkdir::WalkDir::new(top.join("crates")).into_iter().map(Result::unwrap);
+    let is_code = |path: &str| path.ends_with(".rs") && path.contains("/src/");
+    let files = entries.filter(|entry| is_code(&entry.path().to_string_lossy()));
     let code: String = files.map(|file| fs::read_to_string(file.path()).unwrap()).collect();
-    // Tools get the value of `--host_NAME` as that of `--NAME`.
-    let is_read =
-        |name: &str| [name, name.trim_start_matches("host_")].iter().any(|name| code.contains(&format!("\"{name}\"")));
+    let handles = code.split("flag::").skip(1);
+    let read: HashSet<&str> =
+        handles.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()).collect();
     let described = Flag::all().iter().filter(|flag| flag.help().is_some()).map(|flag| flag.name);
-    assert_eq!(described.filter(|name| !is_read(name)).collect::<Vec<_>>(), [""; 0]);
+    let unread: Vec<_> =
+        described.filter(|name| !read.contains(name.replace(':', "_").to_uppercase().as_str())).collect();
+    assert_eq!(unread, [""; 0]);
 }

@@ -2,12 +2,12 @@
 
 use braze_cc::files::FileKind;
 use braze_cc::{
-    Category, CcInfo, CompilationOutputs, DynamicMode, LinkKind, LinkRequest, LinkerInput, Shared,
-    merge_linking_contexts,
+    Category, CcInfo, CompilationOutputs, LinkKind, LinkRequest, LinkerInput, Shared, merge_linking_contexts,
 };
 use braze_core::{Artifact, Depset, Result, name};
 use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
+use braze_options::{DynamicMode, flag};
 use braze_starlark::{ProviderDef, Struct, Value};
 
 use super::dynamic_deps::DynamicDeps;
@@ -44,7 +44,7 @@ struct Binary<'a> {
 }
 
 fn analyse(ctx: &RuleContext) -> Result<Providers> {
-    let links_statically = match super::super::options::dynamic_mode(ctx.config) {
+    let links_statically = match ctx.config.flags[flag::DYNAMIC_MODE] {
         DynamicMode::Default => ctx.attr("linkstatic").as_bool(),
         mode => mode == DynamicMode::Off,
     };

@@ -17,6 +17,7 @@ use braze_cc::features::FeatureConfiguration;
 use braze_cc::{Builder, CcInfo, CompilationContext, Library, LinkingContext, Shared, Toolchain};
 use braze_core::{Artifact, Label, Name, Result, error, label};
 use braze_load::{Attr, RuleClass};
+use braze_options::flag;
 
 pub(super) use self::binary::DEBUG_PACKAGE_INFO;
 pub(super) use self::dynamic_deps::{CC_SHARED_LIBRARY_HINT_INFO, CC_SHARED_LIBRARY_INFO};
@@ -58,7 +59,7 @@ fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
 }
 
 fn no_toolchain(ctx: &RuleContext) -> braze_core::Error {
-    let platform = ctx.config.flags.list("platforms").join(",");
+    let platform = ctx.config.flags[flag::PLATFORMS].join(",");
     error!(
         "Unable to find a CC toolchain using toolchain resolution for the platform {}",
         platform.trim_start_matches('@')

@@ -4,6 +4,7 @@ use braze_cc::{Category, Library, LinkKind, LinkRequest, LinkerInput, Shared, me
 use braze_core::{Depset, Label, Result, error, name, paths};
 use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
+use braze_options::flag;
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
@@ -80,7 +81,7 @@ fn contents(ctx: &RuleContext, dynamic_deps: &DynamicDeps<'_>) -> Result<Content
     let whole = first_with_code(&roots, &inputs, dynamic_deps)?;
     let filters = ctx.strings("exports_filter").iter().map(|text| ctx.parse_label(text)).collect::<Result<Vec<_>>>();
     let filters = filters.map_err(|error| ctx.in_attribute("exports_filter", error))?;
-    let checks_repeats = ctx.config.flags.bool("experimental_link_static_libraries_once");
+    let checks_repeats = ctx.config.flags[flag::EXPERIMENTAL_LINK_STATIC_LIBRARIES_ONCE];
 
     let mut contents = Contents::default();
     contents.inputs = dynamic_deps.substitute(&split, &inputs, |input| {

@@ -3,6 +3,7 @@
 use braze_cc::files::{FileKind, library_identifier};
 use braze_cc::{CompilationOutputs, CompileRequest, Library, Shared, Source};
 use braze_core::{Artifact, Result, error};
+use braze_options::flag;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
@@ -89,7 +90,7 @@ impl CcRule<'_> {
         let is_bazel_9 = self.toolchain.options.dialect.major >= 9;
         for library in libraries.values_mut() {
             library.alwayslink |= is_bazel_9 && library.has_archive() && self.ctx.attr("alwayslink").as_bool();
-            if library.archives.pic.is_some() && self.ctx.config.flags.bool("force_pic") {
+            if library.archives.pic.is_some() && self.ctx.config.flags[flag::FORCE_PIC] {
                 library.archives.plain = None;
             }
         }

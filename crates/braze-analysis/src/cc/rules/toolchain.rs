@@ -5,6 +5,7 @@ use std::sync::Arc;
 use braze_cc::{Step, Toolchain, ToolchainFiles, solib_escape};
 use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
+use braze_options::flag;
 use braze_starlark::{Struct, Value};
 
 use super::*;
@@ -112,7 +113,7 @@ fn suite(ctx: &RuleContext) -> Result<Providers> {
     if crate::cc::resolves_by_platform(ctx.config) {
         return Ok(Providers::default());
     }
-    let wanted = match ctx.config.flags.text("compiler").filter(|compiler| !compiler.is_empty()) {
+    let wanted = match ctx.config.flags[flag::COMPILER].as_deref() {
         Some(compiler) => format!("{}|{compiler}", ctx.config.cpu()),
         None => ctx.config.cpu().to_owned(),
     };

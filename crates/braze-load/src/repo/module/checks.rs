@@ -1,6 +1,7 @@
 //! What is asked of the selected versions: that none is withdrawn, and that each suits the Bazel version.
 
 use braze_core::{Error, Location, Result, error, report};
+use braze_options::{Severity, flag};
 
 use super::discovery::{Discovery, Origin};
 use super::selection::Selection;
@@ -9,20 +10,20 @@ use crate::Loader;
 
 pub fn run(loader: &'static Loader, discovery: &Discovery, selection: &Selection) -> Result<()> {
     let options = &loader.repos.options;
-    let judge = |flag: &str, error: Error| match options.flags.text(flag) {
-        Some("error") => Err(error),
-        Some("warning") => {
+    let judge = |severity, error: Error| match severity {
+        Severity::Error => Err(error),
+        Severity::Warning => {
             report::warning(error);
             Ok(())
         }
-        _ => Ok(()),
+        Severity::Off => Ok(()),
     };
     for (dep, selected) in &selection[0].deps {
         let wanted = discovery.target(dep);
         if wanted != *selected {
             let message =
                 error!("the root module requires {wanted}, but got {selected} in the resolved dependency graph");
-            judge("check_direct_dependencies", message.at(dep.location))?;
+            judge(options.flags[flag::CHECK_DIRECT_DEPENDENCIES], message.at(dep.location))?;
         }
     }
 
@@ -37,7 +38,7 @@ pub fn run(loader: &'static Loader, discovery: &Discovery, selection: &Selection
                     "Bazel version {running} is not compatible with module \"{key}\" (bazel_compatibility: {constraint})"
                 );
                 let hint = "set USE_BAZEL_VERSION to one that is, or pass --check_bazel_compatibility=off";
-                judge("check_bazel_compatibility", message.with_hint(hint).at(place))?;
+                judge(options.flags[flag::CHECK_BAZEL_COMPATIBILITY], message.with_hint(hint).at(place))?;
             }
         }
     }
@@ -63,7 +64,7 @@ fn is_met(constraint: &str, running: Version) -> Result<bool> {
 
 fn check_yanked(loader: &'static Loader, discovery: &Discovery, used: &[Key]) -> Result<()> {
     let from_variable = loader.observer.variable("BZLMOD_ALLOW_YANKED_VERSIONS");
-    let lists = loader.repos.options.flags.list("allow_yanked_versions").iter().chain(&from_variable);
+    let lists = loader.repos.options.flags[flag::ALLOW_YANKED_VERSIONS].iter().chain(&from_variable);
     let allowed: Vec<&str> = lists.flat_map(|list| list.split(',')).collect();
     let reason = |key: Key| match &discovery.found[&key].origin {
         Origin::Registry(registry) if !allowed.iter().any(|entry| *entry == "all" || *entry == key.to_string()) => {

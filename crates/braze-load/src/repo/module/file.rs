@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use braze_core::{Error, Label, Location, Name, NameMap, RepoMapping, Result, bail, error, label, name};
+use braze_options::flag;
 use braze_starlark::{Args, FileKind, Globals, Thread, Value};
 use indexmap::IndexMap;
 use parking_lot::{Mutex, MutexGuard};
@@ -122,7 +123,7 @@ impl ModuleRun {
 
     /// Whether overrides and development dependencies count.
     pub fn is_developed(&self) -> bool {
-        self.is_root && !self.loader.repos.options.flags.bool("ignore_dev_dependency")
+        self.is_root && !self.loader.repos.options.flags[flag::IGNORE_DEV_DEPENDENCY]
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use braze_core::{Location, Name, paths, report};
+use braze_options::{LockfileMode, flag};
 use serde::Deserialize;
 
 use super::Version;
@@ -30,7 +31,7 @@ impl Lockfile {
 
     pub fn read(loader: &'static Loader) -> Self {
         let options = &loader.repos.options;
-        if options.flags.text("lockfile_mode") == Some("off") {
+        if options.flags[flag::LOCKFILE_MODE] == LockfileMode::Off {
             return Self::default();
         }
         let path = options.workspace_root.join("MODULE.bazel.lock");

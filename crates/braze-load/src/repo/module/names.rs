@@ -1,6 +1,7 @@
 //! Canonical repository names, which each release of Bazel spells in its own way.
 
 use braze_core::{Name, name};
+use braze_options::flag;
 
 use super::{Key, Version};
 use crate::repo::bundled;
@@ -11,7 +12,7 @@ const HOST_CC_EXTENSION: &str = "cc_configure_extension";
 pub const HOST_CC_REPOS: [&str; 2] = ["local_config_cc", "local_config_cc_toolchains"];
 
 pub fn separator(options: &Options) -> char {
-    if options.flags.bool("incompatible_use_plus_in_repo_names") { '+' } else { options.dialect.repo_name_separator() }
+    if options.flags[flag::INCOMPATIBLE_USE_PLUS_IN_REPO_NAMES] { '+' } else { options.dialect.repo_name_separator() }
 }
 
 /// Modules that are never looked up.

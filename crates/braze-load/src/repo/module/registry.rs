@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use braze_core::{Digest, Error, Result, error, name};
 use braze_fetch::{Checksum, FailureKind, Request};
+use braze_options::{LockfileMode, flag};
 use serde::de::DeserializeOwned;
 
 use super::Key;
@@ -50,7 +51,7 @@ impl Registries {
             };
         }
         let refreshes =
-            repos.options.flags.text("lockfile_mode") == Some("refresh") || repos.options.refetch == Refetch::All;
+            repos.options.flags[flag::LOCKFILE_MODE] == LockfileMode::Refresh || repos.options.refetch == Refetch::All;
         let refreshes = refreshes && !repos.options.offline;
         let checksum = match self.lockfile.registry_file_hashes.get(url).map(String::as_str) {
             Some("not found") if !refreshes => return Ok(Answer::Absent),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths};
 use braze_fetch::Checksum;
+use braze_options::flag;
 use braze_starlark::Value;
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -88,7 +89,7 @@ impl Module {
                     bail!("{url} must give both 'url' and 'integrity'");
                 }
                 let unschemed = json.url.split_once("://").map_or(&*json.url, |(_, rest)| rest);
-                let mirrors = settings.mirrors.iter().chain(loader.repos.options.flags.list("module_mirrors"));
+                let mirrors = settings.mirrors.iter().chain(&loader.repos.options.flags[flag::MODULE_MIRRORS]);
                 let mirrored = mirrors
                     .filter(|mirror| !mirror.is_empty())
                     .map(|mirror| format!("{}/{unschemed}", mirror.trim_end_matches('/')));

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use braze_core::{Error, Name, report, shell};
 use braze_exec::{Span, Summary, TestRunResult, Verdict};
 use braze_explain::Finding;
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use self::html::{Html, element, sequence, table, text};
 use crate::exit::Exit;
@@ -30,7 +30,7 @@ pub struct Build<'a> {
 
 /// A page that cannot be written does not change the build's verdict.
 pub fn write_if_asked(build: &Build) {
-    let Some(path) = build.invocation.path_flag("report") else { return };
+    let Some(path) = build.invocation.path_flag(flag::REPORT) else { return };
     match fs::write(&path, build.page()) {
         Ok(()) => report::info(format_args!("Report written to {}", path.display())),
         Err(cause) => report::warning(Error::io("write the report", &path, &cause)),

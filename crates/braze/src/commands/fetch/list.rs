@@ -2,7 +2,7 @@
 
 use braze_core::{Result, error};
 use braze_load::repo::{Availability, Download};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 use serde_json::json;
 
 use crate::exit::Outcome;
@@ -17,10 +17,10 @@ pub enum Format {
 impl Format {
     pub fn of(invocation: &Invocation) -> Result<Self> {
         let flags = &invocation.flags;
-        match flags.text("output").or(flags.text("format")) {
-            None | Some("text") => Ok(Self::Text),
-            Some("json") => Ok(Self::Json),
-            Some(other) => Err(error!("fetch --list has no format '{other}'").with_hint("choose text or json")),
+        match flags[flag::OUTPUT].as_deref().unwrap_or(flags[flag::FORMAT].word()) {
+            "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            other => Err(error!("fetch --list has no format '{other}'").with_hint("choose text or json")),
         }
     }
 }

@@ -9,13 +9,13 @@ use braze_analysis::Analyzer;
 use braze_core::{Error, Name, RepoSyntax, Result, error, name, pool, report};
 use braze_load::Loader;
 use braze_load::repo::{Availability, Download};
-use braze_options::{FlagValue, Invocation};
+use braze_options::{Invocation, flag};
 
 use crate::building::{self, counted};
 use crate::exit::{Exit, Failure, Outcome};
 
 pub fn run(invocation: &Invocation) -> Outcome {
-    let lists = invocation.flags.bool("list");
+    let lists = invocation.flags[flag::LIST];
     let format = list::Format::of(invocation).map_err(Failure::usage)?;
     let _lock = building::lock(invocation)?;
     let fetched = fetch(invocation)?;
@@ -38,8 +38,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
 
 pub fn vendor(invocation: &Invocation) -> Outcome {
     let mut invocation = invocation.clone();
-    let folder = match invocation.flags.text("vendor_dir").filter(|folder| !folder.is_empty()) {
-        Some(folder) => invocation.workspace_root.join(folder),
+    let folder = match invocation.workspace_path_flag(flag::VENDOR_DIR) {
+        Some(folder) => folder,
         None if invocation
             .targets
             .first()
@@ -51,7 +51,7 @@ pub fn vendor(invocation: &Invocation) -> Outcome {
             return Err(Failure::usage(error!("vendor needs a folder").with_hint("write: braze vendor DIR TARGETS")));
         }
     };
-    if invocation.targets.is_empty() && invocation.flags.list("repo").is_empty() && !invocation.flags.bool("all") {
+    if invocation.targets.is_empty() && invocation.flags[flag::REPO].is_empty() && !invocation.flags[flag::ALL] {
         invocation.targets.push("//...".to_owned());
     }
     let _lock = building::lock(&invocation)?;
@@ -87,20 +87,17 @@ impl Fetched {
 
 fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let flags = &invocation.flags;
-    let wants_all = flags.bool("all") || flags.bool("configure");
-    if [wants_all, !flags.list("repo").is_empty(), !invocation.targets.is_empty()]
-        .iter()
-        .filter(|given| **given)
-        .count()
+    let wants_all = flags[flag::ALL] || flags[flag::CONFIGURE];
+    if [wants_all, !flags[flag::REPO].is_empty(), !invocation.targets.is_empty()].iter().filter(|given| **given).count()
         > 1
     {
         return Err(Failure::usage(error!("give only one of --all, --configure, --repo and target patterns")));
     }
     let mut invocation = invocation.clone();
-    invocation.flags.set("build", FlagValue::Bool(false));
+    invocation.flags.set(flag::BUILD, false);
     let analyzer = Analyzer::unprepared(&invocation, Arc::default())?;
     let loader = analyzer.loader;
-    let outcome = loader.prepare().and_then(|()| match (flags.list("repo"), &invocation.targets[..]) {
+    let outcome = loader.prepare().and_then(|()| match (&flags[flag::REPO][..], &invocation.targets[..]) {
         ([], []) => fetch_repos(loader, &loader.repos.declared(loader)?),
         ([], _) => all_of(analyzer.plan()?.errors),
         (repos, _) => {

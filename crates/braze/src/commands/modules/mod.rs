@@ -8,7 +8,7 @@ use braze_analysis::Analyzer;
 use braze_core::{Result, did_you_mean, error, name};
 use braze_load::Loader;
 use braze_load::repo::module::{Module, ModuleGraph};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use self::tree::Tree;
 use super::fetch::canonical_name;
@@ -28,7 +28,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     ) {
         return Err(usage(error!("braze has no 'mod {}'", invocation.targets.join(" "))));
     }
-    if !invocation.flags.bool("enable_bzlmod") {
+    if !invocation.flags[flag::ENABLE_BZLMOD] {
         return Err(Failure::usage(error!("mod needs Bzlmod").with_hint("pass --enable_bzlmod")));
     }
     let lock = building::lock(invocation)?;

@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use braze_core::{Name, Result, error};
 use braze_load::repo::module::{Edge, Module, ModuleGraph};
-use braze_options::FlagValues;
+use braze_options::{Charset, FlagValues, flag};
 use serde_json::{Value, json};
 
 /// Deeper levels are cut off, as with `--depth`.
@@ -68,7 +68,7 @@ impl<'a> Tree<'a> {
                 } else {
                     Link::Repeated
                 };
-                children.extend((link != Link::Cycle || flags.bool("cycles")).then_some((edge, link)));
+                children.extend((link != Link::Cycle || flags[flag::CYCLES]).then_some((edge, link)));
             }
             tree.parents.push(module);
             tree.children.insert(module.repo, children);
@@ -83,7 +83,7 @@ impl<'a> Tree<'a> {
     pub fn render(&self) -> Result<String> {
         let root = self.graph.root();
         let mut out = String::new();
-        match self.flags.text("output").unwrap_or("text") {
+        match self.flags[flag::OUTPUT].as_deref().unwrap_or("text") {
             "text" => {
                 _ = writeln!(out, "{}", title(root));
                 self.write_text(root, "", &mut out);
@@ -109,9 +109,9 @@ impl<'a> Tree<'a> {
     }
 
     fn write_text(&self, module: &Module, indentation: &str, out: &mut String) {
-        let [through, middle, last] = match self.flags.text("charset") {
-            Some("ascii") => ["|   ", "|___", "|___"],
-            _ => ["│   ", "├───", "└───"],
+        let [through, middle, last] = match self.flags[flag::CHARSET] {
+            Charset::Ascii => ["|   ", "|___", "|___"],
+            Charset::Utf8 => ["│   ", "├───", "└───"],
         };
         let mut children = self.children[&module.repo].clone();
         children.sort_by_key(|(_, link)| *link);
@@ -138,7 +138,7 @@ impl<'a> Tree<'a> {
 
     /// Under `--verbose`, why a dependency did not get the version that it asked for.
     fn explanation(&self, edge: &Edge) -> Option<String> {
-        if !self.flags.bool("verbose") || edge.wanted == edge.selected || edge.selected.is_root() {
+        if !self.flags[flag::VERBOSE] || edge.wanted == edge.selected || edge.selected.is_root() {
             return None;
         }
         let askers =
@@ -171,7 +171,7 @@ impl<'a> Tree<'a> {
 }
 
 fn depth(flags: &FlagValues) -> Option<usize> {
-    usize::try_from(flags.int("depth")).ok().map(|depth| depth.min(MAX_DEPTH))
+    usize::try_from(flags[flag::DEPTH]).ok().map(|depth| depth.min(MAX_DEPTH))
 }
 
 fn sorted(edges: &[Edge]) -> Vec<Edge> {

@@ -1,7 +1,10 @@
 //! The definition of one flag, and how its value is read from text.
 
-use braze_core::{Dialect, LabelSyntax, Result, bail, error};
+use std::fmt;
 
+use braze_core::{Dialect, Error, LabelSyntax, Result, bail, error};
+
+use crate::values::Typed;
 use crate::{Commands, FlagValue, table};
 
 /// What one value of a flag looks like.
@@ -21,38 +24,51 @@ pub enum Kind {
     Expansion(&'static [&'static str]),
 }
 
-/// What braze does about a flag.
+/// What braze does about a flag. `config_setting` and transitions see the value in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Handling {
-    /// It works as in Bazel. This is its help.
-    Implemented(&'static str),
-    /// It cannot change a result here: it tunes Bazel's own machinery, only adds checks, or concerns rules that
-    /// braze refuses to build. `config_setting` and transitions still see its value.
-    Harmless,
-    /// It asks for a service or a side output that braze lacks. The build is the same, so it earns a warning.
+    /// It works as in Bazel, and has a handle in [`crate::flag`].
+    Implemented,
+    /// It stands for other flags, which have their own handling.
+    Shorthand,
+    /// It cannot change a result here, for this reason.
+    Harmless(&'static str),
+    /// It asks for a service or a side output that braze lacks. The build is the same, and a warning says so.
     Skipped,
-    /// It would change the result, so only its default and these other values are accepted.
-    Unsupported(&'static [&'static str]),
+    /// It may change a result, and braze behaves as if it had its default. A warning says so.
+    Ignored,
+    /// Going on without it would be of no use, so it is an error.
+    Refused,
 }
 
-/// The earliest part of a build that a flag can affect.
+/// Which part of a build reads a flag. Each part can also read the flags of those listed before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage {
-    /// Which repositories and targets there are, and which of them are asked for.
-    Loading,
     /// A build configuration: transitions may set it and `config_setting` may read it.
     Configuration,
-    /// Only how actions run and what is printed, so a stored analysis stays valid.
+    /// How hard or how long to try. It cannot change what a stage gives when it succeeds, so a stored plan stays valid.
+    Anywhere,
+    /// Loading and analysis: which repositories and targets there are, and which of them are asked for.
+    Loading,
+    /// How actions run and what is printed. Analysis cannot read it, so a stored plan stays valid.
     Execution,
 }
 
+/// An entry of the table of flags.
 #[derive(Clone, Copy, Debug)]
 pub struct Flag {
-    pub name: &'static str,
-    pub kind: Kind,
     pub handling: Handling,
     pub stage: Stage,
     pub commands: Commands,
+    pub(crate) index: u16,
+    pub(crate) definition: Definition,
+}
+
+/// What an entry says itself. Its group gives the rest of a [`Flag`].
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    pub name: &'static str,
+    pub kind: Kind,
     pub abbreviation: Option<char>,
     pub(crate) old_names: &'static [&'static str],
     /// Each use adds to the list rather than replacing it.
@@ -62,7 +78,18 @@ pub struct Flag {
     pub(crate) default: Option<&'static str>,
     /// The major versions that changed the default, in order.
     pub(crate) later_defaults: &'static [(u32, Option<&'static str>)],
-    pub(crate) index: u16,
+    /// Values besides the default that ask for what braze does anyway.
+    pub(crate) accepted: &'static [&'static str],
+    pub(crate) help: Option<&'static str>,
+    pub(crate) convert: Option<fn(&FlagValue) -> Result<Typed>>,
+}
+
+impl std::ops::Deref for Flag {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        &self.definition
+    }
 }
 
 impl Flag {
@@ -101,14 +128,11 @@ impl Flag {
     }
 
     pub fn help(&self) -> Option<&'static str> {
-        match self.handling {
-            Handling::Implemented(help) => Some(help),
-            _ => None,
-        }
+        self.help.map(str::trim_start)
     }
 
     pub fn default_value(&self, dialect: Dialect) -> &'static FlagValue {
-        table::default_value(self, dialect)
+        &table::default_setting(self, dialect).value
     }
 
     /// The default as it would be typed.
@@ -120,7 +144,19 @@ impl Flag {
     /// The value of one use. For a list that is the items that this use gives.
     pub fn parse(&self, text: &str) -> Result<FlagValue> {
         let value = if self.is_list() { self.parse_items(text).map(FlagValue::List) } else { self.parse_one(text) };
-        value.map_err(|error| error.context(format_args!("While parsing option --{}={text}", self.name)))
+        value.map_err(|error| self.blame(text, error))
+    }
+
+    pub(crate) fn blame(&self, value: impl fmt::Display, error: Error) -> Error {
+        error.context(format_args!("While parsing option --{}={value}", self.name))
+    }
+
+    /// Applies one more use to the value that the earlier ones came to.
+    pub(crate) fn accumulate(&self, value: &mut FlagValue, next: FlagValue) {
+        match (value, next) {
+            (FlagValue::List(items), FlagValue::List(more)) if self.repeats => items.extend(more),
+            (value, next) => *value = next,
+        }
     }
 
     fn parse_items(&self, text: &str) -> Result<Vec<String>> {
@@ -146,20 +182,28 @@ impl Flag {
         }
     }
 
-    /// Refuses a value that would change the result in a way that braze cannot.
-    pub fn check_supported(&self, value: &FlagValue, dialect: Dialect) -> Result<()> {
-        let Handling::Unsupported(accepted) = self.handling else { return Ok(()) };
+    /// Whether `value` asks for nothing but what braze does without the flag.
+    pub(crate) fn is_as_default(&self, value: &FlagValue, dialect: Dialect) -> bool {
         let default = self.default_value(dialect);
         let is_accepted = |text: &&str| self.parse(text).is_ok_and(|accepted| accepted == *value);
-        if value == default || value.is_empty() && default.is_empty() || accepted.iter().any(is_accepted) {
+        value == default || (value.is_empty() && default.is_empty()) || self.accepted.iter().any(is_accepted)
+    }
+
+    /// Refuses a value that would change the result in a way that braze cannot.
+    pub fn check_supported(&self, value: &FlagValue, dialect: Dialect) -> Result<()> {
+        if self.handling != Handling::Refused || self.is_as_default(value, dialect) {
             return Ok(());
         }
-        let way_out = match default {
-            _ if self.repeats => String::new(),
-            default => format!(", or override it with {}", self.spelled(default)),
-        };
-        Err(error!("{} would change the result, and braze does not implement it", self.spelled(value))
-            .with_hint(format!("leave the flag out{way_out}")))
+        let mut hint = "leave the flag out".to_owned();
+        if !self.repeats {
+            hint += &format!(", or override it with {}", self.spelled(self.default_value(dialect)));
+        }
+        Err(error!("{} would change the result, and braze does not implement it", self.spelled(value)).with_hint(hint))
+    }
+
+    /// The warning for a value of a flag that is [`Handling::Ignored`].
+    pub(crate) fn ignored(&self, value: &FlagValue) -> Error {
+        error!("braze ignores {}, so the result may differ from Bazel's", self.spelled(value))
     }
 
     /// The flag as it would be typed to give it `value`.
@@ -172,7 +216,7 @@ impl Flag {
     }
 }
 
-fn one_of(words: &[&str]) -> String {
+pub(crate) fn one_of(words: &[&str]) -> String {
     format!("write one of {}", words.join(", "))
 }
 
