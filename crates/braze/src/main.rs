@@ -1,7 +1,6 @@
 //! The commands and the terminal.
 
 mod building;
-mod checks;
 mod commands;
 mod exit;
 mod install;

@@ -9,6 +9,7 @@ mod test_summary;
 
 use std::time::Instant;
 
+use braze_checks::{Checks, explanation};
 use braze_core::{error, report};
 use braze_exec::{Backend, Execution, Layout, Options, OutputBase, State, Summary};
 use braze_graph::Plan;
@@ -17,9 +18,8 @@ use braze_remote::Remote;
 
 pub use self::planning::{analyse, build_instead};
 use self::profile::Phases;
-use crate::checks::{Checks, explanation};
 use crate::exit::{Exit, Failure, Outcome};
-use crate::terminal::{Messages, Terminal};
+use crate::terminal::{LOG_NAME, Messages, Terminal};
 
 /// A command's turn on the output base.
 pub struct Session<'a> {
@@ -99,11 +99,12 @@ pub fn build(
         start: started,
         summary: summary.unwrap_or(&Summary::default()),
     });
+    let log = invocation.output_base.join(LOG_NAME);
     match &built {
         Ok(Built { exit: Exit::BuildFailed, plan, layout, .. }) => {
-            explanation::print(invocation, plan, &layout.execution_root)
+            explanation::print(&log, plan, &layout.execution_root)
         }
-        Err(Exit::BuildFailed) => explanation::print(invocation, &Plan::default(), &invocation.output_base),
+        Err(Exit::BuildFailed) => explanation::print(&log, &Plan::default(), &invocation.output_base),
         _ => {}
     }
     Ok(built)

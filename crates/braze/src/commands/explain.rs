@@ -4,11 +4,11 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use braze_checks::explanation;
 use braze_core::{Error, Result, error};
 use braze_explain::Report;
 use braze_options::{Invocation, ReportFormat, flag};
 
-use crate::checks::explanation;
 use crate::exit::{Failure, Outcome};
 use crate::stdout;
 use crate::terminal::LOG_NAME;

@@ -8,8 +8,8 @@ use braze_elf::{DebugInfo, Symbols};
 use braze_explain::{Fix, Scope, debug_overflow_fixes};
 use rustc_hash::FxHashMap;
 
-use super::Build;
-use super::link::{Inclusion, Link, is_shared_library};
+use crate::Build;
+use crate::link::{Inclusion, Link, is_shared_library};
 
 pub const REACH: u64 = 1 << 32;
 /// Smaller inputs cannot overflow even if they are compressed, and are not opened.

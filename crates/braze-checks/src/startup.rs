@@ -8,8 +8,8 @@ use braze_elf::demangle;
 use braze_elf::loader::{Failure, Process, System};
 use braze_graph::{Action, ActionKind, Content, Spawn};
 
-use super::link::{Link, is_shared_library};
-use super::{Build, script, words};
+use crate::link::{Link, is_shared_library};
+use crate::{Build, script, words};
 
 /// Fails if the build is sure to run the program and it cannot start. Otherwise a fault gets a warning.
 pub fn check(build: &Build, link: &Link) -> Result<(), String> {

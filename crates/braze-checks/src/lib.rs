@@ -18,8 +18,8 @@ use braze_exec::{Command, Hook};
 use braze_graph::{Action, NoTrees, Plan};
 use rustc_hash::FxHashMap;
 
-use self::debug_forecast::Forecast;
-use self::link::Link;
+use crate::debug_forecast::Forecast;
+use crate::link::Link;
 
 /// The build being checked.
 struct Build<'a> {

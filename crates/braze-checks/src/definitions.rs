@@ -8,8 +8,8 @@ use braze_core::{Label, pool};
 use braze_elf::demangle;
 use braze_explain::{Finding, Fix};
 
-use super::Build;
-use super::link::is_object;
+use crate::Build;
+use crate::link::is_object;
 
 const SHOWN: usize = 3;
 

@@ -5,9 +5,9 @@ use braze_graph::Action;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::Build;
-use super::debug_overflow::{HARMLESS_BYTES, Piece, REACH, Weights, file_size, gibibytes};
-use super::link::{Link, is_archive, is_object};
+use crate::Build;
+use crate::debug_overflow::{HARMLESS_BYTES, Piece, REACH, Weights, file_size, gibibytes};
+use crate::link::{Link, is_archive, is_object};
 
 /// A forecast from less than this says more about the order of compiles than about the link.
 const LEAST_KNOWN_BYTES: u64 = REACH / 4;
@@ -67,7 +67,7 @@ fn warning(build: &Build, output: Artifact, objects: &[Artifact], read: &FxHashM
     }
     let expected = weights.total / known.len() as u64 * objects.len() as u64;
     let compile = build.producer(known[0].file)?;
-    if expected < REACH || super::words(compile)?.iter().any(|word| word == "-gdwarf64") {
+    if expected < REACH || crate::words(compile)?.iter().any(|word| word == "-gdwarf64") {
         return None;
     }
     let flags = weights.fixes(compile.owner.is_tool).into_iter().take(2).flat_map(|fix| fix.flags);

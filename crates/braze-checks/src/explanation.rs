@@ -7,13 +7,11 @@ use std::path::{Path, PathBuf};
 
 use braze_explain::{Finding, Report};
 use braze_graph::Plan;
-use braze_options::Invocation;
 use serde::{Deserialize, Serialize};
 
-use super::debug_overflow::{Weights, gibibytes};
-use super::link::Link;
-use super::{Build, definitions};
-use crate::terminal::LOG_NAME;
+use crate::debug_overflow::{Weights, gibibytes};
+use crate::link::Link;
+use crate::{Build, definitions};
 
 /// Kept beside the log, so that `braze explain` can repeat what the build said.
 #[derive(Serialize, Deserialize)]
@@ -32,9 +30,9 @@ fn identity(log: &Path) -> io::Result<(u64, i64, i64)> {
 }
 
 /// Ends a failed build with its causes. An error of braze's own has said it all, unless it only relays a project's.
-pub fn print(invocation: &Invocation, plan: &Plan, execution_root: &Path) {
+pub fn print(log: &Path, plan: &Plan, execution_root: &Path) {
     const RELAYED: [&str; 4] = ["gpu-toolkit-not-found", "python-module-missing", "python-not-found", "tool-not-found"];
-    let Ok(report) = of_this_build(&invocation.output_base.join(LOG_NAME), plan, execution_root) else { return };
+    let Ok(report) = of_this_build(log, plan, execution_root) else { return };
     let adds_something = |finding: &&Finding| {
         finding.cause != "cause-not-in-log" && (finding.action.is_some() || RELAYED.contains(&finding.cause.as_str()))
     };

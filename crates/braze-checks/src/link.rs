@@ -41,7 +41,7 @@ impl<'a> Link<'a> {
             Some(inner) => inner.split(',').map(str::to_owned).collect(),
             None => vec![word.clone()],
         };
-        Some(Self { action, words: super::words(action)?.iter().flat_map(split).collect() })
+        Some(Self { action, words: crate::words(action)?.iter().flat_map(split).collect() })
     }
 
     pub fn output(&self) -> Artifact {
