@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use braze_core::{Artifact, Label, report};
 use braze_elf::{DebugInfo, Symbols};
-use braze_explain::{Fix, Scope, debug_overflow_fixes};
+use braze_explain::{Finding, Fix, Scope, debug_overflow_fixes};
 use rustc_hash::FxHashMap;
 
 use crate::Build;
@@ -91,6 +91,16 @@ pub fn check(build: &Build, link: &Link) -> Result<(), String> {
     Ok(())
 }
 
+/// Says who fills the section of a link that has overflowed.
+pub fn add_to(finding: &mut Finding, build: &Build, link: &Link) {
+    let pieces: Vec<Piece> = link.static_inputs().iter().filter_map(|(file, _)| Piece::read(build, *file)).collect();
+    let in_strings = finding.evidence.contains(".debug_str'") || finding.evidence.ends_with(".debug_str");
+    let weights = Weights::of(&pieces, if in_strings { &[".debug_str"] } else { &COPIED_SECTIONS });
+    finding.details.push(format!("The inputs hold {} of `{}`.", gibibytes(weights.total), weights.section));
+    finding.details.push(weights.heaviest());
+    finding.fixes = weights.fixes(link.action.owner.is_tool);
+}
+
 /// GNU ld drops the debug information of objects whose code it has collected.
 fn keeps_all_debug_info(link: &Link) -> bool {
     let is_modern = link.linker().is_some_and(|linker| ["gold", "lld", "mold"].iter().any(|it| linker.ends_with(it)));
@@ -149,14 +159,6 @@ impl Weights {
 
     pub fn of_copied_sections(pieces: &[&Piece]) -> Weights {
         Weights::of(pieces.iter().copied(), &COPIED_SECTIONS)
-    }
-
-    /// For a link that has overflowed, in `.debug_str` if the linker says so.
-    pub fn of_link(build: &Build, link: &Link, evidence: &str) -> Weights {
-        let pieces: Vec<Piece> =
-            link.static_inputs().iter().filter_map(|(file, _)| Piece::read(build, *file)).collect();
-        let in_strings = evidence.contains(".debug_str'") || evidence.ends_with(".debug_str");
-        Weights::of(&pieces, if in_strings { &[".debug_str"] } else { &COPIED_SECTIONS })
     }
 
     pub fn heaviest(&self) -> String {

@@ -93,11 +93,7 @@ fn search(build: &Build, missing: &str) -> BTreeSet<Mention> {
     let search_part = |part: &[(PathBuf, String)]| -> Vec<Mention> {
         part.iter().flat_map(|(path, target)| mentions(path, target, missing)).collect()
     };
-    let mut found: Vec<Mention> = std::thread::scope(|scope| {
-        let parts = objects.chunks(objects.len() / pool::cores() + 1);
-        let threads: Vec<_> = parts.map(|part| scope.spawn(|| search_part(part))).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_default()).collect()
-    });
+    let mut found: Vec<Mention> = pool::map_chunks(&objects, 64, search_part).into_iter().flatten().collect();
     // The same source may be compiled for tools and targets, with and without -fPIC.
     found.sort();
     found.dedup_by(|one, other| (one.relation, &one.target, &one.name) == (other.relation, &other.target, &other.name));

@@ -1,11 +1,12 @@
 //! Catches failures before they cost hours, and explains those that happen. No check fails a build that would succeed.
 //!
-//! A check that stops an action prints what the tool would have printed. So one engine explains both, from the log.
+//! A check that stops an action prints what the tool would have printed. So one engine explains both.
 
 mod debug_forecast;
 mod debug_overflow;
 mod definitions;
-pub mod explanation;
+mod failures;
+pub mod kept;
 mod link;
 mod script;
 mod startup;
@@ -19,6 +20,7 @@ use braze_graph::{Action, NoTrees, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::debug_forecast::Forecast;
+pub use crate::failures::Failures;
 use crate::link::Link;
 
 /// The build being checked.

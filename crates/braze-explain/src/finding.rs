@@ -41,6 +41,9 @@ pub struct Finding {
     pub details: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub action: Option<FailedAction>,
+    /// Whether it tells more than the failure's own message, so that a build should end with it.
+    #[serde(skip)]
+    pub adds_to_message: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -26,6 +26,31 @@ pub use symbol::demangle;
 /// Reads a whole log in bounded memory and reports its distinct causes, root cause first.
 pub fn explain(log: impl Read) -> io::Result<Report> {
     let mut outline = outline::Outline::default();
-    skim::skim(input::decode(log)?, &mut outline)?;
+    skim::skim(input::decode(log)?, 1, &mut outline)?;
     Ok(verdict::report(outline.finish()))
+}
+
+/// A failure, as the build that met it knows it.
+pub struct Failure<'a> {
+    /// Where `message` starts in the build's log. `output` follows it there.
+    pub line: u64,
+    pub message: &'a str,
+    pub hint: Option<&'a str>,
+    pub action: Option<FailedAction>,
+    /// What the action's command printed.
+    pub output: &'a [u8],
+}
+
+/// Explains the failures of a running build, which has no need to find them in a log.
+#[derive(Default)]
+pub struct Explainer(outline::Outline);
+
+impl Explainer {
+    pub fn add(&mut self, failure: Failure) {
+        self.0.add_failure(failure);
+    }
+
+    pub fn report(self) -> Report {
+        verdict::report(self.0.finish())
+    }
 }

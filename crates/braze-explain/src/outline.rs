@@ -7,8 +7,8 @@ use crate::causes::{self, Cause, Place, Rank, Role, Sighting};
 use crate::event::{self, Event};
 use crate::finding::{FailedAction, Outcome};
 use crate::line::{self, Quotes, capture, excerpt, regex};
-use crate::locale;
-use crate::skim::{Attention, LineReader};
+use crate::skim::{self, Attention, LineReader};
+use crate::{Failure, locale};
 
 /// A short log is often an excerpt without headings, so its every line is read.
 const CLOSELY_READ_BYTES: usize = 1 << 20;
@@ -62,6 +62,8 @@ pub struct Section {
     /// The repository that was being fetched.
     pub repository: Option<String>,
     pub signals: Vec<Signal>,
+    /// The next step that braze gave with its error.
+    pub hint: Option<String>,
     /// The last line that a failed action printed, and its number.
     pub last_words: Option<(u64, String)>,
     /// Whether a message of Bazel's followed, which shows that the log was not cut here.
@@ -136,6 +138,8 @@ pub struct Outline {
     build_start: u64,
     bytes_read: usize,
     notable_sections: usize,
+    /// Whether the build tells of each failure, so that no line is a heading.
+    is_told: bool,
     in_command: bool,
     in_fence: bool,
     fetching: Option<String>,
@@ -171,6 +175,24 @@ impl LineReader for Outline {
 }
 
 impl Outline {
+    pub fn add_failure(&mut self, failure: Failure) {
+        let Failure { line, message, hint, action, output } = failure;
+        // The further lines of a failed command's message only repeat the command.
+        let is_command = action.as_ref().is_some_and(|action| action.status.is_some());
+        let (heading, rest) = message.split_once('\n').unwrap_or((message, ""));
+        self.is_told = true;
+        self.epoch += 1;
+        self.open(if action.is_some() { Kind::Action } else { Kind::Error }, true);
+        self.current.action = action;
+        self.current.hint = hint.map(str::to_owned);
+        self.read_heading(line, &line::printable(heading.as_bytes()));
+        let rest = if is_command { "" } else { rest };
+        for (text, first) in [(rest.as_bytes(), line + 1), (output, line + message.split('\n').count() as u64)] {
+            skim::skim(text, first, self).expect("memory can be read");
+        }
+        self.open(Kind::Loose, true);
+    }
+
     pub fn finish(mut self) -> Log {
         self.open(Kind::Loose, false);
         // Around a log that was pasted between fences stand a person's guesses.
@@ -189,6 +211,7 @@ impl Outline {
         }
         self.current.lines += 1;
         match event::classify(text) {
+            Some(_) if self.is_told => self.read_output(number, text),
             None => self.read_output(number, text),
             Some(event) if self.belongs_to_action(event, text) => self.read_output(number, text),
             Some(event) => self.read_event(event, number, text),
@@ -237,6 +260,9 @@ impl Outline {
             Event::ActionFailed | Event::Error => {
                 // Two headings in a row may share the output below them.
                 self.open(if event == Event::Error { Kind::Error } else { Kind::Action }, self.current.lines > 1);
+                if event == Event::ActionFailed {
+                    self.current.action = Some(FailedAction::from_heading(&line::with_plain_quotes(text)));
+                }
                 self.read_heading(number, text);
             }
             Event::BuildFailed => {
@@ -252,9 +278,6 @@ impl Outline {
     fn read_heading(&mut self, number: u64, text: &str) {
         self.current.line = number;
         self.current.heading = excerpt(text, 0, EVIDENCE_BYTES).to_owned();
-        if self.current.kind == Kind::Action {
-            self.current.action = Some(FailedAction::from_heading(&line::with_plain_quotes(text)));
-        }
         self.look_for_signs(number, text);
     }
 
@@ -275,7 +298,16 @@ impl Outline {
     }
 
     fn read_output(&mut self, number: u64, text: &str) {
-        if let Some(action) = &mut self.current.action {
+        // The hints of git and others follow a command's failure.
+        let is_own_error =
+            self.current.is_failure() && self.current.action.as_ref().is_none_or(|it| it.status.is_none());
+        if is_own_error && let Some(hint) = text.strip_prefix("hint: ") {
+            self.current.hint.get_or_insert_with(|| excerpt(hint, 0, EVIDENCE_BYTES).to_owned());
+            return;
+        }
+        if !self.is_told
+            && let Some(action) = &mut self.current.action
+        {
             let opens_command = text.starts_with("(cd ") || text.starts_with("(exec env");
             // Text that was filtered or cut may go straight from the command's middle to the errors.
             if opens_command || self.in_command && (text.ends_with('\\') || !regex!("[Ee]rror: ").is_match(text)) {

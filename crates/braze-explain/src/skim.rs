@@ -43,9 +43,9 @@ pub trait LineReader {
     fn read_line(&mut self, number: u64, line: &[u8]);
 }
 
-pub fn skim(mut log: impl Read, reader: &mut impl LineReader) -> io::Result<()> {
+/// `number` is that of the first line.
+pub fn skim(mut log: impl Read, mut number: u64, reader: &mut impl LineReader) -> io::Result<()> {
     let mut block = Vec::with_capacity(BLOCK_BYTES);
-    let mut number = 1;
     loop {
         let room = BLOCK_BYTES - block.len();
         if log.by_ref().take(room as u64).read_to_end(&mut block)? < room {

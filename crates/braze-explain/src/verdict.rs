@@ -1,7 +1,7 @@
 //! Tells causes from their consequences and from noise, and folds repeats.
 
 use crate::causes::{self, Case, Cases, Rank, Role};
-use crate::finding::{FailedAction, Finding, Outcome, Report};
+use crate::finding::{FailedAction, Finding, Fix, Outcome, Report};
 use crate::line::regex;
 use crate::outline::{Kind, Log, Section, Signal};
 
@@ -41,7 +41,7 @@ fn case(log: &Log, failure: &Section, signal: &Signal) -> Case {
     let repeats = log.sections.iter().filter_map(|section| section.action.as_ref()).filter(is_same);
     let action = repeats.min_by_key(|action| action.command.is_none()).cloned();
     let repository = action.as_ref().map_or(&failure.repository, |action| &action.repository).clone();
-    Case { signal: signal.clone(), action, repository }
+    Case { signal: signal.clone(), action, repository, hint: failure.hint.clone() }
 }
 
 /// Failures whose cause stands under their heading or, failing that, next to it.
@@ -151,8 +151,11 @@ fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
 
 fn finding(cases: Vec<Case>, log: &Log) -> Finding {
     let cases = Cases(cases);
-    let Case { signal, action, .. } = cases.first();
-    let advice = (signal.cause.advise)(&cases);
+    let Case { signal, action, hint, .. } = cases.first();
+    let mut advice = (signal.cause.advise)(&cases);
+    if let Some(hint) = hint {
+        advice.fixes.insert(0, Fix::advice(hint));
+    }
     let mut details = advice.details;
     let names = cases.actions().map(|action| action.target.as_ref().unwrap_or(&action.description).clone());
     let others = causes::distinct(names).split_off(usize::from(action.is_some()));
@@ -170,5 +173,13 @@ fn finding(cases: Vec<Case>, log: &Log) -> Finding {
         subjects: cases.subjects(),
         details,
         action: action.clone(),
+        adds_to_message: adds_to_message(cases.first()),
     }
+}
+
+/// An error of braze's own has said it all, unless it has no hint and only relays what a project's script said.
+fn adds_to_message(case: &Case) -> bool {
+    const RELAYED: [&str; 4] = ["gpu-toolkit-not-found", "python-module-missing", "python-not-found", "tool-not-found"];
+    let cause = case.signal.cause;
+    case.hint.is_none() && cause.role != Role::Unknown && (case.action.is_some() || RELAYED.contains(&cause.id))
 }

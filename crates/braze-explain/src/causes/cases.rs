@@ -14,6 +14,8 @@ pub struct Case {
     pub action: Option<FailedAction>,
     /// The repository whose action or fetch failed.
     pub repository: Option<String>,
+    /// The next step that braze gave with its error.
+    pub hint: Option<String>,
 }
 
 impl Case {

@@ -9,9 +9,10 @@ mod test_summary;
 
 use std::time::Instant;
 
-use braze_checks::{Checks, explanation};
+use braze_checks::{Checks, kept};
 use braze_core::{error, report};
 use braze_exec::{Backend, Execution, Layout, Options, OutputBase, State, Summary};
+use braze_explain::Report;
 use braze_graph::Plan;
 use braze_options::{Command, ConvenienceLinks, Invocation, flag};
 use braze_remote::Remote;
@@ -79,7 +80,7 @@ pub fn build(
         phases: Phases::new(started),
     };
     let built = session.plan_and_execute(&options, make_plan).map_err(|failure| {
-        report::error(failure.error);
+        session.terminal.error(&failure.error);
         if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit }
     });
     session.terminal.end_progress();
@@ -93,19 +94,23 @@ pub fn build(
     let summary = built.as_ref().ok().map(|built| &built.summary);
     profile::write(invocation, &session.phases, summary);
     let exit = built.as_ref().map_or_else(|exit| *exit, |built| built.exit);
+    let failures = session.terminal.take_failures();
+    let explanation = match &built {
+        Ok(Built { exit: Exit::BuildFailed, plan, layout, .. }) => failures.explain(plan, &layout.execution_root),
+        Err(Exit::BuildFailed) => failures.explain(&Plan::default(), &invocation.output_base),
+        _ => Report::default(),
+    };
     page::write_if_asked(&page::Build {
         invocation,
         exit,
         start: started,
+        findings: &explanation.findings,
         summary: summary.unwrap_or(&Summary::default()),
     });
-    let log = invocation.output_base.join(LOG_NAME);
-    match &built {
-        Ok(Built { exit: Exit::BuildFailed, plan, layout, .. }) => {
-            explanation::print(&log, plan, &layout.execution_root)
-        }
-        Err(Exit::BuildFailed) => explanation::print(&log, &Plan::default(), &invocation.output_base),
-        _ => {}
+    if !explanation.findings.is_empty() {
+        session.terminal.explain(&explanation);
+        // On a full disk the explanation matters more than its copy.
+        drop(kept::store(&explanation, &invocation.output_base.join(LOG_NAME)));
     }
     Ok(built)
 }
@@ -119,6 +124,9 @@ impl Session<'_> {
             (make_plan(self), state.map(|state| state.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
         });
         let plan: &Plan = Box::leak(Box::new(plan?));
+        for error in &plan.errors {
+            self.terminal.error(error);
+        }
         results::announce(self.invocation, plan);
         let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
         let exit = if plan.errors.is_empty() { Exit::Success } else { Exit::BuildFailed };

@@ -9,7 +9,6 @@ use super::{Built, Session, counted};
 use crate::exit::Exit;
 
 pub fn announce(invocation: &Invocation, plan: &Plan) {
-    plan.errors.iter().for_each(report::error);
     if invocation.targets.is_empty() {
         report::warning(format_args!(
             "no targets were named, so nothing is built\nhint: 'braze {} //...' takes them all",

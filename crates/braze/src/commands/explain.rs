@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
-use braze_checks::explanation;
+use braze_checks::kept;
 use braze_core::{Error, Result, error};
 use braze_explain::Report;
 use braze_options::{Invocation, ReportFormat, flag};
@@ -33,7 +33,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
 }
 
 fn of_last_build(log: &Path) -> Result<Report> {
-    explanation::of_last_build(log).map_err(|cause| match cause.kind() {
+    kept::load(log).map_err(|cause| match cause.kind() {
         ErrorKind::NotFound => {
             error!("braze has not built anything here").with_hint("name a log, or pass - to read standard input")
         }

@@ -126,11 +126,7 @@ impl<'a> Messages<'a> {
             (None, Reason::Error(error)) => error.to_string(),
             (None, Reason::Command(_, status)) => status.to_string(),
         };
-        self.terminal.print(
-            "error",
-            Some((Level::Error.prefix(), Colour::Red)),
-            &[text.as_bytes(), b"\n", &failure.output].concat(),
-        );
+        self.terminal.failure(failure, &text);
     }
 
     fn failed_command(&self, action: &Action, command: &Command) -> String {

@@ -8,7 +8,11 @@ use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
+use braze_checks::Failures;
+use braze_core::Error;
 use braze_core::report::{self, Level};
+use braze_exec::Failure;
+use braze_explain::Report;
 use braze_options::{Invocation, TestOutput, When, flag};
 use parking_lot::Mutex;
 
@@ -16,6 +20,7 @@ pub use self::messages::Messages;
 use self::progress::Progress;
 
 pub const LOG_NAME: &str = "command.log";
+const ERROR: (&str, Colour) = ("ERROR: ", Colour::Red);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
@@ -34,11 +39,11 @@ pub struct Terminal {
     /// The kinds of event that `--ui_event_filters` hides, in lower case.
     hidden: Vec<&'static str>,
     screen: Mutex<Screen>,
+    failures: Mutex<Failures>,
 }
 
-#[derive(Default)]
 struct Screen {
-    log: Option<File>,
+    log: Log,
     /// `None` once the build is over.
     progress: Option<Progress>,
     /// The lines of progress that are on the screen now.
@@ -63,8 +68,9 @@ impl Terminal {
             is_live: decide(flags[flag::CURSES], io::stderr().is_terminal())
                 && flags[flag::TEST_OUTPUT] != TestOutput::Streamed,
             hidden,
+            failures: Mutex::default(),
             screen: Mutex::new(Screen {
-                log: File::create(log_path).ok(),
+                log: Log { file: File::create(log_path).ok(), lines: 0 },
                 progress: shows_progress.then(Progress::new),
                 drawn: 0,
             }),
@@ -90,12 +96,42 @@ impl Terminal {
 
     /// Whole lines on standard error, which no other thread's can come between.
     pub fn print(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) {
+        self.print_numbered(kind, prefix, text);
+    }
+
+    /// Returns the line of the log at which `text` starts.
+    fn print_numbered(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) -> u64 {
         let end: &[u8] = if text.ends_with(b"\n") { b"" } else { b"\n" };
         let mut screen = self.screen.lock();
-        screen.record(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), text, end].concat());
+        let line = screen.log.lines + 1;
+        drop(screen.log.write_all(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), text, end].concat()));
         if !self.hidden.contains(&kind) {
             let prefix = prefix.map(|(prefix, colour)| paint(self.has_colour[0], colour, prefix)).unwrap_or_default();
             to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
+        }
+        line
+    }
+
+    /// Prints an error of loading or analysis, and notes it for the explanation.
+    pub fn error(&self, error: &Error) {
+        let line = self.print_numbered("error", Some(ERROR), error.to_string().as_bytes());
+        self.failures.lock().add_error(error, &format!("{}{error}", ERROR.0), line);
+    }
+
+    /// The same for a failure of execution, which `message` describes.
+    fn failure(&self, failure: &Failure, message: &str) {
+        let line = self.print_numbered("error", Some(ERROR), &[message.as_bytes(), b"\n", &failure.output].concat());
+        self.failures.lock().add(failure, &format!("{}{message}", ERROR.0), line);
+    }
+
+    pub fn take_failures(&self) -> Failures {
+        std::mem::take(&mut self.failures.lock())
+    }
+
+    /// The root cause comes last, where it stays on the screen. The log does without, so that it can be explained again.
+    pub fn explain(&self, report: &Report) {
+        for finding in report.findings.iter().rev().filter(|finding| finding.adds_to_message) {
+            to_stderr(format!("\n{}", finding.to_text()).as_bytes());
         }
     }
 
@@ -106,7 +142,7 @@ impl Terminal {
     /// Test results, which belong on standard output. `write` is given whether it may use colour.
     pub fn data(&self, write: impl Fn(&mut dyn Write, bool) -> io::Result<()>) {
         let mut screen = self.screen.lock();
-        drop(screen.log.as_mut().map(|log| write(log, false)));
+        drop(write(&mut screen.log, false));
         if !self.hidden.contains(&"stdout") {
             to_stderr(screen.erase().as_bytes());
             // The exit code must still be the tests'.
@@ -150,10 +186,26 @@ impl Screen {
             lines => format!("\r\x1b[{lines}A\x1b[J"),
         }
     }
+}
 
-    fn record(&mut self, bytes: &[u8]) {
-        // On a full disk the screen still gets everything.
-        drop(self.log.as_mut().map(|log| log.write_all(bytes)));
+/// Counts its lines, as findings refer to them.
+struct Log {
+    file: Option<File>,
+    lines: u64,
+}
+
+impl Write for Log {
+    /// Never fails: on a full disk the screen still gets everything.
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.lines += memchr::memchr_iter(b'\n', bytes).count() as u64;
+        if let Some(file) = &mut self.file {
+            drop(file.write_all(bytes));
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

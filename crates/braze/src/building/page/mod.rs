@@ -5,7 +5,7 @@ mod html;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::time::{Duration, Instant};
 
 use braze_core::{Error, Name, report, shell};
@@ -24,6 +24,7 @@ pub struct Build<'a> {
     pub invocation: &'a Invocation,
     pub exit: Exit,
     pub start: Instant,
+    pub findings: &'a [Finding],
     /// Empty if the build failed before any action could run.
     pub summary: &'a Summary,
 }
@@ -51,7 +52,7 @@ impl Build<'_> {
             element("h1", &[("class", mood)], text(&verdict)),
             element("pre", &[], text(command)),
             self.figures(elapsed),
-            section("Failures", self.findings().iter().map(finding).collect()),
+            section("Failures", self.findings.iter().map(finding).collect()),
             section("Tests that did not pass at once", self.troubled_tests()),
             section("Timeline", charts::timeline(self.summary, self.start, elapsed)),
             section("Memory", charts::memory(spans, self.start, elapsed)),
@@ -98,15 +99,6 @@ impl Build<'_> {
         let counts = self.summary.processes.iter().copied().chain([("up to date", self.summary.up_to_date)]);
         let rows = counts.filter(|(_, count)| *count > 0).map(|(source, count)| [source.to_owned(), count.to_string()]);
         table(["Source", "Actions"], 1, rows)
-    }
-
-    fn findings(&self) -> Vec<Finding> {
-        if self.exit == Exit::Success {
-            return Vec::new();
-        }
-        let explained =
-            File::open(self.invocation.output_base.join(crate::terminal::LOG_NAME)).and_then(braze_explain::explain);
-        explained.map(|report| report.findings).unwrap_or_default()
     }
 }
 
