@@ -80,6 +80,7 @@ pub struct Definition {
     pub(crate) later_defaults: &'static [(u32, Option<&'static str>)],
     /// Values besides the default that ask for what braze does anyway.
     pub(crate) accepted: &'static [&'static str],
+    pub(crate) no_op_since: Option<u32>,
     pub(crate) help: Option<&'static str>,
     pub(crate) convert: Option<fn(&FlagValue) -> Result<Typed>>,
 }
@@ -183,7 +184,10 @@ impl Flag {
     }
 
     /// Whether `value` asks for nothing but what braze does without the flag.
-    pub(crate) fn is_as_default(&self, value: &FlagValue, dialect: Dialect) -> bool {
+    pub fn is_as_default(&self, value: &FlagValue, dialect: Dialect) -> bool {
+        if self.no_op_since.is_some_and(|major| dialect.major >= major) {
+            return true;
+        }
         let default = self.default_value(dialect);
         let is_accepted = |text: &&str| self.parse(text).is_ok_and(|accepted| accepted == *value);
         value == default || (value.is_empty() && default.is_empty()) || self.accepted.iter().any(is_accepted)
@@ -199,11 +203,6 @@ impl Flag {
             hint += &format!(", or override it with {}", self.spelled(self.default_value(dialect)));
         }
         Err(error!("{} would change the result, and braze does not implement it", self.spelled(value)).with_hint(hint))
-    }
-
-    /// The warning for a value of a flag that is [`Handling::Ignored`].
-    pub(crate) fn ignored(&self, value: &FlagValue) -> Error {
-        error!("braze ignores {}, so the result may differ from Bazel's", self.spelled(value))
     }
 
     /// The flag as it would be typed to give it `value`.

@@ -4,12 +4,13 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths, text};
+use braze_core::{Dialect, Digest, Error, Hasher, Result, bail, error, paths, report, text};
 
 use crate::parser::{Parsed, Parser};
 use crate::rc::{RcLine, RcReader};
 use crate::stage::{Execution, Loading, Reads};
-use crate::{Command, Commands, Flag, FlagValues, Handle, StarlarkFlag, flag, workspace};
+use crate::values::Setting;
+use crate::{Command, Commands, Flag, FlagValues, Handle, Handling, StarlarkFlag, flag, workspace};
 
 const SYSTEM_RC: &str = "/etc/bazel.bazelrc";
 
@@ -115,6 +116,9 @@ impl Invocation {
         let Parsed { mut flags, mut starlark_flags, words: mut targets } =
             Parser::new(Some(command), &rc_lines).parse(arguments, dialect, root)?;
         flags.fill_from(startup);
+        if command.has_result() {
+            check_handling(&flags)?;
+        }
         if !Commands::BUILDING.contains(command) {
             starlark_flags.clear();
         }
@@ -206,6 +210,33 @@ impl Invocation<Loading> {
         }
         hasher.field(format!("{:?}", (&self.starlark_flags, &self.targets))).finish()
     }
+}
+
+/// Refuses or warns of the flags that braze lacks. Only final values count, so the command line can overrule an rc file.
+fn check_handling(flags: &FlagValues) -> Result<()> {
+    let mut skipped = Vec::new();
+    let mut ignored = Vec::new();
+    for Setting { flag, value, origin, .. } in flags.changed_settings() {
+        flag.check_supported(value, flags.dialect()).map_err(|error| error.at_optional(*origin))?;
+        match (flag.handling, origin) {
+            _ if flag.is_as_default(value, flags.dialect()) => {}
+            // Without the value, which may be an address with a login.
+            (Handling::Skipped, _) => skipped.push(format!("--{}", flag.name)),
+            (Handling::Ignored, None) => ignored.push(flag.spelled(value)),
+            (Handling::Ignored, Some(origin)) => ignored.push(format!("{} ({origin})", flag.spelled(value))),
+            _ => {}
+        }
+    }
+    if !skipped.is_empty() {
+        report::warning(format_args!("ignoring {}: not in braze, and not needed to build", skipped.join(", ")));
+    }
+    if !ignored.is_empty() {
+        report::warning(format_args!(
+            "ignoring {}: not in braze, so the result may differ from Bazel's",
+            ignored.join(", ")
+        ));
+    }
+    Ok(())
 }
 
 fn read_rc_files(startup: &FlagValues, root: &Path, environment: &Environment) -> Result<Vec<RcLine>> {

@@ -7,7 +7,7 @@ use braze_core::{Dialect, Error, Location, Result, bail, closest, did_you_mean, 
 
 use crate::rc::RcLine;
 use crate::values::Setting;
-use crate::{Command, Commands, Flag, FlagValue, FlagValues, Handling, Kind, flag};
+use crate::{Command, Commands, Flag, FlagValue, FlagValues, Kind, flag};
 
 /// Configs that name each other twice over multiply; no real workspace comes near this.
 const MOST_CONFIG_EXPANSIONS: usize = 1000;
@@ -275,9 +275,6 @@ impl<'a> Parser<'a> {
         }
         // Last, so that an rc file's negative patterns subtract from what the command line asks for.
         parsed.words.extend(rc_words);
-        if self.command.is_none_or(Command::has_result) {
-            check(&parsed.flags)?;
-        }
         Ok(parsed)
     }
 }
@@ -326,26 +323,6 @@ fn with_workspace(flag: &Flag, value: FlagValue, root: &Path) -> FlagValue {
         FlagValue::List(items) => FlagValue::List(items.into_iter().map(expand).collect()),
         _ => value,
     }
-}
-
-/// Only final values count, so the command line can overrule an rc file that braze could not follow.
-fn check(flags: &FlagValues) -> Result<()> {
-    let mut skipped = Vec::new();
-    for Setting { flag, value, origin, .. } in flags.changed_settings() {
-        flag.check_supported(value, flags.dialect()).map_err(|error| error.at_optional(*origin))?;
-        if flag.is_as_default(value, flags.dialect()) {
-            continue;
-        }
-        match flag.handling {
-            Handling::Skipped if !value.is_empty() => skipped.push(format!("--{}", flag.name)),
-            Handling::Ignored => report::warning(flag.ignored(value).at_optional(*origin)),
-            _ => {}
-        }
-    }
-    if !skipped.is_empty() {
-        report::warning(format_args!("ignoring {}: not in braze, and not needed to build", skipped.join(", ")));
-    }
-    Ok(())
 }
 
 fn announce(line: &RcLine) {

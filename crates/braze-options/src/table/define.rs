@@ -26,6 +26,7 @@ const fn flag(name: &'static str, kind: Kind) -> Definition {
         default: None,
         later_defaults: &[],
         accepted: &[],
+        no_op_since: None,
         help: None,
         convert: None,
     }
@@ -109,6 +110,11 @@ impl Definition {
     /// Values besides the default that earn no warning or error, since they ask for what braze does anyway.
     pub(crate) const fn accepts(self, accepted: &'static [&'static str]) -> Self {
         Self { accepted, ..self }
+    }
+
+    /// Bazel itself ignores the flag from this major version on.
+    pub(crate) const fn no_op_since(self, major: u32) -> Self {
+        Self { no_op_since: Some(major), ..self }
     }
 
     /// Makes the entry of a handle whose type is `T`.

@@ -1,8 +1,12 @@
 //! The table of flags: every one of Bazel 3.7 to 9, and braze's own. It drives parsing, help and completion.
 //!
+//! The implemented ones are in [`crate::flag`]. The others are here, by what braze does about them; every group must say.
+//!
 //! The compiler joins the groups and builds the index, so a run pays only for the flags that it looks at.
 
 pub mod define;
+mod dependent;
+mod ignored;
 mod machinery;
 mod other_platforms;
 mod refused;
@@ -20,8 +24,8 @@ use crate::{Commands, Flag, FlagValue, Handling, Stage};
 
 const PARTS: &[&[&[Group]]] = &[
     &crate::flag::PARTS,
-    &[shorthands::GROUPS, refused::GROUPS, skipped::GROUPS],
-    &[machinery::GROUPS, other_platforms::GROUPS, retired::GROUPS],
+    &[shorthands::GROUPS, refused::GROUPS, ignored::GROUPS, skipped::GROUPS],
+    &[dependent::GROUPS, machinery::GROUPS, other_platforms::GROUPS, retired::GROUPS],
 ];
 
 /// A `for` loop over a slice, which constant functions lack.

@@ -1,6 +1,7 @@
-//! Flags that ask for a service or a side output that braze lacks.
+//! Flags that ask for a service or a side output that braze lacks. Each earns a warning.
 
 use super::define::*;
+use crate::Command::*;
 use crate::{Commands, Handling, Stage};
 
 pub const GROUPS: &[Group] = &[
@@ -8,27 +9,46 @@ pub const GROUPS: &[Group] = &[
         commands: Commands::BUILDING,
         stage: Stage::Configuration,
         handling: Handling::Skipped,
-        flags: &[text("toolchain_resolution_debug").default("-.*")],
+        flags: &[
+            off("cc_include_scanning"),
+            off("experimental_cc_shared_library_debug"),
+            text("toolchain_resolution_debug").default("-.*"),
+        ],
     },
     Group {
         commands: Commands::LOADING,
         stage: Stage::Configuration,
         handling: Handling::Skipped,
-        flags: &[text("experimental_output_paths").default("off"), auto("experimental_platform_in_output_dir")],
+        flags: &[
+            text("experimental_output_paths").default("off"),
+            auto("experimental_platform_in_output_dir").accepts(&["false"]),
+        ],
     },
     Group {
         commands: Commands::BUILDING,
         stage: Stage::Execution,
         handling: Handling::Skipped,
         flags: &[
+            text("auto_output_filter"),
             text("execution_log_binary_file"),
             text("execution_log_compact_file").formerly(&["experimental_execution_log_compact_file"]),
             text("execution_log_json_file"),
+            text("experimental_aquery_dump_after_build_format"),
+            off("experimental_create_py_symlinks"),
             off("experimental_enable_execution_graph_log"),
+            text("experimental_execution_graph_log"),
             text("experimental_execution_log_file"),
+            off("experimental_replay_action_out_err"),
             off("experimental_skylark_debug"),
             text("explain"),
+            off("ignore_unsupported_sandboxing"),
+            on("incompatible_skip_genfiles_symlink"),
+            off("materialize_param_files"),
+            int("max_test_output_bytes", "-1"),
+            off("print_relative_test_log_paths"),
+            off("test_verbose_timeout_warnings"),
             on("use_action_cache"),
+            on("verbose_test_summary"),
         ],
     },
     Group {
@@ -40,12 +60,18 @@ pub const GROUPS: &[Group] = &[
             text("build_event_binary_file").formerly(&["experimental_build_event_binary_file"]),
             text("build_event_json_file").formerly(&["experimental_build_event_json_file"]),
             text("build_event_text_file").formerly(&["experimental_build_event_text_file"]),
+            text("call_count_output_path"),
+            text("experimental_command_profile"),
+            text("experimental_remote_capture_corrupted_outputs"),
             text("experimental_remote_downloader"),
+            text("experimental_remote_output_service"),
             text("experimental_workspace_rules_log_file"),
             text("google_credentials").formerly(&["auth_credentials"]),
             off("google_default_credentials").formerly(&["auth_enabled"]),
             text("memory_profile"),
+            text("remote_grpc_log").formerly(&["experimental_remote_grpc_log"]),
             text("starlark_cpu_profile"),
+            list("unconditional_warning"),
         ],
     },
     Group {
@@ -64,5 +90,17 @@ pub const GROUPS: &[Group] = &[
             off("proto:instantiation_stack"),
             off("proto:rule_classes"),
         ],
+    },
+    Group {
+        commands: Commands::STARTUP,
+        stage: Stage::Execution,
+        handling: Handling::Skipped,
+        flags: &[text("failure_detail_out")],
+    },
+    Group {
+        commands: Commands::of(&[Clean]),
+        stage: Stage::Execution,
+        handling: Handling::Skipped,
+        flags: &[off("remove_all_convenience_symlinks")],
     },
 ];

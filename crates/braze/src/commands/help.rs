@@ -1,7 +1,7 @@
 //! `help`, written from the tables of commands and flags.
 
 use braze_core::{Dialect, error};
-use braze_options::{Commands, Flag, Invocation, Kind, Stage};
+use braze_options::{Commands, Flag, Handling, Invocation, Kind, Stage};
 
 use super::{Entry, Run};
 use crate::exit::{Failure, Outcome};
@@ -41,7 +41,10 @@ pub fn run(invocation: &Invocation) -> Outcome {
             flags_of(Commands::STARTUP),
             dialect,
         )),
-        name => describe(Entry::named(name)?, dialect),
+        name => match (Entry::named(name), Flag::find(name)) {
+            (Err(_), Some(flag)) => stdout::print(&format!("{}\n    {}\n", synopsis(flag, dialect), handling(flag))),
+            (entry, _) => describe(entry?, dialect),
+        },
     }
 }
 
@@ -51,7 +54,7 @@ fn overview() -> String {
         "braze builds and tests Bazel workspaces.\n\n\
          Usage: braze [STARTUP_OPTIONS] COMMAND [FLAGS] [ARGUMENTS]\n\n\
          Commands:\n{commands}\n\
-         More: braze help COMMAND, braze help startup_options, braze help target-syntax\n"
+         More: braze help COMMAND, braze help FLAG_NAME, braze help startup_options, braze help target-syntax\n"
     )
 }
 
@@ -69,12 +72,23 @@ fn describe(entry: &Entry, dialect: Dialect) -> Outcome {
         let shared =
             |stages: &'static [Stage]| flags().filter(move |flag| !is_own(flag) && stages.contains(&flag.stage));
         sections.extend(HEADINGS.map(|(stages, heading)| section(heading, shared(stages), dialect)));
-        sections.push("Bazel's other flags are accepted where they cannot change the result.\n".to_owned());
+        sections.push("'braze help FLAG_NAME' says what becomes of each of Bazel's other flags.\n".to_owned());
     }
     for section in sections.iter().filter(|section| !section.is_empty()) {
         text.extend(["\n", section]);
     }
     stdout::print(&text)
+}
+
+fn handling(flag: &Flag) -> String {
+    match (flag.handling, flag.kind) {
+        (Handling::Shorthand, Kind::Expansion(words)) => format!("Stands for {}", words.join(" ")),
+        (Handling::Implemented | Handling::Shorthand, _) => flag.help().unwrap_or_default().to_owned(),
+        (Handling::Harmless(reason), _) => format!("Has no effect in braze, and needs none: {reason}"),
+        (Handling::Skipped, _) => "Asks for a service or a side output that braze lacks; the build is the same".into(),
+        (Handling::Ignored, _) => "Not implemented: braze warns when it is set, and builds as without it".into(),
+        (Handling::Refused, _) => "Not implemented: braze stops when it is set, since the result would be wrong".into(),
+    }
 }
 
 /// The flags that braze acts on.

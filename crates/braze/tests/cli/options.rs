@@ -90,6 +90,34 @@ fn a_fault_in_an_rc_file_has_its_place() {
 }
 
 #[test]
+fn only_a_harmless_flag_is_passed_over_in_silence() {
+    let workspace = Workspace::new("-- .bazelrc --\nbuild --worker_verbose --strict_system_includes\n-- BUILD --");
+    let warnings = |line: &str| {
+        let stderr = workspace.braze(line).ok().stderr;
+        stderr.lines().filter(|line| line.starts_with("WARNING: ignoring")).collect::<Vec<_>>().join("\n")
+    };
+    assert_snapshot!(warnings("--digest_function=blake3 build --explain=log //:all"), @r#"
+    WARNING: ignoring --explain: not in braze, and not needed to build
+    WARNING: ignoring --digest_function=blake3, --strict_system_includes ([WORKSPACE]/.bazelrc:1): not in braze, so the result may differ from Bazel's
+    "#);
+    assert_eq!(warnings("build --nostrict_system_includes --experimental_cc_shared_library //:all"), "");
+    assert_snapshot!(workspace.braze("help worker_verbose").ok().stdout, @r#"
+    --[no]worker_verbose (default: false)
+        Has no effect in braze, and needs none: it decides where, when or in which process an action runs, not what the action makes
+    "#);
+}
+
+#[test]
+fn a_bad_value_stops_the_command_at_its_line() {
+    let workspace = Workspace::new("-- .bazelrc --\nbuild -k\nbuild --remote_timeout=soon");
+    assert_snapshot!(workspace.braze("build //:all"), @r#"
+    exit 2
+    -- stderr --
+    ERROR: [WORKSPACE]/.bazelrc:2: While parsing option --remote_timeout=soon: it is not a whole number and a unit, such as 90s
+    "#);
+}
+
+#[test]
 fn bash_completes_commands_flags_configs_and_targets() {
     let workspace = Workspace::new(
         r#"
