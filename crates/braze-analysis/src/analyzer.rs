@@ -90,7 +90,7 @@ impl Analyzer {
 
     /// Reads a label from the command line.
     pub fn flag_label(&self, text: &str) -> Result<Label> {
-        Label::parse(text, PackageId::new("", ""), self.loader.repos.mapping(self.loader, name!(""))?)
+        Label::parse(text, PackageId::new("", ""), self.loader.repos.mapping(name!(""))?)
     }
 
     pub fn configured(&'static self, label: Label, config: Config) -> Result<Target> {

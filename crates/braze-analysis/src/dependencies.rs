@@ -45,7 +45,7 @@ impl Subject {
             Ok(Dependency { attribute: edge.attr.name, target, split: edge.split })
         };
         let mut followed = edges.into_iter().map(follow);
-        let gathered = repos.downloads.gather(followed.by_ref());
+        let gathered = repos.gather(followed.by_ref());
         if gathered.is_err() && self.analyzer.invocation.flags[flag::KEEP_GOING] {
             let others: Vec<Error> = followed.filter_map(Result::err).collect();
             self.analyzer.further_errors.lock().extend(others);

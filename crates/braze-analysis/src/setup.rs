@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use braze_core::Result;
 use braze_core::observed::Observer;
-use braze_load::repo::Repositories;
 use braze_load::{Builtins, LoadOptions, Loader};
 use braze_options::Invocation;
 use braze_options::stage::Loading;
+use braze_repo::Repositories;
 use braze_starlark::Globals;
 
 use crate::{cc, providers, rules, starlark};
@@ -17,12 +17,13 @@ pub fn loader(invocation: &Invocation<Loading>, observer: Arc<Observer>) -> Resu
     providers::define_globals(&mut bzl_globals);
     cc::define_globals(&mut bzl_globals);
     starlark::define_globals(&mut bzl_globals, &invocation.flags);
-    let builtins = Builtins {
+    let mut builtins = Builtins {
         rules: rules::all().into_iter().chain(cc::rules()).collect(),
         bzl_globals,
-        native: Globals::new(),
         call_subrule: Some(starlark::call_subrule),
+        ..Builtins::default()
     };
+    braze_repo::define_globals(&mut builtins, invocation.dialect);
     let repositories = Repositories::new(invocation, observer.clone())?;
     Ok(Loader::new(observer, LoadOptions::of(invocation), repositories, builtins))
 }

@@ -64,7 +64,7 @@ impl Loader {
 
     /// `native` without the rules that `repo` has taken over.
     fn native_for(&'static self, repo: Name) -> Result<Option<Value>> {
-        let module = self.repos.module(repo).map_or(repo, |(module, _)| module);
+        let module = self.module_name(repo);
         let is_it = |known: &str| self.has_moved_rules() && module.trim_start_matches("com_google_") == known;
         let Some((_, proof, rules)) = DEFERRING.into_iter().find(|(known, ..)| is_it(known)) else {
             return Ok(None);
@@ -83,15 +83,11 @@ impl Loader {
 
     /// The repository of `module`, if the root or `user` depends on it directly and `user` is no part of it.
     fn declared_module(&self, module: &str, user: Name) -> Option<Name> {
-        let graph = self.repos.module_graph().filter(|_| self.has_moved_rules())?;
-        if user == BUILTINS_REPO || self.repos.module(user).is_some_and(|(own, _)| own == module) {
+        let is_part = self.repos.module(user).is_some_and(|(own, _)| own == module);
+        if !self.has_moved_rules() || user == BUILTINS_REPO || is_part {
             return None;
         }
-        let mut edges = graph.module(user).into_iter().chain([graph.root()]).flat_map(|module| &module.deps);
-        edges
-            .find(|edge| edge.selected.name == module)
-            .map(|edge| edge.repo)
-            .filter(|repo| !self.repos.is_stand_in(*repo))
+        self.repos.direct_dependency(user, module).filter(|repo| !self.repos.is_stand_in(*repo))
     }
 
     fn has_file(&'static self, file: Label) -> Result<bool> {

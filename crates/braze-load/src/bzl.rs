@@ -33,7 +33,7 @@ impl Loader {
 
     /// Carries out one `load` statement of `file`.
     pub fn load_from(&'static self, file: Label, mapping: &RepoMapping, load: &Load) -> Result<Module> {
-        let label = self.repos.file_to_load(file, load_label(file, mapping, load)?);
+        let label = self.file_to_load(file, mapping, load)?;
         self.visible_module(label, file.package_id()).map_err(|error| error.at(load.location))
     }
 
@@ -45,8 +45,8 @@ impl Loader {
         thread: &mut Thread,
         globals: &Globals,
     ) -> Result<(Module, Vec<Label>)> {
-        let mapping = self.repos.mapping(self, file.repo)?;
-        let label_of = |load| Ok(self.repos.file_to_load(file, load_label(file, mapping, load)?));
+        let mapping = self.repos.mapping(file.repo)?;
+        let label_of = |load| self.file_to_load(file, mapping, load);
         let labels = program.loads().iter().map(label_of).collect::<Result<Vec<_>>>()?;
         for label in labels.iter().copied().filter(|label| !self.bzls.is_started(label)).skip(1) {
             pool::spawn(move || self.bzls.prefetch(&label, || self.evaluate_bzl(label)));
@@ -54,10 +54,15 @@ impl Loader {
         let load = |(load, label): (&Load, &Label)| {
             self.visible_module(*label, file.package_id()).map_err(|error| error.at(load.location))
         };
-        let modules = self.repos.downloads.gather(program.loads().iter().zip(&labels).map(load))?;
+        let modules = self.repos.gather(program.loads().iter().zip(&labels).map(load))?;
         let module =
             program.evaluate(thread, file, mapping.clone(), globals, &mut |load| Ok(modules[load.index].clone()))?;
         Ok((module, labels))
+    }
+
+    fn file_to_load(&self, from: Label, mapping: &RepoMapping, load: &Load) -> Result<Label> {
+        let written = load_label(from, mapping, load)?;
+        Ok(self.substitute_for(from, written).unwrap_or(written))
     }
 
     fn visible_module(&'static self, label: Label, from: PackageId) -> Result<Module> {
@@ -74,23 +79,9 @@ impl Loader {
         self.bzls.get(&label, || self.evaluate_bzl(label))
     }
 
-    /// From Bazel 8 on, protobuf declares the proto providers itself. Giving it ours lets its rules and ours mix.
-    fn built_in_provider_file(&self, label: Label) -> Option<Label> {
-        let file = match (label.package.as_str(), label.name.as_str()) {
-            ("bazel/private", "proto_info.bzl") => "proto/info.bzl",
-            ("bazel/common", "proto_lang_toolchain_info.bzl") => "proto/common.bzl",
-            _ => return None,
-        };
-        let project = self.repos.module(label.repo).map_or(label.repo, |(module, _)| module);
-        matches!(project.as_str(), "protobuf" | "com_google_protobuf").then(|| Label::new(BUILTINS_REPO, "", file))
-    }
-
     fn evaluate_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
-        if let Some(module) = self.repos.stubbed_bzl(self, label)? {
+        if let Some(module) = self.repos.stubbed_bzl(label)? {
             return Ok(Box::leak(Box::new(Bzl { module, loads: Vec::new(), visibility: None })));
-        }
-        if let Some(built_in) = self.built_in_provider_file(label) {
-            return self.loaded_bzl(built_in);
         }
         // A repository's failure is passed on as it is, so that it is reported once.
         self.repo_files(label.repo)?;

@@ -2,12 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Dialect, Label, Name, OnceMap, Result, error, label, name};
+use braze_core::{Label, Name, OnceMap, Result, error, label, name};
 use braze_starlark::{Args, Globals, Namespace, Object, Printer, Thread, Value};
 use indexmap::IndexMap;
 
 use crate::build::PackageBuilder;
-use crate::{Builtins, Loader, RuleClass, build, bzl, define, repo};
+use crate::{Builtins, Loader, RuleClass, build, bzl, define};
 
 /// The repository of the rules and providers that ship as Starlark.
 pub(crate) const BUILTINS_REPO: &str = "_builtins";
@@ -31,19 +31,18 @@ pub(crate) struct Complete {
 }
 
 impl Environments {
-    pub fn new(builtins: Builtins, dialect: Dialect) -> Self {
+    pub fn new(builtins: Builtins) -> Self {
         let rules: Vec<&'static RuleClass> = builtins.rules.leak().iter().collect();
         let mut for_build_files = Globals::new();
         build::define_functions(&mut for_build_files);
         for class in &rules {
             for_build_files.set(class.name(), Value::object(*class));
         }
-        let mut native = with_workspace_functions(&for_build_files, dialect);
+        let mut native = with_workspace_functions(&for_build_files, &builtins.workspace_functions);
         native.extend(&builtins.native);
 
         let mut globals = Globals::new();
         define::define_globals(&mut globals, builtins.call_subrule);
-        repo::define_bzl_globals(&mut globals);
         globals.function("visibility", bzl::visibility).set("native", Namespace::new("native", native.clone()));
         merge(&mut globals, &builtins.bzl_globals);
         Self { for_builtins: globals, for_build_files, native, rules, complete: OnceMap::new("built-in rules") }
@@ -51,9 +50,7 @@ impl Environments {
 }
 
 /// Where both have a function of one name, the thread decides which is meant.
-fn with_workspace_functions(for_packages: &Globals, dialect: Dialect) -> Globals {
-    let mut for_workspace = Globals::new();
-    repo::define_native(&mut for_workspace, dialect);
+fn with_workspace_functions(for_packages: &Globals, for_workspace: &Globals) -> Globals {
     let mut native = for_packages.clone();
     for (name, outside) in for_workspace.iter().map(|(name, value)| (name, value.clone())) {
         match for_packages.get(name).cloned() {

@@ -1,4 +1,4 @@
-//! Repositories, modules and packages.
+//! Packages, .bzl files and the definitions of rules.
 //!
 //! A [`Loader`] evaluates .bzl and BUILD files on demand and gives [`Package`]s of [`Target`]s. It knows how rules,
 //! aspects and transitions are defined, but runs none of them and knows no configuration.
@@ -10,23 +10,26 @@ mod bzl;
 mod class;
 mod define;
 mod environment;
+mod external;
 mod glob;
 mod listing;
 mod loader;
 mod locate;
 mod package;
 mod pattern;
-pub mod repo;
+pub mod substitutes;
 
 pub use attr::{
     AllowedFiles, Attr, AttrKind, AttrValue, DefaultSource, LabelContext, ProviderKey, RequiredProviders, Selector,
     default_condition,
 };
+pub use build::stand_in::declare_stubbed_target;
 pub use class::{
     AspectClass, Attrs, BuildSetting, Cfg, ExecGroup, ExportedName, Implementation, ImplicitOutputs, Propagation,
     RuleClass, Setting, SettingId, Subrule, ToolchainRequirement, TransitionBody, TransitionDef,
 };
-pub use define::toolchain_requirement;
+pub use define::{declared_attrs, toolchain_requirement};
+pub use external::{Binding, ExternalRepos, StandInRule};
 pub use loader::{Builtins, CallSubrule, LoadOptions, Loader};
 pub use package::{
     EnvironmentGroup, Output, Package, PackageDefaults, PackageGroup, PackageSpec, Rule, Target, TargetKind, Visibility,

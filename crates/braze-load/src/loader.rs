@@ -12,8 +12,7 @@ use crate::bzl::Bzl;
 use crate::environment::Environments;
 use crate::listing::Listings;
 use crate::locate::RepoFiles;
-use crate::repo::Repositories;
-use crate::{Package, RuleClass, Subrule, Target, build};
+use crate::{ExternalRepos, Package, RuleClass, Subrule, Target, build};
 
 /// The flags that change what loading does.
 #[derive(Clone, Debug, Default)]
@@ -45,7 +44,7 @@ impl LoadOptions {
     }
 }
 
-/// What analysis adds to BUILD and .bzl files.
+/// What other crates add to BUILD and .bzl files.
 #[derive(Default)]
 pub struct Builtins {
     /// Each is a global of BUILD files and a member of `native`.
@@ -54,6 +53,8 @@ pub struct Builtins {
     pub bzl_globals: Globals,
     /// More members of `native`.
     pub native: Globals,
+    /// Members of `native` for WORKSPACE macros. A BUILD file's macros get its own function of the same name.
+    pub workspace_functions: Globals,
     pub call_subrule: Option<CallSubrule>,
 }
 
@@ -64,7 +65,7 @@ pub struct Loader {
     /// Every read of the disk or the environment goes through it.
     pub observer: Arc<Observer>,
     pub options: LoadOptions,
-    pub repos: Repositories,
+    pub repos: &'static dyn ExternalRepos,
     pub(crate) environments: Environments,
     pub(crate) listings: Listings,
     pub(crate) repo_files: OnceMap<Name, &'static RepoFiles>,
@@ -80,11 +81,11 @@ impl Loader {
     pub fn new(
         observer: Arc<Observer>,
         options: LoadOptions,
-        repos: Repositories,
+        repos: &'static dyn ExternalRepos,
         builtins: Builtins,
     ) -> &'static Self {
         Box::leak(Box::new(Self {
-            environments: Environments::new(builtins, options.semantics.dialect),
+            environments: Environments::new(builtins),
             listings: Listings::new(observer.clone()),
             observer,
             options,
@@ -106,6 +107,11 @@ impl Loader {
     /// A new thread for Starlark code of this workspace.
     pub fn thread(&self) -> Thread {
         Thread::new(self.options.semantics)
+    }
+
+    /// The globals of .bzl files that are written in Rust, which need nothing to be loaded.
+    pub fn builtin_globals(&self) -> &Globals {
+        &self.environments.for_builtins
     }
 
     pub fn package(&'static self, id: PackageId) -> Result<&'static Package> {

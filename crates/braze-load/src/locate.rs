@@ -45,7 +45,7 @@ pub(crate) fn ancestors(path: &str) -> impl Iterator<Item = &str> {
 impl Loader {
     pub(crate) fn repo_files(&'static self, repo: Name) -> Result<&'static RepoFiles> {
         self.repo_files.get(&repo, || {
-            let root = self.repos.root(self, repo)?;
+            let root = self.repos.root(repo)?;
             let mut files = self.read_repo_file(repo, &root.join("REPO.bazel"))?;
             files.ignored_folders = self.read_ignore_file(&root.join(".bazelignore"))?;
             Ok(&*Box::leak(Box::new(RepoFiles { root, ..files })))

@@ -59,7 +59,7 @@ impl Query {
             true => Universe::configured(analyzer, invocation, scope, &mut problems)?,
             false => Universe::unconfigured(analyzer, invocation, scope),
         };
-        let mapping = (!flags[flag::CONSISTENT_LABELS]).then(|| loader.repos.mapping(loader, name!(""))).transpose()?;
+        let mapping = (!flags[flag::CONSISTENT_LABELS]).then(|| loader.repos.mapping(name!(""))).transpose()?;
         let root = flags[flag::RELATIVE_LOCATIONS].then(|| invocation.workspace_root.to_string_lossy().into_owned());
         let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
         let nodes = evaluator.evaluate(&self.expr)?;

@@ -70,7 +70,7 @@ impl Universe {
     fn expand(&self, patterns: &[String], problems: &mut Problems) -> Result<Vec<Match>> {
         let loader = self.analyzer.loader;
         let base = PackageId::new("", self.invocation.relative_working_directory().as_str());
-        let mapping = loader.repos.mapping(loader, name!(""))?;
+        let mapping = loader.repos.mapping(name!(""))?;
         let mut parsed = Vec::new();
         for pattern in patterns {
             parsed.extend(problems.tolerate(TargetPattern::parse(pattern, base, mapping))?);

@@ -93,10 +93,7 @@ impl Analyzer {
     }
 
     fn main_context(&self) -> Result<LabelContext<'static>> {
-        Ok(LabelContext {
-            package: PackageId::new("", ""),
-            mapping: self.loader.repos.mapping(self.loader, name!(""))?,
-        })
+        Ok(LabelContext { package: PackageId::new("", ""), mapping: self.loader.repos.mapping(name!(""))? })
     }
 
     fn apply_mapped_flags(&self, flags: &[Name], options: &mut Options) -> Result<()> {

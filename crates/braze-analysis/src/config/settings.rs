@@ -53,7 +53,7 @@ impl Analyzer {
         let mut given = Vec::new();
         let here = PackageId::new("", self.invocation.relative_working_directory().as_str());
         for flag in &self.invocation.starlark_flags {
-            let label = Label::parse(&flag.label, here, self.loader.repos.mapping(self.loader, name!(""))?);
+            let label = Label::parse(&flag.label, here, self.loader.repos.mapping(name!(""))?);
             let read = label.and_then(|label| {
                 // Nothing can read a stub's flags.
                 if self.loader.repos.is_stub(label.repo) {

@@ -61,9 +61,7 @@ impl Analyzer {
                     targets.push(requested);
                 }
                 // The other targets may lack other downloads, which the one message should name too.
-                Err(error) if !keeps_going && self.loader.repos.downloads.any_is_missing() => {
-                    _ = postponed.get_or_insert(error)
-                }
+                Err(error) if !keeps_going && self.loader.repos.lacks_download() => _ = postponed.get_or_insert(error),
                 Err(error) => {
                     tolerate(error)?;
                     targets.push(unbuilt(wanted.label, Request::Failed));

@@ -79,7 +79,7 @@ impl Analyzer {
     pub(super) fn select_targets(&self, tolerate: &mut dyn FnMut(Error) -> Result<()>) -> Result<Vec<Selected>> {
         let (invocation, flags) = (&self.invocation, &self.invocation.flags);
         let here = PackageId::new("", invocation.relative_working_directory().as_str());
-        let mapping = self.loader.repos.mapping(self.loader, name!(""))?;
+        let mapping = self.loader.repos.mapping(name!(""))?;
         let patterns = invocation.targets.iter().map(|text| TargetPattern::parse(text, here, mapping));
         let patterns = patterns.collect::<Result<Vec<_>>>()?;
         let matches = self.loader.expand(&patterns);

@@ -202,14 +202,14 @@ impl Analyzer {
     }
 
     fn flag_patterns(&self, written: &[String]) -> Result<Vec<TargetPattern>> {
-        let mapping = self.loader.repos.mapping(self.loader, name!(""))?;
+        let mapping = self.loader.repos.mapping(name!(""))?;
         let parse = |text: &String| TargetPattern::parse(text, PackageId::new("", ""), mapping);
         written.iter().map(parse).collect()
     }
 
     /// The rule that a pattern names, or those of this kind among what its wildcard matches, sorted.
     fn registered_rules(&self, pattern: &TargetPattern, kind: &str) -> Result<Vec<&'static Rule>> {
-        if self.loader.repos.is_lost_to_stand_by(self.loader, pattern.repo())? {
+        if self.loader.repos.is_lost_to_stand_by(pattern.repo())? {
             return Ok(Vec::new());
         }
         let matches = self.loader.expand(std::slice::from_ref(pattern));

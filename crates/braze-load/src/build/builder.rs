@@ -85,7 +85,7 @@ impl State {
 
 impl PackageBuilder {
     pub(super) fn new(loader: &'static Loader, build_file: Label, whole_file: Location) -> Result<Self> {
-        let mapping = loader.repos.mapping(loader, build_file.repo)?;
+        let mapping = loader.repos.mapping(build_file.repo)?;
         let labels = LabelContext { package: build_file.package_id(), mapping };
         Ok(Self { loader, labels, build_file, whole_file, named_calls: Vec::new(), state: Mutex::default() })
     }

@@ -19,7 +19,7 @@ pub(crate) use self::builder::PackageBuilder;
 pub(crate) use self::functions::define_functions;
 pub(crate) use self::instantiate::call_rule;
 pub(crate) use self::symbolic::{MacroClass, call_macro};
-use crate::{AttrValue, Loader, Package, Rule, Visibility};
+use crate::{AttrValue, Binding, Loader, Package, Rule, Visibility};
 
 /// The package of what WORKSPACE binds.
 pub(crate) fn external_package_id() -> PackageId {
@@ -58,7 +58,7 @@ fn load_external_package(loader: &'static Loader) -> Result<&'static Package> {
     let builder = PackageBuilder::new(loader, id.label("WORKSPACE"), Location::whole_file(&workspace_file))?;
     let class_named = |kind| loader.environments.rules.iter().find(|class| class.name() == kind);
     let class = class_named("bind").or(class_named("alias")).ok_or_else(|| error!("there is no rule 'alias'"))?;
-    for (name, actual, location) in loader.repos.bindings() {
+    for Binding { name, actual, location } in loader.repos.bindings() {
         let mut rule = Rule::new(id.label(name), location, class);
         rule.set_default("name", name.into());
         rule.set_default("actual", actual.map_or(AttrValue::None, AttrValue::Label));

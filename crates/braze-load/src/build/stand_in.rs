@@ -4,7 +4,7 @@ use braze_core::{Label, Location, Name, PackageId, Result, error, name};
 use braze_starlark::Thread;
 
 use super::PackageBuilder;
-use crate::{AttrValue, Loader, Package, Rule, Target, Visibility};
+use crate::{AttrValue, Loader, Package, Rule, StandInRule, Target, Visibility};
 
 impl PackageBuilder {
     /// A public rule that wildcards leave out, with one attribute that holds a label.
@@ -16,11 +16,12 @@ impl PackageBuilder {
         rule.set_default(attr, AttrValue::Label(value));
         self.add_rule(rule, Some(Visibility::Public))
     }
+}
 
-    /// What a call of a stubbed rule declares: another name for a target of the stub.
-    pub(crate) fn add_stubbed(&self, target: Name, stub: Label, thread: &Thread) -> Result<()> {
-        self.add_plain_rule("alias", self.new_label(&target)?, ("actual", stub), self.location(thread))
-    }
+/// What a call of a stubbed rule declares if `thread` runs a BUILD file: another name for a target of the stub.
+pub fn declare_stubbed_target(thread: &Thread, target: Name, stub: Label) -> Result<()> {
+    let Some(builder) = thread.context::<PackageBuilder>() else { return Ok(()) };
+    builder.add_plain_rule("alias", builder.new_label(&target)?, ("actual", stub), builder.location(thread))
 }
 
 fn builder(loader: &'static Loader, id: PackageId) -> Result<(PackageBuilder, Location)> {
@@ -34,7 +35,7 @@ pub(super) fn empty_package(loader: &'static Loader, id: PackageId) -> Result<&'
 
 pub(crate) fn target(loader: &'static Loader, label: Label) -> Result<&'static Target> {
     let (builder, place) = builder(loader, label.package_id())?;
-    let (kind, attr, value) = loader.repos.stand_in_rule(label.repo);
+    let StandInRule { kind, attr, value } = loader.repos.stand_in_rule(label.repo);
     builder.add_plain_rule(kind, label, (attr, value), place)?;
     builder.finish(Vec::new())?.find(label.name).ok_or_else(|| error!("no such target '{label}'"))
 }

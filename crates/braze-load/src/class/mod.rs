@@ -40,7 +40,7 @@ impl ExportedName {
         Self(OnceLock::from((Name::from(name), None)))
     }
 
-    pub(crate) fn set(&self, name: Name, file: Label) {
+    pub fn set(&self, name: Name, file: Label) {
         self.0.get_or_init(|| (name, Some(file).filter(|file| file.repo != BUILTINS_REPO)));
     }
 

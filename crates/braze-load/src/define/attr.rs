@@ -134,7 +134,7 @@ fn describe_dependency(attr: &mut Attr, args: &mut Args) -> Result<()> {
 }
 
 /// Takes the keyword `attrs`.
-pub(crate) fn declared_attrs(args: &mut Args) -> Result<Vec<Attr>> {
+pub fn declared_attrs(args: &mut Args) -> Result<Vec<Attr>> {
     let descriptors: IndexMap<Name, Value> = args.named_or_default("attrs")?;
     descriptors.iter().map(|(name, descriptor)| named_attr(*name, descriptor)).collect()
 }

@@ -10,7 +10,7 @@ mod toolchain;
 use braze_core::{Result, bail, error};
 use braze_starlark::{Args, FileInfo, Globals, Thread, Value};
 
-pub(crate) use self::attr::declared_attrs;
+pub use self::attr::declared_attrs;
 pub use self::toolchain::toolchain_requirement;
 use crate::bzl::BzlContext;
 use crate::{CallSubrule, LabelContext, ProviderKey, RequiredProviders};

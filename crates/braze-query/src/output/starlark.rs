@@ -36,7 +36,7 @@ fn format_function(universe: &Universe, thread: &mut Thread) -> Result<Value> {
     };
     let mut globals = Globals::new();
     globals.function("providers", providers).function("build_options", build_options);
-    let mapping = analyzer.loader.repos.mapping(analyzer.loader, name!(""))?.clone();
+    let mapping = analyzer.loader.repos.mapping(name!(""))?.clone();
     let program = braze_starlark::parse(path, &source, FileKind::Bzl)?;
     let mut refuse_load = |_: &_| bail!("a file that formats targets cannot load others");
     let module = program.evaluate(thread, Label::new("", "", path), mapping, &globals, &mut refuse_load)?;

@@ -31,9 +31,7 @@ const KEYS: &[Key] = &[
     ("output_path", |facts| facts.in_execution_root("bazel-out")),
     ("package_path", |_| Ok("%workspace%".to_owned())),
     ("release", |facts| Ok(format!("release {}", facts.invocation.dialect.version))),
-    ("repository_cache", |facts| {
-        text(braze_load::repo::cache_folder(&facts.invocation.for_analysis()).unwrap_or_default())
-    }),
+    ("repository_cache", |facts| text(braze_repo::cache_folder(&facts.invocation.for_analysis()).unwrap_or_default())),
     ("workspace", |facts| text(facts.invocation.workspace_root.clone())),
 ];
 

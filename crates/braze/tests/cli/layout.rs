@@ -21,6 +21,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-remote",
     "braze-starlark",
     "braze-load",
+    "braze-repo",
     "braze-analysis",
     "braze-query",
     "braze",

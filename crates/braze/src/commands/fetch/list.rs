@@ -1,8 +1,8 @@
 //! `fetch --list`: the downloads of a build, for a packager or a script.
 
 use braze_core::{Result, error};
-use braze_load::repo::{Availability, Download};
 use braze_options::{Invocation, flag};
+use braze_repo::{Availability, Download};
 use serde_json::json;
 
 use crate::exit::Outcome;

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use braze_analysis::Analyzer;
 use braze_core::{Error, Name, RepoSyntax, Result, error, name, pool, report};
 use braze_load::Loader;
-use braze_load::repo::{Availability, Download};
 use braze_options::{Invocation, flag};
+use braze_repo::{Availability, Download, Repositories};
 
 use crate::building::{self, counted};
 use crate::exit::{Exit, Failure, Outcome};
@@ -68,7 +68,7 @@ fn store(fetched: &Fetched, folder: &Path) -> Result<usize> {
     let mut downloads = fetched.downloads();
     downloads.retain(|download| download.availability == Availability::Present);
     downloads.sort_by(|left, right| left.urls.cmp(&right.urls));
-    downloads.iter().try_for_each(|download| fetched.loader.repos.vendor(download, folder))?;
+    downloads.iter().try_for_each(|download| Repositories::of(fetched.loader).vendor(download, folder))?;
     downloads.dedup_by(|later, earlier| later.urls == earlier.urls);
     Ok(downloads.len())
 }
@@ -81,7 +81,7 @@ struct Fetched {
 
 impl Fetched {
     fn downloads(&self) -> Vec<Download> {
-        self.loader.repos.downloads.all()
+        Repositories::of(self.loader).downloads.all()
     }
 }
 
@@ -98,7 +98,7 @@ fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let analyzer = Analyzer::unprepared(&invocation, Arc::default())?;
     let loader = analyzer.loader;
     let outcome = loader.prepare().and_then(|()| match (&flags[flag::REPO][..], &invocation.targets[..]) {
-        ([], []) => fetch_repos(loader, &loader.repos.declared(loader)?),
+        ([], []) => fetch_repos(loader, &Repositories::of(loader).declared()?),
         ([], _) => all_of(analyzer.plan()?.errors),
         (repos, _) => {
             fetch_repos(loader, &repos.iter().map(|repo| canonical_name(loader, repo)).collect::<Result<Vec<_>>>()?)
@@ -111,16 +111,16 @@ fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
 pub fn canonical_name(loader: &'static Loader, written: &str) -> Result<Name> {
     match RepoSyntax::split(written) {
         Ok((RepoSyntax::Canonical(repo), "")) => Ok(name(repo)),
-        Ok((RepoSyntax::Apparent(repo), "")) => Ok(loader.repos.mapping(loader, name(""))?.resolve(name(repo))),
+        Ok((RepoSyntax::Apparent(repo), "")) => Ok(loader.repos.mapping(name(""))?.resolve(name(repo))),
         _ => Err(error!("'{written}' is not a repository").with_hint("write @NAME or @@CANONICAL_NAME")),
     }
 }
 
 fn fetch_repos(loader: &'static Loader, repos: &[Name]) -> Result<()> {
     for repo in repos.iter().copied().skip(1).rev() {
-        pool::spawn(move || drop(loader.repos.root(loader, repo)));
+        pool::spawn(move || drop(loader.repos.root(repo)));
     }
-    all_of(repos.iter().filter_map(|repo| loader.repos.root(loader, *repo).err()).collect())
+    all_of(repos.iter().filter_map(|repo| loader.repos.root(*repo).err()).collect())
 }
 
 /// Prints each error once, but for the last, which it returns.

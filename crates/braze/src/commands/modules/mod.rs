@@ -7,8 +7,9 @@ use std::sync::Arc;
 use braze_analysis::Analyzer;
 use braze_core::{Result, did_you_mean, error, name};
 use braze_load::Loader;
-use braze_load::repo::module::{Module, ModuleGraph};
 use braze_options::{Invocation, flag};
+use braze_repo::Repositories;
+use braze_repo::module::{Module, ModuleGraph};
 
 use self::tree::Tree;
 use super::fetch::canonical_name;
@@ -33,7 +34,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     }
     let lock = building::lock(invocation)?;
     let loader = Analyzer::new(invocation, Arc::default())?.loader;
-    let graph = loader.repos.module_graph().ok_or_else(|| error!("there is no module graph"))?;
+    let graph = Repositories::of(loader).module_graph().ok_or_else(|| error!("there is no module graph"))?;
     let each = |answer: &dyn Fn(&str) -> Result<String>| {
         operands.iter().map(|operand| answer(operand)).collect::<Result<String>>()
     };
@@ -52,10 +53,10 @@ pub fn run(invocation: &Invocation) -> Outcome {
             } else {
                 module_named(loader, graph, operand)?.repo
             };
-            Ok(format!("## {operand}:\n{}\n", loader.repos.describe(loader, repo)?))
+            Ok(format!("## {operand}:\n{}\n", Repositories::of(loader).describe(repo)?))
         })?,
         _ => each(&|repo| {
-            let entries = loader.repos.mapping(loader, name(repo))?.entries().into_iter();
+            let entries = loader.repos.mapping(name(repo))?.entries().into_iter();
             let object: serde_json::Map<_, _> =
                 entries.map(|(apparent, canonical)| (apparent.to_string(), canonical.as_str().into())).collect();
             Ok(format!("{}\n", serde_json::Value::from(object)))

@@ -5,8 +5,8 @@ use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
 
 use braze_core::{Name, Result, error};
-use braze_load::repo::module::{Edge, Module, ModuleGraph};
 use braze_options::{Charset, FlagValues, flag};
+use braze_repo::module::{Edge, Module, ModuleGraph};
 use serde_json::{Value, json};
 
 /// Deeper levels are cut off, as with `--depth`.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use braze_core::{Error, Result, error, report};
-use braze_load::repo::bundled;
+use braze_repo::bundled;
 
 pub fn run(directory: &Path) -> Result<()> {
     if fs::read_dir(directory).is_ok_and(|mut entries| entries.next().is_some()) {

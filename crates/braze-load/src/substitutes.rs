@@ -1,0 +1,175 @@
+//! The one table of everything that braze puts in the place of a rule set's own code, each with its reason.
+//!
+//! A `folder` is one of the top-level `bundled`.
+
+use braze_core::{Label, Name};
+
+use crate::Loader;
+use crate::environment::BUILTINS_REPO;
+
+struct Substitute {
+    /// The names of the module, or of its repository in WORKSPACE.
+    modules: &'static [&'static str],
+    kind: Kind,
+}
+
+enum Kind {
+    /// The whole repository, under `--offline` when it is not at hand.
+    StandBy { folder: &'static str, also_when_undeclared: bool },
+    /// A repository that the rule set generates.
+    Proxy { repo: &'static str, folder: &'static str },
+    /// One .bzl file, given as a path, by one of braze's.
+    File { path: &'static str, by: Replacement, when: When },
+    /// Whatever the file `loader` of the rule set loads from `module`.
+    Load { loader: &'static str, module: &'static str, by: Replacement, when: When },
+    /// The repositories of a module extension, by those of `suffix.WORKSPACE`.
+    Extension { names: &'static [&'static str] },
+}
+
+/// Repository, package and file.
+type Replacement = (&'static str, &'static str, &'static str);
+
+#[derive(Clone, Copy)]
+enum When {
+    Always,
+    Offline,
+    SinceBazel(u32),
+}
+
+const BAZEL_LIB: &[&str] = &["aspect_bazel_lib", "bazel_lib"];
+const PROTOBUF: &[&str] = &["protobuf", "com_google_protobuf"];
+
+const SUBSTITUTES: &[Substitute] = &[
+    // Bazel declares these two for every workspace, and downloads them. A C++ build must not need a network.
+    Substitute { modules: &["platforms"], kind: Kind::StandBy { folder: "platforms", also_when_undeclared: true } },
+    Substitute { modules: &["rules_cc"], kind: Kind::StandBy { folder: "rules_cc", also_when_undeclared: true } },
+    // It has only what Bazel 7 had built in.
+    Substitute {
+        modules: &["rules_shell"],
+        kind: Kind::StandBy { folder: "rules_shell", also_when_undeclared: false },
+    },
+    // Runtime bundles use it for `copy_to_directory` alone.
+    Substitute { modules: BAZEL_LIB, kind: Kind::StandBy { folder: "bazel_lib", also_when_undeclared: false } },
+    // That rule would download a program, whose job `braze` does. The provider must be the one that our rule reads.
+    Substitute {
+        modules: BAZEL_LIB,
+        kind: Kind::File {
+            path: "lib/copy_to_directory.bzl",
+            by: ("braze", "runtime", "copy_to_directory.bzl"),
+            when: When::Offline,
+        },
+    },
+    Substitute {
+        modules: BAZEL_LIB,
+        kind: Kind::File {
+            path: "lib/private/directory_path.bzl",
+            by: ("braze", "runtime", "directory_path.bzl"),
+            when: When::Offline,
+        },
+    },
+    // With these a rule set chooses between its own rules and the built-in ones. braze can run only the latter.
+    Substitute { modules: &[], kind: Kind::Proxy { repo: "cc_compatibility_proxy", folder: "cc_compatibility_proxy" } },
+    Substitute {
+        modules: &["rules_java"],
+        kind: Kind::Proxy { repo: "compatibility_proxy", folder: "java_compatibility_proxy" },
+    },
+    // By its version Bazel 9 would have features of toolchains that the built-in C++ rules lack.
+    Substitute {
+        modules: &["rules_cc"],
+        kind: Kind::Load {
+            loader: "cc/toolchains/toolchain.bzl",
+            module: "bazel_features",
+            by: (BUILTINS_REPO, "", "cc/features.bzl"),
+            when: When::SinceBazel(9),
+        },
+    },
+    // One detection of the machine's compiler serves every dialect, and `--site_toolchain`.
+    Substitute {
+        modules: &["bazel_tools", "rules_cc"],
+        kind: Kind::Extension { names: &["cc_configure_extension", "cc_configure"] },
+    },
+    // From Bazel 8 on, protobuf declares the proto providers itself. Giving it ours lets its rules and ours mix.
+    Substitute {
+        modules: PROTOBUF,
+        kind: Kind::File {
+            path: "bazel/private/proto_info.bzl",
+            by: (BUILTINS_REPO, "", "proto/info.bzl"),
+            when: When::Always,
+        },
+    },
+    Substitute {
+        modules: PROTOBUF,
+        kind: Kind::File {
+            path: "bazel/common/proto_lang_toolchain_info.bzl",
+            by: (BUILTINS_REPO, "", "proto/common.bzl"),
+            when: When::Always,
+        },
+    },
+];
+
+fn of_module(module: &str) -> impl Iterator<Item = &'static Kind> {
+    SUBSTITUTES.iter().filter(move |entry| entry.modules.contains(&module)).map(|entry| &entry.kind)
+}
+
+/// The folder that serves for a declared repository that is not at hand.
+pub fn stand_by_for(module: &str) -> Option<&'static str> {
+    of_module(module).find_map(|kind| if let Kind::StandBy { folder, .. } = kind { Some(*folder) } else { None })
+}
+
+/// The repositories that serve when the workspace has none of that name. Each is named as its folder.
+pub fn undeclared_stand_bys() -> impl Iterator<Item = &'static str> {
+    SUBSTITUTES.iter().filter_map(|entry| match entry.kind {
+        Kind::StandBy { folder, also_when_undeclared: true } => Some(folder),
+        _ => None,
+    })
+}
+
+/// The folder that replaces a generated repository, given by its canonical name.
+pub fn proxy_for(canonical: &str) -> Option<&'static str> {
+    let own_name = canonical.rsplit(['+', '~']).next()?;
+    for entry in SUBSTITUTES {
+        let Kind::Proxy { repo, folder } = entry.kind else { continue };
+        if repo == own_name && entry.modules.iter().all(|module| canonical.starts_with(module)) {
+            return Some(folder);
+        }
+    }
+    None
+}
+
+/// Whether braze's own detection of the C++ compiler answers for this extension.
+pub fn replaces_extension(module: &str, extension: &str) -> bool {
+    of_module(module).any(|kind| matches!(kind, Kind::Extension { names } if names.contains(&extension)))
+}
+
+impl Loader {
+    /// The file that a `load` of `file` in `from` gets, if not that one.
+    pub(crate) fn substitute_for(&self, from: Label, file: Label) -> Option<Label> {
+        let is_at = |label: Label, path: &str| path.ends_with(label.name.as_str()) && label.path_in_repo() == path;
+        for entry in SUBSTITUTES {
+            let belongs = |label: Label| entry.modules.contains(&self.module_name(label.repo).as_str());
+            let ((repo, package, name), when) = match entry.kind {
+                Kind::File { path, by, when } if is_at(file, path) && belongs(file) => (by, when),
+                Kind::Load { loader, module, by, when }
+                    if is_at(from, loader) && belongs(from) && self.module_name(file.repo) == module =>
+                {
+                    (by, when)
+                }
+                _ => continue,
+            };
+            let applies = match when {
+                When::Always => !self.repos.is_stub(file.repo),
+                When::Offline => self.repos.is_offline(),
+                When::SinceBazel(major) => self.options.semantics.dialect.major >= major,
+            };
+            if applies {
+                return Some(Label::new(repo, package, name));
+            }
+        }
+        None
+    }
+
+    /// The module that a repository is or comes from; without one, its own name.
+    pub(crate) fn module_name(&self, repo: Name) -> Name {
+        self.repos.module(repo).map_or(repo, |(module, _)| module)
+    }
+}

@@ -1,0 +1,140 @@
+//! What loading and analysis are told about repositories.
+
+use std::path::PathBuf;
+
+use braze_core::{Error, Label, Name, RepoMapping, Result, name, paths, pool};
+use braze_load::{Binding, ExternalRepos, Loader, StandInRule, TargetPattern};
+use braze_starlark::Module;
+
+use crate::module::ModuleGraph;
+use crate::{Registrations, Repositories, workspace};
+
+impl ExternalRepos for Repositories {
+    fn prepare(&'static self, loader: &'static Loader) -> Result<()> {
+        self.loader.get_or_init(|| loader);
+        if self.options.bzlmod {
+            let graph = ModuleGraph::resolve(self)?;
+            let graph = self.graph.get_or_init(|| graph);
+            for repo in graph.imports_from(|file| self.is_stub(file.repo)) {
+                self.stand_ins.add_stub(repo);
+            }
+        }
+        workspace::evaluate(self)?;
+        self.warn_of_unknown_names();
+        Ok(())
+    }
+
+    fn root(&'static self, repo: Name) -> Result<PathBuf> {
+        self.root(repo)
+    }
+
+    fn mapping(&'static self, repo: Name) -> Result<&'static RepoMapping> {
+        self.mapping(repo)
+    }
+
+    fn workspace_name(&self) -> Name {
+        if self.options.bzlmod { name("_main") } else { self.workspace.lock().name.unwrap_or(name("__main__")) }
+    }
+
+    fn module(&self, repo: Name) -> Option<(Name, Name)> {
+        let graph = self.graph.get()?;
+        let host = graph.extension_of(repo).map_or(repo, |(extension, _)| extension.host);
+        graph.module(host).map(|module| (module.name, module.version))
+    }
+
+    fn direct_dependency(&self, user: Name, module: &str) -> Option<Name> {
+        let graph = self.graph.get()?;
+        let mut edges = graph.module(user).into_iter().chain([graph.root()]).flat_map(|module| &module.deps);
+        edges.find(|edge| edge.selected.name == module).map(|edge| edge.repo)
+    }
+
+    fn nested(&self) -> Vec<(String, Name)> {
+        let mut nested = Vec::new();
+        for spec in self.workspace.lock().settled.values().map(|declaration| &declaration.spec) {
+            let Some(path) = spec.value("path").filter(|_| spec.rule.name.name() == "local_repository") else {
+                continue;
+            };
+            let path = paths::normalize(path.as_str());
+            if !path.is_empty() && !paths::escapes(&path) {
+                nested.push((path, spec.name));
+            }
+        }
+        nested
+    }
+
+    fn bindings(&self) -> Vec<Binding> {
+        self.workspace.lock().bindings.values().copied().collect()
+    }
+
+    fn registered_toolchains(&self) -> Vec<TargetPattern> {
+        self.registered(|registrations| &registrations.toolchains)
+    }
+
+    fn registered_execution_platforms(&self) -> Vec<TargetPattern> {
+        self.registered(|registrations| &registrations.platforms)
+    }
+
+    fn used(&self) -> Vec<(Name, PathBuf)> {
+        let mut used: Vec<_> =
+            self.fetched.successes().into_iter().map(|(repo, made)| (repo, made.root.clone())).collect();
+        used.sort_unstable();
+        used
+    }
+
+    fn is_stub(&self, repo: Name) -> bool {
+        self.is_stub(repo)
+    }
+
+    fn is_stand_in(&self, repo: Name) -> bool {
+        self.is_stand_in(repo)
+    }
+
+    fn stand_in_rule(&self, repo: Name) -> StandInRule {
+        self.stand_in_rule(repo)
+    }
+
+    fn stubbed_bzl(&'static self, file: Label) -> Result<Option<Module>> {
+        self.stubbed_bzl(file)
+    }
+
+    fn refuse_stub(&self, attr: Name, dependency: Label) -> Result<()> {
+        self.refuse_stub(attr, dependency)
+    }
+
+    fn is_lost_to_stand_by(&'static self, repo: Name) -> Result<bool> {
+        self.is_lost_to_stand_by(repo)
+    }
+
+    fn is_offline(&self) -> bool {
+        self.options.offline
+    }
+
+    fn lacks_download(&self) -> bool {
+        self.downloads.any_is_missing()
+    }
+
+    fn explain_failures(&self, errors: &mut Vec<Error>) {
+        if !self.downloads.any_is_missing() || errors.is_empty() {
+            return;
+        }
+        pool::settle();
+        let Some(missing) = self.downloads.missing_message() else { return };
+        errors.retain(|error| !error.message().contains(braze_fetch::NOT_TRIED) && *error != missing);
+        errors.push(missing);
+    }
+}
+
+impl Repositories {
+    /// The root module's come first, then those of WORKSPACE, of the other modules, and braze's own.
+    fn registered(&self, list: fn(&Registrations) -> &Vec<TargetPattern>) -> Vec<TargetPattern> {
+        let mut modules = self.graph.get().into_iter().flat_map(ModuleGraph::modules).map(|module| &module.registered);
+        let mut patterns: Vec<TargetPattern> = {
+            let workspace = self.workspace.lock();
+            let root = modules.next();
+            let all = root.into_iter().chain([&workspace.registered]).chain(modules);
+            all.chain([&workspace.registered_by_default]).flat_map(list).cloned().collect()
+        };
+        patterns.retain(|pattern| !self.is_stand_in(pattern.repo()));
+        patterns
+    }
+}

@@ -1,0 +1,87 @@
+//! The `path` type.
+
+use std::hash::BuildHasher;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use braze_core::{Error, Name, Result, name, paths};
+use braze_starlark::{Args, Object, Printer, Thread, Value, methods};
+
+use super::Work;
+use super::files::wants_watch;
+use crate::record::Input;
+
+pub struct RepoPath {
+    /// Absolute.
+    pub path: PathBuf,
+    pub work: Arc<Work>,
+}
+
+impl RepoPath {
+    fn get_child(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
+        let mut path = self.path.to_string_lossy().into_owned();
+        for child in args.rest() {
+            path = paths::join(&path, &child.unpack::<String>("relative_paths")?);
+        }
+        args.finish()?;
+        Ok(self.work.path_value(paths::normalize(&path).into()))
+    }
+
+    fn readdir(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
+        if wants_watch(&mut args, "watch")? {
+            self.work.depend_on_path(&self.path, Input::Listing);
+        }
+        args.finish()?;
+        let entries = self.path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut children: Vec<PathBuf> = entries.map_err(|cause| Error::io("list", &self.path, &cause))?;
+        children.sort_unstable();
+        Ok(Value::list(children.into_iter().map(|child| self.work.path_value(child))))
+    }
+}
+
+impl Object for RepoPath {
+    fn type_name(&self) -> &'static str {
+        "path"
+    }
+
+    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
+        let Self { path, work } = self;
+        Ok(Some(match field.as_str() {
+            "basename" => path.file_name().unwrap_or_default().to_string_lossy().into(),
+            "dirname" => path.parent().map(|parent| work.path_value(parent.to_owned())).into(),
+            "exists" | "is_dir" => {
+                work.depend_on_path(path, Input::Kind);
+                Value::Bool(if field == "exists" { path.exists() } else { path.is_dir() })
+            }
+            "realpath" => work.path_value(path.canonicalize().map_err(|cause| Error::io("resolve", path, &cause))?),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["basename", "dirname", "exists", "is_dir", "realpath"].map(name).into()
+    }
+
+    methods!(get_child, readdir);
+
+    fn equals(&self, other: &dyn Object) -> bool {
+        other.downcast::<Self>().is_some_and(|other| other.path == self.path)
+    }
+
+    fn hash_code(&self) -> Option<u64> {
+        Some(rustc_hash::FxBuildHasher.hash_one(&self.path))
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        let text = self.path.to_string_lossy();
+        if out.semantics().dialect.major >= 8 {
+            out.quoted(&text)
+        } else {
+            out.push(&text)
+        };
+    }
+
+    fn write_str(&self, out: &mut Printer) {
+        out.push(&self.path.to_string_lossy());
+    }
+}

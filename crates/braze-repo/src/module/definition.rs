@@ -1,0 +1,52 @@
+//! `module_extension` and `tag_class`.
+
+use std::sync::Arc;
+
+use braze_core::{Name, Result};
+use braze_starlark::{Args, Callable, Globals, Object, Thread, Value};
+use indexmap::IndexMap;
+
+use crate::rule;
+use braze_load::Attrs;
+
+pub struct TagClass(pub Attrs);
+
+impl Object for TagClass {
+    fn type_name(&self) -> &'static str {
+        "tag_class"
+    }
+}
+
+pub struct ExtensionDef {
+    pub implementation: Value,
+    pub tag_classes: IndexMap<Name, Arc<TagClass>>,
+    pub environ: Vec<String>,
+}
+
+impl Object for ExtensionDef {
+    fn type_name(&self) -> &'static str {
+        "ModuleExtension"
+    }
+
+    fn freeze(&self, held: &mut Vec<Value>) {
+        held.push(self.implementation.clone());
+    }
+}
+
+pub fn define_bzl_globals(globals: &mut Globals) {
+    globals.function("module_extension", module_extension).function("tag_class", tag_class);
+}
+
+fn module_extension(_: &mut Thread, mut args: Args) -> Result<ExtensionDef> {
+    let Callable(implementation) = args.required("implementation")?;
+    let (tag_classes, environ) = (args.named_or_default("tag_classes")?, args.named_or_default("environ")?);
+    args.ignore(&["doc", "os_dependent", "arch_dependent", "facts_version"]);
+    args.finish().map(|()| ExtensionDef { implementation, tag_classes, environ })
+}
+
+fn tag_class(_: &mut Thread, mut args: Args) -> Result<TagClass> {
+    let attrs = args.raw("attrs")?.map(|attrs| ("attrs".into(), attrs));
+    args.ignore(&["doc"]);
+    args.finish()?;
+    rule::declared_attrs(&mut Args::new([], attrs.into_iter().collect())).map(TagClass)
+}

@@ -1,0 +1,196 @@
+//! `module_ctx`, and the modules and tags that it shows.
+
+use std::fmt;
+use std::ops::Deref;
+use std::sync::Arc;
+
+use braze_core::{Location, Name, PackageId, Result, did_you_mean, error, name};
+use braze_starlark::{Args, Object, Printer, Struct, Thread, Value, methods};
+
+use super::definition::ExtensionDef;
+use super::{Extension, ModuleGraph};
+use crate::context::Work;
+use crate::rule::{self, Values};
+use braze_load::LabelContext;
+
+/// A module that uses an extension, with its tags checked against their classes.
+#[derive(Debug)]
+pub struct TypedModule {
+    name: Name,
+    version: Name,
+    is_root: bool,
+    has_non_dev_use: bool,
+    tags: Vec<TypedTag>,
+}
+
+#[derive(Clone)]
+struct TypedTag {
+    class: Name,
+    /// Every attribute of the class.
+    values: Values,
+    is_dev: bool,
+    location: Location,
+    order: usize,
+}
+
+/// This goes into the key of the result, which must not change when a line moves.
+impl fmt::Debug for TypedTag {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.class, &self.values, self.is_dev).fmt(f)
+    }
+}
+
+impl TypedModule {
+    pub fn all(graph: &ModuleGraph, extension: &Extension, definition: &ExtensionDef) -> Result<Vec<Self>> {
+        let mut modules: Vec<(Name, Self)> = Vec::new();
+        for (module, usage) in graph.usages(extension) {
+            if modules.last().is_none_or(|(repo, _)| *repo != module.repo) {
+                let (name, version, is_root) = (module.name, module.version, module.key.is_root());
+                modules.push((module.repo, Self { name, version, is_root, has_non_dev_use: false, tags: Vec::new() }));
+            }
+            let place = modules.len() - 1;
+            let (typed, labels) = (
+                &mut modules[place].1,
+                LabelContext { package: PackageId::new(module.repo, ""), mapping: &module.mapping },
+            );
+            typed.has_non_dev_use |= usage.has_non_dev_use;
+            for tag in &usage.tags {
+                let Some(class) = definition.tag_classes.get(&tag.class) else {
+                    let hint = did_you_mean(&tag.class, definition.tag_classes.keys().map(Name::as_str));
+                    let error =
+                        error!("the module extension {} has no tag class named {}", extension.symbol, tag.class);
+                    return Err(error.with_optional_hint(hint).at(tag.location));
+                };
+                let given = rule::convert(&class.0, tag.arguments.clone(), &labels)
+                    .map_err(|error| error.context(format_args!("in '{}' tag", tag.class)).at(tag.location))?;
+                let values =
+                    rule::with_defaults(&class.0, &given).map(|(attr, value)| (attr.name, value.clone())).collect();
+                typed.tags.push(TypedTag {
+                    class: tag.class,
+                    values,
+                    is_dev: tag.is_dev,
+                    location: tag.location,
+                    order: tag.order,
+                });
+            }
+            typed.tags.sort_by_key(|tag| tag.order);
+        }
+        Ok(modules.into_iter().map(|(_, module)| module).collect())
+    }
+
+    fn to_value(&self, definition: &ExtensionDef) -> Value {
+        let of_class =
+            |class: &Name| (*class, Value::list(self.tags.iter().filter(|tag| tag.class == *class).cloned()));
+        let tags = Struct::new(definition.tag_classes.keys().map(of_class));
+        let fields = [
+            ("name", self.name.into()),
+            ("version", self.version.into()),
+            ("is_root", self.is_root.into()),
+            ("tags", tags.into()),
+        ];
+        Struct::new(fields).into()
+    }
+}
+
+impl Object for TypedTag {
+    fn type_name(&self) -> &'static str {
+        "bazel_module_tag"
+    }
+
+    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
+        Ok(self.values.iter().find(|(key, _)| *key == field).map(|(_, value)| value.to_value().frozen()))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        self.values.iter().map(|(key, _)| *key).collect()
+    }
+
+    fn write_repr(&self, out: &mut Printer) {
+        out.format(format_args!("'{}' tag at {}", self.class, self.location));
+    }
+}
+
+pub struct ModuleCtx {
+    work: Arc<Work>,
+    fields: [(Name, Value); 4],
+}
+
+impl ModuleCtx {
+    pub fn new(
+        work: Arc<Work>,
+        modules: &[TypedModule],
+        definition: &ExtensionDef,
+        facts: Option<&serde_json::Value>,
+    ) -> Self {
+        let fields = [
+            ("modules", Value::list(modules.iter().map(|module| module.to_value(definition)))),
+            ("os", work.os()),
+            (
+                "root_module_has_non_dev_dependency",
+                modules.iter().any(|module| module.is_root && module.has_non_dev_use).into(),
+            ),
+            ("facts", facts.map_or_else(|| Value::dict::<Value, Value>([]), from_json)),
+        ];
+        Self { work, fields: fields.map(|(key, value)| (name(key), value.frozen())) }
+    }
+
+    fn is_dev_dependency(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        Ok(args.single::<Arc<TypedTag>>("tag")?.is_dev)
+    }
+
+    /// It only serves to keep `use_repo` and the lock file tidy, and braze writes neither.
+    fn extension_metadata(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
+        args.ignore(&["root_module_direct_deps", "root_module_direct_dev_deps", "reproducible", "facts"]);
+        args.finish().map(|()| Struct::new::<Name>([]).into())
+    }
+}
+
+fn from_json(json: &serde_json::Value) -> Value {
+    use serde_json::Value as Json;
+    match json {
+        Json::Null => Value::None,
+        Json::Bool(truth) => (*truth).into(),
+        Json::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Value::Int),
+        Json::String(text) => text.into(),
+        Json::Array(items) => Value::list(items.iter().map(from_json)),
+        Json::Object(entries) => Value::dict(entries.iter().map(|(key, value)| (key, from_json(value)))),
+    }
+}
+
+impl Deref for ModuleCtx {
+    type Target = Arc<Work>;
+
+    fn deref(&self) -> &Arc<Work> {
+        &self.work
+    }
+}
+
+impl Object for ModuleCtx {
+    fn type_name(&self) -> &'static str {
+        "module_ctx"
+    }
+
+    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
+        Ok(self.fields.iter().find(|(key, _)| *key == field).map(|(_, value)| value.clone()))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        self.fields.iter().map(|(key, _)| *key).collect()
+    }
+
+    methods!(
+        download,
+        download_and_extract,
+        execute,
+        extension_metadata,
+        extract,
+        file,
+        getenv,
+        is_dev_dependency,
+        path,
+        read,
+        report_progress,
+        watch,
+        which,
+    );
+}
