@@ -16,13 +16,14 @@ use crate::providers::Providers;
 use crate::rules::package_group::PackageSpecification;
 use crate::toolchains::Resolver;
 use crate::workspace_status::WorkspaceStatus;
-use crate::{Config, ConfiguredTarget, Incompatibility, Role, Target, setup};
+use crate::{Config, ConfiguredTarget, Incompatibility, Languages, Role, Target, setup};
 
 pub struct Analyzer {
     pub loader: &'static Loader,
     pub invocation: Invocation<Loading>,
     /// What runs genrules and shell actions.
     pub shell: Name,
+    pub(crate) languages: Languages,
     pub(crate) configurations: Configurations,
     pub(crate) resolver: Resolver,
     pub(crate) aspects: Aspects,
@@ -55,21 +56,22 @@ impl fmt::Display for Key {
 }
 
 impl Analyzer {
-    pub fn new(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Self> {
-        let analyzer = Self::unprepared(invocation, observer)?;
+    pub fn new(invocation: &Invocation, observer: Arc<Observer>, languages: Languages) -> Result<&'static Self> {
+        let analyzer = Self::unprepared(invocation, observer, languages)?;
         analyzer.loader.prepare().map_err(|error| analyzer.loader.repos.explain_failure(error))?;
         Ok(analyzer)
     }
 
     /// For a caller that wants the loader even if [`Loader::prepare`], which it must call, fails.
-    pub fn unprepared(invocation: &Invocation, observer: Arc<Observer>) -> Result<&'static Self> {
+    pub fn unprepared(invocation: &Invocation, observer: Arc<Observer>, languages: Languages) -> Result<&'static Self> {
         let invocation = invocation.for_analysis();
         let shell = invocation.flags[flag::SHELL_EXECUTABLE].clone();
         let shell = shell.or_else(|| observer.variable("BAZEL_SH")).map_or(name!("/bin/bash"), |path| name(&path));
         Ok(Box::leak(Box::new(Self {
-            loader: setup::loader(&invocation, observer)?,
+            loader: setup::loader(&invocation, observer, languages)?,
             invocation,
             shell,
+            languages,
             configurations: Configurations::default(),
             resolver: Resolver::default(),
             aspects: Aspects::default(),
@@ -81,6 +83,10 @@ impl Analyzer {
 
     pub fn dialect(&self) -> Dialect {
         self.invocation.dialect
+    }
+
+    pub(crate) fn language_of_fragment(&self, fragment: &str) -> Option<&'static dyn crate::Language> {
+        self.languages.iter().copied().find(|language| language.fragment_name() == fragment)
     }
 
     /// The main repository's folder in runfiles trees.

@@ -93,20 +93,13 @@ impl Analyzer {
             if attributes.rule.is_some_and(|rule| rule.is_explicit_at(index)) {
                 continue;
             }
-            let label = match (fragment.as_str(), field.as_str()) {
-                ("build_setting", _) => attributes.rule.and_then(|rule| config.setting_of(rule).as_label()),
-                ("cpp", "cc_toolchain") if crate::cc::resolves_by_platform(config) => None,
-                ("cpp", "cc_toolchain") => self.label_flag(config, flag::CROSSTOOL_TOP.definition())?,
-                ("proto", "proto_compiler") => self.label_flag(config, flag::PROTO_COMPILER.definition())?,
-                ("proto", "proto_toolchain_for_cc") => {
-                    self.label_flag(config, flag::PROTO_TOOLCHAIN_FOR_CC.definition())?
+            let label = if fragment == "build_setting" {
+                attributes.rule.and_then(|rule| config.setting_of(rule).as_label())
+            } else {
+                match self.flag_of_field(attr, &fragment, &field, config)? {
+                    Some(flag) => self.label_flag(config, flag)?,
+                    None => None,
                 }
-                ("cpp" | "proto", field) if let Some(flag) = Flag::find(field).filter(|flag| flag.is_label()) => {
-                    self.label_flag(config, flag)?
-                }
-                // These name the tools of features and platforms that a build with braze never has.
-                ("cpp" | "proto" | "apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
-                _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
             };
             let value = match (label, attr.kind) {
                 (Some(label), AttrKind::LabelList) => vec![label].into(),
@@ -116,6 +109,20 @@ impl Analyzer {
             attributes.chosen.push((index, value));
         }
         Ok(())
+    }
+
+    fn flag_of_field(&self, attr: &Attr, fragment: &str, field: &str, config: Config) -> Result<Option<&'static Flag>> {
+        Ok(match (fragment, field) {
+            _ if let Some(language) = self.language_of_fragment(fragment) => {
+                language.configuration_field(field, config)
+            }
+            ("proto", "proto_compiler") => Some(flag::PROTO_COMPILER.definition()),
+            ("proto", "proto_toolchain_for_cc") => Some(flag::PROTO_TOOLCHAIN_FOR_CC.definition()),
+            ("proto", _) => Flag::find(field).filter(|flag| flag.is_label()),
+            // These name the tools of features and platforms that a build with braze never has.
+            ("apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
+            _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
+        })
     }
 
     /// The value of a flag that names a target.

@@ -10,19 +10,23 @@ use braze_options::stage::Loading;
 use braze_repo::Repositories;
 use braze_starlark::Globals;
 
-use crate::{cc, providers, rules, starlark};
+use crate::{Languages, providers, rules, starlark};
 
-pub fn loader(invocation: &Invocation<Loading>, observer: Arc<Observer>) -> Result<&'static Loader> {
+pub fn loader(
+    invocation: &Invocation<Loading>,
+    observer: Arc<Observer>,
+    languages: Languages,
+) -> Result<&'static Loader> {
     let mut bzl_globals = Globals::new();
     providers::define_globals(&mut bzl_globals);
-    cc::define_globals(&mut bzl_globals);
+    let mut rules = rules::all();
+    for language in languages {
+        language.define_globals(&mut bzl_globals);
+        rules.extend(language.rules());
+    }
     starlark::define_globals(&mut bzl_globals, &invocation.flags);
-    let mut builtins = Builtins {
-        rules: rules::all().into_iter().chain(cc::rules()).collect(),
-        bzl_globals,
-        call_subrule: Some(starlark::call_subrule),
-        ..Builtins::default()
-    };
+    let mut builtins =
+        Builtins { rules, bzl_globals, call_subrule: Some(starlark::call_subrule), ..Builtins::default() };
     braze_repo::define_globals(&mut builtins, invocation.dialect);
     let repositories = Repositories::new(invocation, observer.clone())?;
     Ok(Loader::new(observer, LoadOptions::of(invocation), repositories, builtins))

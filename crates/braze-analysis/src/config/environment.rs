@@ -7,16 +7,17 @@ use braze_graph::Environment;
 use braze_options::{ConfigFlags, Variable, flag};
 
 use super::Configuration;
+use crate::Languages;
 
 const STRICT_PATH: &str = "/bin:/usr/bin:/usr/local/bin";
 
-pub(super) fn shell_environment(flags: &ConfigFlags) -> Environment {
+pub(super) fn shell_environment(flags: &ConfigFlags, languages: Languages) -> Environment {
     let mut variables: BTreeMap<&str, Option<&str>> = match flags[flag::INCOMPATIBLE_STRICT_ACTION_ENV] {
         true => [("PATH", Some(STRICT_PATH))].into(),
         false => [("PATH", None), ("LD_LIBRARY_PATH", None)].into(),
     };
-    if flags[flag::SITE_TOOLCHAIN] {
-        variables.extend(crate::cc::SITE_VARIABLES.map(|variable| (variable, None)));
+    for language in languages {
+        variables.extend(language.inherited_variables(flags).iter().map(|variable| (*variable, None)));
     }
     for entry in &flags[flag::ACTION_ENV] {
         match entry {

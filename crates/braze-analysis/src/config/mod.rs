@@ -115,7 +115,12 @@ impl Analyzer {
 
     fn configuration(&self, options: Options) -> Configuration {
         let uses_modules = self.invocation.flags[flag::ENABLE_BZLMOD];
-        let folder = naming::folder(&options, self.configurations.baseline.get(), uses_modules);
+        let baseline = match self.configurations.baseline.get() {
+            Some(top_level) if options.is_tool => Some(top_level.for_host(self.languages)),
+            _ if options.flags[flag::PLATFORM_SUFFIX].as_deref() == Some("noconfig") => None,
+            top_level => top_level.cloned(),
+        };
+        let folder = naming::folder(&options, baseline.as_ref(), uses_modules);
         let checksum = name(&options.digest().to_string());
         let Options { flags, settings, is_tool } = options;
         let root = |kind: &str| name(&format!("bazel-out/{folder}/{kind}"));
@@ -125,7 +130,7 @@ impl Analyzer {
             checksum,
             bin_dir: root("bin"),
             genfiles_dir: root(if flags[flag::INCOMPATIBLE_MERGE_GENFILES_DIRECTORY] { "bin" } else { "genfiles" }),
-            shell_environment: environment::shell_environment(&flags),
+            shell_environment: environment::shell_environment(&flags, self.languages),
             allows_analysis_failures: flags[flag::ALLOW_ANALYSIS_FAILURES],
             checks_visibility,
             checks_condition_visibility: checks_visibility

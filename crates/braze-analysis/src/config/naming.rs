@@ -24,7 +24,8 @@ impl Options {
     }
 }
 
-pub(super) fn folder(options: &Options, top_level: Option<&Options>, uses_modules: bool) -> String {
+/// `baseline` is what the command line gives targets or tools, whichever `options` are for.
+pub(super) fn folder(options: &Options, baseline: Option<&Options>, uses_modules: bool) -> String {
     let flags = &options.flags;
     let parts = [
         flags[flag::CPU].as_str(),
@@ -34,13 +35,7 @@ pub(super) fn folder(options: &Options, top_level: Option<&Options>, uses_module
         if options.is_tool { "exec" } else { "" },
     ];
     let plain = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-");
-    let differences = match top_level {
-        Some(top_level) if options.is_tool => differences(options, &top_level.for_host()),
-        Some(top_level) if options.flags[flag::PLATFORM_SUFFIX].as_deref() != Some("noconfig") => {
-            differences(options, top_level)
-        }
-        _ => Vec::new(),
-    };
+    let differences = baseline.map(|baseline| differences(options, baseline)).unwrap_or_default();
     let hash = Digest::of(differences.join("\0")).to_string();
     match (options.is_tool, options.flags.dialect().major) {
         (true, ..=8) if differences.is_empty() => format!("{plain}-{}", host_suffix(options, uses_modules)),

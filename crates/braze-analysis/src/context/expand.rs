@@ -54,7 +54,8 @@ impl RuleContext {
     }
 
     fn variable_sources(&self) -> Result<Vec<Target>> {
-        let from_attributes = ["_cc_toolchain", "toolchains"].into_iter().flat_map(|attribute| self.deps(attribute));
+        let of_languages = self.analyzer.languages.iter().flat_map(|language| language.make_variable_attributes());
+        let from_attributes = of_languages.chain(&["toolchains"]).flat_map(|attribute| self.deps(attribute));
         Ok(from_attributes.chain(self.toolchains()?.targets()).collect())
     }
 

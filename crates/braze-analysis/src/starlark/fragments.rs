@@ -7,7 +7,6 @@ use braze_options::flag;
 use braze_starlark::{Builtin, Object, Struct, Value};
 
 use crate::RuleContext;
-use crate::cc::CppFragment;
 
 pub struct Fragments(pub Arc<RuleContext>);
 
@@ -22,7 +21,6 @@ impl Object for Fragments {
             (method, Builtin::new(method, move |_, args| args.finish().map(|()| result.clone())).into())
         };
         let fields: Vec<(&str, Value)> = match fragment.as_str() {
-            "cpp" => return Ok(Some(CppFragment { analyzer, config: self.0.config }.into())),
             "platform" => vec![
                 ("host_platform", analyzer.host_platform_label(flags)?.into()),
                 ("platform", analyzer.target_platform_label(flags)?.into()),
@@ -65,12 +63,13 @@ impl Object for Fragments {
                 ("python_path", flags[flag::PYTHON_PATH].as_deref().unwrap_or("python").into()),
             ],
             "coverage" => vec![("output_generator", Value::None)],
-            _ => return Ok(None),
+            other => return Ok(analyzer.language_of_fragment(other).map(|it| it.fragment(analyzer, self.0.config))),
         };
         Ok(Some(Value::from(Struct::new(fields)).frozen()))
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        ["apple", "bazel_py", "coverage", "cpp", "platform", "proto", "py"].map(name).into()
+        let of_languages = self.0.analyzer.languages.iter().map(|language| language.fragment_name());
+        ["apple", "bazel_py", "coverage", "platform", "proto", "py"].into_iter().chain(of_languages).map(name).collect()
     }
 }

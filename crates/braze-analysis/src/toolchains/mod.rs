@@ -93,7 +93,10 @@ impl ExecContext {
         let Some((_, definition, resolved)) = self.groups.iter().find(|(name, ..)| *name == group) else {
             return match group.unwrap_or_default().as_str() {
                 // Groups that built-in rules have without declaring them.
-                "test" | "cpp_link" | "default-exec-group" => self.toolchains(None),
+                "test" | "default-exec-group" => self.toolchains(None),
+                group if self.analyzer.languages.iter().any(|it| it.implicit_exec_groups().contains(&group)) => {
+                    self.toolchains(None)
+                }
                 unknown => Err(error!("there is no exec group named '{unknown}'")
                     .with_optional_hint(did_you_mean(unknown, self.group_names()))),
             };

@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, label, name};
+use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, name};
 use braze_load::{Rule, TargetPattern, ToolchainRequirement};
 use braze_options::flag;
 use braze_starlark::{Object, ProviderDef, ProviderId};
@@ -119,11 +119,7 @@ impl Analyzer {
         let mut platforms = self.execution_platforms(config)?;
         platforms.retain(|platform| constraints.iter().all(|value| platform.has(value)));
         platforms.sort_by_key(|platform| Some(platform.label) != request.forced_platform);
-        // Without resolution, C++ rules find their toolchain through --crosstool_top.
-        let is_unused = |toolchain_type: Label| {
-            toolchain_type == label!("bazel_tools", "tools/cpp", "toolchain_type")
-                && !crate::cc::resolves_by_platform(config)
-        };
+        let is_unused = |toolchain_type| self.languages.iter().any(|it| it.bypasses_resolution(toolchain_type, config));
         let mut best: Option<Candidate> = None;
         let mut lacking = Vec::new();
         for platform in platforms {

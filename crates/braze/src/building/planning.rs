@@ -62,6 +62,6 @@ pub fn analyse<T>(
     observer: Arc<Observer>,
     work: impl FnOnce(&'static Analyzer) -> Result<T>,
 ) -> Result<T> {
-    let analyzer = Analyzer::new(invocation, observer)?;
+    let analyzer = Analyzer::new(invocation, observer, crate::LANGUAGES)?;
     work(analyzer).map_err(|error| analyzer.loader.repos.explain_failure(error))
 }

@@ -1,8 +1,8 @@
 //! A C or C++ library: its code, its headers, and a pkg-config file that says how to use them.
 
 use braze_analysis::Target;
-use braze_analysis::cc::CcInfoValue;
 use braze_cc::CcInfo;
+use braze_cc_rules::CcInfoValue;
 use braze_core::{Artifact, Depset, Label, Result, paths};
 use braze_exec::Layout;
 

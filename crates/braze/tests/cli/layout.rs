@@ -23,6 +23,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-load",
     "braze-repo",
     "braze-analysis",
+    "braze-cc-rules",
     "braze-query",
     "braze",
 ];

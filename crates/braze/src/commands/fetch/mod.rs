@@ -95,7 +95,7 @@ fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     }
     let mut invocation = invocation.clone();
     invocation.flags.set(flag::BUILD, false);
-    let analyzer = Analyzer::unprepared(&invocation, Arc::default())?;
+    let analyzer = Analyzer::unprepared(&invocation, Arc::default(), crate::LANGUAGES)?;
     let loader = analyzer.loader;
     let outcome = loader.prepare().and_then(|()| match (&flags[flag::REPO][..], &invocation.targets[..]) {
         ([], []) => fetch_repos(loader, &Repositories::of(loader).declared()?),

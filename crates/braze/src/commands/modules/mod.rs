@@ -33,7 +33,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         return Err(Failure::usage(error!("mod needs Bzlmod").with_hint("pass --enable_bzlmod")));
     }
     let lock = building::lock(invocation)?;
-    let loader = Analyzer::new(invocation, Arc::default())?.loader;
+    let loader = Analyzer::new(invocation, Arc::default(), crate::LANGUAGES)?.loader;
     let graph = Repositories::of(loader).module_graph().ok_or_else(|| error!("there is no module graph"))?;
     let each = |answer: &dyn Fn(&str) -> Result<String>| {
         operands.iter().map(|operand| answer(operand)).collect::<Result<String>>()

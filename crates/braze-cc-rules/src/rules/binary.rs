@@ -1,5 +1,7 @@
 //! `cc_binary` and `cc_test`
 
+use braze_analysis::providers::{VALIDATION, run_environment_info};
+use braze_analysis::{PathStyle, RunfilesKind};
 use braze_cc::files::FileKind;
 use braze_cc::{
     Category, CcInfo, CompilationOutputs, LinkKind, LinkRequest, LinkerInput, Shared, merge_linking_contexts,
@@ -12,8 +14,6 @@ use braze_starlark::{ProviderDef, Struct, Value};
 
 use super::dynamic_deps::DynamicDeps;
 use super::*;
-use crate::providers::{VALIDATION, run_environment_info};
-use crate::{PathStyle, RunfilesKind};
 
 pub static DEBUG_PACKAGE_INFO: ProviderDef = ProviderDef::record("DebugPackageInfo");
 

@@ -7,6 +7,7 @@ mod toolchain_config;
 
 use std::sync::Arc;
 
+use braze_analysis::starlark::CtxValue;
 use braze_cc::Toolchain;
 use braze_cc::features::{FeatureConfiguration, Variable};
 use braze_core::{Name, Result};
@@ -16,7 +17,6 @@ use indexmap::IndexMap;
 pub(super) use self::toolchain_config::{CC_TOOLCHAIN_CONFIG_INFO, ToolchainConfigValue};
 use super::rules::CC_SHARED_LIBRARY_HINT_INFO;
 use super::values::{CC_TOOLCHAIN_INFO, FeaturesValue, ToolchainValue};
-use crate::starlark::CtxValue;
 
 pub(super) fn define(members: &mut Globals) {
     for suffix in ["", "_6_X_constructor_do_not_use", "_6_X_getter_do_not_use"] {

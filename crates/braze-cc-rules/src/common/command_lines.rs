@@ -8,7 +8,7 @@ use braze_core::{Artifact, Name, Result, name};
 use braze_starlark::{Args, Thread, Value};
 
 use super::{elements, features, toolchain, variables_extension};
-use crate::cc::values::{FeaturesValue, VariablesValue};
+use crate::values::{FeaturesValue, VariablesValue};
 
 pub(super) fn configure_features(_: &mut Thread, mut args: Args) -> Result<FeaturesValue> {
     let toolchain = toolchain(&mut args)?;

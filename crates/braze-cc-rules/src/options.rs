@@ -1,10 +1,9 @@
 //! From a configuration's flags to what `braze-cc` needs of them.
 
+use braze_analysis::{Analyzer, Config};
 use braze_cc::Options;
 use braze_core::{Name, Result, name};
-use braze_options::{CompilationMode, ExternalWarnings, Fission, Strip, flag};
-
-use crate::{Analyzer, Config};
+use braze_options::{CompilationMode, ConfigFlags, ExternalWarnings, Fission, Strip, flag};
 
 pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
     let flags = &config.flags;
@@ -38,6 +37,29 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         super::site::apply(&mut options, &|variable| analyzer.loader.observer.variable(variable))?;
     }
     Ok(options)
+}
+
+pub(super) fn adapt_for_tools(flags: &mut ConfigFlags) {
+    // These concern only what the user asked for.
+    flags.reset(flag::CC_OUTPUT_DIRECTORY_TAG);
+    flags.reset(flag::CUSTOM_MALLOC);
+    flags.reset(flag::DYNAMIC_MODE);
+    flags.reset(flag::FISSION);
+    flags.reset(flag::FORCE_PIC);
+    flags.reset(flag::STRIPOPT);
+
+    flags.copy(flag::HOST_COMPILER, flag::COMPILER);
+    flags.copy(flag::HOST_CONLYOPT, flag::CONLYOPT);
+    flags.copy(flag::HOST_LINKOPT, flag::LINKOPT);
+    flags.copy(flag::HOST_PER_FILE_COPT, flag::PER_FILE_COPT);
+    if flags[flag::HOST_CROSSTOOL_TOP].is_some() {
+        flags.copy(flag::HOST_CROSSTOOL_TOP, flag::CROSSTOOL_TOP);
+    }
+
+    let without_debug_info = |options: &[String]| [&["-g0".to_owned()], options].concat();
+    flags.set(flag::COPT, without_debug_info(&flags[flag::HOST_COPT]));
+    flags.set(flag::CXXOPT, without_debug_info(&flags[flag::HOST_CXXOPT]));
+    flags.set(flag::STRIP, Strip::Always);
 }
 
 pub(super) fn strips(config: Config) -> bool {

@@ -1,13 +1,13 @@
 //! `cc_static_library`: one archive of a library and of all that it depends on.
 
+use braze_analysis::RunfilesKind;
+use braze_analysis::providers::VALIDATION;
 use braze_cc::{Category, Library, merge_linking_contexts};
 use braze_core::{Artifact, Depset, Result, name};
 use braze_load::RuleClass;
 use indexmap::IndexSet;
 
 use super::*;
-use crate::RunfilesKind;
-use crate::providers::VALIDATION;
 
 pub(super) fn class() -> RuleClass {
     cc_rule("cc_static_library", analyse).with([libraries_attr("deps")])

@@ -1,5 +1,6 @@
 //! Sorts the files of `srcs` and `hdrs` by what is to be done with them.
 
+use braze_analysis::Target;
 use braze_cc::files::{FileKind, library_identifier};
 use braze_cc::{CompilationOutputs, CompileRequest, Library, Shared, Source};
 use braze_core::{Artifact, Result, error};
@@ -8,7 +9,6 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::CcRule;
-use crate::Target;
 
 /// The files of `srcs` that need no compiler.
 #[derive(Default)]

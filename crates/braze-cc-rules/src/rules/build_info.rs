@@ -1,12 +1,11 @@
 //! `cc_build_info`: the workspace status as headers, which all linkstamps of a configuration share.
 
+use braze_analysis::providers::Providers;
+use braze_analysis::{RuleContext, Target, native_rule};
 use braze_cc::BuildInfo;
 use braze_core::{Depset, Result, name};
 use braze_graph::ActionKind;
 use braze_load::{Attr, RuleClass};
-
-use crate::providers::Providers;
-use crate::{RuleContext, Target, native_rule};
 
 const STAMPED: &str = "non_redacted_build_info_files";
 const REDACTED: &str = "redacted_build_info_files";

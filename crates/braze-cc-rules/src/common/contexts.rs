@@ -8,7 +8,7 @@ use braze_core::{Artifact, Depset, Name, Result, bail};
 use braze_starlark::{Args, Thread, Value};
 
 use super::{elements, wrapped};
-use crate::cc::values::*;
+use crate::values::*;
 
 pub(super) fn create_compilation_context(_: &mut Thread, mut args: Args) -> Result<CompilationContextValue> {
     let mut context = CompilationContext {

@@ -1,12 +1,12 @@
 //! `cc_import`
 
+use braze_analysis::{PathStyle, RunfilesKind};
 use braze_cc::files::FileKind;
 use braze_cc::{CcInfo, CompileRequest, Library, LinkerInput, Shared, SharedObject, merge_linking_contexts};
 use braze_core::{Artifact, Result, error, name};
 use braze_load::{Attr, RuleClass};
 
 use super::*;
-use crate::{PathStyle, RunfilesKind};
 
 pub(super) fn class() -> RuleClass {
     let file = |attribute, suffixes| Attr::label(attribute).files(suffixes).single_file();

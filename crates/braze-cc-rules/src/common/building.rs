@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use braze_analysis::RuleContext;
+use braze_analysis::starlark::ActionsValue;
 use braze_cc::features::FeatureConfiguration;
 use braze_cc::files::FileKind;
 use braze_cc::{
@@ -13,13 +15,12 @@ use braze_starlark::{Args, Struct, Thread, Value};
 
 use super::contexts::check_objects;
 use super::{elements, features, toolchain, variables_extension, wrapped};
-use crate::RuleContext;
-use crate::cc::values::*;
-use crate::starlark::ActionsValue;
+use crate::actions::RuleActions;
+use crate::values::*;
 
 /// The arguments that every one of these functions has.
 struct Call {
-    ctx: Arc<RuleContext>,
+    actions: RuleActions<Arc<RuleContext>>,
     toolchain: Arc<Toolchain>,
     features: Arc<FeatureConfiguration>,
 }
@@ -32,15 +33,19 @@ impl Call {
             bail!("braze compiles C and C++, not the language '{language}'");
         }
         let ctx = args.named_required::<Arc<ActionsValue>>("actions")?.0.clone();
-        Ok(Self { ctx, toolchain: toolchain(args)?, features: features(args)? })
+        Ok(Self { actions: RuleActions(ctx), toolchain: toolchain(args)?, features: features(args)? })
+    }
+
+    fn ctx(&self) -> &RuleContext {
+        &self.actions.0
     }
 
     fn builder(&self) -> Builder<'_> {
-        Builder { actions: &*self.ctx, toolchain: &self.toolchain, features: &self.features }
+        Builder { actions: &self.actions, toolchain: &self.toolchain, features: &self.features }
     }
 
     fn name(&self, args: &mut Args) -> Result<Name> {
-        self.ctx.check_output_name(&args.named_required::<Name>("name")?).map(|checked| Name::from(&checked))
+        self.ctx().check_output_name(&args.named_required::<Name>("name")?).map(|checked| Name::from(&checked))
     }
 }
 
@@ -116,7 +121,7 @@ pub(super) fn link(_: &mut Thread, mut args: Args) -> Result<Value> {
         "dynamic_library" => (LinkKind::SharedLibrary, Category::DynamicLibrary),
         other => bail!("output_type must be 'executable' or 'dynamic_library', not '{other}'"),
     };
-    let by_name = call.ctx.declare_file(&call.toolchain.output_name(category, &call.name(&mut args)?));
+    let by_name = call.ctx().declare_file(&call.toolchain.output_name(category, &call.name(&mut args)?));
     let output = args.named_or("main_output", by_name)?;
     let own: Option<Arc<CompilationOutputsValue>> = args.named("compilation_outputs")?;
     let request = LinkRequest {
@@ -125,7 +130,7 @@ pub(super) fn link(_: &mut Thread, mut args: Args) -> Result<Value> {
         deps: &merge_linking_contexts(Vec::new(), linking_contexts(&mut args)?).to_vec(),
         deps_statically: args.named_or("link_deps_statically", true)?,
         flags: &args.named_or_default::<Vec<Name>>("user_link_flags")?,
-        additional_inputs: crate::starlark::files_from(args.named("additional_inputs")?, "additional_inputs")?,
+        additional_inputs: braze_analysis::starlark::files_from(args.named("additional_inputs")?, "additional_inputs")?,
         additional_outputs: args.named_or_default("additional_outputs")?,
         stamp: call.toolchain.options.stamps(args.named_or("stamp", 0)?),
         is_test: args.named_or_default("use_test_only_flags")?,
@@ -160,7 +165,7 @@ pub(super) fn link_library(_: &mut Thread, mut args: Args) -> Result<Value> {
     let input = LinkerInput {
         flags: request.flags.to_vec(),
         additional_inputs: request.additional_inputs.to_vec(),
-        ..LinkerInput::new(call.ctx.label.sibling(request.name), Vec::from_iter(library.clone()))
+        ..LinkerInput::new(call.ctx().label.sibling(request.name), Vec::from_iter(library.clone()))
     };
     let context = LinkingContextValue(merge_linking_contexts(vec![input], deps));
     Ok(Value::tuple([context.into(), linking_outputs(None, library)]))
@@ -176,7 +181,7 @@ pub(super) fn create_library_to_link(_: &mut Thread, mut args: Args) -> Result<L
         let (Some(toolchain), Some(features)) = (&toolchain, &features) else {
             bail!("with {parameter}, pass cc_toolchain and feature_configuration too");
         };
-        Builder { actions: &*ctx, toolchain: &toolchain.0, features: &features.0 }
+        Builder { actions: &RuleActions(&*ctx), toolchain: &toolchain.0, features: &features.0 }
             .import_shared_object(file, &path)
             .map(Some)
     };

@@ -1,5 +1,6 @@
 //! `cc_shared_library`
 
+use braze_analysis::{PathStyle, RunfilesKind};
 use braze_cc::{Category, Library, LinkKind, LinkRequest, LinkerInput, Shared, merge_linking_contexts};
 use braze_core::{Depset, Label, Result, error, name, paths};
 use braze_graph::Runfiles;
@@ -10,7 +11,6 @@ use rustc_hash::FxHashSet;
 
 use super::dynamic_deps::{DynamicDeps, Node};
 use super::*;
-use crate::{PathStyle, RunfilesKind};
 
 pub(super) fn class() -> RuleClass {
     cc_rule("cc_shared_library", analyse).with([

@@ -1,12 +1,12 @@
 //! `ctx.fragments.cpp`
 
+use braze_analysis::{Analyzer, Config};
 use braze_core::Result;
 use braze_options::flag;
 use braze_starlark::{Args, Object, Thread, Value, methods};
 
 use super::options;
 use super::values::fields;
-use crate::{Analyzer, Config};
 
 pub(crate) struct CppFragment {
     pub analyzer: &'static Analyzer,

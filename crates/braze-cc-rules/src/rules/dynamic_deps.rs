@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use braze_analysis::providers::field;
+use braze_analysis::{Role, RuleContext, Target};
 use braze_cc::{LinkerInput, Shared};
 use braze_core::{Depset, Label, Name, Order, Result, bail, error};
 use braze_load::Cfg;
@@ -10,9 +12,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::cc_info;
-use crate::cc::values::LinkerInputValue;
-use crate::providers::field;
-use crate::{Role, RuleContext, Target};
+use crate::values::LinkerInputValue;
 
 pub static CC_SHARED_LIBRARY_INFO: ProviderDef = ProviderDef::record("CcSharedLibraryInfo");
 pub static CC_SHARED_LIBRARY_HINT_INFO: ProviderDef = ProviderDef::record("CcSharedLibraryHintInfo");

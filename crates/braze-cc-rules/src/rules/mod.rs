@@ -13,6 +13,8 @@ mod toolchain;
 
 use std::sync::Arc;
 
+use braze_analysis::providers::{Providers, TOOLCHAIN_INFO, field};
+use braze_analysis::{RuleContext, Target, native_rule};
 use braze_cc::features::FeatureConfiguration;
 use braze_cc::{Builder, CcInfo, CompilationContext, Library, LinkingContext, Shared, Toolchain};
 use braze_core::{Artifact, Label, Name, Result, error, label};
@@ -22,8 +24,7 @@ use braze_options::flag;
 pub(super) use self::binary::DEBUG_PACKAGE_INFO;
 pub(super) use self::dynamic_deps::{CC_SHARED_LIBRARY_HINT_INFO, CC_SHARED_LIBRARY_INFO};
 use super::values::{CC_INFO, CcInfoValue, ToolchainValue};
-use crate::providers::{Providers, TOOLCHAIN_INFO, field};
-use crate::{RuleContext, Target, native_rule};
+use crate::actions::RuleActions;
 
 pub(crate) fn all() -> Vec<RuleClass> {
     let single =
@@ -31,8 +32,8 @@ pub(crate) fn all() -> Vec<RuleClass> {
     [single, binary::classes(), toolchain::classes()].into_iter().flatten().collect()
 }
 
-fn toolchain_type() -> Label {
-    tool_label("toolchain_type")
+pub(crate) fn toolchain_type() -> Label {
+    label!("bazel_tools", "tools/cpp", "toolchain_type")
 }
 
 fn tool_label(target: &str) -> Label {
@@ -47,7 +48,7 @@ fn cc_rule(kind: &str, implementation: fn(&RuleContext) -> Result<Providers>) ->
 
 /// `None` if toolchains are resolved by platform and none fits.
 fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
-    let Some(resolved) = ctx.toolchains()?.get(label!("bazel_tools", "tools/cpp", "toolchain_type")) else {
+    let Some(resolved) = ctx.toolchains()?.get(toolchain_type()) else {
         let legacy = ctx.dep("_cc_toolchain").filter(|_| !super::resolves_by_platform(ctx.config));
         return Ok(legacy.and_then(|dep| dep.providers.native::<ToolchainValue>()).map(|found| found.0.clone()));
     };
@@ -69,6 +70,7 @@ fn no_toolchain(ctx: &RuleContext) -> braze_core::Error {
 
 struct CcRule<'a> {
     ctx: &'a RuleContext,
+    actions: RuleActions<&'a RuleContext>,
     toolchain: Arc<Toolchain>,
     features: Arc<FeatureConfiguration>,
 }
@@ -80,11 +82,11 @@ impl<'a> CcRule<'a> {
         let (requested, refused) = ctx.features();
         let requested = requested.iter().chain(own_features).copied().collect();
         let features = toolchain.configure(requested, refused.into_iter().collect())?;
-        Ok(Self { ctx, toolchain, features })
+        Ok(Self { ctx, actions: RuleActions(ctx), toolchain, features })
     }
 
     fn builder(&self) -> Builder<'_> {
-        Builder { actions: self.ctx, toolchain: &self.toolchain, features: &self.features }
+        Builder { actions: &self.actions, toolchain: &self.toolchain, features: &self.features }
     }
 
     fn has_feature(&self, feature: Name) -> bool {

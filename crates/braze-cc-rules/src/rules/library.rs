@@ -1,5 +1,7 @@
 //! `cc_library`
 
+use braze_analysis::providers::{HIDDEN_TOP_LEVEL, OutputGroups, VALIDATION};
+use braze_analysis::{PathStyle, RunfilesKind};
 use braze_cc::files::library_identifier;
 use braze_cc::{
     CcInfo, CompilationOutputs, Library, LibraryRequest, LinkerInput, Linkstamp, Shared, merge_linking_contexts,
@@ -9,8 +11,6 @@ use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
 
 use super::*;
-use crate::providers::{HIDDEN_TOP_LEVEL, OutputGroups, VALIDATION};
-use crate::{PathStyle, RunfilesKind};
 
 /// Rules that `deps` accepts although they may give no `CcInfo`.
 const TOLERATED_DEPS: [&str; 4] = ["genrule", "go_library", "objc_library", "sh_library"];

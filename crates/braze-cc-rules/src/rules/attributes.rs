@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
+use braze_analysis::providers::StringMap;
+use braze_analysis::{Expander, PathStyle};
 use braze_cc::CompileRequest;
 use braze_cc::files::FileKind;
 use braze_core::{Artifact, Name, Result, error, label, name, paths, shell};
 use braze_load::Attr;
 
 use super::{CcRule, files_attr, libraries_attr};
-use crate::providers::StringMap;
-use crate::{Expander, PathStyle};
 
 /// What `cc_library`, `cc_binary` and `cc_test` have in common.
 pub(super) fn of_compiling_rules(tolerated_deps: &[&str]) -> Vec<Attr> {
@@ -135,7 +135,7 @@ impl CcRule<'_> {
             ..CompileRequest::default()
         };
         self.set_includes(expander, &mut request)?;
-        let is_runfiles_library = |dep: crate::Target| {
+        let is_runfiles_library = |dep: braze_analysis::Target| {
             dep.label == label!("bazel_tools", "tools/cpp/runfiles", "runfiles")
                 || (dep.label.package == "cc/runfiles" && dep.label.repo.starts_with("rules_cc"))
         };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use braze_analysis::providers::template_variable_info;
 use braze_cc::{Step, Toolchain, ToolchainFiles, solib_escape};
 use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
@@ -9,9 +10,8 @@ use braze_options::flag;
 use braze_starlark::{Struct, Value};
 
 use super::*;
-use crate::cc::common::{CC_TOOLCHAIN_CONFIG_INFO, ToolchainConfigValue};
-use crate::cc::values::CC_TOOLCHAIN_INFO;
-use crate::providers::template_variable_info;
+use crate::common::{CC_TOOLCHAIN_CONFIG_INFO, ToolchainConfigValue};
+use crate::values::CC_TOOLCHAIN_INFO;
 
 const TOOL_FILES: [&str; 10] = [
     "all_files",
@@ -87,7 +87,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         supports_param_files: ctx.attr("supports_param_files").as_bool(),
         supports_header_parsing: ctx.attr("supports_header_parsing").as_bool(),
     };
-    let options = crate::cc::options::options(ctx.analyzer, ctx.config)?;
+    let options = crate::options::options(ctx.analyzer, ctx.config)?;
     provide(&Arc::new(Toolchain::new(ctx.label, config, files, Arc::new(options))?))
 }
 
@@ -104,13 +104,17 @@ fn link_dynamic_runtime(ctx: &RuleContext) -> Result<Depset<Artifact>> {
         format!("_solib__{}", solib_escape(&format!("{}:{}", ctx.label.package_id().exec_path(), ctx.label.name)));
     let link = |library: Artifact| {
         let link = ctx.declare_under_root(&format!("{folder}/{}", library.basename()), ArtifactKind::File);
-        braze_cc::Actions::register(ctx, Step::symlink(name!("SolibSymlink"), link, library)).map(|()| link)
+        braze_cc::Actions::register(
+            &crate::actions::RuleActions(ctx),
+            Step::symlink(name!("SolibSymlink"), link, library),
+        )
+        .map(|()| link)
     };
     ctx.files("dynamic_runtime_lib").into_iter().map(link).collect()
 }
 
 fn suite(ctx: &RuleContext) -> Result<Providers> {
-    if crate::cc::resolves_by_platform(ctx.config) {
+    if crate::resolves_by_platform(ctx.config) {
         return Ok(Providers::default());
     }
     let wanted = match ctx.config.flags[flag::COMPILER].as_deref() {
