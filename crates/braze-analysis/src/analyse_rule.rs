@@ -11,36 +11,34 @@ use crate::providers::Providers;
 use crate::rules::{NativeRule, alias};
 use crate::select::Conditions;
 use crate::toolchains::ExecContext;
-use crate::{Analyzer, Config, ConfiguredTarget, Incompatibility, Role, failures, starlark};
+use crate::{Analyzer, Config, ConfiguredTarget, Incompatibility, Role, compatibility, failures, starlark};
 
-impl Analyzer {
-    pub(crate) fn analyse_rule(
-        &'static self,
-        declared: &'static braze_load::Target,
-        rule: &'static Rule,
-        config: Config,
-        execution_platform: Option<Label>,
-    ) -> Result<ConfiguredTarget> {
-        let bare = || ConfiguredTarget::new(declared, Some(config), Role::Rule);
-        let conditions = Conditions::of(self, rule, config)?;
-        if let Some(reason) = self.unmet_constraints(rule, &conditions, config)? {
-            return bare().incompatible(reason);
-        }
-        let mut attributes = conditions.choose(rule)?;
-        self.bind_late(&mut attributes, config)?;
-        let subject = Subject { analyzer: self, declared, rule, config, aspect: None };
-        let exec = ExecContext::of_rule(self, rule, config, execution_platform);
-        attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
-        if let Some(dep) = attributes.deps.iter().find(|dep| dep.target.incompatibility.is_some()) {
-            return bare().incompatible(Incompatibility::Through(dep.target));
-        }
-        if let Some(inherited) = failures::of_dependencies(config, &attributes)? {
-            return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare() });
-        }
-        let conditions = conditions.targets().map(|target| Dependency::hidden(name!("$config_dependencies"), target));
-        let result = run(subject, attributes, exec, conditions.collect());
-        failures::recover(result, bare())
+pub fn analyse(
+    analyzer: &'static Analyzer,
+    declared: &'static braze_load::Target,
+    rule: &'static Rule,
+    config: Config,
+    execution_platform: Option<Label>,
+) -> Result<ConfiguredTarget> {
+    let bare = || ConfiguredTarget::new(declared, Some(config), Role::Rule);
+    let conditions = Conditions::of(analyzer.platforms, rule, config)?;
+    if let Some(reason) = compatibility::unmet_constraints(analyzer.platforms, rule, &conditions, config)? {
+        return bare().incompatible(reason);
     }
+    let mut attributes = conditions.choose(rule)?;
+    let subject = Subject { analyzer, declared, rule, config, aspect: None };
+    subject.bind_late(&mut attributes)?;
+    let exec = ExecContext::of_rule(&analyzer.resolver, rule, config, execution_platform);
+    attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
+    if let Some(dep) = attributes.deps.iter().find(|dep| dep.target.incompatibility.is_some()) {
+        return bare().incompatible(Incompatibility::Through(dep.target));
+    }
+    if let Some(inherited) = failures::of_dependencies(config, &attributes)? {
+        return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare() });
+    }
+    let conditions = conditions.targets().map(|target| Dependency::hidden(name!("$config_dependencies"), target));
+    let result = run(subject, attributes, exec, conditions.collect());
+    failures::recover(result, bare())
 }
 
 fn run(

@@ -12,7 +12,7 @@ use crate::attributes::{Attributes, Dependency};
 use crate::context::{AspectView, RuleContext, Subject};
 use crate::providers::Providers;
 use crate::toolchains::ExecContext;
-use crate::{Analyzer, Config, ConfiguredTarget, Role, Target, failures, starlark};
+use crate::{Analyzer, ConfiguredTarget, Role, Target, failures, starlark};
 
 /// An aspect with the values of its parameters.
 #[derive(PartialEq, Eq, Hash)]
@@ -97,6 +97,15 @@ impl Aspects {
         Ok(())
     }
 
+    /// The aspects that an attribute asks for, with parameters from the rule that has it.
+    pub fn of_attribute(&self, attr: &Attr, attributes: &Attributes) -> Result<Vec<&'static Aspect>> {
+        let parameter =
+            |parameter: &Attr| Ok(Some(attributes.get(&parameter.name).clone()).filter(|value| !value.is_none()));
+        let mut list = Vec::new();
+        attr.aspects.iter().try_for_each(|class| self.push(&mut list, class, &parameter))?;
+        Ok(list)
+    }
+
     fn path(&self, aspects: &[&'static Aspect]) -> Path {
         let mut paths = self.paths.lock();
         let path = paths.get(aspects).copied().unwrap_or_else(|| aspects.to_vec().leak());
@@ -129,107 +138,91 @@ fn with_visible(aspects: &[&'static Aspect]) -> Vec<&'static Aspect> {
     kept
 }
 
-impl Analyzer {
-    /// The aspects that an attribute asks for, with parameters from the rule that has it.
-    pub(crate) fn aspects_of(&self, attr: &Attr, attributes: &Attributes) -> Result<Vec<&'static Aspect>> {
-        let parameter =
-            |parameter: &Attr| Ok(Some(attributes.get(&parameter.name).clone()).filter(|value| !value.is_none()));
-        let mut list = Vec::new();
-        attr.aspects.iter().try_for_each(|class| self.aspects.push(&mut list, class, &parameter))?;
-        Ok(list)
+/// `target` with the providers of those aspects that apply to it.
+pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static Aspect]) -> Result<Target> {
+    let base = target.without_aspects();
+    let actual = base.actual();
+    let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
+    let Some(rule) = subject.declared.rule().filter(|_| subject.details.is_some()) else { return Ok(base) };
+    let applies = |aspect: &&Aspect| aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
+    let aspects: Vec<_> = aspects.iter().copied().filter(applies).collect();
+    if aspects.is_empty() {
+        return Ok(base);
     }
-
-    /// `target` with the providers of those aspects that apply to it.
-    pub fn with_aspects(&'static self, target: Target, aspects: &[&'static Aspect]) -> Result<Target> {
-        let base = target.without_aspects();
-        let actual = base.actual();
-        let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
-        let Some(rule) = subject.declared.rule().filter(|_| subject.details.is_some()) else { return Ok(base) };
-        let applies = |aspect: &&Aspect| aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
-        let aspects: Vec<_> = aspects.iter().copied().filter(applies).collect();
-        if aspects.is_empty() {
-            return Ok(base);
-        }
-        self.aspects.merged.get(&Key(base, self.aspects.path(&aspects)), || {
-            let result_of = |end: usize| {
-                let key = Key(subject, self.aspects.path(&with_visible(&aspects[..=end])));
-                self.aspects.results.get(&key, || self.apply_aspect(rule, key))
-            };
-            merge(base, (0..aspects.len()).map(result_of).collect::<Result<_>>()?)
-        })
-    }
-
-    fn apply_aspect(&'static self, rule: &'static Rule, Key(base, path): Key) -> Result<Target> {
-        let (Some((aspect, earlier)), Some(config), Some(rule_attributes)) =
-            (path.split_last(), base.config, base.attributes())
-        else {
-            return Err(error!("an aspect cannot be applied to {base}"));
+    analyzer.aspects.merged.get(&Key(base, analyzer.aspects.path(&aspects)), || {
+        let result_of = |end: usize| {
+            let key = Key(subject, analyzer.aspects.path(&with_visible(&aspects[..=end])));
+            analyzer.aspects.results.get(&key, || run_aspect(analyzer, rule, key))
         };
-        let subject = Subject { analyzer: self, declared: base.declared, rule, config, aspect: Some(aspect) };
-        let role = Role::Aspect { base, aspect };
-        let bare = ConfiguredTarget::new(base.declared, Some(config), role);
-        let target = self.with_aspects(base, earlier)?;
-        let rule_attributes = Arc::new(self.propagate(rule_attributes, path)?);
-        if let Some(inherited) = failures::of_dependencies(config, &rule_attributes)? {
-            return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare }.leak());
-        }
-        let (attributes, exec) = self.own_attributes(subject, aspect, config)?;
-        let followed = rule_attributes.deps.iter().filter(|dep| matches!(dep.target.role, Role::WithAspects { .. }));
-        let hidden = followed.copied().chain([Dependency::hidden(braze_core::name!("$target"), target)]).collect();
-        let run = || {
-            subject.check_dependencies(&attributes)?;
-            let ctx =
-                Arc::new(RuleContext::new(subject, attributes, exec, Some(AspectView { rule_attributes, path }))?);
-            let Implementation::Starlark(function) = &aspect.class.implementation else {
-                return Err(error!("the aspect has no implementation"));
-            };
-            ctx.finish(starlark::run_implementation(&ctx, function, Some(target))?, role, hidden)
+        merge(base, (0..aspects.len()).map(result_of).collect::<Result<_>>()?)
+    })
+}
+
+fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path): Key) -> Result<Target> {
+    let (Some((aspect, earlier)), Some(config), Some(rule_attributes)) =
+        (path.split_last(), base.config, base.attributes())
+    else {
+        return Err(error!("an aspect cannot be applied to {base}"));
+    };
+    let subject = Subject { analyzer, declared: base.declared, rule, config, aspect: Some(aspect) };
+    let role = Role::Aspect { base, aspect };
+    let bare = ConfiguredTarget::new(base.declared, Some(config), role);
+    let target = apply(analyzer, base, earlier)?;
+    let rule_attributes = Arc::new(propagate(analyzer, rule_attributes, path)?);
+    if let Some(inherited) = failures::of_dependencies(config, &rule_attributes)? {
+        return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare }.leak());
+    }
+    let (attributes, exec) = own_attributes(subject, aspect)?;
+    let followed = rule_attributes.deps.iter().filter(|dep| matches!(dep.target.role, Role::WithAspects { .. }));
+    let hidden = followed.copied().chain([Dependency::hidden(braze_core::name!("$target"), target)]).collect();
+    let run = || {
+        subject.check_dependencies(&attributes)?;
+        let ctx = Arc::new(RuleContext::new(subject, attributes, exec, Some(AspectView { rule_attributes, path }))?);
+        let Implementation::Starlark(function) = &aspect.class.implementation else {
+            return Err(error!("the aspect has no implementation"));
         };
-        failures::recover(run().map_err(|error| subject.blame(error)), bare).map(ConfiguredTarget::leak)
-    }
+        ctx.finish(starlark::run_implementation(&ctx, function, Some(target))?, role, hidden)
+    };
+    failures::recover(run().map_err(|error| subject.blame(error)), bare).map(ConfiguredTarget::leak)
+}
 
-    fn own_attributes(
-        &'static self,
-        subject: Subject,
-        aspect: &'static Aspect,
-        config: Config,
-    ) -> Result<(Attributes, ExecContext)> {
-        let mut attributes = Attributes::new(&aspect.class.attrs, None);
-        attributes.chosen.clone_from(&aspect.parameters);
-        self.bind_late(&mut attributes, config)?;
-        let exec = ExecContext::new(self, config, &aspect.class.exec, &aspect.class.exec_groups);
-        attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
-        Ok((attributes, exec))
-    }
+fn own_attributes(subject: Subject, aspect: &'static Aspect) -> Result<(Attributes, ExecContext)> {
+    let mut attributes = Attributes::new(&aspect.class.attrs, None);
+    attributes.chosen.clone_from(&aspect.parameters);
+    subject.bind_late(&mut attributes)?;
+    let exec =
+        ExecContext::new(&subject.analyzer.resolver, subject.config, &aspect.class.exec, &aspect.class.exec_groups);
+    attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
+    Ok((attributes, exec))
+}
 
-    /// The rule's attributes, with each aspect of the path applied to the dependencies that it follows.
-    fn propagate(&'static self, original: &Attributes, path: Path) -> Result<Attributes> {
-        let mut attributes = original.clone();
-        for edges in attributes.deps.chunk_by_mut(|one, next| one.attribute == next.attribute) {
-            let Some(attr) = original.definitions.find(&edges[0].attribute) else { continue };
-            let mut following: Vec<&'static Aspect> = Vec::new();
-            for aspect in path.iter().rev() {
-                let is_required = following.iter().any(|later| later.class.requires.contains(&aspect.class));
-                if is_required || aspect.class.attr_aspects.follows(attr.name) {
-                    following.insert(0, aspect);
-                }
-            }
-            if following.is_empty() {
-                continue;
-            }
-            let mut aspects = self.aspects_of(attr, original)?;
-            following.retain(|aspect| !aspects.contains(aspect));
-            aspects.extend(following);
-            let aspects = self.aspects.path(&aspects);
-            for target in edges.iter().skip(1).rev().map(|edge| edge.target).filter(|target| target.config.is_some()) {
-                pool::spawn(move || drop(self.with_aspects(target, aspects)));
-            }
-            for edge in edges {
-                edge.target = self.with_aspects(edge.target, aspects)?;
+/// The rule's attributes, with each aspect of the path applied to the dependencies that it follows.
+fn propagate(analyzer: &'static Analyzer, original: &Attributes, path: Path) -> Result<Attributes> {
+    let mut attributes = original.clone();
+    for edges in attributes.deps.chunk_by_mut(|one, next| one.attribute == next.attribute) {
+        let Some(attr) = original.definitions.find(&edges[0].attribute) else { continue };
+        let mut following: Vec<&'static Aspect> = Vec::new();
+        for aspect in path.iter().rev() {
+            let is_required = following.iter().any(|later| later.class.requires.contains(&aspect.class));
+            if is_required || aspect.class.attr_aspects.follows(attr.name) {
+                following.insert(0, aspect);
             }
         }
-        Ok(attributes)
+        if following.is_empty() {
+            continue;
+        }
+        let mut aspects = analyzer.aspects.of_attribute(attr, original)?;
+        following.retain(|aspect| !aspects.contains(aspect));
+        aspects.extend(following);
+        let aspects = analyzer.aspects.path(&aspects);
+        for target in edges.iter().skip(1).rev().map(|edge| edge.target).filter(|target| target.config.is_some()) {
+            pool::spawn(move || drop(apply(analyzer, target, aspects)));
+        }
+        for edge in edges {
+            edge.target = apply(analyzer, edge.target, aspects)?;
+        }
     }
+    Ok(attributes)
 }
 
 fn merge(base: Target, results: Vec<Target>) -> Result<Target> {

@@ -5,30 +5,14 @@ use braze_load::{AllowedFiles, Attr, AttrValue, Implementation, ProviderKey, Rul
 use braze_options::flag;
 use rustc_hash::FxHashSet;
 
+use crate::Target;
 use crate::attributes::Attributes;
 use crate::context::Subject;
 use crate::starlark::TargetValue;
-use crate::{Analyzer, Target};
+use crate::visibility::check_visible;
 
 /// Old rules list these among the providers that they require.
 const FIELDS_OF_EVERY_TARGET: [&str; 5] = ["data_runfiles", "default_runfiles", "files", "files_to_run", "label"];
-
-impl Analyzer {
-    pub(crate) fn check_visible(&self, target: &braze_load::Target, consumer: &Rule) -> Result<()> {
-        if self.loader.is_visible(target, consumer)? {
-            return Ok(());
-        }
-        let (label, package) = (target.label, consumer.label.package_id());
-        let way_in = match target.kind {
-            TargetKind::SourceFile => {
-                format!("export it: exports_files([\"{}\"]) in {}", label.name, target.location.file)
-            }
-            _ => format!("add \"{package}:__pkg__\" to its visibility at {}", target.location),
-        };
-        Err(error!("target '{label}' is not visible from target '{}'", consumer.label)
-            .with_hint(format!("{way_in}, or pass --nocheck_visibility")))
-    }
-}
 
 impl Subject {
     pub(crate) fn check_dependencies(&self, attributes: &Attributes) -> Result<()> {
@@ -54,12 +38,12 @@ impl Subject {
     fn check_access(&self, attr: &Attr, dep: Target) -> Result<()> {
         let is_elsewhere = dep.requested_label().package_id() != self.rule.label.package_id();
         if self.config.checks_visibility && !self.is_visible_to_definition(attr, dep)? {
-            self.analyzer.check_visible(dep.declared, self.rule)?;
+            check_visible(self.analyzer.loader, dep.declared, self.rule)?;
         }
         if self.aspect.is_some() {
             return Ok(());
         }
-        // An alias is as much for tests as what it stands for, whatever it says itself.
+        // An alias is testonly if its actual target is, whatever its own attribute says.
         let is_for_tests = match &dep.actual().declared.kind {
             TargetKind::Rule(rule) => rule.get("testonly").as_bool(),
             TargetKind::OutputFile(rule) => {
@@ -90,7 +74,7 @@ impl Subject {
         self.rule.label.repo.is_empty()
     }
 
-    /// What a rule's author named need only be visible to that author.
+    /// An implicit or default dependency need only be visible to the .bzl file that defines the rule or aspect.
     fn is_visible_to_definition(&self, attr: &Attr, dep: Target) -> Result<bool> {
         if !attr.is_private() && (self.aspect.is_none() && self.rule.is_explicit(&attr.name)) {
             return Ok(matches!(dep.declared.kind, TargetKind::PackageGroup(_)));

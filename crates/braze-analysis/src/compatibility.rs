@@ -8,7 +8,8 @@ use braze_starlark::{Struct, Value};
 
 use crate::providers::{INCOMPATIBLE_PLATFORM_PROVIDER, Providers};
 use crate::select::Conditions;
-use crate::{Analyzer, Config, ConfiguredTarget, Target};
+use crate::toolchains::Platforms;
+use crate::{Config, ConfiguredTarget, Target};
 
 #[derive(Clone)]
 pub enum Incompatibility {
@@ -16,29 +17,27 @@ pub enum Incompatibility {
     Through(Target),
 }
 
-impl Analyzer {
-    pub(crate) fn unmet_constraints(
-        &'static self,
-        rule: &Rule,
-        conditions: &Conditions,
-        config: Config,
-    ) -> Result<Option<Incompatibility>> {
-        const ATTRIBUTE: &str = "target_compatible_with";
-        // A `toolchain` declares an attribute of this name for a purpose of its own.
-        let is_common = || rule.class.attrs.find(ATTRIBUTE).is_some_and(|attr| attr.is_common);
-        let wanted = conditions.resolve(rule, ATTRIBUTE, rule.get(ATTRIBUTE))?;
-        if wanted.as_labels().is_empty() || !is_common() {
-            return Ok(None);
-        }
-        let platform = self.target_platform(config)?;
-        let mut unmet = Vec::new();
-        for label in wanted.as_labels() {
-            if !platform.has(self.constraint_value(*label, config)?) {
-                unmet.push(*label);
-            }
-        }
-        Ok((!unmet.is_empty()).then_some(Incompatibility::Constraints { platform: platform.label, unmet }))
+pub(crate) fn unmet_constraints(
+    platforms: Platforms,
+    rule: &Rule,
+    conditions: &Conditions,
+    config: Config,
+) -> Result<Option<Incompatibility>> {
+    const ATTRIBUTE: &str = "target_compatible_with";
+    // A `toolchain` declares an attribute of this name for a purpose of its own.
+    let is_common = || rule.class.attrs.find(ATTRIBUTE).is_some_and(|attr| attr.is_common);
+    let wanted = conditions.resolve(rule, ATTRIBUTE, rule.get(ATTRIBUTE))?;
+    if wanted.as_labels().is_empty() || !is_common() {
+        return Ok(None);
     }
+    let platform = platforms.target(config)?;
+    let mut unmet = Vec::new();
+    for label in wanted.as_labels() {
+        if !platform.has(platforms.constraint_value(*label, config)?) {
+            unmet.push(*label);
+        }
+    }
+    Ok((!unmet.is_empty()).then_some(Incompatibility::Constraints { platform: platform.label, unmet }))
 }
 
 impl ConfiguredTarget {

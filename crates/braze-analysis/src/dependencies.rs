@@ -4,11 +4,11 @@ use braze_core::{Error, Label, Name, Result, bail};
 use braze_load::{Attr, AttrKind, AttrValue, Cfg, DefaultSource};
 use braze_options::{Flag, flag};
 
-use crate::analyzer::Key;
 use crate::attributes::{Attributes, Dependency};
 use crate::context::Subject;
+use crate::graph::Key;
 use crate::toolchains::ExecContext;
-use crate::{Analyzer, Config};
+use crate::{Config, aspects, flag_labels, language};
 
 struct Edge {
     attr: &'static Attr,
@@ -25,7 +25,7 @@ impl Subject {
         // This thread goes through the edges from the front, so others start at the back.
         for edge in edges.iter().skip(1).rev() {
             if !near(edge.label).is_some_and(|target| matches!(target.kind, braze_load::TargetKind::SourceFile)) {
-                self.analyzer.prefetch(edge.label, edge.config);
+                self.analyzer.graph.prefetch(edge.label, edge.config);
             }
         }
         exec.resolve_required()?;
@@ -38,9 +38,10 @@ impl Subject {
             if edge.attr.name == "actual" && self.rule.class.name() == "alias" {
                 key.execution_platform = exec.forced_platform();
             }
-            let mut target = self.analyzer.get(declared, key)?;
+            let mut target = self.analyzer.graph.get(declared, key)?;
             if !edge.attr.aspects.is_empty() {
-                target = self.analyzer.with_aspects(target, &self.analyzer.aspects_of(edge.attr, attributes)?)?;
+                target =
+                    aspects::apply(self.analyzer, target, &self.analyzer.aspects.of_attribute(edge.attr, attributes)?)?;
             }
             Ok(Dependency { attribute: edge.attr.name, target, split: edge.split })
         };
@@ -69,13 +70,15 @@ impl Subject {
                 |split, config| value.for_each_label(&mut |label| edges.push(Edge { attr, label, config, split }));
             match attr.cfg {
                 Cfg::Target => add(None, self.config),
-                Cfg::NoConfig => add(None, self.analyzer.blank_config()),
+                Cfg::NoConfig => add(None, self.analyzer.graph.blank_config),
                 Cfg::Exec(group) => {
                     let platform = &exec.toolchains(group)?.execution_platform;
-                    add(None, self.analyzer.exec_config(self.config, platform)?);
+                    add(None, self.analyzer.configurations.for_tools(self.config, platform)?);
                 }
                 Cfg::Starlark(transition) => {
-                    for (split, config) in self.analyzer.transition(transition, attributes, self.config)? {
+                    for (split, config) in
+                        self.analyzer.configurations.transition(transition, attributes, self.config)?
+                    {
                         add(split, config);
                     }
                 }
@@ -83,11 +86,10 @@ impl Subject {
         }
         Ok(edges)
     }
-}
 
-impl Analyzer {
     /// Fills in the defaults that `configuration_field` stands for.
-    pub(crate) fn bind_late(&self, attributes: &mut Attributes, config: Config) -> Result<()> {
+    pub(crate) fn bind_late(&self, attributes: &mut Attributes) -> Result<()> {
+        let config = self.config;
         for (index, attr) in attributes.definitions.iter().enumerate() {
             let DefaultSource::LateBound { fragment, field } = attr.default_source else { continue };
             if attributes.rule.is_some_and(|rule| rule.is_explicit_at(index)) {
@@ -96,8 +98,8 @@ impl Analyzer {
             let label = if fragment == "build_setting" {
                 attributes.rule.and_then(|rule| config.setting_of(rule).as_label())
             } else {
-                match self.flag_of_field(attr, &fragment, &field, config)? {
-                    Some(flag) => self.label_flag(config, flag)?,
+                match self.flag_of_field(attr, &fragment, &field)? {
+                    Some(flag) => flag_labels::value_of(self.analyzer.loader, config, flag)?,
                     None => None,
                 }
             };
@@ -111,10 +113,10 @@ impl Analyzer {
         Ok(())
     }
 
-    fn flag_of_field(&self, attr: &Attr, fragment: &str, field: &str, config: Config) -> Result<Option<&'static Flag>> {
+    fn flag_of_field(&self, attr: &Attr, fragment: &str, field: &str) -> Result<Option<&'static Flag>> {
         Ok(match (fragment, field) {
-            _ if let Some(language) = self.language_of_fragment(fragment) => {
-                language.configuration_field(field, config)
+            _ if let Some(language) = language::of_fragment(self.analyzer.languages, fragment) => {
+                language.configuration_field(field, self.config)
             }
             ("proto", "proto_compiler") => Some(flag::PROTO_COMPILER.definition()),
             ("proto", "proto_toolchain_for_cc") => Some(flag::PROTO_TOOLCHAIN_FOR_CC.definition()),
@@ -123,10 +125,5 @@ impl Analyzer {
             ("apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
             _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
         })
-    }
-
-    /// The value of a flag that names a target.
-    pub fn label_flag(&self, config: Config, flag: &Flag) -> Result<Option<Label>> {
-        config.flags.value_of(flag).items().first().map(|text| self.flag_label(text)).transpose()
     }
 }

@@ -39,3 +39,7 @@ pub trait Language: Sync {
     /// The attributes, besides `toolchains`, whose targets give a rule Make variables.
     fn make_variable_attributes(&self) -> &'static [&'static str];
 }
+
+pub(crate) fn of_fragment(languages: Languages, fragment: &str) -> Option<&'static dyn Language> {
+    languages.iter().copied().find(|language| language.fragment_name() == fragment)
+}

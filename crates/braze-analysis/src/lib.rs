@@ -1,7 +1,7 @@
 //! Configurations, toolchains, aspects and rules.
 //!
-//! An [`Analyzer`] turns a label and a configuration into a [`Target`] with providers and actions, and a command line
-//! into a [`braze_graph::Plan`].
+//! An [`Analyzer`] turns a label and a configuration into a [`Target`] with providers and actions, and a [`Planner`] a
+//! command line into a [`braze_graph::Plan`]. Rules for programming languages come from outside, as a [`Language`].
 
 mod analyse_rule;
 mod analyzer;
@@ -13,6 +13,8 @@ pub mod config;
 mod context;
 mod dependencies;
 mod failures;
+pub mod flag_labels;
+mod graph;
 mod language;
 mod plan;
 pub mod providers;
@@ -22,6 +24,7 @@ mod setup;
 pub mod starlark;
 mod target;
 pub mod toolchains;
+mod visibility;
 mod workspace_status;
 
 pub use analyzer::Analyzer;
@@ -30,6 +33,9 @@ pub use attributes::{Attributes, Dependency};
 pub use compatibility::Incompatibility;
 pub use config::{Config, Configuration};
 pub use context::{Expander, PathStyle, RuleContext, RunfilesKind};
+pub use graph::Graph;
 pub use language::{Language, Languages};
+pub use plan::{Planner, files_to_show, tests_of_suite};
 pub use rules::native_rule;
 pub use target::{ConfiguredTarget, Details, Role, Target};
+pub use workspace_status::workspace_status;

@@ -5,8 +5,9 @@ use braze_load::{AttrValue, Rule, Selector, default_condition};
 use braze_starlark::Object;
 
 use crate::attributes::Attributes;
-use crate::toolchains::ConstraintValue;
-use crate::{Analyzer, Config, Target};
+use crate::toolchains::{ConstraintValue, Platforms};
+use crate::visibility::check_visible;
+use crate::{Config, Target};
 
 /// One thing that a condition asks of the configuration.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,40 +37,39 @@ impl Object for ConfigMatch {
     }
 }
 
-impl Analyzer {
-    /// The criteria of a `config_setting` or `constraint_value`, if the configuration meets them.
-    pub(crate) fn met_criteria(&'static self, condition: Target, config: Config) -> Result<Option<Vec<Criterion>>> {
-        if let Some(setting) = condition.providers.native::<ConfigMatch>() {
-            return Ok(setting.matches.then(|| setting.criteria.clone()));
-        }
-        let Some(value) = condition.providers.native::<ConstraintValue>() else {
-            bail!(
-                "{condition} is not a valid select() condition: it is neither a config_setting nor a constraint_value"
-            );
-        };
-        Ok(self.target_platform(config)?.has(value).then(|| vec![Criterion::Constraint(value.label)]))
+/// The criteria of a `config_setting` or `constraint_value`, if the configuration meets them.
+pub(crate) fn met_criteria(platforms: Platforms, condition: Target, config: Config) -> Result<Option<Vec<Criterion>>> {
+    if let Some(setting) = condition.providers.native::<ConfigMatch>() {
+        return Ok(setting.matches.then(|| setting.criteria.clone()));
     }
+    let Some(value) = condition.providers.native::<ConstraintValue>() else {
+        bail!("{condition} is not a valid select() condition: it is neither a config_setting nor a constraint_value");
+    };
+    Ok(platforms.target(config)?.has(value).then(|| vec![Criterion::Constraint(value.label)]))
 }
 
 /// The conditions of one rule, each with its criteria if it holds.
 pub struct Conditions(Vec<(Target, Option<Vec<Criterion>>)>);
 
 impl Conditions {
-    pub fn of(analyzer: &'static Analyzer, rule: &Rule, config: Config) -> Result<Self> {
+    pub fn of(platforms: Platforms, rule: &Rule, config: Config) -> Result<Self> {
+        let graph = platforms.graph;
         let labels = rule.conditions();
-        labels.iter().skip(1).for_each(|label| analyzer.prefetch(*label, config));
+        for label in labels.iter().skip(1) {
+            graph.prefetch(*label, config);
+        }
         let in_select = |error: Error| match error.location() {
             Some(_) => error,
             None => error.context(format_args!("in a select() of {}", rule.label)).at(rule.location),
         };
         let evaluate = |label: Label| {
-            let condition = analyzer.configured(label, config)?;
+            let condition = graph.configured(label, config)?;
             if config.checks_condition_visibility {
                 // While settings are public by default, an alias of one neither hides nor exposes it.
-                let heeds_aliases = analyzer.loader.options.config_setting_private_default_visibility;
-                analyzer.check_visible(if heeds_aliases { condition } else { condition.actual() }.declared, rule)?;
+                let heeds_aliases = graph.loader.options.config_setting_private_default_visibility;
+                check_visible(graph.loader, if heeds_aliases { condition } else { condition.actual() }.declared, rule)?;
             }
-            Ok((condition, analyzer.met_criteria(condition, config)?))
+            Ok((condition, met_criteria(platforms, condition, config)?))
         };
         labels.into_iter().map(evaluate).collect::<Result<_>>().map(Self).map_err(in_select)
     }

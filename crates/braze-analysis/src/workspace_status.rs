@@ -1,12 +1,12 @@
 //! The two files that say who built what when, for stamping.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use braze_core::{Artifact, ArtifactKind, Depset, Location, label, name};
 use braze_graph::{Action, ActionKind, Owner};
 use braze_options::flag;
 
-use crate::{Analyzer, RuleContext};
+use crate::RuleContext;
 
 pub struct WorkspaceStatus {
     pub stable: Artifact,
@@ -20,32 +20,31 @@ impl WorkspaceStatus {
     }
 }
 
-impl Analyzer {
-    pub fn workspace_status(&self) -> &WorkspaceStatus {
-        self.status.get_or_init(|| {
-            let label = label!("bazel_tools", "tools", "workspace_status");
-            let file = |name| Artifact::generated("bazel-out", name, ArtifactKind::File, label);
-            let (stable, volatile) = (file("stable-status.txt"), file("volatile-status.txt"));
-            let owner = Owner {
-                label,
-                location: Location::default(),
-                rule_class: name("workspace_status"),
-                configuration: name(""),
-                configuration_checksum: name(""),
-                is_tool: false,
-                execution_platform: None,
-            };
-            let action = Action {
-                owner: Arc::new(owner),
-                mnemonic: name("BazelWorkspaceStatusAction"),
-                progress: name("BazelWorkspaceStatusAction stable-status.txt"),
-                inputs: Depset::empty(),
-                outputs: vec![stable, volatile],
-                kind: ActionKind::WorkspaceStatus,
-            };
-            WorkspaceStatus { stable, volatile, action: Arc::new(action) }
-        })
-    }
+pub fn workspace_status() -> &'static WorkspaceStatus {
+    static STATUS: OnceLock<WorkspaceStatus> = OnceLock::new();
+    STATUS.get_or_init(|| {
+        let label = label!("bazel_tools", "tools", "workspace_status");
+        let file = |name| Artifact::generated("bazel-out", name, ArtifactKind::File, label);
+        let (stable, volatile) = (file("stable-status.txt"), file("volatile-status.txt"));
+        let owner = Owner {
+            label,
+            location: Location::default(),
+            rule_class: name("workspace_status"),
+            configuration: name(""),
+            configuration_checksum: name(""),
+            is_tool: false,
+            execution_platform: None,
+        };
+        let action = Action {
+            owner: Arc::new(owner),
+            mnemonic: name("BazelWorkspaceStatusAction"),
+            progress: name("BazelWorkspaceStatusAction stable-status.txt"),
+            inputs: Depset::empty(),
+            outputs: vec![stable, volatile],
+            kind: ActionKind::WorkspaceStatus,
+        };
+        WorkspaceStatus { stable, volatile, action: Arc::new(action) }
+    })
 }
 
 impl RuleContext {

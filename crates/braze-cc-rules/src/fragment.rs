@@ -57,7 +57,7 @@ impl Object for CppFragment {
         apple_generate_dsym => false,
         conlyopts => this.options().map(|options| [options.site_c_flags, options.conlyopts].concat())?,
         copts => this.options()?.copts,
-        custom_malloc => this.analyzer.label_flag(this.config, flag::CUSTOM_MALLOC.definition())?,
+        custom_malloc => braze_analysis::flag_labels::value_of(this.analyzer.loader, this.config, flag::CUSTOM_MALLOC.definition())?,
         cxxopts => this.options().map(|options| [options.site_cpp_flags, options.cxxopts].concat())?,
         do_not_use_macos_set_install_name => false,
         linkopts => this.options()?.linkopts,

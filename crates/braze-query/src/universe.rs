@@ -1,6 +1,6 @@
 //! The nodes that a query can see: under `query` every target, otherwise those that were analysed for it.
 
-use braze_analysis::{Analyzer, Config, Role};
+use braze_analysis::{Analyzer, Config, Planner, Role};
 use braze_core::{Label, PackageId, Result, name};
 use braze_load::{Match, Target, TargetPattern};
 use braze_options::{Command, Invocation, flag};
@@ -39,15 +39,15 @@ impl Universe {
         problems: &mut Problems,
     ) -> Result<Self> {
         let universe = Self::unconfigured(analyzer, invocation, scope);
-        let top_level = analyzer.top_level_config()?;
+        let top_level = analyzer.configurations.top_level()?;
         let takes_manual = invocation.command == Command::Cquery || invocation.flags[flag::BUILD_MANUAL_TESTS];
         let is_manual = |found: &Match| found.target.rule().is_some_and(|rule| rule.has_tag("manual"));
         let mut roots = universe.expand(&universe.scope, problems)?;
         roots.retain(|found| takes_manual || found.is_explicit || !is_manual(found));
-        roots.iter().rev().for_each(|root| analyzer.prefetch(root.target.label, top_level));
+        roots.iter().rev().for_each(|root| analyzer.graph.prefetch(root.target.label, top_level));
         let mut all: IndexSet<braze_analysis::Target, FxBuildHasher> = IndexSet::default();
         for root in roots {
-            all.extend(problems.tolerate(analyzer.top_level_target(root.target.label))?);
+            all.extend(problems.tolerate(Planner::new(analyzer).top_level_target(root.target.label))?);
         }
         let mut analysed = Analysed { top_level, by_label: FxHashMap::default(), aspects: FxHashMap::default() };
         let mut next = 0;
@@ -127,6 +127,7 @@ impl Universe {
         match &self.analysed {
             Some(analysed) => self
                 .analyzer
+                .graph
                 .configured(label, user.configuration().unwrap_or(analysed.top_level))
                 .map(Node::configured),
             None => self.analyzer.loader.target(label).map(Node::unconfigured),

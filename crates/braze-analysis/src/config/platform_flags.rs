@@ -2,20 +2,23 @@
 //! `platform_mappings` file.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
-use braze_core::{Error, Label, Location, Name, PackageId, Result, bail, error, name};
-use braze_load::LabelContext;
-use braze_options::{Flag, flag};
+use braze_core::{Error, Label, Location, Name, Result, bail, error, name};
+use braze_load::{LabelContext, Loader};
+use braze_options::stage::Loading;
+use braze_options::{Flag, Invocation, flag};
 
-use super::settings::set_setting;
-use super::{Options, canonical};
-use crate::Analyzer;
+use super::Options;
+use super::settings::{read_setting, set_setting};
+use crate::flag_labels::{self, canonical};
+use crate::toolchains::Platforms;
 
 const DEFAULT_FILE: &str = "platform_mappings";
 
 /// Each entry is a platform with some flags.
 #[derive(Default)]
-pub(super) struct Mappings {
+struct Mappings {
     /// The platform sets the flags.
     to_flags: Vec<(Label, Vec<Name>)>,
     /// The first entry whose flags all hold gives the platform.
@@ -50,11 +53,22 @@ impl Mappings {
     }
 }
 
-impl Analyzer {
+pub(super) struct PlatformFlags {
+    invocation: &'static Invocation<Loading>,
+    loader: &'static Loader,
+    platforms: Platforms,
+    mappings: OnceLock<Result<Mappings>>,
+}
+
+impl PlatformFlags {
+    pub fn new(invocation: &'static Invocation<Loading>, loader: &'static Loader, platforms: Platforms) -> Self {
+        Self { invocation, loader, platforms, mappings: OnceLock::new() }
+    }
+
     /// Applies the flags of the platform that `options` are for.
-    pub(super) fn apply_platform_flags(&'static self, options: &mut Options) -> Result<()> {
-        let label = self.target_platform_label(&options.flags)?;
-        let platform = self.platform(label)?;
+    pub fn apply(&self, options: &mut Options) -> Result<()> {
+        let label = self.platforms.target_label(&options.flags)?;
+        let platform = self.platforms.named(label)?;
         let applied = match self.mappings()?.to_flags.iter().find(|(mapped, _)| *mapped == label) {
             Some((_, flags)) if platform.flags.is_empty() => self.apply_mapped_flags(flags, options),
             _ => self.apply_flags(&platform.flags, options),
@@ -63,8 +77,8 @@ impl Analyzer {
     }
 
     /// Gives `options`, for which nobody has chosen a platform, the one that their flags map to, or else the host's.
-    pub(super) fn infer_platform(&'static self, options: &mut Options) -> Result<()> {
-        let mut chosen = self.host_platform_label(&options.flags)?;
+    pub fn infer_platform(&self, options: &mut Options) -> Result<()> {
+        let mut chosen = self.platforms.host_label(&options.flags)?;
         for (platform, flags) in &self.mappings()?.from_flags {
             let mut with_flags = options.clone();
             self.apply_mapped_flags(flags, &mut with_flags)
@@ -78,26 +92,22 @@ impl Analyzer {
         Ok(())
     }
 
-    fn mappings(&'static self) -> Result<&'static Mappings> {
-        self.configurations.mappings.get_or_init(|| self.read_mappings()).as_ref().map_err(Clone::clone)
+    fn mappings(&self) -> Result<&Mappings> {
+        self.mappings.get_or_init(|| self.read_mappings()).as_ref().map_err(Clone::clone)
     }
 
     fn read_mappings(&self) -> Result<Mappings> {
         let chosen = self.invocation.flags[flag::PLATFORM_MAPPINGS].as_deref();
         let path = self.invocation.workspace_root.join(chosen.unwrap_or(DEFAULT_FILE));
         match self.loader.observer.read(&path) {
-            Ok(bytes) => Mappings::parse(&String::from_utf8_lossy(&bytes), &path, self.main_context()?),
+            Ok(bytes) => Mappings::parse(&String::from_utf8_lossy(&bytes), &path, flag_labels::context(self.loader)?),
             Err(cause) if chosen.is_none() && cause.kind() == std::io::ErrorKind::NotFound => Ok(Mappings::default()),
             Err(cause) => Err(Error::io("read the platform mappings", &path, &cause)),
         }
     }
 
-    fn main_context(&self) -> Result<LabelContext<'static>> {
-        Ok(LabelContext { package: PackageId::new("", ""), mapping: self.loader.repos.mapping(name!(""))? })
-    }
-
     fn apply_mapped_flags(&self, flags: &[Name], options: &mut Options) -> Result<()> {
-        let context = self.main_context()?;
+        let context = flag_labels::context(self.loader)?;
         self.apply_flags(&flags.iter().map(|flag| (*flag, context)).collect::<Vec<_>>(), options)
     }
 
@@ -110,12 +120,15 @@ impl Analyzer {
             let negated =
                 key.strip_prefix("no").filter(|key| text.is_none() && (is_setting(key) || Flag::find(key).is_some()));
             let (key, text) = negated.map_or((key, text), |key| (key, Some("false")));
-            match is_setting(key) {
-                true => self.read_setting(context.parse(key)?, text, &mut settings)?,
-                false => options.flags.set_text(key, text.unwrap_or("true"))?,
+            if is_setting(key) {
+                read_setting(self.loader, context.parse(key)?, text, &mut settings)?;
+            } else {
+                options.flags.set_text(key, text.unwrap_or("true"))?;
             }
         }
-        settings.into_iter().for_each(|(rule, value)| set_setting(&mut options.settings, rule, value));
+        for (rule, value) in settings {
+            set_setting(&mut options.settings, rule, value);
+        }
         Ok(())
     }
 }

@@ -3,14 +3,20 @@
 use std::collections::BTreeMap;
 
 use braze_core::{Label, Name, PackageId, Result, bail, error, name};
-use braze_load::{AttrKind, AttrValue, BuildSetting, Rule};
+use braze_load::{AttrKind, AttrValue, BuildSetting, Loader, Rule};
+use braze_options::Invocation;
+use braze_options::stage::Loading;
 
-use crate::Analyzer;
+use crate::flag_labels;
 
 const MAX_ALIASES: usize = 100;
 
 /// The value that `text` gives a setting. `label` reads it if it is a label.
-pub fn parse_setting(setting: BuildSetting, text: &str, label: impl Fn(&str) -> Result<Label>) -> Result<AttrValue> {
+pub(crate) fn parse_setting(
+    setting: BuildSetting,
+    text: &str,
+    label: impl Fn(&str) -> Result<Label>,
+) -> Result<AttrValue> {
     let items = || text.split(',').filter(|_| !text.is_empty());
     Ok(match setting.kind {
         AttrKind::Bool => match text.to_ascii_lowercase().as_str() {
@@ -32,67 +38,70 @@ pub fn parse_setting(setting: BuildSetting, text: &str, label: impl Fn(&str) -> 
     })
 }
 
-impl Analyzer {
-    /// The rule that declares the build setting `label`, which may be an alias of it.
-    pub(crate) fn build_setting(&self, label: Label) -> Result<(&'static Rule, BuildSetting)> {
-        let mut current = label;
-        for _ in 0..MAX_ALIASES {
-            let Some(rule) = self.loader.target(current)?.rule() else { break };
-            if let Some(setting) = rule.class.build_setting {
-                return Ok((rule, setting));
-            }
-            match rule.get("actual").as_label().filter(|_| rule.class.name() == "alias") {
-                Some(actual) => current = actual,
-                None => break,
-            }
+/// The rule that declares the build setting `label`, which may be an alias of it.
+pub(crate) fn find(loader: &'static Loader, label: Label) -> Result<(&'static Rule, BuildSetting)> {
+    let mut current = label;
+    for _ in 0..MAX_ALIASES {
+        let Some(rule) = loader.target(current)?.rule() else { break };
+        if let Some(setting) = rule.class.build_setting {
+            return Ok((rule, setting));
         }
-        bail!("{label} is not a build setting")
+        match rule.get("actual").as_label().filter(|_| rule.class.name() == "alias") {
+            Some(actual) => current = actual,
+            None => break,
+        }
     }
+    bail!("{label} is not a build setting")
+}
 
-    pub fn command_line_settings(&self) -> Result<BTreeMap<Label, AttrValue>> {
-        let mut given = Vec::new();
-        let here = PackageId::new("", self.invocation.relative_working_directory().as_str());
-        for flag in &self.invocation.starlark_flags {
-            let label = Label::parse(&flag.label, here, self.loader.repos.mapping(name!(""))?);
-            let read = label.and_then(|label| {
-                // Nothing can read a stub's flags.
-                if self.loader.repos.is_stub(label.repo) {
-                    return Ok(());
-                }
-                if flag.is_negated && self.build_setting(label)?.1.kind != AttrKind::Bool {
-                    bail!("Illegal use of 'no' prefix on non-boolean option");
-                }
-                self.read_setting(label, flag.value.as_deref(), &mut given)
-            });
-            read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
-        }
-        let mut settings = BTreeMap::new();
-        given.into_iter().for_each(|(rule, value)| set_setting(&mut settings, rule, value));
-        Ok(settings)
+pub fn of_command_line(
+    loader: &'static Loader,
+    invocation: &Invocation<Loading>,
+) -> Result<BTreeMap<Label, AttrValue>> {
+    let mut given = Vec::new();
+    let here = PackageId::new("", invocation.relative_working_directory().as_str());
+    for flag in &invocation.starlark_flags {
+        let label = Label::parse(&flag.label, here, loader.repos.mapping(name!(""))?);
+        let read = label.and_then(|label| {
+            // Nothing can read a stub's flags.
+            if loader.repos.is_stub(label.repo) {
+                return Ok(());
+            }
+            if flag.is_negated && find(loader, label)?.1.kind != AttrKind::Bool {
+                bail!("Illegal use of 'no' prefix on non-boolean option");
+            }
+            read_setting(loader, label, flag.value.as_deref(), &mut given)
+        });
+        read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
     }
+    let mut settings = BTreeMap::new();
+    for (rule, value) in given {
+        set_setting(&mut settings, rule, value);
+    }
+    Ok(settings)
+}
 
-    /// Adds one use of a flag to the earlier ones.
-    pub(super) fn read_setting(
-        &self,
-        label: Label,
-        text: Option<&str>,
-        given: &mut Vec<(&'static Rule, AttrValue)>,
-    ) -> Result<()> {
-        let (rule, setting) = self.build_setting(label)?;
-        if !setting.is_flag {
-            let error = error!("Unrecognized option: {label}");
-            return Err(error.with_hint("only a build setting with flag = True can be set on the command line"));
-        }
-        let text = text.or((setting.kind == AttrKind::Bool).then_some("true"));
-        let text = text.ok_or_else(|| error!("a value is needed").with_hint(format!("write --{label}=VALUE")))?;
-        let mut value = parse_setting(setting, text, |text| self.flag_label(text))?;
-        let earlier = given.iter().rfind(|(other, _)| other.label == rule.label);
-        if let Some((_, earlier)) = earlier.filter(|_| setting.allow_multiple || setting.repeatable) {
-            value = AttrValue::concat(&[earlier.clone(), value])?;
-        }
-        given.push((rule, value));
-        Ok(())
+/// Adds one use of a flag to the earlier ones.
+pub(super) fn read_setting(
+    loader: &'static Loader,
+    label: Label,
+    text: Option<&str>,
+    given: &mut Vec<(&'static Rule, AttrValue)>,
+) -> Result<()> {
+    let (rule, setting) = find(loader, label)?;
+    if !setting.is_flag {
+        let error = error!("Unrecognized option: {label}");
+        return Err(error.with_hint("only a build setting with flag = True can be set on the command line"));
     }
+    let text = text.or((setting.kind == AttrKind::Bool).then_some("true"));
+    let text = text.ok_or_else(|| error!("a value is needed").with_hint(format!("write --{label}=VALUE")))?;
+    let mut value = parse_setting(setting, text, |text| flag_labels::parse(loader, text))?;
+    let earlier = given.iter().rfind(|(other, _)| other.label == rule.label);
+    if let Some((_, earlier)) = earlier.filter(|_| setting.allow_multiple || setting.repeatable) {
+        value = AttrValue::concat(&[earlier.clone(), value])?;
+    }
+    given.push((rule, value));
+    Ok(())
 }
 
 /// A setting at its default is left out, so that the configuration is the same as if it had never been set.

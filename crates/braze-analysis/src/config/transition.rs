@@ -5,22 +5,22 @@ use braze_load::{AttrKind, AttrValue, LabelContext, Rule, SettingId, TransitionB
 use braze_options::{ConfigFlags, Flag, FlagValue, Kind, Stage, flag};
 use braze_starlark::{Struct, Value};
 
-use super::settings::set_setting;
-use super::{Config, Options, canonical};
-use crate::Analyzer;
+use super::settings::{self, set_setting};
+use super::{Config, Configurations, Options};
 use crate::attributes::Attributes;
+use crate::flag_labels::{self, canonical};
 use crate::select::Conditions;
 
-impl Analyzer {
+impl Configurations {
     /// The configuration that a rule's own transition gives it.
     pub(crate) fn incoming_transition(
-        &'static self,
+        &self,
         transition: &TransitionDef,
         rule: &'static Rule,
         config: Config,
     ) -> Result<Config> {
         // An attribute that cannot be resolved yet is hidden, and is an error only if the transition reads it.
-        let resolved = Conditions::of(self, rule, config).and_then(|conditions| conditions.choose(rule));
+        let resolved = Conditions::of(self.platforms, rule, config).and_then(|conditions| conditions.choose(rule));
         let attributes = resolved.unwrap_or_else(|_| Attributes::new(&rule.class.attrs, Some(rule)));
         match self.transition(transition, &attributes, config)?[..] {
             [(_, only)] => Ok(only),
@@ -31,7 +31,7 @@ impl Analyzer {
 
     /// The resulting configurations, with their keys if there is a split.
     pub(crate) fn transition(
-        &'static self,
+        &self,
         transition: &TransitionDef,
         attributes: &Attributes,
         config: Config,
@@ -81,11 +81,12 @@ impl Analyzer {
 
     fn read(&self, setting: SettingId, config: Config) -> Result<Value> {
         let flag = match setting {
-            SettingId::BuildSetting(label) => return Ok(config.setting_value(self.build_setting(label)?.0)),
+            SettingId::BuildSetting(label) => return Ok(config.setting_value(settings::find(self.loader, label)?.0)),
             SettingId::Flag(flag) => find_flag(flag)?,
         };
-        let item =
-            |text: &String| if flag.is_label() { self.flag_label(text).map(Value::from) } else { Ok(text.into()) };
+        let item = |text: &String| {
+            if flag.is_label() { flag_labels::parse(self.loader, text).map(Value::from) } else { Ok(text.into()) }
+        };
         Ok(match self.value_of_flag(flag, &config.flags) {
             FlagValue::Unset if flag.is_list() => Value::list(Vec::<Value>::new()),
             FlagValue::Unset => Value::None,
@@ -96,7 +97,7 @@ impl Analyzer {
         })
     }
 
-    fn apply(&'static self, transition: &TransitionDef, outputs: &Value, config: Config) -> Result<Config> {
+    fn apply(&self, transition: &TransitionDef, outputs: &Value, config: Config) -> Result<Config> {
         let outputs: indexmap::IndexMap<Name, Value> = match outputs {
             Value::None => return Ok(config),
             outputs => outputs.unpack("the result of a transition")?,
@@ -122,9 +123,9 @@ impl Analyzer {
             transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!(flag::PLATFORMS.name())));
         // A platform that was chosen for another CPU no longer describes the target.
         if changed(&options, flag::CPU.definition()) && !names_platform || options.flags[flag::PLATFORMS].is_empty() {
-            self.infer_platform(&mut options)?;
+            self.platform_flags.infer_platform(&mut options)?;
         } else if changed(&options, flag::PLATFORMS.definition()) {
-            self.apply_platform_flags(&mut options)?;
+            self.platform_flags.apply(&mut options)?;
         }
         Ok(self.intern(options))
     }
@@ -132,7 +133,7 @@ impl Analyzer {
     fn write(&self, setting: SettingId, value: &Value, context: &LabelContext, options: &mut Options) -> Result<()> {
         match setting {
             SettingId::BuildSetting(label) => {
-                let (rule, setting) = self.build_setting(label)?;
+                let (rule, setting) = settings::find(self.loader, label)?;
                 let kind = if setting.allow_multiple { AttrKind::StringList } else { setting.kind };
                 let value: AttrValue = kind.convert(value, context)?;
                 set_setting(&mut options.settings, rule, value);
@@ -141,7 +142,7 @@ impl Analyzer {
                 let flag = find_flag(flag)?;
                 let value = flag_value(flag, value, context)?;
                 if !self.means_the_same(flag, &value, self.value_of_flag(flag, &options.flags)) {
-                    flag.check_supported(&value, self.dialect())?;
+                    flag.check_supported(&value, self.invocation.dialect)?;
                     options.flags.set_value(flag, value)?;
                 }
             }
@@ -153,7 +154,7 @@ impl Analyzer {
     /// such as `--test_arg`, that ours leave to execution.
     pub(crate) fn value_of_flag<'a>(&'a self, flag: &Flag, flags: &'a ConfigFlags) -> &'a FlagValue {
         let value = flags.value_of(flag);
-        if flag.in_configuration() || value != flag.default_value(self.dialect()) {
+        if flag.in_configuration() || value != flag.default_value(self.invocation.dialect) {
             value
         } else {
             self.invocation.flags.observe(flag, &self.loader.observer)
@@ -161,9 +162,9 @@ impl Analyzer {
     }
 
     /// Whether two values are equal but for how their labels are spelt.
-    pub(crate) fn means_the_same(&self, flag: &Flag, one: &FlagValue, other: &FlagValue) -> bool {
+    fn means_the_same(&self, flag: &Flag, one: &FlagValue, other: &FlagValue) -> bool {
         let labels = |value: &FlagValue| -> Result<Vec<_>> {
-            value.to_string().split_terminator(',').map(|text| self.flag_label(text)).collect()
+            value.to_string().split_terminator(',').map(|text| flag_labels::parse(self.loader, text)).collect()
         };
         one == other || one.is_empty() && other.is_empty() || flag.is_label() && labels(one) == labels(other)
     }

@@ -6,7 +6,7 @@ use braze_core::{Artifact, Depset, Error, Result, error, paths};
 use braze_graph::{Action, ActionKind, Content, LinkTarget, NoTrees};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Analyzer, Target};
+use crate::{Target, workspace_status};
 
 #[derive(Default)]
 pub struct Makers {
@@ -18,9 +18,9 @@ pub struct Makers {
 
 impl Makers {
     /// Notes a conflict where two actions below `roots` would write the same file in different ways.
-    pub fn of(analyzer: &'static Analyzer, roots: &[Target]) -> Result<Self> {
+    pub fn of(roots: &[Target]) -> Result<Self> {
         let mut makers = Self::default();
-        makers.add(&analyzer.workspace_status().action)?;
+        makers.add(&workspace_status().action)?;
         let mut seen: FxHashSet<Target> = roots.iter().copied().collect();
         let mut pending = roots.to_vec();
         while let Some(target) = pending.pop() {

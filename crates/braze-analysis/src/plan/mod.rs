@@ -10,49 +10,112 @@ use braze_load::{Attr, AttrKind, AttrValue};
 use braze_options::{Command, flag};
 use indexmap::IndexSet;
 
+pub use self::outputs::files_to_show;
 use self::selection::Selected;
-use crate::{Analyzer, Aspect, Target};
+pub use self::selection::tests_of_suite;
+use crate::config::settings::parse_setting;
+use crate::{Analyzer, Aspect, Target, aspects, flag_labels};
 
 type Adjust<'a> = &'a mut dyn FnMut(&mut RequestedTarget, Target, bool);
 
-impl Analyzer {
+/// The errors so far. Without `--keep_going`, the first ends the work.
+struct Errors {
+    keeps_going: bool,
+    met: IndexSet<Error>,
+}
+
+impl Errors {
+    fn tolerate(&mut self, error: Error) -> Result<()> {
+        self.met.insert(error.clone());
+        if self.keeps_going { Ok(()) } else { Err(error) }
+    }
+}
+
+/// Stands above analysis: it asks for the command line's targets, and nothing in analysis asks for it.
+#[derive(Clone, Copy)]
+pub struct Planner {
+    analyzer: &'static Analyzer,
+}
+
+impl Planner {
+    pub fn new(analyzer: &'static Analyzer) -> Self {
+        Self { analyzer }
+    }
+
     /// Analyses the command line's targets. Without `--keep_going` it fails at the first that does.
-    pub fn plan(&'static self) -> Result<Plan> {
+    pub fn plan(self) -> Result<Plan> {
         self.plan_with(&mut |_, _, _| {})
     }
 
     /// The same, but `adjust` may change what is built for each target. It is also told whether a pattern named that one.
-    pub fn plan_with(&'static self, adjust: Adjust) -> Result<Plan> {
+    pub fn plan_with(self, adjust: Adjust) -> Result<Plan> {
         let mut plan = self.make_plan(adjust)?;
         // Work that was begun ahead of need must not read files after the caller has noted which were read.
         pool::settle();
-        self.loader.repos.explain_failures(&mut plan.errors);
-        Ok(Plan { repositories: self.loader.repos.used(), ..plan })
+        let repos = &self.analyzer.loader.repos;
+        repos.explain_failures(&mut plan.errors);
+        Ok(Plan { repositories: repos.used(), ..plan })
     }
 
-    fn make_plan(&'static self, adjust: Adjust) -> Result<Plan> {
-        let mut errors = IndexSet::new();
-        let keeps_going = self.invocation.flags[flag::KEEP_GOING];
-        let mut tolerate = |error: Error| {
-            errors.insert(error.clone());
-            if keeps_going { Ok(()) } else { Err(error) }
-        };
-        let selected = self.select_targets(&mut tolerate)?;
-        let config = self.top_level_config()?;
-        selected.iter().skip(1).rev().for_each(|wanted| self.prefetch(wanted.label, config));
+    fn make_plan(self, adjust: Adjust) -> Result<Plan> {
+        let Analyzer { invocation, loader, graph, .. } = *self.analyzer;
+        let mut errors = Errors { keeps_going: invocation.flags[flag::KEEP_GOING], met: IndexSet::new() };
+        let selected = selection::select(loader, invocation, &mut |error| errors.tolerate(error))?;
+        let config = self.analyzer.configurations.top_level()?;
+        for wanted in selected.iter().skip(1).rev() {
+            graph.prefetch(wanted.label, config);
+        }
         let run_under = self.run_under()?;
+        let (mut targets, roots) = self.analyse_all(&selected, run_under, adjust, &mut errors)?;
+
+        let makers = actions::Makers::of(&roots)?;
+        if !makers.conflicts.is_empty() {
+            for conflict in &makers.conflicts {
+                errors.tolerate(conflict.clone())?;
+            }
+            for target in &mut targets {
+                if makers.needs_disputed(&target.to_build)? {
+                    *target = unbuilt(target.label, Request::Failed);
+                }
+            }
+        }
+        let mut actions = Vec::new();
+        if invocation.flags[flag::BUILD] {
+            actions = makers.needed_for(targets.iter().map(|target| &target.to_build))?;
+        }
+        Ok(Plan {
+            workspace_name: self.analyzer.workspace_name()?,
+            configuration: config.name,
+            actions,
+            run_under: run_under.and_then(program),
+            targets,
+            errors: Error::fold(errors.met),
+            packages_loaded: loader.package_count(),
+            targets_configured: graph.count(),
+            ..Plan::default()
+        })
+    }
+
+    /// What each selected target comes to, and the configured targets below which all their actions are.
+    fn analyse_all(
+        self,
+        selected: &[Selected],
+        run_under: Option<Target>,
+        adjust: Adjust,
+        errors: &mut Errors,
+    ) -> Result<(Vec<RequestedTarget>, Vec<Target>)> {
+        let repos = &self.analyzer.loader.repos;
         let aspects = self.top_level_aspects()?;
-        let mut roots: Vec<Target> = run_under.into_iter().collect();
+        let analyse = |wanted: &Selected| {
+            repos.refuse_stub(name!(""), wanted.label)?;
+            let target = self.configure(wanted.label, &aspects)?;
+            Ok((target, self.request(target, wanted, run_under)?))
+        };
         let mut targets = Vec::new();
+        let mut roots = Vec::from_iter(run_under);
         let mut postponed = None;
-        for wanted in &selected {
-            let configured = self
-                .loader
-                .repos
-                .refuse_stub(name!(""), wanted.label)
-                .and_then(|()| self.configured(wanted.label, config));
-            let analysed = configured.and_then(|target| self.with_aspects(target, &aspects));
-            match analysed.and_then(|target| Ok((target, self.request(target, wanted, run_under)?))) {
+        for wanted in selected {
+            match analyse(wanted) {
                 Ok((target, mut requested)) => {
                     if requested.request == Request::Build {
                         adjust(&mut requested, target, wanted.is_explicit);
@@ -61,51 +124,36 @@ impl Analyzer {
                     targets.push(requested);
                 }
                 // The other targets may lack other downloads, which the one message should name too.
-                Err(error) if !keeps_going && self.loader.repos.lacks_download() => _ = postponed.get_or_insert(error),
+                Err(error) if !errors.keeps_going && repos.lacks_download() => postponed = postponed.or(Some(error)),
                 Err(error) => {
-                    tolerate(error)?;
+                    errors.tolerate(error)?;
                     targets.push(unbuilt(wanted.label, Request::Failed));
                 }
             }
         }
-        postponed.map_or(Ok(()), Err)?;
-        let mut further = std::mem::take(&mut *self.further_errors.lock());
-        further.sort_by_cached_key(Error::to_string);
-        further.into_iter().try_for_each(&mut tolerate)?;
-        let makers = actions::Makers::of(self, &roots)?;
-        if !makers.conflicts.is_empty() {
-            makers.conflicts.iter().cloned().try_for_each(&mut tolerate)?;
-            for target in &mut targets {
-                if makers.needs_disputed(&target.to_build)? {
-                    *target = unbuilt(target.label, Request::Failed);
-                }
-            }
+        if let Some(error) = postponed {
+            return Err(error);
         }
-        let builds = self.invocation.flags[flag::BUILD];
-        Ok(Plan {
-            workspace_name: self.workspace_name()?,
-            configuration: config.name,
-            actions: if builds {
-                makers.needed_for(targets.iter().map(|target| &target.to_build))?
-            } else {
-                Vec::new()
-            },
-            run_under: run_under.and_then(program),
-            targets,
-            errors: Error::fold(errors),
-            packages_loaded: self.loader.package_count(),
-            targets_configured: self.target_count(),
-            ..Plan::default()
-        })
+        let mut further = std::mem::take(&mut *self.analyzer.further_errors.lock());
+        further.sort_by_cached_key(Error::to_string);
+        for error in further {
+            errors.tolerate(error)?;
+        }
+        Ok((targets, roots))
     }
 
     /// A target as the command line's configuration and `--aspects` make it.
-    pub fn top_level_target(&'static self, label: Label) -> Result<Target> {
-        self.with_aspects(self.configured(label, self.top_level_config()?)?, &self.top_level_aspects()?)
+    pub fn top_level_target(self, label: Label) -> Result<Target> {
+        self.configure(label, &self.top_level_aspects()?)
     }
 
-    fn top_level_aspects(&'static self) -> Result<Vec<&'static Aspect>> {
-        let flags = &self.invocation.flags;
+    fn configure(self, label: Label, aspects: &[&'static Aspect]) -> Result<Target> {
+        let target = self.analyzer.graph.configured(label, self.analyzer.configurations.top_level()?)?;
+        aspects::apply(self.analyzer, target, aspects)
+    }
+
+    fn top_level_aspects(self) -> Result<Vec<&'static Aspect>> {
+        let flags = &self.analyzer.invocation.flags;
         let parameter = |attr: &Attr| {
             let given = flags[flag::ASPECTS_PARAMETERS].iter().rfind(|given| attr.name == given.name);
             given.map(|given| parameter_value(attr, &given.value)).transpose()
@@ -117,9 +165,9 @@ impl Analyzer {
                     error!("Aspect '{written}' is unknown").with_hint("write --aspects=//package:file.bzl%name")
                 );
             };
-            let module = self.loader.bzl(self.flag_label(&absolute(file))?)?;
+            let module = self.analyzer.loader.bzl(flag_labels::parse(self.analyzer.loader, &absolute(file))?)?;
             let class = module.get(name(symbol)).and_then(|value| value.downcast::<&'static braze_load::AspectClass>());
-            self.aspects.push(
+            self.analyzer.aspects.push(
                 &mut aspects,
                 class.ok_or_else(|| error!("{symbol} from {file} is not an aspect"))?,
                 &parameter,
@@ -128,22 +176,23 @@ impl Analyzer {
         Ok(aspects)
     }
 
-    fn run_under(&'static self) -> Result<Option<Target>> {
-        let words = shell::split(self.invocation.flags[flag::RUN_UNDER].as_deref().unwrap_or_default())?;
-        let runs = matches!(self.invocation.command, Command::Run | Command::Test);
+    fn run_under(self) -> Result<Option<Target>> {
+        let words = shell::split(self.analyzer.invocation.flags[flag::RUN_UNDER].as_deref().unwrap_or_default())?;
+        let runs = matches!(self.analyzer.invocation.command, Command::Run | Command::Test);
         let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
             return Ok(None);
         };
-        let target = self.configured(self.flag_label(label)?, self.top_level_config()?)?;
+        let target = self.configure(flag_labels::parse(self.analyzer.loader, label)?, &[])?;
         if program(target).is_none() {
             bail!("run_under target {target} is not executable");
         }
         Ok(Some(target))
     }
 
-    fn request(&self, target: Target, wanted: &Selected, run_under: Option<Target>) -> Result<RequestedTarget> {
+    fn request(self, target: Target, wanted: &Selected, run_under: Option<Target>) -> Result<RequestedTarget> {
+        let flags = &self.analyzer.invocation.flags;
         if target.incompatibility.is_some() {
-            let may_skip = !wanted.is_explicit || self.invocation.flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
+            let may_skip = !wanted.is_explicit || flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
             return if may_skip {
                 Ok(unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test }))
             } else {
@@ -151,14 +200,14 @@ impl Analyzer {
             };
         }
         let test = wanted.runs_as_test.then(|| test(target.actual())).flatten();
-        let is_run = test.is_some() || self.invocation.command == Command::Run;
+        let is_run = test.is_some() || self.analyzer.invocation.command == Command::Run;
         let to_run = std::iter::once(target).chain(run_under).filter(|_| is_run);
         let to_run = to_run.map(|target| target.providers.default.files_to_run().inputs.clone());
         Ok(RequestedTarget {
             label: wanted.label,
             request: Request::Build,
-            to_build: Depset::union(std::iter::once(self.files_to_build(target)).chain(to_run)),
-            to_show: self.files_to_show(target),
+            to_build: Depset::union(std::iter::once(outputs::files_to_build(target, flags)).chain(to_run)),
+            to_show: files_to_show(target, flags),
             program: program(target),
             test,
         })
@@ -180,9 +229,7 @@ fn label_of_path(path: &str) -> String {
 fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {
     let setting = braze_load::BuildSetting { kind: attr.kind, is_flag: true, allow_multiple: false, repeatable: false };
     match attr.kind {
-        AttrKind::Bool | AttrKind::Int | AttrKind::String => {
-            crate::config::parse_setting(setting, text, Label::parse_canonical)
-        }
+        AttrKind::Bool | AttrKind::Int | AttrKind::String => parse_setting(setting, text, Label::parse_canonical),
         _ => bail!("the aspect's parameter '{}' must be a bool, an int or a string", attr.name),
     }
 }

@@ -3,38 +3,38 @@
 use std::collections::BTreeSet;
 
 use braze_core::{Artifact, Depset};
-use braze_options::flag;
+use braze_options::stage::Loading;
+use braze_options::{FlagValues, flag};
 
+use crate::Target;
 use crate::providers::{HIDDEN_TOP_LEVEL, VALIDATION};
-use crate::{Analyzer, Target};
 
-impl Analyzer {
-    fn output_groups(&self) -> BTreeSet<&str> {
-        let flags = &self.invocation.flags;
-        let given = &flags[flag::OUTPUT_GROUPS];
-        let mut groups = BTreeSet::new();
-        if given.iter().all(|group| group.starts_with(['+', '-'])) {
-            groups.extend(["default", "temp_files_INTERNAL_", HIDDEN_TOP_LEVEL]);
-        }
-        groups.extend(flags[flag::RUN_VALIDATIONS].then_some(VALIDATION));
-        for group in given {
-            match group.strip_prefix('-') {
-                Some(unwanted) => groups.remove(unwanted),
-                None => groups.insert(group.trim_start_matches('+')),
-            };
-        }
-        groups
+fn output_groups(flags: &FlagValues<Loading>) -> BTreeSet<&str> {
+    let given = &flags[flag::OUTPUT_GROUPS];
+    let mut groups = BTreeSet::new();
+    if given.iter().all(|group| group.starts_with(['+', '-'])) {
+        groups.extend(["default", "temp_files_INTERNAL_", HIDDEN_TOP_LEVEL]);
     }
+    if flags[flag::RUN_VALIDATIONS] {
+        groups.insert(VALIDATION);
+    }
+    for group in given {
+        match group.strip_prefix('-') {
+            Some(unwanted) => groups.remove(unwanted),
+            None => groups.insert(group.trim_start_matches('+')),
+        };
+    }
+    groups
+}
 
-    pub(super) fn files_to_build(&self, target: Target) -> Depset<Artifact> {
-        Depset::union(self.output_groups().into_iter().map(|group| files_in(target, group)))
-    }
+pub fn files_to_build(target: Target, flags: &FlagValues<Loading>) -> Depset<Artifact> {
+    Depset::union(output_groups(flags).into_iter().map(|group| files_in(target, group)))
+}
 
-    /// The files of the requested groups that are not hidden.
-    pub fn files_to_show(&self, target: Target) -> Vec<Artifact> {
-        let shown = self.output_groups().into_iter().filter(|group| !group.starts_with('_'));
-        Depset::union(shown.map(|group| files_in(target, group))).to_vec()
-    }
+/// The files of the requested groups that are not hidden.
+pub fn files_to_show(target: Target, flags: &FlagValues<Loading>) -> Vec<Artifact> {
+    let shown = output_groups(flags).into_iter().filter(|group| !group.starts_with('_'));
+    Depset::union(shown.map(|group| files_in(target, group))).to_vec()
 }
 
 fn files_in(target: Target, group: &str) -> Depset<Artifact> {

@@ -1,12 +1,10 @@
 //! Which targets a command line asks for: patterns, test suites, `manual` and the filters.
 
 use braze_core::{Error, Label, PackageId, Result, error, name};
-use braze_load::{Match, Rule, TargetPattern};
+use braze_load::{Loader, Match, Rule, TargetPattern};
 use braze_options::stage::Loading;
-use braze_options::{Command, FlagValues, flag};
-use indexmap::IndexMap;
-
-use crate::Analyzer;
+use braze_options::{Command, FlagValues, Invocation, flag};
+use indexmap::{IndexMap, IndexSet};
 
 pub struct Selected {
     pub label: Label,
@@ -14,15 +12,75 @@ pub struct Selected {
     pub runs_as_test: bool,
 }
 
-fn is_suite(rule: &Rule) -> bool {
-    rule.class.name() == "test_suite"
+/// `tolerate` decides whether to go on after an error.
+pub fn select(
+    loader: &'static Loader,
+    invocation: &Invocation<Loading>,
+    tolerate: &mut dyn FnMut(Error) -> Result<()>,
+) -> Result<Vec<Selected>> {
+    let here = PackageId::new("", invocation.relative_working_directory().as_str());
+    let mapping = loader.repos.mapping(name!(""))?;
+    let mut patterns = Vec::new();
+    for text in &invocation.targets {
+        patterns.push(TargetPattern::parse(text, here, mapping)?);
+    }
+    let matches = loader.expand(&patterns);
+    for error in matches.errors {
+        tolerate(error)?;
+    }
+
+    let excluded = excluded_tests(loader, &patterns);
+    let mut selection = Selection { invocation, selected: IndexMap::new() };
+    for Match { target, is_explicit } in matches.targets {
+        let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
+        if is_manual && !invocation.flags[flag::BUILD_MANUAL_TESTS] {
+            continue;
+        }
+        match target.rule() {
+            Some(suite) if is_suite(suite) => match tests_of_suite(loader, suite, true) {
+                Ok(tests) => {
+                    for test in tests.into_iter().filter(|test| !excluded.contains(&test.label)) {
+                        selection.add(test.label, Some(test), false, is_manual);
+                    }
+                }
+                Err(error) => tolerate(error)?,
+            },
+            _ if !is_explicit && excluded.contains(&target.label) => {}
+            rule => selection.add(target.label, rule, is_explicit, is_manual),
+        }
+    }
+    Ok(selection.selected.into_values().collect())
+}
+
+struct Selection<'a> {
+    invocation: &'a Invocation<Loading>,
+    selected: IndexMap<Label, Selected>,
+}
+
+impl Selection<'_> {
+    /// Takes a target in if the filters let it through.
+    fn add(&mut self, label: Label, rule: Option<&Rule>, is_explicit: bool, is_manual: bool) {
+        let flags = &self.invocation.flags;
+        let is_wanted_test =
+            !is_manual && rule.is_some_and(|rule| rule.class.is_test && passes_test_filters(rule, flags));
+        let runs_as_test = is_wanted_test && matches!(self.invocation.command, Command::Test | Command::Run);
+        let has_wanted_tags = rule.is_none_or(|rule| passes(&flags[flag::BUILD_TAG_FILTERS], |tag| rule.has_tag(tag)));
+        let is_built = has_wanted_tags && (is_wanted_test || !flags[flag::BUILD_TESTS_ONLY]);
+        if runs_as_test || is_built {
+            let entry = self.selected.entry(label).or_insert(Selected { label, is_explicit, runs_as_test });
+            entry.is_explicit |= is_explicit;
+            entry.runs_as_test |= runs_as_test;
+        }
+    }
 }
 
 /// Whether something passes a list of wanted words and `-unwanted` ones: it needs one of the former, if there are any.
 fn passes(filter: &[String], has: impl Fn(&str) -> bool) -> bool {
-    let mut wanted =
-        filter.iter().filter(|word| !word.starts_with('-')).map(|word| word.trim_start_matches('+')).peekable();
-    !filter.iter().filter_map(|word| word.strip_prefix('-')).any(&has) && (wanted.peek().is_none() || wanted.any(&has))
+    let (unwanted, wanted): (Vec<_>, Vec<_>) = filter.iter().partition(|word| word.starts_with('-'));
+    if unwanted.iter().any(|word| has(&word[1..])) {
+        return false;
+    }
+    wanted.is_empty() || wanted.iter().any(|word| has(word.trim_start_matches('+')))
 }
 
 fn passes_test_filters(rule: &Rule, flags: &FlagValues<Loading>) -> bool {
@@ -31,6 +89,10 @@ fn passes_test_filters(rule: &Rule, flags: &FlagValues<Loading>) -> bool {
         && passes(&flags[flag::TEST_SIZE_FILTERS], |size| rule.get("size").as_str() == size)
         && passes(&flags[flag::TEST_TIMEOUT_FILTERS], |timeout| rule.get("timeout").as_str() == timeout)
         && passes(&flags[flag::TEST_LANG_FILTERS], |wanted| wanted == language)
+}
+
+fn is_suite(rule: &Rule) -> bool {
+    rule.class.name() == "test_suite"
 }
 
 /// A suite keeps the tests that have all of its tags and none of its `-tags`. A size counts as a tag.
@@ -42,88 +104,50 @@ fn fits_suite(test: &Rule, suite: &Rule) -> bool {
     })
 }
 
-impl Analyzer {
-    /// The tests of a suite and of the suites in it. Unless `is_strict`, other members are passed over.
-    pub fn tests_of_suite(&self, suite: &'static Rule, is_strict: bool) -> Result<Vec<&'static Rule>> {
-        let (mut suites, mut tests) = (indexmap::IndexSet::from([suite.label]), IndexMap::new());
-        let mut next = 0;
-        while let Some(label) = suites.get_index(next).copied() {
-            next += 1;
-            let Some(suite) = self.loader.target(label)?.rule() else { continue };
-            for member in
-                ["tests", "_implicit_tests"].into_iter().flat_map(|attribute| suite.get(attribute).as_labels())
-            {
-                match self.loader.target(*member).map_err(|error| error.at(suite.location))?.rule() {
-                    Some(rule) if rule.label == suites[0] => {
-                        return Err(error!("cycle in dependency graph: test_suite {label} includes {member}")
-                            .at(suite.location));
-                    }
-                    Some(rule) if is_suite(rule) => drop(suites.insert(rule.label)),
-                    Some(rule) if rule.class.is_test => {
-                        tests.extend(fits_suite(rule, suite).then_some((rule.label, rule)))
-                    }
-                    _ if !is_strict => {}
-                    _ => {
-                        let error = error!(
-                            "in test_suite rule '{label}': expecting a test or a test_suite rule but '{member}' is not one"
-                        );
-                        return Err(error.at(suite.location));
-                    }
+/// The tests of a suite and of the suites in it. Unless `is_strict`, other members are passed over.
+pub fn tests_of_suite(loader: &'static Loader, top: &'static Rule, is_strict: bool) -> Result<Vec<&'static Rule>> {
+    let mut suites = IndexSet::from([top.label]);
+    let mut tests = IndexMap::new();
+    let mut next = 0;
+    while let Some(label) = suites.get_index(next).copied() {
+        next += 1;
+        let Some(suite) = loader.target(label)?.rule() else { continue };
+        for member in suite.get("tests").as_labels().iter().chain(suite.get("_implicit_tests").as_labels()) {
+            match loader.target(*member).map_err(|error| error.at(suite.location))?.rule() {
+                Some(rule) if rule.label == top.label => {
+                    let error = error!("cycle in dependency graph: test_suite {label} includes {member}");
+                    return Err(error.at(suite.location));
                 }
+                Some(rule) if is_suite(rule) => {
+                    suites.insert(rule.label);
+                }
+                Some(rule) if rule.class.is_test && !fits_suite(rule, suite) => {}
+                Some(rule) if rule.class.is_test => {
+                    tests.insert(rule.label, rule);
+                }
+                _ if is_strict => {
+                    let error = error!("expecting a test or a test_suite rule but '{member}' is not one");
+                    return Err(error.context(format_args!("in test_suite rule '{label}'")).at(suite.location));
+                }
+                _ => {}
             }
         }
-        Ok(tests.into_values().collect())
     }
+    Ok(tests.into_values().collect())
+}
 
-    /// `tolerate` decides whether to go on after an error.
-    pub(super) fn select_targets(&self, tolerate: &mut dyn FnMut(Error) -> Result<()>) -> Result<Vec<Selected>> {
-        let (invocation, flags) = (&self.invocation, &self.invocation.flags);
-        let here = PackageId::new("", invocation.relative_working_directory().as_str());
-        let mapping = self.loader.repos.mapping(name!(""))?;
-        let patterns = invocation.targets.iter().map(|text| TargetPattern::parse(text, here, mapping));
-        let patterns = patterns.collect::<Result<Vec<_>>>()?;
-        let matches = self.loader.expand(&patterns);
-        matches.errors.into_iter().try_for_each(&mut *tolerate)?;
-        let taken_away = self.tests_taken_away(&patterns);
-
-        let mut selected: IndexMap<Label, Selected> = IndexMap::new();
-        let mut add = |label: Label, rule: Option<&Rule>, is_explicit: bool, is_manual: bool| {
-            let is_wanted_test =
-                rule.is_some_and(|rule| rule.class.is_test && !is_manual && passes_test_filters(rule, flags));
-            let runs_as_test = is_wanted_test && matches!(invocation.command, Command::Test | Command::Run);
-            let has_wanted_tags =
-                rule.is_none_or(|rule| passes(&flags[flag::BUILD_TAG_FILTERS], |tag| rule.has_tag(tag)));
-            if runs_as_test || has_wanted_tags && (is_wanted_test || !flags[flag::BUILD_TESTS_ONLY]) {
-                let entry = selected.entry(label).or_insert(Selected { label, is_explicit, runs_as_test });
-                entry.is_explicit |= is_explicit;
-                entry.runs_as_test |= runs_as_test;
+/// A negative pattern also takes tests out of suites, and the tests of a suite that it names out of wildcards.
+fn excluded_tests(loader: &'static Loader, patterns: &[TargetPattern]) -> Vec<Label> {
+    let mut excluded = Vec::new();
+    for label in patterns.iter().filter(|pattern| pattern.is_negative).filter_map(TargetPattern::as_label) {
+        match loader.target(label).ok().and_then(|target| target.rule()) {
+            Some(suite) if is_suite(suite) => {
+                let tests = tests_of_suite(loader, suite, true).unwrap_or_default();
+                excluded.extend(tests.iter().map(|test| test.label));
             }
-        };
-        for Match { target, is_explicit } in matches.targets {
-            let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
-            match target.rule() {
-                _ if is_manual && !flags[flag::BUILD_MANUAL_TESTS] => {}
-                Some(suite) if is_suite(suite) => match self.tests_of_suite(suite, true) {
-                    Ok(tests) => {
-                        let kept = tests.into_iter().filter(|test| !taken_away.contains(&test.label));
-                        kept.for_each(|test| add(test.label, Some(test), false, is_manual));
-                    }
-                    Err(error) => tolerate(error)?,
-                },
-                _ if !is_explicit && taken_away.contains(&target.label) => {}
-                rule => add(target.label, rule, is_explicit, is_manual),
-            }
+            Some(rule) if rule.class.is_test => excluded.push(rule.label),
+            _ => {}
         }
-        Ok(selected.into_values().collect())
     }
-
-    /// A negative pattern also takes tests out of suites, and the tests of a suite that it names out of wildcards.
-    fn tests_taken_away(&self, patterns: &[TargetPattern]) -> Vec<Label> {
-        let named = patterns.iter().filter(|pattern| pattern.is_negative).filter_map(TargetPattern::as_label);
-        let rules = named.filter_map(|label| self.loader.target(label).ok()?.rule());
-        let tests = rules.flat_map(|rule| {
-            if is_suite(rule) { self.tests_of_suite(rule, true).unwrap_or_default() } else { vec![rule] }
-        });
-        tests.filter(|rule| rule.class.is_test).map(|rule| rule.label).collect()
-    }
+    excluded
 }

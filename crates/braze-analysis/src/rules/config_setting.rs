@@ -7,7 +7,7 @@ use braze_options::{Flag, FlagValue, Kind};
 use rustc_hash::FxHashMap;
 
 use super::{ABOUT_BUILDING, native_rule};
-use crate::config::parse_setting;
+use crate::config::settings::{self, parse_setting};
 use crate::providers::{FEATURE_FLAG_INFO, Providers, field};
 use crate::select::{ConfigMatch, Criterion};
 use crate::toolchains::{CONSTRAINT_VALUE_INFO, ConstraintValue};
@@ -49,7 +49,7 @@ fn config_setting(ctx: &RuleContext) -> Result<Providers> {
         if let Some(other) = by_setting.insert(value.setting.label, value.label).filter(|other| *other != value.label) {
             bail!("Duplicate constraint values detected: no platform has both {other} and {}", value.label);
         }
-        add(Criterion::Constraint(value.label), ctx.analyzer.target_platform(ctx.config)?.has(value));
+        add(Criterion::Constraint(value.label), ctx.analyzer.platforms.target(ctx.config)?.has(value));
     }
     if result.criteria.is_empty() {
         bail!("Either values, flag_values or constraint_values must be specified and non-empty");
@@ -62,13 +62,13 @@ fn flag_matches(ctx: &RuleContext, flag: Name, text: Name) -> Result<bool> {
         let known = Flag::all().iter().filter(|flag| flag.in_configuration()).map(|flag| flag.name);
         return Err(error!("unknown option: '{flag}'").with_optional_hint(did_you_mean(&flag, known)));
     };
-    let actual = ctx.analyzer.value_of_flag(flag, &ctx.config.flags);
+    let actual = ctx.analyzer.configurations.value_of_flag(flag, &ctx.config.flags);
     if flag.is_label() && !text.is_empty() {
         let wanted = ctx.parse_label(&text)?;
         let named = actual
             .to_string()
             .split_terminator(',')
-            .map(|text| ctx.analyzer.flag_label(text))
+            .map(|text| crate::flag_labels::parse(ctx.analyzer.loader, text))
             .collect::<Result<Vec<Label>>>();
         return Ok(named?.contains(&wanted));
     }
@@ -87,8 +87,8 @@ fn setting_matches(ctx: &RuleContext, target: Target, text: &str) -> Result<bool
     if let Some(feature_flag) = target.providers.get(FEATURE_FLAG_INFO.id()) {
         return Ok(field::<String>(Some(feature_flag), "value")? == text);
     }
-    let (rule, setting) =
-        ctx.analyzer.build_setting(target.requested_label()).or_else(|_| ctx.analyzer.build_setting(target.label))?;
+    let (rule, setting) = settings::find(ctx.analyzer.loader, target.requested_label())
+        .or_else(|_| settings::find(ctx.analyzer.loader, target.label))?;
     let wanted = parse_setting(setting, text, |text| ctx.parse_label(text))?;
     Ok(match (ctx.config.setting_of(rule), wanted.as_strings()) {
         (AttrValue::Strings(given), [one]) => given.contains(one),

@@ -49,7 +49,7 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
         inputs.add_set(&field::<Depset<Artifact>>(info, "all_files").unwrap_or_default());
     }
     if ctx.is_stamped() {
-        inputs.add_all(ctx.analyzer.workspace_status().files());
+        inputs.add_all(crate::workspace_status().files());
     }
 
     let attribute = if ctx.attr("cmd_bash").as_str().is_empty() { "cmd" } else { "cmd_bash" };

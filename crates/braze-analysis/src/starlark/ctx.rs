@@ -75,15 +75,16 @@ impl CtxValue {
             }
             ("configuration", _) => ConfigurationValue::new(ctx.analyzer, ctx.config).into(),
             ("host_configuration", _) => {
-                let config = ctx.analyzer.exec_config(ctx.config, &ctx.toolchains()?.execution_platform)?;
+                let config =
+                    ctx.analyzer.configurations.for_tools(ctx.config, &ctx.toolchains()?.execution_platform)?;
                 ConfigurationValue::new(ctx.analyzer, config).into()
             }
             ("features", _) => Value::list(ctx.features().0),
             ("disabled_features", _) => Value::list(ctx.features().1),
             ("exec_groups", _) => ExecGroups(ctx.clone()).into(),
             ("fragments" | "host_fragments", _) => Fragments(ctx.clone()).into(),
-            ("info_file", _) => ctx.analyzer.workspace_status().stable.into(),
-            ("version_file", _) => ctx.analyzer.workspace_status().volatile.into(),
+            ("info_file", _) => crate::workspace_status().stable.into(),
+            ("version_file", _) => crate::workspace_status().volatile.into(),
             ("label", _) => ctx.label.into(),
             ("toolchains", _) => ToolchainsValue::new(ctx, None)?.into(),
             ("var", _) => Value::dict(ctx.make_variables()?),
@@ -143,7 +144,7 @@ impl CtxValue {
 
     fn target_platform_has_constraint(&self, _: &mut Thread, args: Args) -> Result<bool> {
         let value: Arc<ConstraintValue> = args.single("constraintValue")?;
-        Ok(self.ctx.analyzer.target_platform(self.ctx.config)?.has(&value))
+        Ok(self.ctx.analyzer.platforms.target(self.ctx.config)?.has(&value))
     }
 
     /// Runs the implementation of the rule that this one extends.

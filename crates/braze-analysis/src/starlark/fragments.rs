@@ -22,8 +22,8 @@ impl Object for Fragments {
         };
         let fields: Vec<(&str, Value)> = match fragment.as_str() {
             "platform" => vec![
-                ("host_platform", analyzer.host_platform_label(flags)?.into()),
-                ("platform", analyzer.target_platform_label(flags)?.into()),
+                ("host_platform", analyzer.platforms.host_label(flags)?.into()),
+                ("platform", analyzer.platforms.target_label(flags)?.into()),
             ],
             "proto" => vec![
                 ("cc_proto_library_header_suffixes", Value::list(&flags[flag::CC_PROTO_LIBRARY_HEADER_SUFFIXES])),
@@ -63,7 +63,10 @@ impl Object for Fragments {
                 ("python_path", flags[flag::PYTHON_PATH].as_deref().unwrap_or("python").into()),
             ],
             "coverage" => vec![("output_generator", Value::None)],
-            other => return Ok(analyzer.language_of_fragment(other).map(|it| it.fragment(analyzer, self.0.config))),
+            other => {
+                return Ok(crate::language::of_fragment(analyzer.languages, other)
+                    .map(|language| language.fragment(analyzer, self.0.config)));
+            }
         };
         Ok(Some(Value::from(Struct::new(fields)).frozen()))
     }

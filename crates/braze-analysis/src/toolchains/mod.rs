@@ -1,6 +1,7 @@
 //! Toolchain resolution: which platform a rule's actions run on, and with which toolchains.
 
-mod platform;
+mod constraints;
+mod platforms;
 mod resolve;
 
 use std::sync::{Arc, OnceLock};
@@ -8,12 +9,13 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Label, Name, Result, did_you_mean, error};
 use braze_load::{ExecGroup, Rule, ToolchainRequirement};
 
-pub use self::platform::{
+pub use self::constraints::{
     CONSTRAINT_SETTING_INFO, CONSTRAINT_VALUE_INFO, ConstraintSetting, ConstraintValue, PLATFORM_INFO, Platform,
 };
+pub use self::platforms::Platforms;
 use self::resolve::Request;
 pub(crate) use self::resolve::{DeclaredToolchain, Resolver};
-use crate::{Analyzer, Config, Target};
+use crate::{Config, Target};
 
 /// The outcome for one set of actions.
 pub struct Toolchains {
@@ -47,7 +49,7 @@ impl Toolchains {
 
 /// The execution groups of one rule or aspect. Each is resolved when it is first needed, which for most rules is never.
 pub struct ExecContext {
-    analyzer: &'static Analyzer,
+    resolver: &'static Resolver,
     config: Config,
     /// Its attributes add constraints; `None` for an aspect.
     rule: Option<&'static Rule>,
@@ -58,18 +60,18 @@ pub struct ExecContext {
 
 impl ExecContext {
     pub(crate) fn new(
-        analyzer: &'static Analyzer,
+        resolver: &'static Resolver,
         config: Config,
         default: &'static ExecGroup,
         named: &'static [(Name, ExecGroup)],
     ) -> Self {
         let named = named.iter().map(|(name, group)| (Some(*name), group));
         let groups = std::iter::once((None, default)).chain(named).map(|(name, group)| (name, group, OnceLock::new()));
-        Self { analyzer, config, rule: None, forced_platform: None, groups: groups.collect() }
+        Self { resolver, config, rule: None, forced_platform: None, groups: groups.collect() }
     }
 
     pub(crate) fn of_rule(
-        analyzer: &'static Analyzer,
+        resolver: &'static Resolver,
         rule: &'static Rule,
         config: Config,
         forced_platform: Option<Label>,
@@ -77,7 +79,7 @@ impl ExecContext {
         Self {
             rule: Some(rule),
             forced_platform,
-            ..Self::new(analyzer, config, &rule.class.exec, &rule.class.exec_groups)
+            ..Self::new(resolver, config, &rule.class.exec, &rule.class.exec_groups)
         }
     }
 
@@ -94,7 +96,7 @@ impl ExecContext {
             return match group.unwrap_or_default().as_str() {
                 // Groups that built-in rules have without declaring them.
                 "test" | "default-exec-group" => self.toolchains(None),
-                group if self.analyzer.languages.iter().any(|it| it.implicit_exec_groups().contains(&group)) => {
+                group if self.resolver.languages.iter().any(|it| it.implicit_exec_groups().contains(&group)) => {
                     self.toolchains(None)
                 }
                 unknown => Err(error!("there is no exec group named '{unknown}'")
@@ -110,13 +112,12 @@ impl ExecContext {
             constraints: [&definition.exec_compatible_with[..], self.rule_constraints(group)].concat(),
             forced_platform: self.forced_platform,
         };
-        let toolchains =
-            self.analyzer.resolve_toolchains(request).map_err(|error| match (error.location(), self.rule) {
-                (None, Some(rule)) => error
-                    .context(format_args!("While resolving toolchains for target {}", rule.label))
-                    .at(rule.location),
-                _ => error,
-            })?;
+        let toolchains = self.resolver.resolve(request).map_err(|error| match (error.location(), self.rule) {
+            (None, Some(rule)) => {
+                error.context(format_args!("While resolving toolchains for target {}", rule.label)).at(rule.location)
+            }
+            _ => error,
+        })?;
         Ok(resolved.get_or_init(|| toolchains))
     }
 
@@ -125,12 +126,8 @@ impl ExecContext {
         let mut types = definition.toolchains.clone();
         let genrule = self.rule.filter(|rule| group.is_none() && rule.class.name() == "genrule");
         for label in genrule.map_or(&[][..], |rule| rule.get("toolchains").as_labels()) {
-            if self
-                .analyzer
-                .configured(*label, self.config)?
-                .rule()
-                .is_some_and(|rule| rule.class.name() == "toolchain_type")
-            {
+            let target = self.resolver.graph.configured(*label, self.config)?;
+            if target.rule().is_some_and(|rule| rule.class.name() == "toolchain_type") {
                 types.push(ToolchainRequirement { toolchain_type: *label, mandatory: true });
             }
         }

@@ -10,10 +10,10 @@ use braze_load::{Rule, TargetPattern, ToolchainRequirement};
 use braze_options::flag;
 use braze_starlark::{Object, ProviderDef, ProviderId};
 
-use super::{ConstraintValue, Platform, ResolvedToolchain, Toolchains};
-use crate::analyzer::Key;
+use super::{ConstraintValue, Platform, Platforms, ResolvedToolchain, Toolchains};
+use crate::graph::{Graph, Key};
 use crate::providers::TOOLCHAIN_INFO;
-use crate::{Analyzer, Config};
+use crate::{Config, Languages, select};
 
 static DECLARED_TOOLCHAIN_INFO: ProviderDef = ProviderDef::opaque("DeclaredToolchainInfo");
 
@@ -65,23 +65,26 @@ fn listed(labels: impl Iterator<Item = Label>) -> String {
     labels.map(|label| label.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-pub(crate) struct Resolver(OnceMap<Request, &'static Toolchains>);
-
-impl Default for Resolver {
-    fn default() -> Self {
-        Self(OnceMap::new("dependency graph"))
-    }
+pub(crate) struct Resolver {
+    pub(super) graph: &'static Graph,
+    platforms: Platforms,
+    pub(super) languages: Languages,
+    resolved: OnceMap<Request, &'static Toolchains>,
 }
 
 /// A platform, and for each requested type the toolchain that fits it.
 type Candidate = (Arc<Platform>, Vec<Option<Label>>);
 
-impl Analyzer {
-    pub(super) fn resolve_toolchains(&'static self, request: Request) -> Result<&'static Toolchains> {
-        self.resolver.0.get(&request, || {
+impl Resolver {
+    pub fn new(graph: &'static Graph, platforms: Platforms, languages: Languages) -> Self {
+        Self { graph, platforms, languages, resolved: OnceMap::new("dependency graph") }
+    }
+
+    pub(super) fn resolve(&self, request: Request) -> Result<&'static Toolchains> {
+        self.resolved.get(&request, || {
             let config = request.config;
             let types =
-                request.types.iter().map(|required| Ok(self.configured(required.toolchain_type, config)?.label));
+                request.types.iter().map(|required| Ok(self.graph.configured(required.toolchain_type, config)?.label));
             let types = types.collect::<Result<Vec<_>>>()?;
             let (execution_platform, chosen) = self.choose(&request, &types)?;
             let mut resolved = Vec::new();
@@ -94,14 +97,14 @@ impl Analyzer {
         })
     }
 
-    fn toolchain_target(&'static self, label: Label, config: Config, platform: &Platform) -> Result<crate::Target> {
+    fn toolchain_target(&self, label: Label, config: Config, platform: &Platform) -> Result<crate::Target> {
         let mut key = Key::new(label, config);
         // Left to itself it picks the first platform, and then it is the same node as when it is named directly.
         let first = self.execution_platforms(config)?.into_iter().next();
         key.execution_platform =
             Some(platform.label).filter(|_| first.is_none_or(|first| first.label != platform.label));
-        self.loader.repos.refuse_stub(name!("toolchain"), label)?;
-        let target = self.get(self.loader.target(label)?, key)?;
+        self.graph.loader.repos.refuse_stub(name!("toolchain"), label)?;
+        let target = self.graph.get(self.graph.loader.target(label)?, key)?;
         if target.incompatibility.is_some() {
             return Err(target.incompatibility_error().context("a toolchain was chosen that cannot be built"));
         }
@@ -112,9 +115,9 @@ impl Analyzer {
     }
 
     /// The first platform with all mandatory toolchains and the most optional ones.
-    fn choose(&'static self, request: &Request, types: &[Label]) -> Result<Candidate> {
+    fn choose(&self, request: &Request, types: &[Label]) -> Result<Candidate> {
         let config = request.config;
-        let constraints = request.constraints.iter().map(|label| self.constraint_value(*label, config));
+        let constraints = request.constraints.iter().map(|label| self.platforms.constraint_value(*label, config));
         let constraints = constraints.collect::<Result<Vec<_>>>()?;
         let mut platforms = self.execution_platforms(config)?;
         platforms.retain(|platform| constraints.iter().all(|value| platform.has(value)));
@@ -142,34 +145,34 @@ impl Analyzer {
         best.ok_or_else(|| self.no_fit(request, &lacking))
     }
 
-    fn no_fit(&'static self, request: &Request, lacking: &[Label]) -> Error {
+    fn no_fit(&self, request: &Request, lacking: &[Label]) -> Error {
         if lacking.is_empty() {
             return error!("no execution platform has the constraints {}", listed(request.constraints.iter().copied()))
                 .with_hint("add one with --extra_execution_platforms or register_execution_platforms()");
         }
         let platform =
-            self.target_platform(request.config).map_or_else(|_| String::new(), |platform| platform.label.to_string());
+            self.platforms.target(request.config).map_or_else(|_| String::new(), |platform| platform.label.to_string());
         error!("No matching toolchains found for types {}", listed(lacking.iter().copied())).with_hint(format!(
             "add one that fits the platform {platform} with --extra_toolchains or register_toolchains()"
         ))
     }
 
-    fn first_fit(&'static self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
-        let target = self.target_platform(config)?;
+    fn first_fit(&self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
+        let target = self.platforms.target(config)?;
         let mut extra = self.flag_patterns(&config.flags[flag::EXTRA_TOOLCHAINS])?;
-        if self.dialect().major >= 7 {
+        if config.flags.dialect().major >= 7 {
             extra.reverse();
         }
-        for pattern in extra.into_iter().chain(self.loader.repos.registered_toolchains()) {
+        for pattern in extra.into_iter().chain(self.graph.loader.repos.registered_toolchains()) {
             for rule in self.registered_rules(&pattern, "toolchain")? {
                 // Most are of another type, and their conditions and constraints need not even load.
                 if let Some(declared_type) = rule.get("toolchain_type").as_label()
                     && declared_type != toolchain_type
-                    && self.configured(declared_type, config)?.label != toolchain_type
+                    && self.graph.configured(declared_type, config)?.label != toolchain_type
                 {
                     continue;
                 }
-                let Some(declared) = self.configured(rule.label, config)?.providers.native::<DeclaredToolchain>()
+                let Some(declared) = self.graph.configured(rule.label, config)?.providers.native::<DeclaredToolchain>()
                 else {
                     bail!("invalid registered toolchain '{}': it is not a toolchain() target", rule.label);
                 };
@@ -181,34 +184,36 @@ impl Analyzer {
         Ok(None)
     }
 
-    fn execution_platforms(&'static self, config: Config) -> Result<Vec<Arc<Platform>>> {
+    fn execution_platforms(&self, config: Config) -> Result<Vec<Arc<Platform>>> {
         let mut platforms = Vec::new();
         let extra = self.flag_patterns(&config.flags[flag::EXTRA_EXECUTION_PLATFORMS])?;
-        for pattern in extra.into_iter().chain(self.loader.repos.registered_execution_platforms()) {
+        for pattern in extra.into_iter().chain(self.graph.loader.repos.registered_execution_platforms()) {
             for rule in self.registered_rules(&pattern, "platform")? {
-                let platform = self.platform(rule.label)?;
-                let holds = |label: &Label| Ok(self.met_criteria(self.configured(*label, config)?, config)?.is_some());
+                let platform = self.platforms.named(rule.label)?;
+                let holds = |label: &Label| {
+                    Ok(select::met_criteria(self.platforms, self.graph.configured(*label, config)?, config)?.is_some())
+                };
                 if platform.required_settings.iter().map(holds).collect::<Result<Vec<_>>>()?.iter().all(|met| *met) {
                     platforms.push(platform);
                 }
             }
         }
-        platforms.push(self.host_platform(config)?);
+        platforms.push(self.platforms.host(config)?);
         Ok(platforms)
     }
 
     fn flag_patterns(&self, written: &[String]) -> Result<Vec<TargetPattern>> {
-        let mapping = self.loader.repos.mapping(name!(""))?;
+        let mapping = self.graph.loader.repos.mapping(name!(""))?;
         let parse = |text: &String| TargetPattern::parse(text, PackageId::new("", ""), mapping);
         written.iter().map(parse).collect()
     }
 
     /// The rule that a pattern names, or those of this kind among what its wildcard matches, sorted.
     fn registered_rules(&self, pattern: &TargetPattern, kind: &str) -> Result<Vec<&'static Rule>> {
-        if self.loader.repos.is_lost_to_stand_by(pattern.repo())? {
+        if self.graph.loader.repos.is_lost_to_stand_by(pattern.repo())? {
             return Ok(Vec::new());
         }
-        let matches = self.loader.expand(std::slice::from_ref(pattern));
+        let matches = self.graph.loader.expand(std::slice::from_ref(pattern));
         if let Some(error) = matches.errors.into_iter().next() {
             return Err(error);
         }

@@ -16,7 +16,7 @@ pub(super) fn class() -> RuleClass {
 
 fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let mut providers = Providers::default();
-    let status = ctx.analyzer.workspace_status();
+    let status = braze_analysis::workspace_status();
     for (header, source) in [("non_volatile_file.h", status.stable), ("volatile_file.h", status.volatile)] {
         let (header, progress) = (ctx.declare_file(header), name!("Writing file %{output}"));
         ctx.register(

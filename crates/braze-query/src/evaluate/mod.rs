@@ -187,7 +187,7 @@ impl Evaluator {
             if rule.class.is_test {
                 found.insert(node);
             } else if rule.class.name() == "test_suite" {
-                let tests = self.universe.analyzer.tests_of_suite(rule, self.strict_test_suite);
+                let tests = braze_analysis::tests_of_suite(self.universe.analyzer.loader, rule, self.strict_test_suite);
                 for test in self.problems.tolerate(tests)?.into_iter().flatten() {
                     found.extend(self.universe.nodes_of(self.loader.target(test.label)?));
                 }

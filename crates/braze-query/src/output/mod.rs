@@ -111,7 +111,7 @@ impl<'a> Describer<'a> {
         let analyzer = self.evaluator.universe.analyzer;
         let mut files = IndexSet::new();
         for target in nodes.iter().filter_map(|node| node.configured) {
-            files.extend(analyzer.files_to_show(target));
+            files.extend(braze_analysis::files_to_show(target, &analyzer.invocation.flags));
         }
         files.iter().map(ToString::to_string).collect()
     }

@@ -3,7 +3,8 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use braze_analysis::{Analyzer, Target};
+use braze_analysis::config::settings;
+use braze_analysis::{Analyzer, Planner, Target};
 use braze_core::observed::Observer;
 use braze_core::{Artifact, Depset, Result, error};
 use braze_graph::{Plan, Snapshot};
@@ -17,7 +18,7 @@ impl Session<'_> {
         let request = self.invocation.for_analysis();
         let snapshot = Snapshot::at(&self.base.snapshots(), &request.digest());
         let invocation = self.invocation.clone();
-        let analyse_later = move || analyse(&invocation, Arc::default(), Analyzer::plan);
+        let analyse_later = move || analyse(&invocation, Arc::default(), |analyzer| Planner::new(analyzer).plan());
         let load = || snapshot.load(request.flags.observable(), analyse_later);
         if let Some(plan) = self.phases.time("Check the stored plan", load) {
             return Ok(Plan { packages_loaded: 0, targets_configured: 0, ..plan });
@@ -26,8 +27,8 @@ impl Session<'_> {
         // Only the workspace knows the flags that it declares, so their misuse shows this late.
         let mut exit = Exit::BuildFailed;
         let work = |analyzer: &'static Analyzer| {
-            analyzer.command_line_settings().inspect_err(|_| exit = Exit::Usage)?;
-            analyzer.plan()
+            settings::of_command_line(analyzer.loader, analyzer.invocation).inspect_err(|_| exit = Exit::Usage)?;
+            Planner::new(analyzer).plan()
         };
         let plan = self.phases.time("Load and analyse", || analyse(self.invocation, observer.clone(), work));
         let mut plan = ManuallyDrop::new(plan.map_err(|error| Failure::new(exit, error))?);
@@ -50,7 +51,7 @@ pub fn build_instead(
     let mut invocation = invocation.clone();
     invocation.flags.set(flag::SHOW_RESULT, 0);
     let plan = |analyzer: &'static Analyzer| {
-        analyzer
+        Planner::new(analyzer)
             .plan_with(&mut |requested, target, is_explicit| requested.to_build = choose(analyzer, target, is_explicit))
     };
     super::build(&invocation, |_| Ok(analyse(&invocation, Arc::default(), plan)?))

@@ -49,7 +49,7 @@ impl Facts<'_> {
     }
 
     fn config(&self) -> Outcome<Config> {
-        Ok(self.analyzer()?.top_level_config()?)
+        Ok(self.analyzer()?.configurations.top_level()?)
     }
 
     fn execution_root(&self) -> Outcome<PathBuf> {

@@ -5,7 +5,7 @@ mod list;
 use std::path::Path;
 use std::sync::Arc;
 
-use braze_analysis::Analyzer;
+use braze_analysis::{Analyzer, Planner};
 use braze_core::{Error, Name, RepoSyntax, Result, error, name, pool, report};
 use braze_load::Loader;
 use braze_options::{Invocation, flag};
@@ -99,7 +99,7 @@ fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let loader = analyzer.loader;
     let outcome = loader.prepare().and_then(|()| match (&flags[flag::REPO][..], &invocation.targets[..]) {
         ([], []) => fetch_repos(loader, &Repositories::of(loader).declared()?),
-        ([], _) => all_of(analyzer.plan()?.errors),
+        ([], _) => all_of(Planner::new(analyzer).plan()?.errors),
         (repos, _) => {
             fetch_repos(loader, &repos.iter().map(|repo| canonical_name(loader, repo)).collect::<Result<Vec<_>>>()?)
         }

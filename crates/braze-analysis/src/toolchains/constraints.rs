@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use braze_core::{Label, Name, Result, bail, error, label, name};
+use braze_core::{Label, Name, Result, bail, name};
 use braze_load::LabelContext;
-use braze_options::{ConfigFlags, flag};
 use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Thread, Value, methods};
-
-use crate::{Analyzer, Config};
 
 pub static PLATFORM_INFO: ProviderDef = ProviderDef::opaque("PlatformInfo");
 pub static CONSTRAINT_SETTING_INFO: ProviderDef = ProviderDef::opaque("ConstraintSettingInfo");
@@ -44,43 +41,6 @@ impl Platform {
 
     pub fn has(&self, value: &ConstraintValue) -> bool {
         self.value_of(value.setting) == Some(value.label)
-    }
-}
-
-impl Analyzer {
-    pub fn platform(&'static self, label: Label) -> Result<Arc<Platform>> {
-        let target = self.configured(label, self.blank_config())?;
-        let platform = target.providers.get(PLATFORM_INFO.id()).and_then(Value::downcast_arc);
-        platform.ok_or_else(|| error!("Target {label} was referenced as a platform, but does not provide PlatformInfo"))
-    }
-
-    pub fn target_platform(&'static self, config: Config) -> Result<&'static Arc<Platform>> {
-        if let Some(known) = config.platform.get() {
-            return Ok(known);
-        }
-        let platform = self.platform(self.target_platform_label(&config.flags)?)?;
-        Ok(config.platform.get_or_init(|| platform))
-    }
-
-    pub fn host_platform(&'static self, config: Config) -> Result<Arc<Platform>> {
-        self.platform(self.host_platform_label(&config.flags)?)
-    }
-
-    pub(crate) fn host_platform_label(&self, flags: &ConfigFlags) -> Result<Label> {
-        match flags[flag::HOST_PLATFORM].as_deref() {
-            Some(text) => self.flag_label(text),
-            None if self.dialect().major < 7 => Ok(label!("local_config_platform", "", "host")),
-            None => Ok(label!("bazel_tools", "tools", "host_platform")),
-        }
-    }
-
-    pub(crate) fn target_platform_label(&self, flags: &ConfigFlags) -> Result<Label> {
-        flags[flag::PLATFORMS].first().map_or_else(|| self.host_platform_label(flags), |text| self.flag_label(text))
-    }
-
-    pub(crate) fn constraint_value(&'static self, label: Label, config: Config) -> Result<&'static ConstraintValue> {
-        let value = self.configured(label, config)?.providers.native();
-        value.ok_or_else(|| error!("'{label}' does not have mandatory providers: 'ConstraintValueInfo'"))
     }
 }
 
