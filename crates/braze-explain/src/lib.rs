@@ -1,9 +1,10 @@
 //! Log text in, findings out: what broke a Bazel or braze build, why, and what to type.
 //!
-//! Text flows one way. `input` undoes compression and UTF-16, `skim` picks the lines worth reading and `line` and
-//! `locale` clean them. `outline` groups them by Bazel's own messages (`event`) and notes the signs of each entry in `causes`.
-//! `verdict` then tells cause from consequence.
+//! Text flows one way. `input` unpacks and decodes it, `skim` picks the lines worth reading, and `line` and `locale`
+//! clean them. `outline` groups them into a `section` for each of Bazel's own messages (`event`), and notes the signs
+//! of each entry in `causes`. `verdict` then tells cause from consequence.
 
+mod account;
 mod causes;
 mod event;
 mod finding;
@@ -13,13 +14,16 @@ mod locale;
 mod mask;
 mod outline;
 mod render;
+mod section;
+mod setup;
 mod skim;
 mod symbol;
+mod traceback;
 mod verdict;
 
 use std::io::{self, Read};
 
-pub use causes::{Scope, debug_overflow_fixes};
+pub use causes::{Scope, debug_overflow_fixes, source_name};
 pub use finding::{FailedAction, Finding, Fix, Outcome, Report};
 pub use symbol::demangle;
 

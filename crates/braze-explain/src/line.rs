@@ -56,6 +56,8 @@ pub fn embedded_output(raw: &[u8]) -> Option<Vec<u8>> {
         (Some(byte), _) => vec![byte as u8],
         (_, Some(code)) => char::from_u32(code).unwrap_or(' ').to_string().into_bytes(),
         _ => match &found[3] {
+            // One in the middle of a sentence is part of a value, and may be the very fault.
+            b"r" if raw[start + found.get_match().end()..].starts_with(b" (") => br"\r".to_vec(),
             b"n" | b"r" => vec![b'\n'],
             b"t" => vec![b' '],
             other => other.to_vec(),
@@ -80,7 +82,7 @@ pub fn unwrapped(text: &str) -> &str {
         r"[^:/]* [0-9]{4}-[0-9-]{5}T[0-9:.]+Z",
         r"|[\[(]?(?:[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ])?[0-9]{1,2}:[0-9]{2}:[0-9]{2}(?:[.,][0-9]+)?",
         r"(?: ?[AP]M|Z| UTC|[+-][0-9]{2}:?[0-9]{2})?[\])]?",
-        r"(?: [0-9]{2}[OE]| -|:| +\[?(?:INFO|WARN|WARNING|DEBUG|ERRO|ERROR)\]?)?",
+        r"(?: [0-9]{2}[OE]| - [A-Z]+ -| -|:| +\[?(?:INFO|WARN|WARNING|DEBUG|ERRO|ERROR)\]?)?",
         // Docker, Cloud Build, the kernel's clock.
         r"|#[0-9]+(?: [0-9]+\.[0-9]+)?|[0-9]+\.[0-9]+|Step #[0-9]+(?: - [^:]*)?:|\[ *[0-9]+(?:\.[0-9]+|s)\]",
         // Nix and quoted text; Spack, with its line numbers.
@@ -111,28 +113,16 @@ pub fn excerpt(text: &str, position: usize, limit: usize) -> &str {
     &text[start..text.floor_char_boundary(start + limit)]
 }
 
-/// Spots the source code that tracebacks and compilers quote below a place, which may say anything.
+/// Spots the source code that Clang quotes below a message, which may say anything.
 #[derive(Default)]
-pub enum Quotes {
-    #[default]
-    None,
-    AfterFrame,
-    AfterDiagnostic,
+pub struct Quotes {
+    follows_diagnostic: bool,
 }
 
 impl Quotes {
     pub fn is_source(&mut self, line: &str) -> bool {
-        if line.starts_with("File \"") && line.contains("\", line ") && line.len() < 1000 {
-            *self = Quotes::AfterFrame;
-            return false;
-        }
         let is_diagnostic = regex!(r"^[^ ]+:[0-9]+: (?:error|warning|note): ").is_match(line);
-        match std::mem::replace(self, if is_diagnostic { Quotes::AfterDiagnostic } else { Quotes::None }) {
-            Quotes::AfterFrame => {
-                !regex!(r"^[A-Za-z_.]*(?:Error|ERROR|Exception)").is_match(line) && line.contains(['(', '='])
-            }
-            Quotes::AfterDiagnostic => !is_diagnostic && line.ends_with([';', '{', ',']) && !line.contains(" from "),
-            Quotes::None => false,
-        }
+        let follows_diagnostic = std::mem::replace(&mut self.follows_diagnostic, is_diagnostic);
+        follows_diagnostic && !is_diagnostic && line.ends_with([';', '{', ',']) && !line.contains(" from ")
     }
 }

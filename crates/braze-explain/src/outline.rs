@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::mem;
 
-use crate::causes::{self, Cause, Place, Rank, Role, Sighting};
+use crate::causes::{self, Place, Rank, Sighting};
 use crate::event::{self, Event};
 use crate::finding::{FailedAction, Outcome};
 use crate::line::{self, Quotes, capture, excerpt, regex};
+use crate::section::{CONTEXT_BYTES, EVIDENCE_BYTES, Kind, Section};
+use crate::setup::Setup;
 use crate::skim::{self, Attention, LineReader};
+use crate::traceback::{self, Part};
 use crate::{Failure, locale};
 
 /// A short log is often an excerpt without headings, so its every line is read.
@@ -19,110 +22,15 @@ const SIGHTINGS_PER_SECTION: usize = 500;
 /// Past this many kept or dropped sections the log is a flood of repeats, and is read ever more thinly.
 const FLOOD_SECTIONS: usize = 1000;
 const SECTIONS_PER_CAUSE: usize = 32;
-const SUBJECTS_PER_SIGNAL: usize = 32;
-const CONTEXT_LINES: usize = 12;
-const CONTEXT_BYTES: usize = 512;
-const EVIDENCE_BYTES: usize = 4096;
 /// No terminal wraps a line shorter than this.
 const WRAP_COLUMNS: usize = 60;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Kind {
-    /// Under no heading: a wrapper's output, or an excerpt.
-    #[default]
-    Loose,
-    Output,
-    /// What a failed test printed.
-    Test,
-    Error,
-    Action,
-}
-
-/// The best evidence for one cause within one section.
-#[derive(Clone)]
-pub struct Signal {
-    pub cause: &'static Cause,
-    pub rank: Rank,
-    pub line: u64,
-    pub evidence: String,
-    /// What the section's messages are about: symbols, headers, warnings.
-    pub subjects: Vec<String>,
-    /// The lines after the evidence.
-    pub context: Vec<String>,
-}
-
-#[derive(Default)]
-pub struct Section {
-    pub kind: Kind,
-    /// Sections with no milestone between them share an epoch.
-    pub epoch: u64,
-    pub line: u64,
-    pub heading: String,
-    pub action: Option<FailedAction>,
-    /// The repository that was being fetched.
-    pub repository: Option<String>,
-    pub signals: Vec<Signal>,
-    /// The next step that braze gave with its error.
-    pub hint: Option<String>,
-    /// The last line that a failed action printed, and its number.
-    pub last_words: Option<(u64, String)>,
-    /// Whether a message of Bazel's followed, which shows that the log was not cut here.
-    pub is_whole: bool,
-    is_fenced: bool,
-    lines: usize,
-    sightings: usize,
-}
-
-impl Section {
-    pub fn is_failure(&self) -> bool {
-        matches!(self.kind, Kind::Action | Kind::Error)
-    }
-
-    /// The highest rank wins, and then the earliest: later messages tend to follow from it.
-    pub fn strongest(&self) -> Option<&Signal> {
-        // Under no heading, whatever comes later may be another program's.
-        let is_fatal = |signal: &&Signal| match signal.cause.role {
-            _ if signal.rank < Rank::General => false,
-            Role::Code | Role::Loader => true,
-            role => role == Role::Plain && self.kind == Kind::Loose,
-        };
-        let last_fatal = self.signals.iter().filter(is_fatal).map(|signal| signal.line).max().unwrap_or(0);
-        let was_survived = |signal: &Signal| signal.cause.role == Role::Survivable && signal.line < last_fatal;
-        self.signals
-            .iter()
-            .filter(|signal| !was_survived(signal))
-            .min_by_key(|signal| (std::cmp::Reverse(signal.rank), signal.line))
-    }
-
-    fn note(&mut self, sighting: Sighting, line: u64, text: &str) {
-        self.sightings += 1;
-        if self.line == 0 {
-            self.line = line;
-        }
-        let Sighting { cause, rank, subject, position } = sighting;
-        let known = self.signals.iter().position(|signal| signal.cause.id == cause.id);
-        let index = known.filter(|index| self.signals[*index].rank >= rank).unwrap_or_else(|| {
-            let evidence = excerpt(text, position, EVIDENCE_BYTES).to_owned();
-            self.signals.retain(|signal| signal.cause.id != cause.id);
-            self.signals.push(Signal { cause, rank, line, evidence, subjects: Vec::new(), context: Vec::new() });
-            self.signals.len() - 1
-        });
-        let Signal { subjects, rank: best, .. } = &mut self.signals[index];
-        if let Some(subject) = subject
-            && rank == *best
-            && subjects.len() < SUBJECTS_PER_SIGNAL
-            && !subjects.contains(&subject)
-        {
-            subjects.push(subject);
-        }
-    }
-}
 
 /// The sections that may matter, in the log's order.
 #[derive(Default)]
 pub struct Log {
     pub sections: Vec<Section>,
     pub outcome: Outcome,
+    pub setup: Setup,
     /// The epoch that began when a build last succeeded.
     pub success_epoch: Option<u64>,
     /// How many more failures of a cause there were than `sections` holds.
@@ -143,8 +51,8 @@ pub struct Outline {
     in_command: bool,
     in_fence: bool,
     fetching: Option<String>,
-    /// The last epoch in which Starlark code failed.
-    starlark_epoch: Option<u64>,
+    /// The last epoch in which Starlark code called `fail()`.
+    fail_epoch: Option<u64>,
     quotes: Quotes,
     /// The line before, if it said nothing and may have been wrapped.
     unfinished: Option<(u64, String)>,
@@ -183,6 +91,9 @@ impl Outline {
         self.is_told = true;
         self.epoch += 1;
         self.open(if action.is_some() { Kind::Action } else { Kind::Error }, true);
+        if let Some(command) = action.as_ref().and_then(|action| action.command.as_ref()) {
+            self.log.setup.read(command);
+        }
         self.current.action = action;
         self.current.hint = hint.map(str::to_owned);
         self.read_heading(line, &line::printable(heading.as_bytes()));
@@ -210,6 +121,7 @@ impl Outline {
             return;
         }
         self.current.lines += 1;
+        self.log.setup.read(text);
         match event::classify(text) {
             Some(_) if self.is_told => self.read_output(number, text),
             None => self.read_output(number, text),
@@ -321,12 +233,8 @@ impl Outline {
         }
         if text.starts_with("Target ") && text.ends_with(" failed to build") {
             self.open(Kind::Loose, true);
-        } else if self.current.kind == Kind::Action {
-            self.current.last_words = Some((number, excerpt(text, 0, EVIDENCE_BYTES).to_owned()));
         }
-        for signal in self.current.signals.iter_mut().filter(|signal| signal.context.len() < CONTEXT_LINES) {
-            signal.context.push(line::with_plain_quotes(excerpt(text, 0, CONTEXT_BYTES)).into_owned());
-        }
+        self.current.add_context(text);
         self.look_for_signs(number, text);
     }
 
@@ -334,16 +242,22 @@ impl Outline {
         let plain = line::with_plain_quotes(text);
         let plain = locale::in_english(&plain);
         let unfinished = self.unfinished.take();
-        if self.quotes.is_source(&plain) || causes::is_noise(&plain) {
+        let part = self.current.traceback.read(&plain);
+        if self.quotes.is_source(&plain) || part == Part::Source || causes::is_noise(&plain) {
             return;
         }
-        if let Some(sighting) = causes::recognise(&plain, self.place(&plain)) {
-            if self.current.kind != Kind::Action {
-                self.note_repository(&plain);
-            }
+        self.current.consider(number, text);
+        let place = self.place(&plain, part);
+        if part != Part::Other && place.is_within(Place::Loading) {
+            self.current.note(Sighting::of_starlark_error(traceback::message(&plain)), number, text);
+        }
+        if place.is_within(Place::Loading) {
+            self.note_repository(&plain);
+        }
+        if let Some(sighting) = causes::recognise(&plain, place) {
             self.current.note(sighting, number, text);
         } else if let Some((start, before)) = unfinished
-            && let Some((sighting, joined)) = recognise_wrapped(&before, text)
+            && let Some((sighting, joined)) = recognise_wrapped(&before, text, place)
         {
             self.current.note(sighting, start, &joined);
         } else if (WRAP_COLUMNS..CONTEXT_BYTES).contains(&text.len()) && self.bytes_read < CLOSELY_READ_BYTES {
@@ -351,25 +265,28 @@ impl Outline {
         }
     }
 
-    fn place(&mut self, text: &str) -> Option<Place> {
+    fn place(&mut self, text: &str, part: Part) -> Place {
         if let Some(action) = &self.current.action {
-            return action.description.contains("ompil").then_some(Place::Compile);
+            return if action.description.contains("ompil") { Place::Compile } else { Place::Action };
         }
-        if text.starts_with("Error in fail") || text.contains(".bzl\", line ") {
-            self.starlark_epoch = Some(self.epoch);
+        // braze puts the message of a `fail()` on its first line, after the place.
+        let is_raised_in_extension = text.starts_with("ERROR: ") && regex!(r"^ERROR: [^ ]+\.bzl:[0-9]").is_match(text);
+        if part == Part::Fail || is_raised_in_extension {
+            self.fail_epoch = Some(self.epoch);
+            return Place::Fail;
         }
-        (self.starlark_epoch == Some(self.epoch) && !event::is_from_bazel(text)).then_some(Place::StarlarkFailure)
+        if self.fail_epoch == Some(self.epoch) && !event::is_from_bazel(text) { Place::Fail } else { Place::Loading }
     }
 
     fn note_repository(&mut self, text: &str) {
         let fetched = regex!(
-            r"fetch of repository '@*([^']+)'|rule //external:([^: ]+)|no such package '@+([^/']+)//",
+            r"fetch of repository '@*([^']+)'|rule //external:([^: ]+)|no such package '@+([^/'\[]+)//",
             r"|\] to [^ ]*/external/([^/ ]+)/",
         );
         if let Some(name) = capture(fetched, text) {
             self.fetching = Some(excerpt(name, 0, CONTEXT_BYTES).to_owned());
         }
-        if self.current.repository.is_none() {
+        if self.current.repository.is_none() && self.current.kind == Kind::Error {
             self.current.repository = self.fetching.clone();
         }
     }
@@ -380,7 +297,7 @@ impl Outline {
             Section { kind, epoch: self.epoch, is_fenced: self.in_fence, ..Section::default() },
         );
         closed.is_whole = is_whole;
-        if closed.is_failure() || closed.sightings > 0 {
+        if closed.is_failure() || closed.sightings > 0 || closed.has_error() {
             self.keep(closed);
         }
     }
@@ -407,11 +324,11 @@ impl Outline {
 }
 
 /// Finds a message that a terminal or a mail program broke in two, within a word or at a space.
-fn recognise_wrapped(before: &str, after: &str) -> Option<(Sighting, String)> {
+fn recognise_wrapped(before: &str, after: &str, place: Place) -> Option<(Sighting, String)> {
     ["", " "].into_iter().find_map(|gap| {
         let joined = format!("{before}{gap}{}", excerpt(after, 0, CONTEXT_BYTES));
         let sighting =
-            causes::recognise(&line::with_plain_quotes(&joined), None).filter(|seen| seen.rank >= Rank::Specific)?;
-        Some((Sighting { rank: Rank::Wrapped, ..sighting }, joined))
+            causes::recognise(&line::with_plain_quotes(&joined), place).filter(|seen| seen.rank >= Rank::Specific)?;
+        Some((Sighting { rank: Rank::Weak, ..sighting }, joined))
     })
 }

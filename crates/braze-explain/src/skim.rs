@@ -11,7 +11,7 @@ const BLOCK_BYTES: usize = 128 << 10;
 const OVERLAP_BYTES: usize = 4 << 10;
 
 /// Bazel's own messages.
-const HEADINGS: [&str; 3] = ["INFO: ", "ERROR", "FAIL"];
+const HEADINGS: [&str; 4] = ["INFO: ", "ERROR", "FAIL", "FATAL"];
 /// Every message that needs no heading above it holds one of these. Each word added slows the search down.
 const ALARMS: [&str; 13] = [
     "rror:",

@@ -1,9 +1,10 @@
 //! Tells causes from their consequences and from noise, and folds repeats.
 
 use crate::causes::{self, Case, Cases, Rank, Role};
-use crate::finding::{FailedAction, Finding, Fix, Outcome, Report};
+use crate::finding::{FailedAction, Finding, Outcome, Report};
 use crate::line::regex;
-use crate::outline::{Kind, Log, Section, Signal};
+use crate::outline::Log;
+use crate::section::{Kind, Section, Signal};
 
 pub fn report(log: Log) -> Report {
     let mut cases = explained_failures(&log);
@@ -33,6 +34,10 @@ fn conclusive(section: &Section) -> Option<&Signal> {
     section.strongest().filter(|signal| signal.rank > Rank::Hint)
 }
 
+fn recognised(section: &Section) -> Option<&Signal> {
+    section.strongest().filter(|signal| signal.rank > Rank::Fallback)
+}
+
 fn case(log: &Log, failure: &Section, signal: &Signal) -> Case {
     // Bazel repeats a failure in its summary, at times with more of the command.
     let is_same = |other: &&FailedAction| {
@@ -54,9 +59,12 @@ fn explained_failures(log: &Log) -> Vec<Case> {
         let mut neighbours =
             neighbours.filter(|other| other.epoch == failure.epoch && matches!(other.kind, Kind::Loose | Kind::Output));
         let own = conclusive(failure);
-        // What a loading error leaves behind is no better than the message just before it.
-        let is_weak = own.is_none_or(|signal| signal.cause.role == Role::Aftermath);
-        let borrowed = (is_weak && !is_repeat()).then(|| neighbours.find_map(conclusive).filter(is_new)).flatten();
+        // What a loading error leaves behind is no better than the message just before it, and a repository rule may
+        // fail because of what a program has just printed.
+        let is_weak = own.is_none_or(|signal| {
+            signal.cause.role == Role::Aftermath || signal.rank == Rank::Fallback && failure.repository.is_some()
+        });
+        let borrowed = (is_weak && !is_repeat()).then(|| neighbours.find_map(recognised).filter(is_new)).flatten();
         if let Some(signal) = borrowed.or(own) {
             cases.push(case(log, failure, signal));
         }
@@ -96,21 +104,17 @@ fn drop_consequences(cases: &mut Vec<Case>, log: &Log) {
     }
     let is_loading = |case: &Case| case.action.is_none();
     let is_aftermath = |case: &Case| is_loading(case) && case.signal.cause.role == Role::Aftermath;
-    if let Some(mystery) = log.sections.iter().find(|section| is_unexplained_starlark_failure(section)) {
-        cases.retain(|case| !is_aftermath(case) || case.signal.line < mystery.line);
+    // Bazel repeats a loading error in other words for each target that needed the file.
+    let is_vague = |case: &Case| is_loading(case) && case.signal.rank == Rank::Fallback;
+    if let Some(first) = cases.iter().find(|case| is_loading(case)).map(|case| case.signal.line) {
+        cases.retain(|case| !is_vague(case) || case.signal.line == first);
     }
     let root = cases.iter().find(|case| is_loading(case) && !is_aftermath(case));
     let root = root.or_else(|| cases.iter().find(|case| is_aftermath(case))).map(|case| case.signal.cause.id);
     cases.retain(|case| !is_aftermath(case) || Some(case.signal.cause.id) == root);
-    if cases.iter().any(|case| is_loading(case) && case.signal.rank > Rank::General) {
-        cases.retain(|case| !is_loading(case) || case.signal.rank > Rank::General || is_aftermath(case));
-    }
-}
-
-fn is_unexplained_starlark_failure(section: &Section) -> bool {
-    let ends_a_traceback = |line: &String| line.starts_with("Error in ");
-    let has_traceback = |hint: &Signal| ends_a_traceback(&hint.evidence) || hint.context.iter().any(ends_a_traceback);
-    section.kind == Kind::Error && conclusive(section).is_none() && section.signals.iter().any(has_traceback)
+    let best = cases.iter().filter(|case| is_loading(case)).map(|case| case.signal.rank).max();
+    let needed = best.map_or(Rank::Hint, |best| best.min(Rank::Summary));
+    cases.retain(|case| !is_loading(case) || case.signal.rank >= needed || is_aftermath(case));
 }
 
 /// Failures that are left over. Beside an explained one, only an action that surely failed by itself counts.
@@ -142,20 +146,19 @@ fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
             .filter(is_after_success)
             .filter(|section| !matches!(section.kind, Kind::Output | Kind::Test))
     };
-    let hinted = candidates().find(|section| section.is_failure() && !section.signals.is_empty());
-    let section = hinted
+    let is_hinted = |section: &&Section| section.strongest().is_some_and(|it| it.cause.role == Role::Unknown);
+    let section = candidates()
+        .find(|section| section.is_failure() && section.has_error())
+        .or_else(|| candidates().rfind(|section| section.has_error()))
         .or_else(|| candidates().find(|section| section.is_failure()))
-        .or_else(|| candidates().find(|section| section.strongest().is_some_and(|it| it.cause.role == Role::Unknown)));
+        .or_else(|| candidates().find(is_hinted));
     section.map(unknown).into_iter().collect()
 }
 
 fn finding(cases: Vec<Case>, log: &Log) -> Finding {
-    let cases = Cases(cases);
-    let Case { signal, action, hint, .. } = cases.first();
-    let mut advice = (signal.cause.advise)(&cases);
-    if let Some(hint) = hint {
-        advice.fixes.insert(0, Fix::advice(hint));
-    }
+    let cases = Cases { all: cases, setup: log.setup.clone() };
+    let Case { signal, action, .. } = cases.first();
+    let advice = cases.advice();
     let mut details = advice.details;
     let names = cases.actions().map(|action| action.target.as_ref().unwrap_or(&action.description).clone());
     let others = causes::distinct(names).split_off(usize::from(action.is_some()));

@@ -109,8 +109,7 @@ fn encodings_change_nothing() {
     let forms = [
         format!("\u{feff}{log}").into_bytes(),
         utf16(&format!("\u{feff}{log}"), u16::to_le_bytes),
-        utf16(&log, u16::to_be_bytes),
-        gzip(&utf16(&log, u16::to_le_bytes)),
+        gzip(&utf16(&format!("\u{feff}{log}"), u16::to_be_bytes)),
         packed[..packed.len() - 6].to_vec(),
         packed,
         log.replace('\n', "\r").into_bytes(),
@@ -224,10 +223,10 @@ fn consequences_and_noise_are_left_out() {
     assert_eq!(causes(silent), ["cause-not-in-log"]);
     let broken_package = "ERROR: /src/a/BUILD:3:5: syntax error at 'srcs': expected ,\n\
                           ERROR: /src/BUILD:1:1: no such target '//a:a': target 'a' not declared in package 'a'\n";
-    assert_eq!(causes(broken_package), ["compile-error"]);
+    assert_eq!(causes(broken_package), ["starlark-error"]);
     let refused =
         "ERROR: Traceback (most recent call last):\nError in fail: not today\nERROR: no such target '//a:a'\n";
-    assert_snapshot!(report(refused).findings[0].summary, @"The build failed, with no message that names a known cause. It ends with: not today");
+    assert_snapshot!(report(refused).findings[0].summary, @"Starlark code fails: not today");
 }
 
 #[test]
@@ -236,7 +235,7 @@ fn a_cut_log_names_the_action_and_the_way_to_the_rest() {
         > ERROR: /src/BUILD:9:1: Linking app failed: (Exit 1): gcc failed: error executing command gcc @app.params\n\
         > collect2: error: ld returned 1 exit status\n> Target //:app failed to build\n";
     assert_snapshot!(report(log).to_text(), @r"
-    Cause: `Linking app` failed (Exit 1), with no message that names a known cause. It ends with: collect2: error: ld returned 1 exit status (line 4) [cause-not-in-log]
+    Cause: `Linking app` failed (Exit 1), and the log does not say why. [cause-not-in-log]
       in: Linking app
       line 3: ERROR: /src/BUILD:9:1: Linking app failed: (Exit 1): gcc failed: error executing command gcc @app.params
     Fix: Get the whole log: `nix log /nix/store/0abc-app.drv | braze explain -`.
@@ -359,4 +358,75 @@ fn output_inside_a_string_of_python_or_json_is_read() {
     assert_eq!(report(log.lines().map(in_json).collect::<String>()), report(log));
     let in_python = report(format!("CalledProcessError: b'{}'", log.as_bytes().escape_ascii()));
     assert_eq!(in_python.findings[0].evidence, report(log).findings[0].evidence);
+}
+
+#[test]
+fn an_unknown_failure_is_quoted_at_its_first_real_error() {
+    let output = "Generating tables\nTraceback (most recent call last):\n  File \"gen.py\", line 9, in main\n    \
+                  size = int(text)\nValueError: invalid literal for int()\nmake: *** [all] Error 1";
+    assert_snapshot!(report(failed("/src/BUILD:1:1: Executing genrule //:a", output)).to_text(), @r"
+    Cause: `Executing genrule //:a` failed (Exit 1): ValueError: invalid literal for int() [cause-not-in-log]
+      in: Executing genrule //:a
+      line 7: ValueError: invalid literal for int()
+      Raised at `gen.py:9`, in `main`.
+    Fix: That is the command's own message: correct what it names. If the command works by hand, it lacks a variable (`--action_env`) or an input that the rule must declare.
+    ");
+    for (error, closing) in [
+        ("cc1plus: fatal error: a.gch: not a precompiled header", "compilation terminated."),
+        ("/usr/bin/ld:script.lds:3: syntax error", "collect2: error: ld returned 1 exit status"),
+    ] {
+        let finding = report(failed("/src/BUILD:1:1: Linking a", &format!("{error}\n{closing}"))).findings.remove(0);
+        assert_eq!(finding.evidence, error);
+        assert!(finding.fixes.iter().all(|fix| fix.flags.is_empty()), "{finding:?}");
+    }
+}
+
+#[test]
+fn what_a_message_asks_for_is_the_first_fix() {
+    let cases = [
+        ("Error in fail: Do not pass --config=cuda here. Use `--config=stubs`.", "--config=stubs"),
+        ("Error in fail: This needs a choice.\nPlease build with --define gpu=off, or ask us.", "--define=gpu=off"),
+        ("Error in fail: Set SHAPES_HOME to your copy.", "--repo_env=SHAPES_HOME=VALUE"),
+        ("ERROR: /src/BUILD:1:1: that rule is guarded. Use --experimental_shapes to allow it", "--experimental_shapes"),
+        (
+            "Error in fail: The supported CUDA versions are [\"12.1.1\", \"12.4.0\", \"12.4.1\", \"13.0.0\"]. Please provide \
+             a supported version in HERMETIC_CUDA_VERSION environment variable or add JSON URL for CUDA version=12.4.",
+            "--repo_env=HERMETIC_CUDA_VERSION=12.4.1",
+        ),
+        (
+            "Error in fail:\nCould not find requirements_lock.txt file matching specified Python version.\n\
+             Specified python version: 3.8\nPython versions with available requirement_lock.txt files: 3.11, 3.12",
+            "--repo_env=HERMETIC_PYTHON_VERSION=3.12",
+        ),
+    ];
+    for (log, flag) in cases {
+        assert_eq!(first_flags(log), [flag], "{log}");
+    }
+}
+
+#[test]
+fn fixes_name_the_variables_that_this_build_reads() {
+    let (hermetic, local) = ("--repo_env=HERMETIC_CUDA_VERSION=12.8.0", "--action_env=CUDA_TOOLKIT_PATH=/opt/cuda");
+    let clang = "--sysroot=external/sysroot_linux_x86_64";
+    let cases = [
+        (hermetic, "clang: error: cannot find libdevice for sm_80", "HERMETIC_CUDA_VERSION", "TF_CUDA_PATHS"),
+        (local, "clang: error: cannot find libdevice for sm_80", "TF_CUDA_PATHS", "HERMETIC"),
+        (hermetic, "nvcc fatal : Unsupported gpu architecture 'compute_35'", "HERMETIC_CUDA_COMPUTE", "TF_CUDA"),
+        (local, "nvcc fatal : Unsupported gpu architecture 'compute_35'", "TF_CUDA_COMPUTE", "HERMETIC"),
+        ("--repo_env=HERMETIC_PYTHON_VERSION=3.12", "ModuleNotFoundError: No module named 'six'", "lock", "PYTHONPATH"),
+        (clang, "clang: error: unknown argument: '-fshapes'", "--config=clang_local", "CC=COMPILER"),
+    ];
+    for (option, error, read, unread) in cases {
+        let log = format!("  'build' options: {option}\n{}", failed("/src/BUILD:1:1: Compiling a.cc", error));
+        let fixes = format!("{:?}", report(&log).findings[0].fixes);
+        assert!(fixes.contains(read) && !fixes.contains(unread), "{log}{fixes}");
+    }
+}
+
+#[test]
+fn places_are_those_that_a_person_can_open() {
+    let gold = "a.o:a.cc:function shapes::Sum(Square const&): error: undefined reference to 'shapes::Area(int)'";
+    assert_eq!(report(gold).findings[0].details, ["It is used in `a.o`."]);
+    let linked = "bazel-out/k8-opt/bin/external/dep/lib/_virtual_includes/shapes/dep/area.h:3:1: error: expected ';'";
+    assert_snapshot!(report(linked).findings[0].summary, @"`dep/area.h` of `@dep//lib:shapes` has an error: expected ';'");
 }

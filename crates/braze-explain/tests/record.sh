@@ -63,8 +63,22 @@ no-such-target target
 no-such-target package
 visibility visibility
 toolchain-not-found toolchain
+extract-failed extract
+project-check-failed check
+select-mismatch unmatched
+select-mismatch ambiguous
+dependency-cycle cycle
+incompatible-target incompatible
+invalid-attribute misplaced
+invalid-attribute provider
+illegal-instruction illegal
+wrong-architecture foreign
+cause-not-in-log script
 CASES
-record compile-error syntax //syntax
+record starlark-error syntax //syntax
+record starlark-error macro //macro
+record invalid-label subpackage //label
+record bad-command-line config --config=absent //:fine
 record bazel-version-mismatch flag --incompatible_from_the_future //:fine
 record toolchain-not-found compiler --repo_env=CC=no-such-cc //:fine
 record cause-not-in-log skipped --experimental_ui_max_stdouterr_bytes=10 //:typo

@@ -5,7 +5,9 @@ use regex::Regex;
 use crate::event::is_tool_configuration;
 use crate::finding::FailedAction;
 use crate::line::{capture, regex};
-use crate::outline::{Section, Signal};
+use crate::section::{Section, Signal};
+use crate::setup::Setup;
+use crate::traceback;
 
 const LISTED: usize = 4;
 
@@ -80,30 +82,40 @@ fn escape(text: &str) -> String {
     text.chars().map(escaped).collect()
 }
 
-/// Never empty.
-pub struct Cases(pub Vec<Case>);
+pub struct Cases {
+    /// Never empty.
+    pub all: Vec<Case>,
+    pub setup: Setup,
+}
 
 impl Cases {
     pub fn first(&self) -> &Case {
-        &self.0[0]
+        &self.all[0]
     }
 
     pub fn actions(&self) -> impl Iterator<Item = &FailedAction> {
-        self.0.iter().filter_map(|case| case.action.as_ref())
+        self.all.iter().filter_map(|case| case.action.as_ref())
     }
 
     pub fn subjects(&self) -> Vec<String> {
-        distinct(self.0.iter().flat_map(|case| case.signal.subjects.iter().cloned()))
+        distinct(self.all.iter().flat_map(|case| case.signal.subjects.iter().cloned()))
     }
 
     pub fn subject(&self) -> Option<&str> {
-        self.0.iter().find_map(|case| case.signal.subjects.first()).map(String::as_str)
+        self.all.iter().find_map(|case| case.signal.subjects.first()).map(String::as_str)
     }
 
     /// The subjects in backticks, or `fallback` if the messages name none.
     pub fn named(&self, fallback: &str) -> String {
         let subjects: Vec<String> = self.subjects().iter().map(|subject| format!("`{subject}`")).collect();
         if subjects.is_empty() { fallback.to_owned() } else { list(&subjects) }
+    }
+
+    /// The evidence of a loading error, without the heading or the place in front of it.
+    pub fn message(&self) -> &str {
+        let evidence = &self.first().signal.evidence;
+        let prefix = regex!(r"^E?RROR: (?:[^ ]+:[0-9]+:[0-9]+: )?(?:error during the fetch of repository [^ ]+ )?");
+        traceback::message(&evidence[prefix.find(evidence).map_or(0, |prefix| prefix.end())..])
     }
 
     /// The evidence and the lines after it.
@@ -120,6 +132,11 @@ impl Cases {
         self.lines().any(|line| line.contains(text))
     }
 
+    /// The name that the message offers in place of a wrong one.
+    pub fn suggestion(&self) -> Option<&str> {
+        self.find(regex!(r"(?i-u:did you mean|put the colon here:) '?([^'?)]+)"))
+    }
+
     /// Looks in the first failed action's command and environment.
     pub fn find_in_command(&self, regex: &Regex) -> Option<&str> {
         let action = self.first().action.as_ref()?;
@@ -133,7 +150,7 @@ impl Cases {
 
     /// Whose code failed to compile, in words.
     pub fn owner(&self) -> String {
-        let repositories = self.0.iter().filter_map(|case| Some(format!("`@{}`", case.repository.as_ref()?)));
+        let repositories = self.all.iter().filter_map(|case| Some(format!("`@{}`", case.repository.as_ref()?)));
         let repositories = distinct(repositories);
         if repositories.is_empty() { "the code".to_owned() } else { list(&repositories) }
     }
@@ -141,12 +158,12 @@ impl Cases {
     /// `--NAME=VALUE`, in the `host_` form where a tool failed.
     pub fn flag(&self, name: &str, value: &str) -> Vec<String> {
         let host = |case: &Case| if case.scope().for_tool { "host_" } else { "" };
-        distinct(self.0.iter().map(|case| format!("--{}{name}={value}", host(case))))
+        distinct(self.all.iter().map(|case| format!("--{}{name}={value}", host(case))))
     }
 
     /// Passes `options` to just the files or repositories that failed.
     pub fn per_file_copt(&self, options: &str) -> Vec<String> {
-        distinct(self.0.iter().map(|case| case.scope().per_file_copt(options)))
+        distinct(self.all.iter().map(|case| case.scope().per_file_copt(options)))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Compiles that fail because of the compiler, its flags or its setup.
 
-use super::{Advice, Case, Cases, Cause, Rank, Role, advice, distinct, list, sign, specific};
+use super::{Advice, Case, Cases, Cause, Rank, Role, advice, distinct, gpu, list, sign, specific};
 use crate::finding::Fix;
 use crate::line::{capture, regex};
+use crate::setup::Trait;
 
 /// GCC mentions a `-Wno-` option that it does not know only once it has had something else to say.
 const UNKNOWN_SILENCER: &str = r"option .-Wno-\S+ \[-Werror\]";
@@ -13,7 +14,7 @@ pub static WARNING_AS_ERROR: Cause = Cause {
     signs: &[
         specific(r"\[-Werror(=|, ?-W)(?P<it>[\w+#-]+)(=\d*)?(\]|$)"),
         specific(r"error.*\[-Werror\]").unless(UNKNOWN_SILENCER),
-        sign(Rank::Wrapped, r"option `-Wno-\S+ \[-Werror\]|some warnings being treated as errors"),
+        sign(Rank::Weak, r"option `-Wno-\S+ \[-Werror\]|some warnings being treated as errors"),
         specific(r"error C2220|error: warnings found and -Werror specified"),
         sign(Rank::Summary, r"warnings being treated as errors").unless("some warnings"),
     ],
@@ -35,7 +36,7 @@ fn advise_on_warnings(cases: &Cases) -> Advice {
     if cases.mentions("-Werror specified") {
         return advice(summary, [Fix::flags("Let javac's warnings be warnings.", cases.flag("javacopt", "-nowarn"))]);
     }
-    let narrow = distinct(cases.0.iter().map(|case| case.scope().per_file_copt(&relaxed(case).join(","))));
+    let narrow = distinct(cases.all.iter().map(|case| case.scope().per_file_copt(&relaxed(case).join(","))));
     let mut fixes = vec![Fix::flags("Let it stay a warning there. Nothing else is rebuilt.", narrow)];
     if cases.first().repository.is_some() {
         let text = "With braze, let warnings stay warnings in all external repositories.";
@@ -51,6 +52,7 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
     id: "undeclared-inclusion",
     role: Role::Plain,
     signs: &[
+        specific(r"module `NAME` does not depend on a module exporting|use of private header from outside its module"),
         specific(r"undeclared inclusion\(s\)( in rule `NAME)?|absolute path inclusion\(s\) found"),
         sign(
             Rank::Summary,
@@ -58,6 +60,9 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
         ),
     ],
     advise: |cases| {
+        if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)'")) {
+            return advise_on_layering(cases, header);
+        }
         let headers = cases.lines().filter_map(|line| capture(regex!(r"^'([^']+)'$"), line));
         let headers: Vec<String> = headers.map(|header| format!("`{header}`")).collect();
         let is_absolute = headers.first().is_some_and(|header| regex!(r"^`(?:/|[A-Za-z]:)").is_match(header));
@@ -77,6 +82,17 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
     },
 };
 
+fn advise_on_layering(cases: &Cases, header: &str) -> Advice {
+    let user = cases.named("A target");
+    let declare = if cases.mentions("private header") {
+        format!("Move `{header}` from its library's `srcs` to `hdrs`, or include a public header instead.")
+    } else {
+        format!("Add the library that has `{header}` in its `hdrs` to the `deps` of {user}.")
+    };
+    let fixes = [Fix::advice(declare), Fix::flags("Turn the check off.", cases.flag("features", "-layering_check"))];
+    advice(format!("A layering violation: {user} includes `{header}`, which no direct dependency exports."), fixes)
+}
+
 pub static ASSEMBLER_TOO_OLD: Cause = Cause {
     id: "assembler-too-old",
     role: Role::Plain,
@@ -84,42 +100,49 @@ pub static ASSEMBLER_TOO_OLD: Cause = Cause {
         specific(r"Error: (no such instruction:|unsupported instruction|unknown mnemonic|bad instruction) `NAME"),
         specific(r"Error: (selected processor does not support( \w+ mode)?|unrecognized opcode:?) `NAME"),
         specific(r"Error: (unknown (architectural extension|architecture|cpu|pseudo-op:)|bad register name) `NAME"),
-        specific(
-            r"Error: (operand (type|size) mismatch|(suffix or )?operands invalid|number of operands mismatch) for `NAME",
-        ),
-        specific(
-            r"Error: (invalid (instruction suffix|operands?|register operand)|unsupported (syntax|masking|broadcast)) for `NAME",
-        ),
-        specific(
-            r"(?-i:Error): (invalid operands|junk |unknown \.loc sub-directive|file number less than one|invalid character .* in mnemonic)",
-        ),
-        specific(r"error: (invalid|unrecognized) instruction mnemonic( `NAME)?"),
+        // Vector instructions gain new forms. In any other, wrong operands are the source's fault.
+        specific(r"Error: [a-z ]*(mismatch|invalid|unsupported)[a-z ]* for `(?P<it>v\w+)"),
+        specific(r"(?-i:Error): (unknown \.loc sub-directive|file number less than one)"),
+        specific(r"error: (invalid|unrecognized) instruction mnemonic( `NAME)?")
+            .cure("Use a newer Clang, whose assembler is built in, or turn off the code that uses the instruction."),
         specific(r"(^|[/ -])as: unrecognized option `NAME"),
-        sign(Rank::Hint, r"Assembler messages:"),
-        sign(Rank::Summary, r"(\.s|\{standard input\}):\d+: (?-i:Error): "),
+        // What the compiler wrote itself.
+        sign(Rank::Summary, r"(/cc\w+\.s|\{standard input\}):\d+: (?-i:Error): "),
     ],
     advise: |cases| {
         let upgrade = "Install newer binutils, and check that the compiler finds them: `gcc -print-prog-name=as` names \
                        the assembler, and `-B DIR` changes it.";
-        let switches = [
-            ("avxvnniint8", "avxvnniint8"),
-            ("avxvnni", "avxvnni"),
-            ("avx512fp16", "avx512fp16"),
-            ("amx", "avx512amx"),
-            ("i8mm", "arm_i8mm"),
-            ("bf16", "arm_bf16"),
-            ("dot", "arm_dotprod"),
-        ];
-        let action = cases.actions().find(|action| action.repository.as_ref().is_some_and(|it| it.contains("XNNPACK")));
-        let switch = action.and_then(|action| switches.iter().find(|(kernel, _)| action.description.contains(kernel)));
-        let disable = match switch {
-            Some((_, name)) => Fix::flags("Leave those kernels out.", [format!("--define=xnn_enable_{name}=false")]),
-            None => Fix::advice("Turn off the kernels that use these instructions, or lower `-march`."),
-        };
-        let summary = format!("The assembler does not know {}.", cases.named("what the compiler gave it"));
-        advice(summary, [Fix::advice(upgrade), disable])
+        let lower = "Turn off the kernels that use these instructions, or lower `-march`.";
+        let fixes = without_xnnpack_kernels(cases).into_iter().chain([upgrade, lower].map(Fix::advice));
+        advice(format!("The assembler does not know {}.", cases.named("what the compiler gave it")), fixes)
     },
 };
+
+/// XNNPACK compiles kernels for every processor that it knows, and has a switch for each of the newer ones.
+fn without_xnnpack_kernels(cases: &Cases) -> Option<Fix> {
+    const SWITCHES: [(&str, &str); 9] = [
+        ("avxvnniint8", "avxvnniint8"),
+        ("avxvnni", "avxvnni"),
+        ("avx512fp16", "avx512fp16"),
+        ("avx512bf16", "avx512bf16"),
+        ("amx", "avx512amx"),
+        ("i8mm", "arm_i8mm"),
+        ("sme", "arm_sme"),
+        ("bf16", "arm_bf16"),
+        ("dot", "arm_dotprod"),
+    ];
+    let mut flags = Vec::new();
+    for case in &cases.all {
+        let source = case.action.as_ref().map_or("", |action| &action.description);
+        let text = format!("{source} {} {}", case.signal.evidence, case.repository.as_deref().unwrap_or_default());
+        // Nothing else passes this flag.
+        if text.contains("XNNPACK") || text.contains("-mavxvnniint8") {
+            let switch = SWITCHES.iter().find(|(kernel, _)| text.contains(kernel));
+            flags.extend(switch.map(|(_, name)| format!("--define=xnn_enable_{name}=false")));
+        }
+    }
+    if flags.is_empty() { None } else { Some(Fix::flags("Leave those kernels of XNNPACK out.", distinct(flags))) }
+}
 
 pub static UNSUPPORTED_FLAG: Cause = Cause {
     id: "unsupported-compiler-flag",
@@ -149,15 +172,31 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
     advise: |cases| {
         let tool = cases.actions().find_map(|action| action.tool.as_ref());
         let tool = tool.map_or_else(|| "The compiler".to_owned(), |tool| format!("`{tool}`"));
-        let choose = "Use the compiler that the flags were written for, often a newer one or Clang instead of GCC: set \
-                      `CC`, or pass `--repo_env=CC=COMPILER`. After changing compilers, `clean --expunge` makes Bazel \
-                      detect the toolchain again.";
-        let remove = "Remove the flag, or turn off the feature or `--config` that adds it. `--announce_rc` shows the \
-                      flags that come from `.bazelrc` files.";
-        advice(
-            format!("{tool} does not accept {}.", cases.named("one of its flags")),
-            [choose, remove].map(Fix::advice),
-        )
+        let flag = cases.subject().unwrap_or_default();
+        let clang_only = regex!(
+            r"^-(?:Qunused|-cuda|-no-cuda|-target|fcolor-diag|fobjc|stdlib=|Xclang|fmodule|fno-cuda|Wthread-safety",
+            r"|Wself-assign|W.*(?:gnu-|unused-command-line|c23-ext))",
+        );
+        let compiler = if clang_only.is_match(flag) {
+            "The flags are Clang's. Use it: pass `--repo_env=CC=clang`, or choose it in the project's `configure`."
+        } else if flag == "-fno-canonical-system-headers" {
+            "The toolchain was detected for GCC, and now runs Clang. Point `CC` at the compiler that you mean."
+        } else {
+            "Use the compiler that the flags were written for, often a newer one or Clang instead of GCC: set `CC`, or \
+             pass `--repo_env=CC=COMPILER`."
+        };
+        let choose = Fix::advice(format!("{compiler} After a change, `clean --expunge` detects the toolchain again."));
+        let remove = Fix::advice(
+            "Remove the flag, or turn off the feature or `--config` that adds it. `--announce_rc` shows the flags that \
+             come from `.bazelrc` files.",
+        );
+        let mut fixes = Vec::from_iter(without_xnnpack_kernels(cases));
+        if cases.setup.has(Trait::HermeticClang) {
+            fixes.extend([remove, gpu::use_local_compiler("The build has a Clang of its own, and ignores `CC`.")]);
+        } else {
+            fixes.extend([choose, remove]);
+        }
+        advice(format!("{tool} does not accept {}.", cases.named("one of its flags")), fixes)
     },
 };
 
@@ -165,14 +204,20 @@ pub static COMPILER_CRASH: Cause = Cause {
     id: "compiler-crash",
     role: Role::Plain,
     signs: &[
+        specific(r"lto1: (internal compiler|fatal) error")
+            .cure("Turn off link-time optimisation, or use another GCC, the same for all objects.")
+            .flags(&["--{host}copt=-fno-lto", "--{host}linkopt=-fno-lto"]),
+        specific(r"gold: (fatal )?(error: )?internal error")
+            .cure("Use another linker.")
+            .flags(&["--{host}linkopt=-fuse-ld=lld"]),
         specific(r"internal compiler error|fatal error C1001|error in backend:|LLVM ERROR:"),
         specific(r"unable to execute command: (Segmentation|Abort|Bus error|Illegal|Trace|Floating)"),
         specific(r"(Segmentation fault|Aborted|Bus error|Illegal instruction) signal terminated program"),
         specific(r"nvcc error *: `\S+ died (due to signal|with status)|ld terminated with signal (11|6|7|4)\b"),
         specific(r"(frontend|assembler|linker) command failed (due to signal|with exit code (70|13[2-69]))"),
         sign(Rank::Summary, r"PLEASE submit a (full )?bug report.*(crash|preprocessed)"),
-        sign(Rank::Wrapped, r"confused by earlier errors, bailing out"),
-        sign(Rank::Wrapped, r"(Compiling|compilation of rule) .* failed:? \((Segmentation fault|Aborted|Bus error)\)"),
+        sign(Rank::Weak, r"confused by earlier errors, bailing out"),
+        sign(Rank::Weak, r"(Compiling|compilation of rule) .* failed:? \((Segmentation fault|Aborted|Bus error)\)"),
         specific(
             r"(gold|\bld(\.\w+)?): (BFD .*)?(internal error|assertion fail)|\(\d+\): internal error|(ptxas|nvcc) fatal *: (Internal error)",
         ),
@@ -180,10 +225,10 @@ pub static COMPILER_CRASH: Cause = Cause {
     advise: |cases| {
         let fixes = [
             Fix::advice(
-                "Build again. A crash that moves from file to file is the machine's: memory, heat or a full disk.",
+                "Use another version of the compiler. But build again first: a crash that moves from file to file is the \
+                 machine's, from memory, heat or a full disk.",
             ),
             Fix::flags("Optimise less where it crashes.", cases.per_file_copt("-O1")),
-            Fix::advice("Use another version of the compiler."),
         ];
         advice("The compiler or the linker itself crashed.", fixes)
     },

@@ -1,18 +1,27 @@
 //! CUDA and ROCm.
 
-use super::{Cause, Place, Rank, Role, advice, sign, specific};
+use super::{Advice, Cases, Cause, Place, Rank, Role, advice, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
+use crate::setup::Trait;
+
+pub fn use_hermetic_cuda() -> Fix {
+    let text = "The build downloads its own CUDA, and ignores an installed one. Turn it on, with a version that this \
+                compiler knows, written in full.";
+    Fix::flags(text, ["--config=cuda", "--repo_env=HERMETIC_CUDA_VERSION=VERSION"])
+}
+
+/// The way out of rules_ml_toolchain's Clang, in TensorFlow, XLA and JAX.
+pub fn use_local_compiler(reason: &str) -> Fix {
+    Fix::flags(format!("{reason} Use the machine's compiler instead."), ["--config=clang_local"])
+}
 
 pub static HOST_COMPILER_MISMATCH: Cause = Cause {
     id: "cuda-host-compiler-mismatch",
     role: Role::Plain,
     signs: &[
-        sign(
-            Rank::Decisive,
-            r"unsupported (?P<it>GNU|clang|Microsoft Visual Studio|ICC|XL C/C\+\+) (version|configuration)",
-        ),
-        sign(Rank::Decisive, r"host_config\.h\S* ?:? (fatal )?error.*(support|version|gcc|clang|compiler)"),
+        decisive(r"unsupported (?P<it>GNU|clang|Microsoft Visual Studio|ICC|XL C/C\+\+) (version|configuration)"),
+        decisive(r"host_config\.h\S* ?:? (fatal )?error.*(support|version|gcc|clang|compiler)"),
         specific(
             r"nvcc fatal *: (The version \S+ of the host compiler|Host compiler targets unsupported|.* version is not supported)",
         ),
@@ -28,12 +37,13 @@ pub static HOST_COMPILER_MISMATCH: Cause = Cause {
         };
         let choose =
             format!("Install a {compiler} that it supports, and name it in `CC` or the project's `configure`.");
-        let fixes = [
-            Fix::flags(choose, [format!("--repo_env={variable}=COMPILER")]),
-            Fix::advice(
-                "Use a newer CUDA toolkit. nvcc's `-allow-unsupported-compiler` skips the check, at your risk.",
-            ),
-        ];
+        let choose = Fix::flags(choose, [format!("--repo_env={variable}=COMPILER")]);
+        let fixes = if cases.setup.has(Trait::HermeticCuda) {
+            [Fix::flags("Have the build download a newer CUDA.", ["--repo_env=HERMETIC_CUDA_VERSION=VERSION"]), choose]
+        } else {
+            let newer = "Use a newer CUDA toolkit. nvcc's `-allow-unsupported-compiler` skips the check, at your risk.";
+            [choose, Fix::advice(newer)]
+        };
         advice(format!("This CUDA toolkit rejects this {compiler}{limit}."), fixes)
     },
 };
@@ -63,22 +73,32 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
         specific(
             r"(unsupported|invalid) (CUDA |HIP |AMD ?)?(gpu architecture|compute capability|GPU target)(:? `NAME)?",
         ),
+        specific(r"Invalid (compute capability|AMDGPU target): NAME"),
         specific(r"ptxas.*(Unsupported \.version|Unknown target|Unsupported target)"),
     ],
     advise: |cases| {
-        let variables: &[&str] = match cases.subject().is_some_and(|architecture| architecture.starts_with("gfx")) {
-            true => &["TF_ROCM_AMDGPU_TARGETS"],
-            false => &["TF_CUDA_COMPUTE_CAPABILITIES", "HERMETIC_CUDA_COMPUTE_CAPABILITIES"],
+        let list = |variable: &str| {
+            Fix::flags(
+                "List only the architectures that it knows and you need.",
+                [format!("--repo_env={variable}=LIST")],
+            )
         };
-        let remove = format!(
-            "Take it off the list of architectures: `{}` in TensorFlow, XLA and JAX, `--@rules_cuda//cuda:archs` with \
-             rules_cuda.",
-            variables.join("` or `")
-        );
+        let remove = if cases.subject().is_some_and(|architecture| architecture.starts_with("gfx")) {
+            list("TF_ROCM_AMDGPU_TARGETS")
+        } else if cases.setup.has(Trait::HermeticCuda) {
+            list("HERMETIC_CUDA_COMPUTE_CAPABILITIES")
+        } else if cases.setup.has(Trait::LocalCuda) {
+            list("TF_CUDA_COMPUTE_CAPABILITIES")
+        } else {
+            Fix::advice(
+                "Take it off the list of architectures: `HERMETIC_CUDA_COMPUTE_CAPABILITIES` in TensorFlow, XLA and JAX \
+                 (`TF_CUDA_COMPUTE_CAPABILITIES` before mid-2024), `--@rules_cuda//cuda:archs` with rules_cuda.",
+            )
+        };
         let change =
             "Use a toolkit that knows it: a newer one (and a newer Clang) for a new GPU, an older one for an old GPU.";
         let summary = format!("The GPU compiler cannot build for {}.", cases.named("a requested architecture"));
-        advice(summary, [&remove, change].map(Fix::advice))
+        advice(summary, [remove, Fix::advice(change)])
     },
 };
 
@@ -94,6 +114,12 @@ macro_rules! negation {
         r"(\b(no|not|none|nothing|nowhere|neither|cannot|unable|missing|absent|lacks?|without|failed to)\b|n't\b)"
     };
 }
+
+/// A project may forbid something, or Starlark may lack a name, in words that only sound like a missing toolkit.
+const NOTHING_IS_MISSING: &str = concat!(
+    r"(must|should|may|do)( not|n't)|not (allowed|supported|compatible|defined)|cannot be (used|combined|built)|\bboth\b",
+    r"|has no (field|attr)|no such (attr|target|package)|does not contain symbol|unexpected keyword|mandatory",
+);
 
 pub static TOOLKIT_NOT_FOUND: Cause = Cause {
     id: "gpu-toolkit-not-found",
@@ -122,29 +148,50 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
         ),
         specific(r"(GPU|CUDA|ROCm)( support)? (\w+ ){0,3}requested,? but"),
         specific(r"(CUDA|cuDNN) (\w+ )?version .*(does not match|is not supported)|Inconsistent CUDA toolkit path"),
-        sign(Rank::General, r"Error in fail: (.* )?(--config=)?(CUDA|ROCm|cuDNN|NCCL|TensorRT|GPU)\b"),
-        sign(Rank::General, concat!(negation!(), r".*[ ']", component!())).only_in(Place::StarlarkFailure),
-        sign(Rank::General, concat!(r"(^|[ '])", component!(), r".*", negation!())).only_in(Place::StarlarkFailure),
+        general(concat!(negation!(), r".*[ ']", component!())).only_in(Place::Fail).unless(NOTHING_IS_MISSING),
+        general(concat!(r"(^|[ '])", component!(), r".*", negation!())).only_in(Place::Fail).unless(NOTHING_IS_MISSING),
+        sign(Rank::Weak, r"^File .*, in _?(find|get)_(?P<it>cuda|rocm)_config$"),
         specific(concat!(r"cannot stat `", component!(), r"`: No such file")),
     ],
-    advise: |cases| {
-        let is_rocm =
-            cases.lines().take(1).any(|line| regex!(r"(?i-u)roc[mbfrst]|\bhip|miopen|rccl|hsa").is_match(line));
-        let (toolkit, point) = match is_rocm {
-            true => ("ROCm", Fix::flags("If it is installed, name its root.", ["--repo_env=ROCM_PATH=DIR"])),
-            false => (
-                "CUDA",
-                Fix::advice(
-                    "If it is installed, give the project's `configure` its root and exact version (`TF_CUDA_PATHS` and \
-                     `TF_CUDA_VERSION`, or `CUDA_PATH`), then build again.",
-                ),
-            ),
-        };
-        let part = cases.subject().filter(|part| !part.eq_ignore_ascii_case(toolkit));
-        let part =
-            part.map_or_else(|| "a part that it needs".to_owned(), |part| format!("`{}`", part.trim_end_matches('.')));
-        let install =
-            Fix::advice(format!("Install that part of {toolkit} with its headers, in the version asked for."));
-        advice(format!("The build's {toolkit} setup is incomplete: it does not find {part}."), [point, install])
-    },
+    advise: advise_on_toolkit,
 };
+
+fn advise_on_toolkit(cases: &Cases) -> Advice {
+    let is_rocm = regex!(r"(?i-u)roc[mbfrst]|\bhip|miopen|rccl|hsa").is_match(&cases.first().signal.evidence);
+    let toolkit = if is_rocm { "ROCm" } else { "CUDA" };
+    let part =
+        cases.subject().filter(|part| !part.eq_ignore_ascii_case(toolkit)).map(|part| part.trim_end_matches('.'));
+    let part = part.map_or_else(|| "a part that it needs".to_owned(), |part| format!("`{part}`"));
+    let install = |root: &str| {
+        format!("Install {part} of {toolkit} with its headers, in the version asked for. If you have it, {root}")
+    };
+    let local = Fix::flags(
+        install("give the project's `configure` its exact version, and every root that holds a part of it."),
+        ["--repo_env=TF_CUDA_PATHS=DIR,DIR"],
+    );
+    let mut fixes = if is_rocm {
+        vec![Fix::flags(install("name its root."), ["--repo_env=ROCM_PATH=DIR"])]
+    } else if cases.setup.has(Trait::HermeticCuda) {
+        let own = "Name a copy of your own, laid out as NVIDIA's archives are.";
+        vec![use_hermetic_cuda(), Fix::flags(own, ["--repo_env=LOCAL_CUDA_PATH=DIR"])]
+    } else if cases.setup.has(Trait::RulesCuda) {
+        vec![Fix::flags(install("name its root."), ["--repo_env=CUDA_PATH=DIR"])]
+    } else if cases.setup.has(Trait::LocalCuda) {
+        vec![local]
+    } else {
+        let hermetic = "TensorFlow, XLA and JAX have downloaded their own CUDA since mid-2024: there, pass `--config=cuda` \
+                        and set `HERMETIC_CUDA_VERSION`.";
+        vec![Fix::advice(install("give the project's `configure` its root and exact version.")), Fix::advice(hermetic)]
+    };
+    let is_unconfigured = regex!(r"(?i-u)configured|set up|not enabled|disabled|requested");
+    if is_unconfigured.is_match(&cases.first().signal.evidence) && !cases.setup.has(Trait::HermeticCuda) {
+        let text =
+            format!("Run the project's `configure` again with {toolkit} on, or leave out the `--config` for it.");
+        fixes.insert(0, Fix::advice(text));
+        return advice(format!("The build asks for {toolkit}, but was not configured for it."), fixes);
+    }
+    if let Some(requested) = cases.requested_variable() {
+        fixes.insert(0, requested);
+    }
+    advice(format!("The build's {toolkit} setup is incomplete: it does not find {part}."), fixes)
+}

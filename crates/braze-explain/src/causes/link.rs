@@ -1,9 +1,12 @@
 //! Links that fail, in the words of ld, gold, lld, mold, Apple's ld and Microsoft's link.
 
 use super::cases::both;
-use super::{Advice, Cases, Cause, Rank, Role, Scope, advice, distinct, list, sign, specific};
+use super::{
+    Advice, Cases, Cause, Rank, Role, Scope, advice, distinct, general, gpu, list, sign, source_name, specific,
+};
 use crate::finding::Fix;
 use crate::line::{capture, regex};
+use crate::setup::Trait;
 use crate::symbol::demangle;
 
 macro_rules! overflow {
@@ -79,6 +82,19 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
     id: "link-undefined-symbol",
     role: Role::Code,
     signs: &[
+        specific(r"undefined (reference to|symbol:) `(?P<it>main)`$")
+            .cure("The program has no `main`. Add one, or a library that has it, such as `gtest_main`."),
+        specific(r"undefined (reference to|symbol:) `(?P<it>__(asan|ubsan|tsan|msan)_\w+)")
+            .cure("The objects are compiled with a sanitizer. Pass the same `-fsanitize=` in `--linkopt`."),
+        specific(r"undefined (reference to|symbol:) `(?P<it>[^']*@+(GLIBC|GLIBCXX|CXXABI)_[\d.]+|__isoc23_\w+)")
+            .unless("to symbol")
+            .cure(
+                "A library in the link was built for a newer C or C++ library than the linker finds. Use the same \
+                 compiler and sysroot for all of it, or a build of that library for this system.",
+            ),
+        specific(r"backward reference detected: NAME")
+            .means("The archive that defines `{it}` comes before the one that uses it.")
+            .cure("Make the user depend on the definer. If they need each other, put both in one library."),
         specific(r"undefined reference( to( symbol)?|( due to \S+)?:) `(?P<it>[^']+)"),
         specific(r"(error|fatal): undefined (hidden |protected |internal )?symbol: (?P<it>.+)"),
         specific(r"version script assignment of \S+ to symbol `NAME` failed"),
@@ -118,11 +134,16 @@ fn advise_on_undefined_symbols(cases: &Cases) -> Advice {
         fixes.push(Fix::flags("Link the system library that has this name.", cases.flag("linkopt", library)));
     }
     fixes.push(Fix::advice("Add the target that defines it to `deps`, or its source to `srcs`."));
+    if cases.mentions(".a(") {
+        let order = "If an archive in the link has it, that must come after the one that uses it. Archives that need each \
+                     other go between `-Wl,--start-group` and `-Wl,--end-group`.";
+        fixes.push(Fix::advice(order));
+    }
     fixes.push(Fix::advice(mismatch_advice(&symbols)));
     let mut advice = advice(format!("Nothing in the link defines {}.", symbol_list(&symbols)), fixes);
-    let user =
-        regex!(r"referenced by ([^ ]+)|([^ :]+)(?::[0-9]+)?:(?:\([^ ]*|function [^ ]*)? (?:error: )?undefined ref");
-    advice.details.extend(cases.find(user).map(|user| format!("It is used in `{user}`.")));
+    // lld names the user below its message. The others start with it, and gold goes on to the calling function.
+    let user = regex!(r"referenced by ([^ ]+)|^(?:[^ ]*ld[^ /]*: )?([^ :]+?)(?:\([^ ]*\))?:.*undefined ref");
+    advice.details.extend(cases.find(user).map(|user| format!("It is used in {}.", source_name(user))));
     advice
 }
 
@@ -174,7 +195,12 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
                 _ => "its development package, or the static one for a static link".to_owned(),
             };
             let search = Fix::flags("If it is installed elsewhere, pass its folder.", cases.flag("linkopt", "-LDIR"));
-            [Fix::advice(format!("Install {package}.")), search]
+            let sysroot = "The build's own Clang has a sysroot, and sees no installed library.";
+            if cases.setup.has(Trait::HermeticClang) {
+                [gpu::use_local_compiler(sysroot), search]
+            } else {
+                [Fix::advice(format!("Install {package}.")), search]
+            }
         };
         advice(format!("The linker cannot find {}.", cases.named("a library")), fixes)
     },
@@ -211,10 +237,11 @@ pub static MISSING_PIC: Cause = Cause {
     id: "missing-pic",
     role: Role::Plain,
     signs: &[
+        specific(r"\.pic\.o\b.* against (undefined \w+ )?`(?P<it>_ZN\w+E)`( |;).*recompile with -fPIC")
+            .means("An object is position-independent already, but refers to `{it}` as if it were defined nearby.")
+            .cure("Define that static member in a source file, or compile as C++17, in which `static constexpr` is inline."),
         specific(r"recompile (object files )?with -fPI[CE]"),
-        sign(
-            Rank::General,
-            r"relocation .* can ?not be used (when making a|with -shared)|read-only segment has dynamic relocations",
+        general(r"relocation .* can ?not be used (when making a|with -shared)|read-only segment has dynamic relocations",
         ),
     ],
     advise: |cases| {

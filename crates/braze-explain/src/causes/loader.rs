@@ -2,9 +2,10 @@
 
 use super::cases::both;
 use super::link::{mismatch_advice, symbol_list};
-use super::{Cause, Role, advice, specific};
+use super::{Cause, Role, advice, gpu, specific};
 use crate::finding::Fix;
 use crate::line::regex;
+use crate::setup::Trait;
 use crate::symbol::demangle;
 
 pub static UNDEFINED_SYMBOL: Cause = Cause {
@@ -39,6 +40,8 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
     id: "shared-library-not-found",
     role: Role::Loader,
     signs: &[
+        specific(r"(?P<it>libtinfo\.so\.5|libxml2\.so\.2|libcrypt\.so\.1): cannot open shared object")
+            .cure("A prebuilt tool needs this older system library. Install it, or use a newer release of the tool."),
         specific(r"NAME: cannot open shared object"),
         specific(r"error while loading shared libraries(: NAME)?|DLL load failed.*could not be found"),
         specific(r"(Library not loaded:|Error loading shared library) `NAME"),
@@ -65,7 +68,9 @@ pub static GLIBCXX_VERSION: Cause = Cause {
         let library = cases.find(regex!(r"([^ ]+): version ")).map_or("the library".into(), |path| format!("`{path}`"));
         let pass = "Put the folder of the compiler's own library (`g++ -print-file-name=libstdc++.so`) first in \
                     `LD_LIBRARY_PATH`, and pass that to actions.";
-        let fixes = if cases.subject().is_some_and(|version| version.starts_with("GLIBC_")) {
+        let fixes = if cases.setup.has(Trait::HermeticClang) && cases.mentions("clang") {
+            vec![gpu::use_local_compiler("The Clang that the build downloads needs a newer system.")]
+        } else if cases.subject().is_some_and(|version| version.starts_with("GLIBC_")) {
             vec![Fix::advice(
                 "The program was built for a newer C library: use a release made for this system, build it here, or \
                  build in a newer container. If it came from a shared cache, keep the caches of different systems apart.",

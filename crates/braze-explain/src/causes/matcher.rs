@@ -11,7 +11,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Hir, HirKind};
 
-use super::{CAUSES, Cause, Place, Rank, Sign};
+use super::{CAUSES, Cause, Place, Rank, STARLARK_ERROR, Sign};
+use crate::account::is_formality;
 use crate::line::{excerpt, regex};
 
 const MAX_SUBJECT_BYTES: usize = 2048;
@@ -19,9 +20,18 @@ const MAX_SUBJECT_BYTES: usize = 2048;
 /// A sign, seen in one line.
 pub struct Sighting {
     pub cause: &'static Cause,
+    pub sign: Option<&'static Sign>,
     pub rank: Rank,
     pub subject: Option<String>,
     pub position: usize,
+}
+
+impl Sighting {
+    /// Whatever ends a Starlark traceback is an error, in any words.
+    pub fn of_starlark_error(message: &str) -> Sighting {
+        let subject = Some(excerpt(message, 0, MAX_SUBJECT_BYTES).to_owned());
+        Sighting { cause: &STARLARK_ERROR, sign: None, rank: Rank::Fallback, subject, position: 0 }
+    }
 }
 
 struct Entry {
@@ -48,7 +58,8 @@ impl Entry {
         }
         let subject = found.name("it").map(|subject| String::from_utf8_lossy(subject.as_bytes()));
         let subject = subject.map(|subject| excerpt(subject.trim(), 0, MAX_SUBJECT_BYTES).to_owned());
-        Some(Sighting { cause: self.cause, rank: self.sign.rank, subject, position: found.get_match().start() })
+        let position = found.get_match().start();
+        Some(Sighting { cause: self.cause, sign: Some(self.sign), rank: self.sign.rank, subject, position })
     }
 }
 
@@ -98,7 +109,7 @@ pub fn is_noise(line: &str) -> bool {
     .is_match(line)
 }
 
-pub fn recognise(line: &str, place: Option<Place>) -> Option<Sighting> {
+pub fn recognise(line: &str, place: Place) -> Option<Sighting> {
     let words = MATCHER.words.find_overlapping_iter(line);
     let mut candidates: Vec<usize> = words.map(|word| MATCHER.entry_of_word[word.pattern().as_usize()]).collect();
     if candidates.is_empty() {
@@ -109,8 +120,10 @@ pub fn recognise(line: &str, place: Option<Place>) -> Option<Sighting> {
     let severity = regex!(r"(?i-u)\b(?:warning|note|remark)(?: [A-Z#0-9-]+)? ?:|\berror[ :]|\bfatal\b").find(line);
     let is_remark = severity.is_some_and(|severity| !severity.as_str().starts_with(['e', 'E', 'f', 'F']));
     let entries = candidates.into_iter().map(|index| &MATCHER.entries[index]);
-    let entries = entries.filter(|entry| entry.sign.only_in.is_none() || entry.sign.only_in == place);
-    entries.filter(|entry| entry.sign.in_remarks || !is_remark).find_map(|entry| entry.sighting(line))
+    let entries = entries.filter(|entry| entry.sign.only_in.is_none_or(|wanted| place.is_within(wanted)));
+    let sighting =
+        entries.filter(|entry| entry.sign.in_remarks || !is_remark).find_map(|entry| entry.sighting(line))?;
+    (sighting.rank != Rank::Fallback || !is_formality(line)).then_some(sighting)
 }
 
 #[cfg(test)]

@@ -1,29 +1,45 @@
 //! The causes that `explain` knows. Each is one `Cause`, tested by its lines in `tests/messages.txt`.
 
+mod advice;
+mod analysis;
 mod cases;
 mod compile;
+mod fetch;
 mod gpu;
+mod launch;
 mod link;
 mod loader;
+mod loading;
 mod machine;
 mod matcher;
+mod programs;
+mod python;
+mod sign;
 mod source;
+mod standard;
 mod unknown;
-mod workspace;
+mod versions;
 
+use self::advice::{Advice, advice};
 pub use self::cases::{Case, Cases, Scope, distinct, list};
 pub use self::link::debug_overflow_fixes;
+pub use self::loading::STARLARK_ERROR;
 pub use self::matcher::{Sighting, is_noise, recognise};
+pub use self::sign::{Place, Rank, Sign};
+use self::sign::{decisive, general, sign, specific};
+pub use self::source::source_name;
 pub use self::unknown::unexplained;
-use crate::finding::Fix;
 
 /// When one line shows signs of the same rank, the cause that stands first here wins.
 static CAUSES: &[&Cause] = &[
     &machine::DISK_FULL,
     &machine::OUT_OF_MEMORY,
-    &workspace::CHECKSUM_MISMATCH,
-    &workspace::PATCH_FAILED,
+    &fetch::CHECKSUM_MISMATCH,
+    &fetch::PATCH_FAILED,
+    &programs::COMPILER_WRAPPER,
     &machine::SANDBOX_RESTRICTION,
+    &machine::ARGUMENT_LIST_TOO_LONG,
+    &machine::WRONG_ARCHITECTURE,
     &gpu::HOST_COMPILER_MISMATCH,
     &gpu::UNSUPPORTED_ARCH,
     &link::MISSING_PIC,
@@ -36,24 +52,39 @@ static CAUSES: &[&Cause] = &[
     &link::DUPLICATE_SYMBOL,
     &link::LIBRARY_NOT_FOUND,
     &source::PROTOBUF_MISMATCH,
-    &compile::WARNING_AS_ERROR,
-    &source::STANDARD_TOO_OLD,
-    &source::MISSING_HEADER,
-    &source::MISSING_STD_INCLUDE,
     &compile::UNDECLARED_INCLUSION,
+    &compile::WARNING_AS_ERROR,
+    &standard::TOO_OLD,
+    &source::MISSING_HEADER,
+    &standard::MISSING_INCLUDE,
     &compile::ASSEMBLER_TOO_OLD,
     &compile::UNSUPPORTED_FLAG,
     &compile::COMPILER_CRASH,
-    &machine::PYTHON_MODULE_MISSING,
-    &machine::PYTHON_NOT_FOUND,
-    &machine::TOOLCHAIN_NOT_FOUND,
-    &machine::TOOL_NOT_FOUND,
-    &workspace::DOWNLOAD_FAILED,
+    &machine::ILLEGAL_INSTRUCTION,
+    &versions::PINNED_VERSION_UNAVAILABLE,
+    &python::MODULE_MISSING,
+    &python::NOT_FOUND,
+    &programs::TOOLCHAIN_NOT_FOUND,
+    &programs::TOOL_NOT_FOUND,
+    &fetch::MODULE_NOT_FOUND,
+    &launch::REMOTE_SERVICE_FAILED,
+    &fetch::DOWNLOAD_FAILED,
+    &fetch::EXTRACT_FAILED,
+    &loading::UNKNOWN_REPOSITORY,
+    &launch::BAD_COMMAND_LINE,
+    &versions::BAZEL_MISMATCH,
+    &versions::DEPENDENCY_MISMATCH,
+    &loading::PROJECT_CHECK_FAILED,
     &gpu::TOOLKIT_NOT_FOUND,
-    &workspace::UNKNOWN_REPOSITORY,
-    &workspace::BAZEL_VERSION_MISMATCH,
-    &workspace::VISIBILITY,
-    &workspace::NO_SUCH_TARGET,
+    &analysis::VISIBILITY,
+    &analysis::SELECT_MISMATCH,
+    &analysis::DEPENDENCY_CYCLE,
+    &analysis::INCOMPATIBLE_TARGET,
+    &loading::INVALID_LABEL,
+    &loading::NO_SUCH_TARGET,
+    &analysis::INVALID_ATTRIBUTE,
+    &launch::SERVER_FAILED,
+    &loading::STARLARK_ERROR,
     &source::COMPILE_ERROR,
     &unknown::NOT_IN_LOG,
 ];
@@ -62,7 +93,7 @@ pub struct Cause {
     pub id: &'static str,
     pub role: Role,
     signs: &'static [Sign],
-    pub advise: fn(&Cases) -> Advice,
+    advise: fn(&Cases) -> Advice,
 }
 
 /// How a cause relates to others in the same log.
@@ -80,72 +111,4 @@ pub enum Role {
     /// Also shows as a consequence of any failure to fetch or load.
     Aftermath,
     Unknown,
-}
-
-/// How much a message says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    /// Counts only when the log has nothing better.
-    Hint,
-    /// Any other message is better: it was pieced together from two lines, or often follows from another.
-    Wrapped,
-    /// Names a wide kind of failure.
-    General,
-    /// Narrows a general failure down, but is not the line that tells where.
-    Summary,
-    Specific,
-    /// Explains the specific messages around it too.
-    Decisive,
-}
-
-/// A message format. Patterns ignore case. A backtick stands for any quotes or none, and `NAME` for the word that the
-/// message is about; a group called `it` marks a subject of another shape.
-struct Sign {
-    pattern: &'static str,
-    rank: Rank,
-    /// Whether it counts in a warning or a note.
-    in_remarks: bool,
-    only_in: Option<Place>,
-    /// Lines that match this mean something else.
-    unless: Option<&'static str>,
-}
-
-/// Where a line stands. A loose pattern is safe in the right place.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Place {
-    Compile,
-    /// After the traceback of a repository rule or a macro, where a project says in its own words what it misses.
-    StarlarkFailure,
-}
-
-const fn sign(rank: Rank, pattern: &'static str) -> Sign {
-    Sign { pattern, rank, in_remarks: false, only_in: None, unless: None }
-}
-
-const fn specific(pattern: &'static str) -> Sign {
-    sign(Rank::Specific, pattern)
-}
-
-impl Sign {
-    const fn in_remarks(self) -> Sign {
-        Sign { in_remarks: true, ..self }
-    }
-
-    const fn unless(self, pattern: &'static str) -> Sign {
-        Sign { unless: Some(pattern), ..self }
-    }
-
-    const fn only_in(self, place: Place) -> Sign {
-        Sign { only_in: Some(place), ..self }
-    }
-}
-
-pub struct Advice {
-    pub summary: String,
-    pub fixes: Vec<Fix>,
-    pub details: Vec<String>,
-}
-
-fn advice(summary: impl Into<String>, fixes: impl IntoIterator<Item = Fix>) -> Advice {
-    Advice { summary: summary.into(), fixes: fixes.into_iter().collect(), details: Vec::new() }
 }

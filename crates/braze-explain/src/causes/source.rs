@@ -1,9 +1,10 @@
 //! Compiles that fail because of what the source says.
 
-use super::cases::both;
-use super::{Advice, Cases, Cause, Place, Rank, Role, advice, distinct, sign, specific};
+use super::advice::quoted;
+use super::{Advice, Cases, Cause, Place, Rank, Role, advice, decisive, general, gpu, sign, specific};
 use crate::finding::Fix;
-use crate::line::regex;
+use crate::line::{capture, regex};
+use crate::setup::Trait;
 
 pub static MISSING_HEADER: Cause = Cause {
     id: "missing-header",
@@ -16,25 +17,49 @@ pub static MISSING_HEADER: Cause = Cause {
         sign(Rank::Summary, r":\d+: [^:]+: (?P<it>[^\s:']+\.(h|hh|hpp|inc|cuh)) ?: \D"),
         specific(r"no include path in which to search for NAME"),
     ],
-    advise: |cases| {
-        let header = cases.subject().unwrap_or_default();
-        let known = HEADER_SOURCES.iter().find(|(start, _)| header.split('/').any(|part| part.starts_with(start)));
-        let is_standard = !header.is_empty() && !header.contains(['.', '/']) || header.starts_with("bits/");
-        let install = match known {
-            Some((_, source)) => format!("Install {source}, or tell the build where it is."),
-            None if is_standard => {
-                "Install the C++ library that this compiler looks for (for Clang, that of the newest \
-                                    GCC present: `clang -v` names it), or use a newer compiler."
-                    .to_owned()
-            }
-            None => "If it belongs to a system library, install the development package, or correct the include path \
-                     in the BUILD file that wraps it."
-                .to_owned(),
-        };
-        let declare = "If it is in the workspace or a dependency, add its target to `deps`, or the file to `hdrs`.";
-        advice(format!("The compiler cannot find {}.", cases.named("a header")), [&install, declare].map(Fix::advice))
-    },
+    advise: advise_on_header,
 };
+
+fn advise_on_header(cases: &Cases) -> Advice {
+    let header = cases.subject().unwrap_or_default();
+    let known = HEADER_SOURCES.iter().find(|(start, _)| header.split('/').any(|part| part.starts_with(start)));
+    let is_standard = !header.is_empty() && !header.contains(['.', '/']) || header.starts_with("bits/");
+    let is_libc =
+        regex!(r"^(?:(?:std[a-z]+|math|string|assert|limits|features|ctype|errno)\.h|(?:sys|linux|asm|gnu)/)");
+    let install = Fix::advice(match known {
+        Some((_, source)) => format!("Install {source}, or tell the build where it is."),
+        None if is_standard => {
+            "Install the C++ library that this compiler looks for (for Clang, that of the newest GCC \
+                                present: `clang -v` names it), or use a newer compiler."
+                .to_owned()
+        }
+        None if is_libc.is_match(header) => {
+            "Install the C library's and the kernel's headers for the target, or correct \
+                                             the sysroot. After changing compilers, `clean --expunge`."
+                .to_owned()
+        }
+        None => {
+            "If it belongs to a system library, install the development package, or correct the include path in the \
+                 BUILD file that wraps it."
+                .to_owned()
+        }
+    });
+    let declare = Fix::advice(
+        "If it is in the workspace or a dependency, add its target to `deps`, or the file to `hdrs`, and check the path \
+         against that target's `includes`. A newer version of the dependency may have moved it.",
+    );
+    let is_quoted = cases.lines().any(|line| regex!(r#"# *include *""#).is_match(line));
+    let is_built =
+        regex!(r"^(?:absl|google|gtest|gmock|grpc|llvm|mlir|xla|tsl|tensorflow|third_party|src)|\.pb\.h$|\.inc$");
+    let is_own = known.is_none() && !is_standard && (is_quoted || is_built.is_match(header));
+    let mut fixes = if is_own { vec![declare, install] } else { vec![install, declare] };
+    if regex!(r"(?:^|/)(?:cu|nccl|nv)").is_match(header) && cases.setup.has(Trait::HermeticCuda) {
+        fixes[0] = gpu::use_hermetic_cuda();
+    } else if !is_own && cases.setup.has(Trait::HermeticClang) {
+        fixes.insert(0, gpu::use_local_compiler("The build's own Clang has a sysroot, and sees no installed header."));
+    }
+    advice(format!("The compiler cannot find {}.", cases.named("a header")), fixes)
+}
 
 const HEADER_SOURCES: [(&str, &str); 14] = [
     ("Python.h", "Python's headers (`python3-dev`)"),
@@ -52,136 +77,6 @@ const HEADER_SOURCES: [(&str, &str); 14] = [
     ("EGL", "the EGL headers (`libegl1-mesa-dev`)"),
     ("omp.h", "the compiler's OpenMP runtime (`libomp-dev`)"),
 ];
-
-/// Names that need no `std::`, and that other standard headers used to bring in by accident.
-macro_rules! c_names {
-    () => {
-        r"(?P<it>(?-i:u?int(_fast|_least)?(8|16|32|64|ptr|max)_t|U?INT(8|16|32|64)_(MAX|MIN|C)|SIZE_MAX|size_t|ptrdiff_t|(U?INT|U?LONG|CHAR)_(MAX|MIN|BIT)|mem(cpy|set|cmp|move)|str(len|cmp|ncmp|cpy|error|chr)|assert|s?n?printf|fprintf|stderr|malloc|abort|errno))"
-    };
-}
-
-pub static MISSING_STD_INCLUDE: Cause = Cause {
-    id: "missing-std-include",
-    role: Role::Code,
-    signs: &[
-        specific(
-            r"error: `NAME` (is not a member of `std`(;|$| )|in namespace `std` does not name|is not a member of `std::\w+`;)",
-        ),
-        specific(r"error: no (member|type|template) named `NAME` in namespace `std`(;|$| )"),
-        specific(r"error.*namespace `std` has no member `NAME"),
-        specific(r"error C2039: `NAME`: is not a member of `std`$"),
-        specific(r"error: `std::(?P<it>\w+)` has not been declared"),
-        specific(
-            r"error: (implicit instantiation of undefined template|(field \S+|variable|aggregate|invalid use of) .*?) `std::(?P<it>array|vector|basic_\w+|\w+stream|atomic|function)\b.*(incomplete type|>`$)",
-        ),
-        specific(concat!(
-            r"error: `",
-            c_names!(),
-            r"` (does not name a type|(was|has) not (been )?declared|undeclared)"
-        )),
-        specific(concat!(r"error: (unknown type name|use of undeclared identifier|identifier) `", c_names!(), r"\b")),
-        sign(Rank::Summary, r"note: `(std::)?NAME` is defined in header `<[a-z_.]+>`").in_remarks(),
-    ],
-    advise: advise_on_standard_names,
-};
-
-/// A header, the standard that added its names, and the names.
-const STANDARD_NAMES: [(&str, u8, &str); 24] = [
-    ("limits", 11, "numeric_limits"),
-    ("cstddef", 11, "size_t ptrdiff_t nullptr_t"),
-    ("climits", 11, "INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX CHAR_BIT"),
-    ("cstring", 11, "memcpy memset memcmp memmove strlen strcmp strncmp strcpy strerror strchr"),
-    ("cstdio", 11, "printf sprintf snprintf fprintf stderr"),
-    ("cstdlib", 11, "malloc free abort exit getenv"),
-    ("cassert", 11, "assert"),
-    ("cerrno", 11, "errno"),
-    ("string", 11, "string to_string basic_string stoi"),
-    ("stdexcept", 11, "runtime_error logic_error invalid_argument out_of_range"),
-    ("algorithm", 11, "sort find find_if min max copy_n fill all_of any_of transform reverse remove_if max_element"),
-    ("memory", 11, "unique_ptr shared_ptr make_shared"),
-    ("functional", 11, "function bind"),
-    ("utility", 11, "move pair swap exchange"),
-    ("vector", 11, "vector"),
-    ("array", 11, "array"),
-    ("atomic", 11, "atomic"),
-    ("mutex", 11, "mutex lock_guard unique_lock"),
-    ("memory", 14, "make_unique"),
-    ("optional", 17, "optional nullopt"),
-    ("string_view", 17, "string_view"),
-    ("variant", 17, "variant monostate"),
-    ("filesystem", 17, "filesystem"),
-    ("span", 20, "span"),
-];
-
-fn advise_on_standard_names(cases: &Cases) -> Advice {
-    let entry = |name: &str| match STANDARD_NAMES.iter().find(|(_, _, names)| names.split(' ').any(|it| it == name)) {
-        Some((header, standard, _)) => Some((*header, *standard)),
-        None => regex!("^(?:u?int.*_t|U?INT[0-9].*|SIZE_MAX)$").is_match(name).then_some(("cstdint", 11)),
-    };
-    let entries: Vec<_> = cases.subjects().iter().filter_map(|name| entry(name)).collect();
-    let suggested = cases.find(regex!(r"is defined in header .?<([a-z_.]+)>"));
-    let headers = distinct(entries.iter().map(|(header, _)| *header).chain(suggested));
-    let is_c = cases.actions().any(|action| action.description.trim_end_matches(" [for tool]").ends_with(".c"));
-    // A repository's C files get the same option, and cannot include a C++ header.
-    let force = |header: &&str| match header.strip_prefix('c').filter(|name| is_c || name.starts_with("stdint")) {
-        Some(name) if is_c => cases.flag("conlyopt", &format!("-include{name}.h")),
-        Some(name) => cases.flag("cxxopt", &format!("-include{name}.h")),
-        None => cases.flag("cxxopt", &format!("-include{header}")),
-    };
-    let mut fixes = Vec::new();
-    if let Some(standard) = entries.iter().map(|(_, standard)| *standard).max().filter(|standard| *standard > 11) {
-        let text = format!("If the build uses a standard before C++{standard}, which added it, raise that.");
-        fixes.push(Fix::flags(text, both("cxxopt", &format!("-std=c++{standard}"))));
-    }
-    if !headers.is_empty() {
-        fixes.push(Fix::flags("Include the header in every compile.", headers.iter().flat_map(force)));
-    }
-    let include =
-        headers.first().map_or_else(|| "the missing `#include`".to_owned(), |it| format!("`#include <{it}>`"));
-    fixes.push(Fix::advice(format!("Add {include} to the file, or update {}.", cases.owner())));
-    let names = cases.named("a standard name");
-    advice(format!("The code uses {names} without its header, which older compilers often included anyway."), fixes)
-}
-
-pub static STANDARD_TOO_OLD: Cause = Cause {
-    id: "cxx-standard-too-old",
-    role: Role::Code,
-    signs: &[
-        specific(
-            r"(#error|C1189|static.assert\w*( failed)?|\d: (fatal )?error: +`(this|you|[\w ]+ (requires?|needs?|only supports?))\b).*?\b(C\+\+ ?|ISO C\+\+ 20|std=c\+\+)(?P<it>1[147]|2[03])\b",
-        ),
-        specific(
-            r"error.*\bC\+\+ ?(versions? |standards? )?(less|older|lower|earlier|before|below|prior)( than| to)? C\+\+(?P<it>\d\d)",
-        ),
-        specific(
-            r"error.*\bC\+\+ ?(?P<it>1[147]|2[03])( (or|and) (later|newer|higher|above|greater)|\+? (\w+ ){0,3}(is )?(required|needed))",
-        ),
-        specific(r"error: .*only available with `-std=(c|gnu)\+\+(?P<it>\w\w)"),
-        sign(Rank::Decisive, r"note: .* is only available from C\+\+(?P<it>\d\d) onwards").in_remarks(),
-        // Clang leaves out the word `#error`, but the column gives the directive away.
-        specific(r#"(:2: error: |\d: error: ").*\bC\+\+ ?(?P<it>1[147]|2[03])\b"#),
-        specific(
-            r"(#error|:2: error: ).*(\b(newer|later|higher|more recent|too old|unsupported|minimum)\b.* C\+\+ (language )?(standard|version|dialect)|C\+\+ (language )?(standard|version|dialect)\b.*\b(too old|too low|not supported|unsupported))",
-        ),
-    ],
-    advise: |cases| {
-        let year = |asked: &String| match asked.as_str() {
-            "0x" => 11,
-            "1y" => 14,
-            "1z" => 17,
-            "2a" => 20,
-            digits => digits.parse().unwrap_or(17),
-        };
-        // A message may name the standard that it rejects as well.
-        let named = regex!(r"[Cc]\+\+ ?(1[147]|2[03])").captures_iter(&cases.first().signal.evidence);
-        let named = named.map(|found| found[1].to_owned()).chain(cases.subjects());
-        let standard = named.map(|asked| year(&asked)).max().unwrap_or(17);
-        let used = cases.find_in_command(regex!(r".*-std=((?:c|gnu)\+\+[0-9a-z]+)"));
-        let used = used.map(|used| format!(", and is compiled with `-std={used}`")).unwrap_or_default();
-        let fix = Fix::flags("Raise the standard, for tools too.", both("cxxopt", &format!("-std=c++{standard}")));
-        advice(format!("The code needs C++{standard}{used}."), [fix])
-    },
-};
 
 pub static PROTOBUF_MISMATCH: Cause = Cause {
     id: "protobuf-version-mismatch",
@@ -211,46 +106,79 @@ pub static PROTOBUF_MISMATCH: Cause = Cause {
     },
 };
 
+/// The start of a message in which a compiler names its place.
+macro_rules! diagnostic {
+    () => {
+        r"(\S:\d+(:\d+)?|<command.line>|\(\d+(,\d+)?\)) ?: (fatal |catastrophic )?error( [A-Z#]+[\d-]+D?)? ?: *"
+    };
+}
+
 pub static COMPILE_ERROR: Cause = Cause {
     id: "compile-error",
     role: Role::Code,
     signs: &[
-        sign(
-            Rank::General,
-            r"(\S:\d+(:\d+)?|<command.line>|\(\d+(,\d+)?\)) ?: (fatal |catastrophic )?error( [A-Z#]+[\d-]+D?)? ?: *(?P<it>.*)",
-        ),
         // No header brings back what a newer standard removed.
-        sign(
-            Rank::Decisive,
-            r"error: (?P<it>(no \w+ named )?`(result_of(_t)?|(un|bin)ary_function|auto_ptr|random_shuffle|bind(1st|2nd)|ptr_fun|tr1)` (is not a member of|in namespace) `std.*)",
-        ),
-        sign(Rank::General, r"^error\[E\d+\]: (?P<it>.*)"),
-        sign(Rank::General, r"\.(go|proto):\d+:\d+: (?P<it>.*)"),
-        sign(
-            Rank::General,
-            r"(\.bzl|BUILD|\.bazel|WORKSPACE):\d+:\d+: (?P<it>(syntax error|name \S+ is not defined|invalid character|indentation error|unclosed string).*)",
-        ),
-        sign(Rank::Wrapped, r"^(fatal )?(?-i:error): (?P<it>.*)").only_in(Place::Compile),
+        decisive(concat!(
+            r"error: (?P<it>(no \w+ named )?`(result_of(_t)?|(un|bin)ary_function|auto_ptr|random_shuffle|bind(1st|2nd)",
+            r"|ptr_fun|tr1)` (is not a member of|in namespace) `std.*)",
+        ))
+        .cure("A newer C++ standard has removed this name. Update that code, or compile it with an older `-std`."),
+        general(concat!(
+            diagnostic!(),
+            r"(?P<it>(cannot use keyword `(true|false)|`bool` cannot be defined via|two or more data types in declaration).*)",
+        ))
+        .cure("The code is older than C23, which GCC 15 made the default.")
+        .flags(&["--{host}conlyopt=-std=gnu17"]),
+        general(concat!(diagnostic!(), r"(?P<it>.*(target specific option mismatch|requires target feature).*)"))
+            .cure("The code uses instructions that are not enabled. Pass a `-march` that has them, or turn that code off."),
+        general(concat!(
+            r"(intrin\.h|/bits/[\w-]+\.h|/c\+\+/[\d.]+/\S+|arm_neon\.h|math-vector\.h|crt/math_functions\.h)\(\d+\): error: ",
+            r"(?P<it>.*)",
+        ))
+        .cure("nvcc cannot read the headers of this compiler or C library. Use a newer CUDA, or an older host compiler."),
+        general(r"std_function\.h:[\d:]+ error: (?P<it>parameter packs not expanded.*)")
+            .cure("nvcc before CUDA 11.6.2 cannot read GCC 11's headers. Use a newer CUDA, or GCC 10."),
+        general(concat!(diagnostic!(), r"(?P<it>.*(?-i:\b_?Py(Frame|Code|Thread|Interpreter|Type|UFunc|Array)\w+|\btp_print).*)"))
+            .cure("The code was written for another Python or NumPy. Use the version that this release supports."),
+        general(concat!(diagnostic!(), r"(?P<it>.*(ambiguating new declaration of .*gettid|`gettid` follows non-static|sysconf).*)"))
+            .cure("The code is older than this C library. Update that dependency, or take the patch from its later release."),
+        general(concat!(diagnostic!(), r"(?P<it>.*)")),
+        general(r"^error\[E\d+\]: (?P<it>.*)"),
+        general(r"\.(go|proto):\d+:\d+: (?P<it>.*)"),
+        sign(Rank::Weak, r"^(fatal )?(?-i:error): (?P<it>.*)").only_in(Place::Compile),
     ],
-    advise: |cases| {
-        let file = cases.find(regex!(r"^(?:ERROR: )?([^ :]+)(?::[0-9]+|\([0-9])"));
-        let file = file.map_or_else(|| "The source".to_owned(), |file| format!("`{file}`"));
-        let mut fixes = Vec::new();
-        if let Some(warning) = cases.find(regex!(r"error: .*\[-W([a-z0-9+-]+)\]$")) {
-            let text = "This compiler rejects what older ones only warned about. Make it a warning again.";
-            fixes.push(Fix::flags(text, cases.per_file_copt(&format!("-Wno-error={warning}"))));
-        } else if cases.first().signal.evidence.ends_with("[-fpermissive]") {
-            fixes.push(Fix::flags("Let GCC accept it with a warning.", cases.per_file_copt("-fpermissive")));
-        }
-        fixes.push(Fix::advice(match &cases.first().repository {
-            Some(name) => format!("Update or patch `@{name}`, or use a compiler and SDK that this version supports."),
-            None => "Correct the source there. If it builds elsewhere, use the same compiler and SDK.".to_owned(),
-        }));
-        let message = cases.subject().unwrap_or_default();
-        let mut advice = advice(format!("{file} has an error: {message}"), fixes);
-        let others = cases.0.iter().skip(1).map(|case| &case.signal);
-        let others = others.filter(|signal| signal.evidence != cases.first().signal.evidence).take(5);
-        advice.details = others.map(|signal| format!("Also, line {}: {}", signal.line, signal.evidence)).collect();
-        advice
-    },
+    advise: advise_on_source,
 };
+
+fn advise_on_source(cases: &Cases) -> Advice {
+    let evidence = &cases.first().signal.evidence;
+    let file = capture(regex!(r"^(?:ERROR: )?((?:[A-Z]:)?[^ :]+?)(?::[0-9]+|\([0-9])"), evidence);
+    let mut fixes = Vec::new();
+    if let Some(warning) = capture(regex!(r"error: .*\[-W([a-z0-9+-]+)\]$"), evidence) {
+        let text = "This compiler rejects what older ones only warned about. Make it a warning again.";
+        fixes.push(Fix::flags(text, cases.per_file_copt(&format!("-Wno-error={warning}"))));
+    } else if evidence.ends_with("[-fpermissive]") {
+        fixes.push(Fix::flags("Let GCC accept it with a warning.", cases.per_file_copt("-fpermissive")));
+    }
+    let repository = file.and_then(|file| capture(regex!(r"(?:^|/)external/([^/]+)/"), file));
+    fixes.push(Fix::advice(match repository.or(cases.first().repository.as_deref()) {
+        Some(name) => {
+            format!("Use a version of `@{name}` that supports this compiler and SDK, or the reverse, or patch it.")
+        }
+        None => "Correct the source there. If it builds elsewhere, use the same compiler and SDK.".to_owned(),
+    }));
+    let file = file.map_or_else(|| "The source".to_owned(), source_name);
+    let mut advice = advice(format!("{file} has an error: {}", quoted(cases.subject().unwrap_or_default())), fixes);
+    let others = cases.all.iter().map(|case| &case.signal).filter(|signal| signal.evidence != *evidence);
+    advice.details = others.take(5).map(|signal| format!("Also, line {}: {}", signal.line, signal.evidence)).collect();
+    advice
+}
+
+/// A source file, in words. A compiler may know a header only by a link that the build made to change its path.
+pub fn source_name(path: &str) -> String {
+    let link = regex!(r"bazel-out/[^/]+/bin/(?:external/([^/]+)/)?(?:(.+)/)?_virtual_includes/([^/]+)/(.+)");
+    let Some(found) = link.captures(path) else { return format!("`{path}`") };
+    let repository = found.get(1).map(|name| format!("@{}", name.as_str())).unwrap_or_default();
+    let package = found.get(2).map_or("", |package| package.as_str());
+    format!("`{}` of `{repository}//{package}:{}`", &found[4], &found[3])
+}

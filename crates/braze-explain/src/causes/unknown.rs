@@ -1,81 +1,109 @@
-//! Failures that the log does not explain. These get no guess, only a way to learn more.
+//! Failures with no known cause. These get no guess: their own error if they have one, else a way to learn more.
 
-use super::{Cases, Cause, Rank, Role, advice, sign, specific};
+use super::advice::quoted;
+use super::{Advice, Cases, Cause, Rank, Role, advice, sign, specific};
+use crate::account::Account;
 use crate::finding::Fix;
 use crate::line::regex;
-use crate::outline::{Log, Section, Signal};
+use crate::outline::Log;
+use crate::section::{Kind, Section, Signal};
 
 pub static NOT_IN_LOG: Cause = Cause {
     id: "cause-not-in-log",
     role: Role::Unknown,
     signs: &[
         specific(r"exceeds maximum size of --experimental_ui_max_stdouterr_bytes"),
-        sign(Rank::Hint, r"error occurred during the fetch of repo|^Error in \w+: |no such package|fetching \w+ rule"),
-        sign(
-            Rank::Hint,
-            r"Build did NOT complete|^Target \S+ failed to build|ld returned \d+ exit|linker command failed",
-        ),
-        sign(
-            Rank::Hint,
-            r"builder for \S+ failed|For full logs, run|A failure occurred in build\(\)|errors? generated\.$",
-        ),
-        sign(
-            Rank::Hint,
-            r"bazel.*returned non-zero exit status|Process completed with exit code [1-9]|did not complete successfully",
-        ),
+        sign(Rank::Hint, r"error occurred during the fetch of repo|no such package|fetching \w+ rule"),
+        sign(Rank::Hint, r"Build did NOT complete|^Target \S+ failed to build|errors? generated\.$"),
+        sign(Rank::Hint, r"ld returned \d+ exit|linker command failed"),
+        sign(Rank::Hint, r"builder for \S+ failed|For full logs, run|A failure occurred in build\(\)"),
+        sign(Rank::Hint, r"bazel.*returned non-zero exit status|Process completed with exit code [1-9]"),
     ],
-    advise: |cases| advice(summary(cases), fixes(cases)),
+    advise: |cases| match cases.subject() {
+        Some(error) => repeat_error(cases, error),
+        None => ask_for_output(cases),
+    },
 };
 
-/// Stands in for the signal that `section` lacks.
+/// Stands in for the signal that `section` lacks. Its subject is the failure's own error.
 pub fn unexplained(section: &Section, log: &Log) -> Signal {
-    let hint = section.strongest().filter(|_| section.heading.is_empty());
-    let (line, evidence) = hint.map_or((section.line, &section.heading), |hint| (hint.line, &hint.evidence));
-    let said = section.last_words.as_ref().map(|(line, words)| format!("{words} (line {line})"));
-    // A wrapper's last words may say where the rest of the log is.
-    let hints = section.signals.iter().chain(log.sections.iter().flat_map(|section| &section.signals));
-    let hints = hints.filter(|hint| hint.cause.role == Role::Unknown && hint.rank == Rank::Hint);
-    let context = hints.flat_map(|hint| [&hint.evidence].into_iter().chain(&hint.context)).cloned().collect();
-    Signal {
+    let mut signal = Signal {
         cause: &NOT_IN_LOG,
+        sign: None,
         rank: Rank::Hint,
-        line,
-        evidence: evidence.clone(),
-        subjects: Vec::from_iter(said),
-        context,
+        line: section.line,
+        evidence: section.heading.clone(),
+        subjects: Vec::new(),
+        context: Vec::new(),
+        frame: None,
+    };
+    if let Some(account) = account_of(section, log) {
+        signal.line = account.line;
+        signal.evidence = account.text.clone();
+        signal.subjects.push(account.text.trim_start_matches("ERROR: ").to_owned());
+        signal.frame = account.frame.clone();
+        return signal;
     }
+    if let Some(hint) = section.strongest().filter(|_| section.heading.is_empty()) {
+        signal.line = hint.line;
+        signal.evidence = hint.evidence.clone();
+    }
+    // A wrapper's last words may say where the rest of the log is.
+    let signals = log.sections.iter().flat_map(|section| &section.signals);
+    for hint in signals.filter(|hint| hint.cause.role == Role::Unknown) {
+        signal.context.push(hint.evidence.clone());
+        signal.context.extend(hint.context.iter().cloned());
+    }
+    signal
 }
 
-fn summary(cases: &Cases) -> String {
-    let failed = match &cases.first().action {
+fn account_of<'a>(section: &'a Section, log: &'a Log) -> Option<&'a Account> {
+    // Old versions print an action's output above its failure.
+    let is_own_output = |other: &&Section| other.kind == Kind::Output && other.epoch == section.epoch;
+    let above = log.sections.iter().filter(is_own_output).find(|other| other.has_error());
+    // Under no heading, a line that is no error may be anyone's.
+    let own = section.account.as_ref().filter(|account| section.is_failure() || account.is_error());
+    above.and_then(|output| output.account.as_ref()).or(own)
+}
+
+fn what_failed(cases: &Cases) -> String {
+    match &cases.first().action {
         Some(action) => {
             let status = action.status.as_ref().map(|status| format!(" ({status})")).unwrap_or_default();
             format!("`{}` failed{status}", action.description)
         }
         None if cases.first().repository.is_some() => format!("Fetching {} failed", cases.repository()),
         None => "The build failed".to_owned(),
-    };
-    let own_words = cases.first().signal.subjects.first().map(String::as_str);
-    match own_words.or_else(|| cases.find(regex!(r"^Error in [a-z_]+: (.+)"))) {
-        _ if cases.mentions("exceeds maximum size") => format!("{failed}, and its output was too large to be shown."),
-        Some(words) => format!("{failed}, with no message that names a known cause. It ends with: {words}"),
-        None => format!("{failed}, and the log does not say why."),
     }
 }
 
-fn fixes(cases: &Cases) -> Vec<Fix> {
+fn repeat_error(cases: &Cases, error: &str) -> Advice {
+    let next = if regex!("was not created|not all outputs were created").is_match(error) {
+        "Make the command write each output that the rule declares, under that very name."
+    } else if cases.first().action.is_some() {
+        "That is the command's own message: correct what it names. If the command works by hand, it lacks a variable \
+         (`--action_env`) or an input that the rule must declare."
+    } else {
+        "Correct what that message names. Later errors probably follow from it."
+    };
+    let fixes = cases.requested_variable().into_iter().chain([Fix::advice(next)]);
+    advice(format!("{}: {}", what_failed(cases), quoted(error)), fixes)
+}
+
+fn ask_for_output(cases: &Cases) -> Advice {
+    let failed = what_failed(cases);
     if cases.mentions("exceeds maximum size") {
         let show = Fix::flags("Build again with room for it.", ["--experimental_ui_max_stdouterr_bytes=1073741819"]);
         let file = cases.find(regex!(r"std(?:err|out) \(([^)]+)\)"));
         let read = file.map(|file| Fix::advice(format!("If `{file}` is still there, run `braze explain` on it.")));
-        return [show].into_iter().chain(read).collect();
+        return advice(format!("{failed}, and its output was too large to be shown."), [show].into_iter().chain(read));
     }
-    let derivation = cases.find(regex!(r"(/nix/store/[^ ']+\.drv)"));
-    let nix = derivation.map(|path| Fix::advice(format!("Get the whole log: `nix log {path} | braze explain -`.")));
+    let mut fixes = Vec::new();
+    if let Some(path) = cases.find(regex!(r"(/nix/store/[^ ']+\.drv)")) {
+        fixes.push(Fix::advice(format!("Get the whole log: `nix log {path} | braze explain -`.")));
+    }
     let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually just \
                 below the first `ERROR:` line.";
-    let in_starlark = cases.find(regex!(r"^(Error in [a-z_]+): ")).map(|_| {
-        Fix::advice("That message is the project's own. The last frame of the traceback shows what it checked.")
-    });
-    nix.into_iter().chain(in_starlark).chain([Fix::flags(text, ["--verbose_failures"])]).collect()
+    fixes.push(Fix::flags(text, ["--verbose_failures"]));
+    advice(format!("{failed}, and the log does not say why."), fixes)
 }

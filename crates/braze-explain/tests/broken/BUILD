@@ -1,6 +1,6 @@
 # Every target here but :fine fails in its own way. ../record.sh keeps what Bazel says about each.
 
-load(":rules.bzl", "needs_toolchain")
+load(":rules.bzl", "needs_toolchain", "picky")
 
 [
     cc_library(
@@ -106,6 +106,9 @@ cc_binary(
         "readonly": "touch /usr/share/outside-the-sandbox",
         "memory": "ulimit -v 60000; echo '#include <regex>' | g++ -xc++ -c - -o $@",
         "silent": "exit 3",
+        "illegal": "echo 'int main() { __builtin_trap(); }' | gcc -xc - -o trap && ./trap > $@",
+        "foreign": "head -c 40 /bin/sh > cut && chmod +x cut && ./cut > $@",
+        "script": "python3 -c 'int(\"many\")' > $@",
     }.items()
 ]
 
@@ -122,6 +125,9 @@ cc_binary(
         "target": "//private:absent",
         "package": "//absent:absent",
         "visibility": "//private:hidden",
+        "extract": "@garbled//:files",
+        "cycle": ":back",
+        "back": ":cycle",
     }.items()
 ]
 
@@ -133,4 +139,49 @@ cc_binary(
     name = "fine",
     srcs = ["src/warnings.cc"],
     copts = ["-Wall"],
+)
+
+picky(name = "check")
+
+config_setting(
+    name = "debugging",
+    values = {"compilation_mode": "dbg"},
+)
+
+config_setting(
+    name = "quick",
+    values = {"compilation_mode": "fastbuild"},
+)
+
+config_setting(
+    name = "sixty_four",
+    values = {"cpu": "k8"},
+)
+
+filegroup(
+    name = "unmatched",
+    srcs = select({":debugging": []}),
+)
+
+filegroup(
+    name = "ambiguous",
+    srcs = select({
+        ":quick": [],
+        ":sixty_four": ["BUILD"],
+    }),
+)
+
+filegroup(
+    name = "incompatible",
+    target_compatible_with = ["@platforms//os:windows"],
+)
+
+cc_library(
+    name = "misplaced",
+    srcs = ["src/stale.patch"],
+)
+
+cc_library(
+    name = "provider",
+    deps = [":unserved"],
 )

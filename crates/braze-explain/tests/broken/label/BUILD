@@ -1,0 +1,4 @@
+filegroup(
+    name = "label",
+    srcs = ["inner/BUILD"],
+)

@@ -1,0 +1,3 @@
+load("//:rules.bzl", "careless")
+
+careless()
