@@ -155,6 +155,13 @@ fn mentions(path: &Path, target: &str, missing: &str) -> Vec<Mention> {
     candidates.filter_map(mention).collect()
 }
 
+/// A test for the symbol that a linker's message calls `missing`.
+pub fn is_same_symbol(missing: &str) -> impl Fn(&str) -> bool {
+    let missing = demangle(missing);
+    let identifier = identifier(&missing).to_owned();
+    move |symbol| symbol.contains(&identifier) && relation(&demangle(symbol), &missing) == Some(Relation::Defines)
+}
+
 /// Linkers demangle too, each with its own spacing.
 fn relation(name: &str, missing: &str) -> Option<Relation> {
     let without_abi = |name: &str| {

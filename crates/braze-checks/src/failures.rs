@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use braze_core::{Error, paths, shell};
 use braze_exec::{Failure, Reason};
-use braze_explain::{Explainer, FailedAction, Finding, Report};
+use braze_explain::{Explainer, FailedAction, Finding, Report, source_name};
 use braze_graph::{Action, Plan};
 
 use crate::link::Link;
-use crate::{Build, debug_overflow, definitions};
+use crate::{Build, archives, debug_overflow, definitions, soname};
 
 /// The failures of one build, told as they happen.
 #[derive(Default)]
@@ -51,10 +51,33 @@ impl Failures {
 }
 
 fn add_from_graph(finding: &mut Finding, action: &Action, build: &Build) {
-    match (finding.cause.as_str(), Link::of(action)) {
+    name_real_sources(finding, action, build);
+    let cause = finding.cause.clone();
+    match (cause.as_str(), Link::of(action)) {
+        ("link-undefined-symbol", Some(link)) if archives::explain(finding, build, &link) => {}
         ("link-undefined-symbol" | "runtime-undefined-symbol", _) => definitions::add_to(finding, build),
         ("debug-relocation-overflow", Some(link)) => debug_overflow::add_to(finding, build, &link),
+        ("shared-library-not-found", _) => soname::add_to(finding, build),
         _ => {}
+    }
+}
+
+/// The compiler knows some headers only by the links that give them another path.
+fn name_real_sources(finding: &mut Finding, action: &Action, build: &Build) {
+    if !finding.evidence.contains("/_virtual_includes/") {
+        return;
+    }
+    for link in action.inputs.to_vec() {
+        let source = build.origin(link);
+        if source == link || !finding.evidence.contains(&format!("{}:", link.path())) {
+            continue;
+        }
+        let vague = source_name(&link.path());
+        if finding.summary.contains(&vague) {
+            finding.summary = finding.summary.replace(&vague, &format!("`{}`", source.path()));
+        } else {
+            finding.details.push(format!("That header is `{}`.", source.path()));
+        }
     }
 }
 

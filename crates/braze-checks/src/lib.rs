@@ -2,6 +2,7 @@
 //!
 //! A check that stops an action prints what the tool would have printed. So one engine explains both.
 
+mod archives;
 mod debug_forecast;
 mod debug_overflow;
 mod definitions;
@@ -9,6 +10,7 @@ mod failures;
 pub mod kept;
 mod link;
 mod script;
+mod soname;
 mod startup;
 
 use std::path::{Path, PathBuf};
@@ -16,7 +18,7 @@ use std::sync::OnceLock;
 
 use braze_core::Artifact;
 use braze_exec::{Command, Hook};
-use braze_graph::{Action, NoTrees, Plan};
+use braze_graph::{Action, ActionKind, LinkTarget, NoTrees, Plan};
 use rustc_hash::FxHashMap;
 
 use crate::debug_forecast::Forecast;
@@ -42,6 +44,16 @@ impl<'a> Build<'a> {
     fn producer(&self, output: Artifact) -> Option<&'a Action> {
         let outputs_of = |action: &'a Action| action.outputs.iter().map(move |output| (*output, action));
         self.producers.get_or_init(|| self.actions().flat_map(outputs_of).collect()).get(&output).copied()
+    }
+
+    /// The file that `file` stands for, through any links that the build makes.
+    fn origin(&self, mut file: Artifact) -> Artifact {
+        while let Some(action) = self.producer(file)
+            && let ActionKind::Symlink(LinkTarget::Artifact { target, .. }) = action.kind
+        {
+            file = target;
+        }
+        file
     }
 
     fn locate(&self, file: Artifact) -> PathBuf {
@@ -75,6 +87,11 @@ impl Hook for Checks<'_> {
         if action.mnemonic == "CppCompile" {
             self.forecast.add(&self.build, action);
         }
-        Link::of(action).filter(|_| !self.runs_elsewhere).map_or(Ok(()), |link| startup::check(&self.build, &link))
+        let Some(link) = Link::of(action) else { return Ok(()) };
+        if self.runs_elsewhere {
+            return Ok(());
+        }
+        soname::check(&self.build, &link);
+        startup::check(&self.build, &link)
     }
 }

@@ -27,7 +27,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
             r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Error while selecting cc_toolchain|Could not find a C\+\+ toolchain",
         ),
         specific(r"Auto-Configuration Error: (Cannot|Couldn't|Could not) find (\S+ tools|Visual)|Could not find system compiler"),
-        specific(r"there is no C\+\+ compiler"),
+        specific(r"(there is no|cannot run the) C\+\+ compiler"),
         specific(r"(Cannot|Could not|Couldn\x27t|Unable to|Failed to) (find|locate|detect) (an? |the |any )?(working |suitable |usable |host )*(`(clang|gcc|g\+\+)`[ ,.]|(C|C\+\+|C/C\+\+) (compiler|toolchain)|compiler\b)").only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (find_cc|_find_generic)$"),
     ],

@@ -87,6 +87,9 @@ fn repeat_error(cases: &Cases, error: &str) -> Advice {
         "Correct what that message names. Later errors probably follow from it."
     };
     let fixes = cases.requested_variable().into_iter().chain([Fix::advice(next)]);
+    // An error of Bazel's own names the action too.
+    let failed = cases.actions().next().map(|action| format!("{} failed: ", action.description));
+    let error = failed.and_then(|failed| error.split_once(&failed)).map_or(error, |(_, reason)| reason);
     advice(format!("{}: {}", what_failed(cases), quoted(error)), fixes)
 }
 

@@ -9,6 +9,7 @@ mod daily;
 mod elf;
 mod execution;
 mod explain;
+mod fixes;
 mod harness;
 mod install;
 mod layout;
