@@ -39,12 +39,34 @@ pub fn set_sink(sink: impl Fn(Level, &str) + Send + Sync + 'static) {
 }
 
 pub fn emit(level: Level, message: impl fmt::Display) {
+    let message = mask_passwords(&message.to_string());
     match SINK.get() {
-        Some(sink) => sink(level, &message.to_string()),
+        Some(sink) => sink(level, &message),
         None if level == Level::Progress => {}
         // With standard error closed there is nobody left to tell.
         None => drop(std::io::stderr().write_all(format!("{}{message}\n", level.prefix()).as_bytes())),
     }
+}
+
+/// Hides the secret in each URL of `text`: the password, or for http(s) a user alone, which is a token.
+pub fn mask_passwords(text: &str) -> String {
+    let mut pieces = text.split("://");
+    let mut masked = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_web = masked.ends_with("http") || masked.ends_with("https");
+        masked.push_str("://");
+        let authority = piece.split(|c: char| c == '/' || c.is_whitespace()).next().unwrap_or_default();
+        let login = authority.rsplit_once('@').map_or("", |(login, _)| login);
+        match login.split_once(':') {
+            // Services that take a token as the user want no password, or a fixed word.
+            Some((_, "" | "x-oauth-basic")) => masked.push_str("***"),
+            Some((user, _)) => masked.extend([user, ":***"]),
+            None if is_web && !login.is_empty() => masked.push_str("***"),
+            None => masked.push_str(login),
+        }
+        masked.push_str(&piece[login.len()..]);
+    }
+    masked
 }
 
 pub fn progress(message: impl fmt::Display) {
@@ -65,4 +87,14 @@ pub fn warning(message: impl fmt::Display) {
 
 pub fn error(message: impl fmt::Display) {
     emit(Level::Error, message);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn secrets_in_urls_are_masked_and_nothing_else() {
+        let text = "https://me:p@ss@a.test/x@y 'http://token@b.test' ssh://git@c.test http://d.test:80 to a@b";
+        let masked = "https://me:***@a.test/x@y 'http://***@b.test' ssh://git@c.test http://d.test:80 to a@b";
+        assert_eq!(super::mask_passwords(text), masked);
+    }
 }

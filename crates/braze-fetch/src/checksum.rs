@@ -8,25 +8,47 @@ use std::path::Path;
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use braze_core::{Digest, Result, error};
-use ring::digest::{self, Algorithm};
+use sha2::digest::DynDigest;
 
-const ALGORITHMS: [(&str, &Algorithm); 4] = [
-    ("sha256", &digest::SHA256),
-    ("sha384", &digest::SHA384),
-    ("sha512", &digest::SHA512),
-    ("sha1", &digest::SHA1_FOR_LEGACY_USE_ONLY),
-];
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Algorithm {
+    Sha1,
+    Sha256,
+    Sha384,
+    Sha512,
+}
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+impl Algorithm {
+    const ALL: [Self; 4] = [Self::Sha1, Self::Sha256, Self::Sha384, Self::Sha512];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Sha1 => "sha1",
+            Self::Sha256 => "sha256",
+            Self::Sha384 => "sha384",
+            Self::Sha512 => "sha512",
+        }
+    }
+
+    fn hasher(self) -> Box<dyn DynDigest> {
+        match self {
+            Self::Sha1 => Box::new(sha1::Sha1::default()),
+            Self::Sha256 => Box::new(sha2::Sha256::default()),
+            Self::Sha384 => Box::new(sha2::Sha384::default()),
+            Self::Sha512 => Box::new(sha2::Sha512::default()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Checksum {
-    name: &'static str,
-    algorithm: &'static Algorithm,
+    algorithm: Algorithm,
     bytes: Vec<u8>,
 }
 
 impl From<Digest> for Checksum {
     fn from(digest: Digest) -> Self {
-        Self { name: "sha256", algorithm: &digest::SHA256, bytes: digest.0.to_vec() }
+        Self { algorithm: Algorithm::Sha256, bytes: digest.0.to_vec() }
     }
 }
 
@@ -41,9 +63,9 @@ impl Checksum {
     pub fn from_integrity(text: &str) -> Result<Self> {
         let read = || {
             let (written, encoded) = text.split_once('-')?;
-            let (name, algorithm) = ALGORITHMS.into_iter().find(|(name, _)| *name == written)?;
-            let bytes = BASE64.decode(encoded).ok().filter(|bytes| bytes.len() == algorithm.output_len())?;
-            Some(Self { name, algorithm, bytes })
+            let algorithm = Algorithm::ALL.into_iter().find(|algorithm| algorithm.name() == written)?;
+            let bytes = BASE64.decode(encoded).ok()?;
+            (bytes.len() == algorithm.hasher().output_size()).then_some(Self { algorithm, bytes })
         };
         read().ok_or_else(|| {
             error!("'{}' is not an integrity checksum", text.escape_debug())
@@ -53,20 +75,21 @@ impl Checksum {
 
     /// The checksum of a file, of the same kind as `like`; SHA-256 if there is none.
     pub(crate) fn of_file(path: &Path, like: Option<&Checksum>) -> io::Result<Self> {
-        let (name, algorithm) = like.map_or(ALGORITHMS[0], |like| (like.name, like.algorithm));
-        let (mut file, mut context, mut buffer) =
-            (File::open(path)?, digest::Context::new(algorithm), vec![0; 1 << 16]);
+        let algorithm = like.map_or(Algorithm::Sha256, |like| like.algorithm);
+        let mut hasher = algorithm.hasher();
+        let mut file = File::open(path)?;
+        let mut buffer = vec![0; 1 << 16];
         loop {
             match file.read(&mut buffer)? {
-                0 => return Ok(Self { name, algorithm, bytes: context.finish().as_ref().to_vec() }),
-                count => context.update(&buffer[..count]),
+                0 => return Ok(Self { algorithm, bytes: hasher.finalize().into() }),
+                count => hasher.update(&buffer[..count]),
             }
         }
     }
 
     /// `sha256`, `sha384`, `sha512` or `sha1`.
     pub fn kind(&self) -> &'static str {
-        self.name
+        self.algorithm.name()
     }
 
     pub fn hex(&self) -> String {
@@ -74,13 +97,13 @@ impl Checksum {
     }
 
     pub fn integrity(&self) -> String {
-        format!("{}-{}", self.name, BASE64.encode(&self.bytes))
+        format!("{}-{}", self.kind(), BASE64.encode(&self.bytes))
     }
 }
 
 impl fmt::Display for Checksum {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.name == "sha256" {
+        if self.algorithm == Algorithm::Sha256 {
             write!(f, "{} ({})", self.hex(), self.integrity())
         } else {
             f.write_str(&self.integrity())

@@ -1,17 +1,15 @@
-//! Downloads, archives, patches and the repository cache. Nothing here knows Starlark.
+//! Downloads, archives, patches and the repository cache, and the ways of reaching a server that remote caches share
+//! with them. Nothing here knows Starlark.
 
 pub mod archive;
-mod cache;
 mod checksum;
+mod compression;
 mod download;
-mod http;
-mod netrc;
+pub mod net;
 pub mod patch;
-mod rewrite;
 mod url;
 
 pub use checksum::Checksum;
-pub use download::{Downloader, Failure, FailureKind, NOT_TRIED, Options, Request, Variables};
-pub use http::{basic_authorization, netrc_authorization};
-pub use rewrite::Rewriter;
-pub use url::{file_name as url_file_name, local_path};
+pub use download::{Downloader, Failure, FailureKind, NOT_TRIED, Options, Patience, Request, Rewriter};
+pub use net::basic_authorization;
+pub use url::{Url, file_name as url_file_name, local_path, percent_decoded};

@@ -4,20 +4,18 @@ use std::fmt;
 use std::path::PathBuf;
 
 use braze_core::{Result, error};
-use http::Uri;
+use braze_fetch::Url;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Endpoint {
     pub is_grpc: bool,
     pub is_encrypted: bool,
-    /// An IPv6 address keeps its brackets.
-    pub host: String,
-    port: Option<u16>,
-    /// Without a slash at its end.
-    path: String,
+    /// With the scheme `http` or `https`, whatever the protocol.
+    url: Url,
+    /// What credentials are looked up for: it keeps the login, and is `https` for all gRPC, as in Bazel.
+    pub login_url: Url,
     /// A Unix socket that leads to the server.
     pub socket: Option<PathBuf>,
-    pub login: Option<(String, String)>,
 }
 
 impl Endpoint {
@@ -38,35 +36,32 @@ impl Endpoint {
             "https" => (false, true),
             _ => return Err(invalid("names an unknown protocol")),
         };
-        let uri: Uri = format!("http://{rest}").parse().map_err(|_| invalid("is not an address"))?;
-        let authority = uri.authority().filter(|it| !it.host().is_empty()).ok_or_else(|| invalid("names no host"))?;
-        let (login, address) = authority.as_str().rsplit_once('@').unwrap_or(("", authority.as_str()));
-        if authority.port().is_none() && address != authority.host() {
-            return Err(invalid("has a port that is not a number up to 65535"));
-        }
-        let path = uri.path().trim_end_matches('/').to_owned();
-        if uri.query().is_some() || is_grpc && !path.is_empty() {
+        let with_scheme = |is_https| {
+            let scheme = if is_https { "https" } else { "http" };
+            let url = Url::parse(&format!("{scheme}://{}/", rest.trim_end_matches('/')));
+            url.map_err(|cause| invalid(&format!("is not an address: {cause}")))
+        };
+        let url = with_scheme(is_encrypted)?;
+        if url.query().is_some() || url.fragment().is_some() || is_grpc && url.path() != "/" {
             return Err(invalid("has something after the address; an instance is named by --remote_instance_name"));
         }
-        let (user, password) = login.split_once(':').unwrap_or((login, ""));
-        let login = (!login.is_empty()).then(|| (percent_decoded(user), percent_decoded(password)));
-        let (host, port) = (authority.host().to_owned(), authority.port_u16());
-        Ok(Self { is_grpc, is_encrypted, host, port, path, socket: None, login })
+        Ok(Self { is_grpc, is_encrypted, url, login_url: with_scheme(is_grpc || is_encrypted)?, socket: None })
     }
 
-    /// Where requests go, whatever the protocol.
+    /// Where requests go, without the login and without a slash at its end.
     pub fn url(&self) -> String {
-        let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
-        format!("http{}://{}{port}{}", if self.is_encrypted { "s" } else { "" }, self.host, self.path)
+        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path().trim_end_matches('/'))
     }
 
     pub fn is_on_this_machine(&self) -> bool {
-        let is_loopback = self.address().0.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
-        self.socket.is_some() || is_loopback || self.host == "localhost"
+        let (host, _) = self.address();
+        let is_loopback = host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback());
+        self.socket.is_some() || is_loopback || host == "localhost"
     }
 
     pub fn address(&self) -> (&str, u16) {
-        (self.host.trim_matches(['[', ']']), self.port.unwrap_or(if self.is_encrypted { 443 } else { 80 }))
+        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        (host, self.url.port_or_known_default().unwrap_or_default())
     }
 }
 
@@ -86,18 +81,6 @@ pub fn socket_path(text: &str) -> Option<PathBuf> {
     Some(path.strip_prefix("//").unwrap_or(path).into())
 }
 
-pub fn percent_decoded(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.split_at_checked(2).and_then(|(digits, rest)| Some((u8::from_str_radix(digits, 16).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,14 +93,14 @@ mod tests {
         assert_eq!(shown("unix:///run/cas.sock"), "unix:/run/cas.sock");
         let with_login = Endpoint::parse("remote_cache", "https://ci:p%40ss@cache.example/team/").unwrap();
         assert_eq!(with_login.to_string(), "https://cache.example/team");
-        assert_eq!(with_login.login, Some(("ci".into(), "p@ss".into())));
+        assert_eq!(with_login.login_url.as_str(), "https://ci:p%40ss@cache.example/team/");
     }
 
     #[test]
     fn an_error_never_repeats_the_address() {
-        for text in ["ftp://a:secret@b", "http://a:secret@b:99999", "http://a:secret @b", "grpc://b/secret", "http://"]
+        for text in ["ftp://a:secret@b", "http://a:secret@b:99999", "http://a:secret@b c", "grpc://b/secret", "http://"]
         {
-            let error = Endpoint::parse("remote_cache", text).unwrap_err().to_string();
+            let error = Endpoint::parse("remote_cache", text).err().unwrap().to_string();
             assert!(error.starts_with("--remote_cache ") && !error.contains("secret"), "{error}");
         }
     }

@@ -88,6 +88,13 @@ impl Fault {
         cause.downcast().unwrap_or_else(|cause| Kind::Transient.because(cause))
     }
 
+    pub fn of_connection(cause: io::Error) -> Self {
+        if braze_fetch::net::is_tls_failure(&cause) {
+            return Kind::Refused.because(format_args!("TLS: {cause}"));
+        }
+        Self::of_reader(cause)
+    }
+
     pub fn of_http(status: http::StatusCode) -> Self {
         let kind = match status.as_u16() {
             204 | 404 | 410 => Kind::Missing,

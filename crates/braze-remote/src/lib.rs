@@ -9,25 +9,22 @@ mod backend;
 mod blob;
 mod cache;
 mod collect;
-mod credentials;
 mod disk;
 mod endpoint;
 mod fault;
 mod grpc;
+mod login;
 mod merkle;
 mod options;
 mod outside;
 mod request;
 mod restore;
 mod store;
-mod tls;
 mod web;
 
 use std::hash::{BuildHasher, RandomState};
 
 pub use backend::Remote;
-
-const USER_AGENT: &str = concat!("braze/", env!("CARGO_PKG_VERSION"));
 
 /// A random one, of version 4.
 fn uuid() -> String {

@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use braze_core::{Result, bail, error, report};
+use braze_fetch::net::{self, Credentials, Tls};
 use braze_options::stage::Execution;
 use braze_options::{Command, Downloads, FlagValues, Handle, Invocation, WholePattern, flag};
 use http::HeaderMap;
 
-use crate::credentials::{self, Helper};
 use crate::endpoint::{Endpoint, socket_path};
-use crate::tls::Tls;
 
 #[derive(Clone)]
 pub struct DiskOptions {
@@ -22,17 +21,16 @@ pub struct DiskOptions {
 
 #[derive(Default)]
 pub struct Options {
-    pub workspace: PathBuf,
     pub disk: Option<DiskOptions>,
     pub cache: Option<Endpoint>,
     pub executor: Option<Endpoint>,
     pub instance: String,
     pub tls: Tls,
+    /// The name that a gRPC server's certificate must have, in place of its host's.
+    pub tls_server_name: Option<String>,
     pub cache_headers: HeaderMap,
     pub executor_headers: HeaderMap,
-    pub helpers: Vec<Helper>,
-    pub helper_timeout: Duration,
-    pub credentials_last: Duration,
+    pub credentials: Credentials,
     /// For an action whose platform has none.
     pub default_properties: BTreeMap<String, String>,
     pub execution_priority: i32,
@@ -51,7 +49,7 @@ pub struct Options {
 impl Options {
     /// `None` when the flags name no cache and no server.
     pub fn of(invocation: &Invocation) -> Result<Option<Self>> {
-        let (flags, workspace) = (&invocation.flags, &invocation.workspace_root);
+        let flags = &invocation.flags;
         let path = |handle| invocation.workspace_path_flag(handle);
         let is_in_reach = |endpoint: &Endpoint| {
             let is_cut_off = flags[flag::OFFLINE] && !endpoint.is_on_this_machine();
@@ -78,7 +76,6 @@ impl Options {
         let max_age = flags[flag::EXPERIMENTAL_DISK_CACHE_GC_MAX_AGE];
         let properties = flags[flag::REMOTE_DEFAULT_EXEC_PROPERTIES].iter().cloned();
         Ok(Some(Self {
-            workspace: workspace.clone(),
             disk: path(flag::DISK_CACHE).map(|folder| DiskOptions {
                 folder,
                 max_bytes: max_bytes.filter(|limit| *limit > 0),
@@ -87,16 +84,11 @@ impl Options {
             cache: cache.or_else(|| executor.clone()),
             executor,
             instance: flags[flag::REMOTE_INSTANCE_NAME].clone().unwrap_or_default(),
-            tls: Tls {
-                authorities: path(flag::TLS_CERTIFICATE),
-                identity,
-                server_name: flags[flag::TLS_AUTHORITY_OVERRIDE].clone(),
-            },
+            tls: Tls { authorities: path(flag::TLS_CERTIFICATE), identity },
+            tls_server_name: flags[flag::TLS_AUTHORITY_OVERRIDE].clone(),
             cache_headers: headers(flags, flag::REMOTE_CACHE_HEADER)?,
             executor_headers: headers(flags, flag::REMOTE_EXEC_HEADER)?,
-            helpers: flags[flag::CREDENTIAL_HELPER].iter().map(|text| helper(text, invocation)).collect(),
-            helper_timeout: flags[flag::CREDENTIAL_HELPER_TIMEOUT],
-            credentials_last: flags[flag::CREDENTIAL_HELPER_CACHE_DURATION],
+            credentials: Credentials::of(invocation, |name| std::env::var(name).ok()),
             default_properties: properties.map(|property| (property.name, property.value)).collect(),
             execution_priority: flags[flag::REMOTE_EXECUTION_PRIORITY],
             cache_priority: flags[flag::REMOTE_RESULT_CACHE_PRIORITY],
@@ -128,19 +120,12 @@ fn endpoint(flags: &FlagValues, handle: Handle<Option<String>, Execution>) -> Re
     Ok(Some(endpoint))
 }
 
-fn helper(text: &str, invocation: &Invocation) -> Helper {
-    let (scope, program) = text.split_once('=').unwrap_or(("", text));
-    let program =
-        if program.contains('/') { invocation.resolve(program, &invocation.workspace_root) } else { program.into() };
-    Helper { scope: scope.to_ascii_lowercase(), program }
-}
-
 /// Those of `--remote_header`, then those of `own`.
 fn headers(flags: &FlagValues, own: Handle<Vec<String>, Execution>) -> Result<HeaderMap> {
     let mut headers = HeaderMap::new();
     for handle in [flag::REMOTE_HEADER, own] {
         for text in &flags[handle] {
-            let parsed = text.split_once('=').and_then(|(name, value)| credentials::header(name, value));
+            let parsed = text.split_once('=').and_then(|(name, value)| net::secret_header(name, value));
             let invalid =
                 || error!("a --{} is not NAME=VALUE, or has characters that a header cannot hold", handle.name());
             let (name, value) = parsed.ok_or_else(invalid)?;

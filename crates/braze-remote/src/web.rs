@@ -7,6 +7,7 @@ use std::io::Read;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::time::Duration;
 
+use braze_fetch::net::{self, Tls};
 use bytes::Bytes;
 use http::{Method, Request};
 use prost::Message;
@@ -14,9 +15,9 @@ use ureq::{Agent, SendBody};
 
 use crate::api::ActionResult;
 use crate::blob::{Blob, Key, PIECE_BYTES, Pieces};
-use crate::credentials::Credentials;
 use crate::endpoint::Endpoint;
 use crate::fault::{Context, Fault, Kind, POLL, Result};
+use crate::login::Login;
 use crate::options::Options;
 use crate::store::{MAX_MESSAGE_BYTES, Sink, Store};
 
@@ -26,7 +27,7 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
 
 pub struct Web {
     endpoint: Endpoint,
-    credentials: Credentials,
+    login: Login,
     agent: Agent,
 }
 
@@ -35,19 +36,13 @@ type Answer = Result<Option<Bytes>>;
 
 impl Web {
     pub fn new(endpoint: &Endpoint, options: &Options) -> braze_core::Result<Self> {
-        let mut config = Agent::config_builder()
-            .http_status_as_error(false)
-            .max_redirects(0)
+        let config = Agent::config_builder()
             .max_idle_connections(IDLE_CONNECTIONS)
-            .max_idle_connections_per_host(IDLE_CONNECTIONS)
-            // As in Bazel, the variables that name a proxy are for downloads.
-            .proxy(None)
-            .user_agent(crate::USER_AGENT);
-        if endpoint.is_encrypted {
-            config = config.tls_config(options.tls.for_http()?);
-        }
-        let credentials = Credentials::new(endpoint, &options.cache_headers, &options.helpers);
-        Ok(Self { endpoint: endpoint.clone(), credentials, agent: config.build().new_agent() })
+            .max_idle_connections_per_host(IDLE_CONNECTIONS);
+        // As in Bazel, the variables that name a proxy are for downloads.
+        let unused = Tls::default();
+        let agent = net::agent(config, if endpoint.is_encrypted { &options.tls } else { &unused })?;
+        Ok(Self { endpoint: endpoint.clone(), login: Login::new(endpoint, &options.cache_headers), agent })
     }
 
     /// Makes one request and gives the body of its answer to `read`.
@@ -64,7 +59,7 @@ impl Web {
         context.retry(|| {
             let mut request =
                 Request::builder().method(&method).uri(&url).body(()).map_err(|it| Kind::Refused.because(it))?;
-            *request.headers_mut() = self.credentials.headers(context)?;
+            *request.headers_mut() = self.login.headers(context)?;
             let (sender, answers) = mpsc::sync_channel(2);
             let (agent, body) = (self.agent.clone(), body.cloned());
             let exchange = move || {
@@ -74,7 +69,7 @@ impl Web {
             };
             std::thread::Builder::new().spawn(exchange).map_err(|cause| Kind::Transient.because(cause))?;
             let outcome = read(&mut Pieces::new(|| receive(context, patience, &answers)));
-            outcome.inspect_err(|fault| self.credentials.note(fault))
+            outcome.inspect_err(|fault| self.login.note(context, fault))
         })
     }
 
@@ -108,8 +103,7 @@ fn exchange(agent: &Agent, mut request: Request<()>, body: Option<Blob>, answers
         None => agent.run(request),
     };
     let response = response.map_err(|cause| match cause {
-        ureq::Error::Io(cause) => crate::tls::fault_of_connection(cause),
-        ureq::Error::Rustls(_) | ureq::Error::Tls(_) => Kind::Refused.because(cause),
+        ureq::Error::Io(cause) => Fault::of_connection(cause),
         _ => Kind::Transient.because(cause),
     })?;
     let status = response.status();

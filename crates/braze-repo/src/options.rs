@@ -1,10 +1,12 @@
 //! The flags that decide where repositories come from.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use braze_core::observed::Observer;
 use braze_core::{Dialect, Error, Location, Name, Result};
-use braze_fetch::{Downloader, Rewriter};
+use braze_fetch::net::Credentials;
+use braze_fetch::{Downloader, Patience, Rewriter};
 use braze_options::stage::Loading;
 use braze_options::{Command, FlagValues, Handle, Invocation, RepoAssignment, Variable, flag};
 use braze_starlark::Semantics;
@@ -103,17 +105,15 @@ impl Options {
             rewriter.read(Location::whole_file(&file), &String::from_utf8_lossy(&text))?;
         }
         let distdirs = self.flags[flag::DISTDIR].iter().map(|path| invocation.resolve(path, &self.workspace_root));
-        let environment = self.environment();
+        let variables: HashMap<_, _> = self.environment().into_iter().collect();
         Ok(Downloader::new(braze_fetch::Options {
             offline: self.offline,
             distdirs: distdirs.chain(self.vendor_dir.clone()).collect(),
             cache: cache_folder(invocation),
             rewriter,
-            retries: u32::try_from(self.flags[flag::EXPERIMENTAL_REPOSITORY_DOWNLOADER_RETRIES]).unwrap_or(0),
-            timeout_scaling: self.flags[flag::HTTP_TIMEOUT_SCALING].0,
-            variables: Box::new(move |wanted| {
-                environment.iter().find(|(name, _)| name == wanted).map(|(_, value)| value.clone())
-            }),
+            patience: Patience::of(&invocation.flags),
+            credentials: Credentials::of(invocation, |name| variables.get(name).cloned()),
+            variables,
         }))
     }
 }

@@ -1,25 +1,15 @@
 //! The folder that an archive is unpacked into, which no entry can get out of.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
-use std::io::{self, Read};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, UNIX_EPOCH};
 
+use super::entry::Entry;
 use super::{Choice, Layout};
 
-pub enum Entry<'a> {
-    Folder,
-    File {
-        contents: &'a mut dyn Read,
-        mode: u32,
-        modified: Option<u64>,
-    },
-    Symlink(&'a Path),
-    /// The name of an earlier entry.
-    HardLink(&'a Path),
-}
+pub const LONGEST_PATH: usize = 4096;
 
 pub struct Destination<'a> {
     root: PathBuf,
@@ -39,7 +29,7 @@ fn escape(what: impl std::fmt::Display) -> io::Error {
     io::Error::other(format!("{what} leaves the folder that it is extracted to"))
 }
 
-/// `path` as a relative path without `.` and `..`; `None` if it climbs above its start.
+/// `path` without a leading `/`, and without `.` and `..`; `None` if it climbs above its start.
 fn normalize(path: &Path) -> Option<PathBuf> {
     let mut normal = PathBuf::new();
     for component in path.components() {
@@ -81,17 +71,35 @@ impl<'a> Destination<'a> {
             return Err(io::Error::other(format!("the prefix '{wanted}' is not in it; it has {}", others.join(", "))));
         }
         // Links that each stay inside can still lead outside together, as in `a -> .` and `b -> a/..`.
-        match self.links.iter().find(|(_, link)| link.canonicalize().is_ok_and(|end| !end.starts_with(&self.root))) {
-            Some((name, link)) => fs::remove_file(link).and(Err(escape(format_args!("the link '{}'", name.display())))),
-            None => Ok(()),
+        for (name, link) in &self.links {
+            if self.leads_outside(link) {
+                fs::remove_file(link)?;
+                return Err(escape(format_args!("the link '{}'", name.display())));
+            }
         }
+        Ok(())
     }
 
-    /// Where an entry goes, relative to the root; `None` if it is left out.
+    /// A link that dangles is followed as far as it goes.
+    fn leads_outside(&self, link: &Path) -> bool {
+        let Ok(target) = link.read_link() else { return false };
+        let target = link.with_file_name(target);
+        let end = target.ancestors().find_map(|path| path.canonicalize().ok());
+        !end.is_some_and(|end| end.starts_with(&self.root))
+    }
+
+    /// The name that an entry has before anything is stripped from it.
+    fn renamed<'n>(&self, name: &'n Path) -> &'n Path
+    where
+        'a: 'n,
+    {
+        let rename = self.layout.renames.iter().find(|(old, _)| Path::new(old) == name);
+        rename.map_or(name, |(_, new)| Path::new(new))
+    }
+
+    /// Where a name in the archive goes, relative to the root; `None` if it is stripped away.
     fn place(&mut self, name: &Path) -> io::Result<Option<PathBuf>> {
-        let renamed = self.layout.renames.iter().find(|(old, _)| Path::new(old) == name);
-        let name = renamed.map_or(name, |(_, new)| Path::new(new));
-        let normal = normalize(name).filter(|_| name.is_relative()).ok_or_else(|| escape("its name"))?;
+        let normal = normalize(name).ok_or_else(|| escape("its name"))?;
         let Ok(inside) = normal.strip_prefix(&self.prefix) else {
             self.other_prefixes.extend(normal.iter().next().map(PathBuf::from));
             return Ok(None);
@@ -102,20 +110,22 @@ impl<'a> Destination<'a> {
     }
 
     fn write(&mut self, name: &Path, entry: Entry) -> io::Result<()> {
+        let name = self.renamed(name);
         let Some(place) = self.place(name)?.filter(|place| (self.chosen)(place)) else { return Ok(()) };
         match entry {
             Entry::Folder => self.folder(&place).map(drop),
             Entry::File { contents, mode, modified } => {
                 let path = self.vacate(&place)?;
-                let mut file = File::options().write(true).create_new(true).mode(mode & 0o777 | 0o600).open(path)?;
+                let mut file = File::create_new(path)?;
                 io::copy(contents, &mut file)?;
-                let modified = modified.and_then(|seconds| UNIX_EPOCH.checked_add(Duration::from_secs(seconds)));
+                // As in Bazel, the umask has no say, and the owner can always read.
+                file.set_permissions(Permissions::from_mode(mode & 0o777 | 0o400))?;
                 modified.map_or(Ok(()), |time| file.set_modified(time))
             }
             Entry::Symlink(target) => self.write_symlink(name, &place, target),
             Entry::HardLink(target) => {
                 let outside = || escape(format_args!("its link to '{}'", target.display()));
-                let original = self.place(target).ok().flatten().ok_or_else(outside)?;
+                let original = self.place(self.renamed(target)).ok().flatten().ok_or_else(outside)?;
                 if original == place {
                     return Ok(());
                 }
@@ -129,11 +139,23 @@ impl<'a> Destination<'a> {
     fn write_symlink(&mut self, name: &Path, place: &Path, target: &Path) -> io::Result<()> {
         let link = self.vacate(place)?;
         let folder = link.parent().and_then(|folder| folder.strip_prefix(&self.root).ok()).unwrap_or(Path::new(""));
-        let inside = normalize(&folder.join(target));
-        let inside = inside.ok_or_else(|| escape(format_args!("its link to '{}'", target.display())))?;
-        // Packages and system roots link to where they will be installed, which here is the root.
-        let rooted = self.root.join(inside.strip_prefix(&self.prefix).unwrap_or(&inside));
-        symlink(if target.is_absolute() { &rooted } else { target }, &link)?;
+        let target = match normalize(&folder.join(target)) {
+            // Packages and system roots link to where they will be installed, which here is the root.
+            Some(inside) if target.is_absolute() => {
+                self.root.join(inside.strip_prefix(&self.prefix).unwrap_or(&inside))
+            }
+            Some(_) => target.to_owned(),
+            // It climbs into the folders that were stripped from its name, and may come back down.
+            None => {
+                let to_root: PathBuf = folder.iter().map(|_| "..").collect();
+                let in_archive = self.place(&name.with_file_name(target));
+                match in_archive.map_err(|_| escape(format_args!("its link to '{}'", target.display())))? {
+                    Some(place) => to_root.join(place),
+                    None => return Ok(()),
+                }
+            }
+        };
+        symlink(target, &link)?;
         self.links.push((name.to_owned(), link));
         Ok(())
     }
@@ -156,7 +178,6 @@ impl<'a> Destination<'a> {
 
     /// Makes the folder if need be, and returns its real path.
     fn folder(&mut self, place: &Path) -> io::Result<PathBuf> {
-        const LONGEST_PATH: usize = 4096;
         if let Some(real) = self.real_folders.get(place) {
             return Ok(real.clone());
         }

@@ -1,15 +1,19 @@
 //! Unpacking archives of every kind that repository rules use.
 
 mod destination;
-mod entries;
+mod entry;
+mod formats;
+mod tar;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use braze_core::{Error, Result, error};
 
-use self::destination::{Destination, Entry};
+use self::destination::Destination;
+pub use self::tar::pack;
+use crate::compression::Compression;
 
 /// Which entries go where.
 #[derive(Clone, Debug, Default)]
@@ -25,19 +29,12 @@ pub struct Layout {
 pub type Choice<'a> = &'a dyn Fn(&Path) -> bool;
 
 #[derive(Clone, Copy, Debug)]
-enum Compression {
-    None,
-    Gzip,
-    Xz,
-    Zstd,
-    Bzip2,
-}
-
-#[derive(Clone, Copy, Debug)]
 enum Kind {
     Zip,
+    SevenZip,
     Ar,
-    Tar(Compression),
+    Tar,
+    CompressedTar(Compression),
     /// One compressed file.
     Single(Compression),
 }
@@ -45,16 +42,19 @@ enum Kind {
 /// A suffix stands before those that end it.
 const SUFFIXES: &[(&[&str], Kind)] = &[
     (&["zip", "jar", "war", "aar", "nupkg", "whl", "conda"], Kind::Zip),
-    (&["tar"], Kind::Tar(Compression::None)),
-    (&["tar.gz", "tgz"], Kind::Tar(Compression::Gzip)),
-    (&["tar.xz", "txz"], Kind::Tar(Compression::Xz)),
-    (&["tar.zst", "tzst"], Kind::Tar(Compression::Zstd)),
-    (&["tar.bz2", "tbz"], Kind::Tar(Compression::Bzip2)),
+    (&["tar"], Kind::Tar),
+    (&["tar.gz", "tgz"], Kind::CompressedTar(Compression::Gzip)),
+    (&["tar.xz", "txz"], Kind::CompressedTar(Compression::Xz)),
+    (&["tar.zst", "tzst"], Kind::CompressedTar(Compression::Zstd)),
+    (&["tar.bz2", "tbz"], Kind::CompressedTar(Compression::Bzip2)),
+    (&["tar.br"], Kind::CompressedTar(Compression::Brotli)),
+    (&["7z"], Kind::SevenZip),
     (&["ar", "deb"], Kind::Ar),
     (&["gz"], Kind::Single(Compression::Gzip)),
     (&["xz"], Kind::Single(Compression::Xz)),
     (&["zst"], Kind::Single(Compression::Zstd)),
     (&["bz2"], Kind::Single(Compression::Bzip2)),
+    (&["br"], Kind::Single(Compression::Brotli)),
 ];
 
 fn kind_of(name: &str) -> Result<Kind> {
@@ -71,9 +71,15 @@ pub fn check_name(name: &str) -> Result<()> {
     kind_of(name).map(drop)
 }
 
+/// Whether a file of this name is meant to be compressed in this way.
+pub(crate) fn is_named_as(name: &str, compression: Compression) -> bool {
+    matches!(kind_of(name), Ok(Kind::CompressedTar(named) | Kind::Single(named)) if named == compression)
+}
+
 /// Unpacks `archive` into `folder`. The suffix of `name` says what kind it is.
 ///
-/// Nothing is ever written outside `folder`: an entry or a link that would lead there is an error.
+/// Nothing is ever written outside `folder`, and no link leads out of it. An entry or a link that climbs out of the
+/// archive is an error; a link to a part of the archive that `layout` leaves out is left out too.
 pub fn extract(archive: &Path, name: &str, folder: &Path, layout: &Layout) -> Result<()> {
     extract_chosen(archive, name, folder, layout, &|_| true)
 }
@@ -85,53 +91,16 @@ pub fn extract_chosen(archive: &Path, name: &str, folder: &Path, layout: &Layout
     let unpack = || {
         let mut destination = Destination::new(folder, layout, chosen)?;
         match kind {
-            Kind::Zip => entries::zip(file, &mut destination)?,
-            Kind::Ar => entries::ar(file, &mut destination)?,
-            Kind::Tar(compression) => entries::tar(decompress(file, compression)?, &mut destination)?,
-            Kind::Single(compression) => {
-                let contents = &mut decompress(file, compression)?;
-                let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-                destination.add(Path::new(stem), Entry::File { contents, mode: 0o644, modified: None })?;
-            }
+            Kind::Zip => formats::zip(file, &mut destination)?,
+            Kind::SevenZip => formats::seven_zip(file, &mut destination)?,
+            Kind::Ar => formats::ar(file, &mut destination)?,
+            Kind::Tar => tar::unpack(BufReader::with_capacity(1 << 17, file), &mut destination)?,
+            Kind::CompressedTar(compression) => tar::unpack(compression.reader(file)?, &mut destination)?,
+            Kind::Single(compression) => formats::single(file, name, compression, &mut destination)?,
         }
         destination.finish()
     };
     unpack().map_err(|cause: io::Error| error!("cannot extract {name}: {cause}"))
-}
-
-/// Writes a tar file of `folder` that depends only on the names, contents and executable bits in it.
-pub fn pack(folder: &Path, archive: &Path) -> io::Result<()> {
-    fn add(builder: &mut tar::Builder<impl io::Write>, root: &Path, folder: &Path) -> io::Result<()> {
-        let names = root.join(folder).read_dir()?.map(|entry| Ok(entry?.file_name()));
-        for name in names.collect::<io::Result<std::collections::BTreeSet<_>>>()? {
-            let (name, path) = (folder.join(&name), root.join(folder).join(&name));
-            builder.append_path_with_name(&path, &name)?;
-            if path.symlink_metadata()?.is_dir() {
-                add(builder, root, &name)?;
-            }
-        }
-        Ok(())
-    }
-    let mut builder = tar::Builder::new(io::BufWriter::new(File::create(archive)?));
-    builder.follow_symlinks(false);
-    builder.mode(tar::HeaderMode::Deterministic);
-    add(&mut builder, folder, Path::new(""))?;
-    io::Write::flush(&mut builder.into_inner()?)
-}
-
-fn decompress(file: File, compression: Compression) -> io::Result<Box<dyn Read>> {
-    let file = BufReader::with_capacity(1 << 17, file);
-    Ok(match compression {
-        Compression::None => Box::new(file),
-        Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
-        Compression::Xz => Box::new(lzma_rust2::XzReader::new(file, true)),
-        Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(file)),
-        Compression::Zstd => {
-            let mut decoder = zstd::Decoder::with_buffer(file)?;
-            decoder.window_log_max(31)?;
-            Box::new(decoder)
-        }
-    })
 }
 
 #[cfg(test)]

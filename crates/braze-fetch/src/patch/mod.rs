@@ -1,175 +1,212 @@
-//! Applying patches without the `patch` program: hunks may have moved, and some of their context may differ.
+//! Applying patches without the `patch` program.
 
+mod hunks;
 mod parse;
 
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use braze_core::{Error, Location, Result, bail, error, paths};
+use braze_core::{Error, Location, Result, error, files, paths};
 
 use self::parse::{FilePatch, Hunk};
 
-/// How many lines of context at each end of a hunk may be ignored, as in GNU patch.
-const MAX_FUZZ: usize = 2;
+#[derive(Debug)]
+pub enum Failure {
+    /// The patch is sound, but these are not the sources that it was made for.
+    Misfit(Error),
+    /// The patch cannot be understood, or a file cannot be read or written.
+    Other(Error),
+}
+
+impl Failure {
+    pub fn context(self, what: impl std::fmt::Display) -> Error {
+        Error::from(self).context(what)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Misfit(error) | Failure::Other(error) => error,
+        }
+    }
+}
 
 /// Applies the patch in `file` to `folder`, dropping `strip` leading folders from the names in it.
-pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<()> {
-    let text = fs::read(file).map_err(|cause| Error::io("read the patch", file, &cause))?;
-    let place = Location::whole_file(file);
-    let patches = parse::parse(&text).map_err(|(line, problem)| Error::new(problem).at(Location { line, ..place }))?;
-    if patches.is_empty() && text.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"***************")) {
-        return Err(error!("this is not a unified diff").with_hint("set patch_tool = \"patch\"").at(place));
+/// If any part of it does not fit, nothing is written.
+pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
+    let mut tree = Tree::new(folder)?;
+    tree.apply(file, strip)?;
+    Ok(tree.write()?)
+}
+
+/// The files that the patch in `file` may read, create or delete, relative to the folder that it is applied to.
+pub fn touched_files(file: &Path, strip: usize) -> Result<BTreeSet<String>> {
+    let text = read(file)?;
+    let mut names = BTreeSet::new();
+    for patch in parse::parse(&text, Location::whole_file(file))? {
+        let (old, new) = patch.names(strip);
+        names.extend(old.into_iter().chain(new));
     }
-    let tree = Tree { root: folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?, strip, place };
-    patches.iter().try_for_each(|patch| tree.apply(patch).map_err(|error| error.at(place)))
+    Ok(names)
 }
 
 /// Applies to `contents` the parts of a patch that change the file called `name`, and ignores the others.
-pub fn apply_to_one(patch: &[u8], place: Location, name: &str, contents: Vec<u8>, strip: usize) -> Result<Vec<u8>> {
-    let at = |line| Location { line, ..place };
-    let patches = parse::parse(patch).map_err(|(line, problem)| Error::new(problem).at(at(line)))?;
-    let is_named = |written: &Option<String>| {
-        written.as_ref().is_some_and(|path| path.splitn(strip + 1, '/').nth(strip) == Some(name))
-    };
-    patches.iter().filter(|patch| is_named(&patch.old_name) && is_named(&patch.new_name)).try_fold(
-        contents,
-        |old, patch| {
-            apply_hunks(&old, &patch.hunks).map_err(|hunk| {
-                error!("this hunk does not match {name} near line {}", hunk.start + 1).at(at(hunk.line))
-            })
-        },
-    )
+pub fn apply_to_one(patch: &[u8], place: Location, name: &str, mut contents: Vec<u8>, strip: usize) -> Result<Vec<u8>> {
+    for patch in parse::parse(patch, place)? {
+        let (old, new) = patch.names(strip);
+        if old.as_deref() == Some(name) && new.as_deref() == Some(name) {
+            contents = hunks::apply(&contents, &patch.hunks).map_err(|hunk| mismatch(hunk, name, place))?;
+        }
+    }
+    Ok(contents)
 }
 
-struct Tree {
+fn read(file: &Path) -> Result<Vec<u8>> {
+    fs::read(file).map_err(|cause| Error::io("read the patch", file, &cause))
+}
+
+fn mismatch(hunk: &Hunk, name: &str, place: Location) -> Error {
+    error!("this hunk does not match {name} near line {}", hunk.start.saturating_add(1))
+        .at(Location { line: hunk.line, ..place })
+        .with_hint("the patch may be for another version of the sources, or be applied already")
+}
+
+/// A folder as it would be after some patches. Nothing is written before [`Tree::write`], so they can be tried out.
+#[derive(Clone)]
+pub struct Tree {
     root: PathBuf,
-    strip: usize,
-    place: Location,
+    /// By relative name; `None` for a file that is deleted.
+    changes: BTreeMap<String, Option<Contents>>,
+}
+
+#[derive(Clone)]
+struct Contents {
+    bytes: Arc<[u8]>,
+    mode: u32,
 }
 
 impl Tree {
-    fn apply(&self, patch: &FilePatch) -> Result<()> {
-        let (source, target) = self.files(patch)?;
-        let (old, old_mode) = match &source {
-            Some(path) => {
-                let read = || Ok((fs::read(path)?, fs::metadata(path)?.permissions().mode()));
-                read().map_err(|cause| Error::io("read", path, &cause))?
-            }
-            None => (Vec::new(), 0o644),
-        };
-        let new = apply_hunks(&old, &patch.hunks).map_err(|hunk| {
-            let file = source.as_deref().and_then(|path| path.strip_prefix(&self.root).ok()).unwrap_or(&self.root);
-            error!("this hunk does not match {} near line {}", file.display(), hunk.start + 1)
-                .at(Location { line: hunk.line, ..self.place })
-                .with_hint("the patch may be for another version of the sources, or be applied already")
-        })?;
-        if let Some(source) = source.filter(|_| !patch.is_copy) {
-            fs::remove_file(&source).map_err(|cause| Error::io("replace", &source, &cause))?;
+    pub fn new(folder: &Path) -> Result<Self> {
+        let root = folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?;
+        Ok(Self { root, changes: BTreeMap::new() })
+    }
+
+    /// Adds the patch in `file` to those before it. After a failure the tree is as it was.
+    pub fn apply(&mut self, file: &Path, strip: usize) -> Result<(), Failure> {
+        let text = read(file)?;
+        let place = Location::whole_file(file);
+        let mut patched = self.clone();
+        for patch in parse::parse(&text, place)? {
+            patched.apply_to_file(&patch, strip, place)?;
         }
-        target.map_or(Ok(()), |path| write(&path, &new, patch.mode.unwrap_or(old_mode)))
+        *self = patched;
+        Ok(())
+    }
+
+    /// Files are replaced, never written through: a link there may lead to a file of the user's.
+    pub fn write(self) -> Result<()> {
+        for (name, contents) in self.changes {
+            let path = self.root.join(name);
+            let written = match contents {
+                Some(contents) => files::write_atomically(&path, |file| {
+                    file.write_all(&contents.bytes)?;
+                    file.set_permissions(Permissions::from_mode(contents.mode & 0o777 | 0o400))
+                }),
+                None if path.symlink_metadata().is_ok() => fs::remove_file(&path),
+                None => Ok(()),
+            };
+            written.map_err(|cause| Error::io("write", &path, &cause))?;
+        }
+        Ok(())
+    }
+
+    fn apply_to_file(&mut self, patch: &FilePatch, strip: usize, place: Location) -> Result<(), Failure> {
+        let (old, new) = patch.names(strip);
+        if let Some(name) = old.iter().chain(&new).find(|name| !self.is_inside(name)) {
+            return Err(error!("the patch names '{name}', which is outside the repository").at(place).into());
+        }
+        let Some((source, target)) = self.source_and_target(patch, old, new) else {
+            return Err(Failure::Misfit(self.missing_file(patch).at(place)));
+        };
+        let before = match &source {
+            Some(name) => self.contents(name).map_err(|cause| Error::io("read", &self.root.join(name), &cause))?,
+            None => Contents { bytes: Arc::default(), mode: 0o644 },
+        };
+        let name = source.as_deref().or(target.as_deref()).unwrap_or_default();
+        let bytes =
+            hunks::apply(&before.bytes, &patch.hunks).map_err(|hunk| Failure::Misfit(mismatch(hunk, name, place)))?;
+        if let Some(source) = source
+            && !patch.is_copy
+        {
+            self.changes.insert(source, None);
+        }
+        if let Some(target) = target {
+            self.changes
+                .insert(target, Some(Contents { bytes: bytes.into(), mode: patch.mode.unwrap_or(before.mode) }));
+        }
+        Ok(())
     }
 
     /// The file to read, unless the patch creates one, and the file to write, unless it deletes one.
-    fn files(&self, patch: &FilePatch) -> Result<(Option<PathBuf>, Option<PathBuf>)> {
-        if let Some((old, new)) = &patch.rename {
-            let strip = self.strip.saturating_sub(1);
-            return Ok((self.path(old, strip)?, self.path(new, strip)?));
+    fn source_and_target(
+        &self,
+        patch: &FilePatch,
+        old: Option<String>,
+        new: Option<String>,
+    ) -> Option<(Option<String>, Option<String>)> {
+        if patch.rename.is_some() {
+            return Some((Some(old.filter(|old| self.has(old))?), Some(new?)));
         }
-        let path = |name: &Option<String>| name.as_ref().map_or(Ok(None), |name| self.path(name, self.strip));
-        let (old, new) = (path(&patch.old_name)?, path(&patch.new_name)?);
-        let existing = [&old, &new].into_iter().flatten().find(|path| path.is_file()).cloned();
+        if patch.old_name.is_none() && new.is_some() {
+            return Some((None, new));
+        }
+        // One of the two names is often that of a backup, such as `f.orig`.
+        if let Some(existing) = old.iter().chain(&new).find(|name| self.has(name)) {
+            return Some((Some(existing.clone()), patch.new_name.is_some().then(|| existing.clone())));
+        }
         let only_adds = patch.hunks.iter().all(|hunk| hunk.lines.iter().all(|(marker, _)| *marker == b'+'));
-        match existing {
-            _ if patch.old_name.is_none() && new.is_some() => Ok((None, new)),
-            Some(path) => Ok((Some(path.clone()), patch.new_name.is_some().then_some(path))),
-            None if only_adds && !patch.hunks.is_empty() && new.is_some() => Ok((None, new)),
-            None => {
-                let name = patch.old_name.as_deref().or(patch.new_name.as_deref()).unwrap_or_default();
-                let fits = |strip: &usize| self.path(name, *strip).ok().flatten().is_some_and(|path| path.is_file());
-                let hint = (0..=name.matches('/').count()).find(fits).map(|strip| {
-                    format!("it would be found with patch_args = [\"-p{strip}\"], which is patch_strip = {strip}")
-                });
-                Err(error!("cannot find the file to patch, '{name}'").with_optional_hint(hint))
-            }
+        (only_adds && !patch.hunks.is_empty() && new.is_some()).then_some((None, new))
+    }
+
+    fn missing_file(&self, patch: &FilePatch) -> Error {
+        let name = patch.old_name.as_deref().or(patch.new_name.as_deref()).unwrap_or_default();
+        let fits = |strip: &usize| parse::stripped(name, *strip).is_some_and(|name| self.has(&name));
+        let hint = (0..=name.matches('/').count()).find(fits).map(|strip| {
+            format!("it would be found with patch_args = [\"-p{strip}\"], which is patch_strip = {strip}")
+        });
+        error!("cannot find the file to patch, '{name}'").with_optional_hint(hint)
+    }
+
+    fn is_inside(&self, name: &str) -> bool {
+        let real_folder = self.root.join(name).ancestors().skip(1).find_map(|folder| folder.canonicalize().ok());
+        !paths::escapes(name) && real_folder.is_some_and(|folder| folder.starts_with(&self.root))
+    }
+
+    fn has(&self, name: &str) -> bool {
+        match self.changes.get(name) {
+            Some(change) => change.is_some(),
+            None => self.is_inside(name) && self.root.join(name).is_file(),
         }
     }
 
-    fn path(&self, name: &str, strip: usize) -> Result<Option<PathBuf>> {
-        let Some(stripped) = name.splitn(strip + 1, '/').nth(strip) else { return Ok(None) };
-        let relative = paths::normalize(if strip == 0 { stripped } else { stripped.trim_start_matches('/') });
-        let path = self.root.join(&relative);
-        let real_folder = path.ancestors().skip(1).find_map(|folder| folder.canonicalize().ok());
-        if paths::escapes(&relative) || !real_folder.is_some_and(|folder| folder.starts_with(&self.root)) {
-            bail!("the patch names '{name}', which is outside the repository");
+    fn contents(&self, name: &str) -> io::Result<Contents> {
+        if let Some(Some(changed)) = self.changes.get(name) {
+            return Ok(changed.clone());
         }
-        Ok(Some(path))
+        let path = self.root.join(name);
+        Ok(Contents { bytes: fs::read(&path)?.into(), mode: fs::metadata(&path)?.permissions().mode() })
     }
-}
-
-/// Replaces whatever is at `path`: a link there may lead to a file of the user's.
-fn write(path: &Path, contents: &[u8], mode: u32) -> Result<()> {
-    let write = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-        if path.symlink_metadata().is_ok() {
-            fs::remove_file(path)?;
-        }
-        fs::write(path, contents)?;
-        fs::set_permissions(path, fs::Permissions::from_mode(mode & 0o777 | 0o600))
-    };
-    write().map_err(|cause| Error::io("write", path, &cause))
-}
-
-/// The new contents, or the first hunk that fits nowhere.
-fn apply_hunks<'a>(old: &[u8], hunks: &'a [Hunk<'a>]) -> Result<Vec<u8>, &'a Hunk<'a>> {
-    let old: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
-    let mut new: Vec<&[u8]> = Vec::new();
-    let (mut done, mut drift) = (0, 0_isize);
-    for hunk in hunks {
-        let fit = |fuzz| {
-            let (skipped, lines) = without_context(&hunk.lines, fuzz)?;
-            let expected = hunk.start.saturating_add(skipped);
-            Some((expected, locate(&old, done, expected.saturating_add_signed(drift), lines)?, lines))
-        };
-        let (expected, found, lines) = (0..=MAX_FUZZ).find_map(fit).ok_or(hunk)?;
-        drift = found.wrapping_sub(expected).cast_signed();
-        new.extend(&old[done..found]);
-        done = found;
-        for (marker, text) in lines {
-            new.extend(match marker {
-                b' ' => Some(old[done]),
-                b'+' => Some(*text),
-                _ => None,
-            });
-            done += usize::from(*marker != b'+');
-        }
-    }
-    new.extend(&old[done..]);
-    let unended = |index: usize, line: &[u8]| index + 1 < new.len() && !line.ends_with(b"\n");
-    let ended = new.iter().enumerate().map(|(index, line)| [*line, if unended(index, line) { b"\n" } else { b"" }]);
-    Ok(ended.flatten().flatten().copied().collect())
-}
-
-type Line<'a> = (u8, &'a [u8]);
-
-/// Drops up to `fuzz` lines of context from each end, and says how many from the first. Some old line must remain.
-fn without_context<'a, 'b>(lines: &'b [Line<'a>], fuzz: usize) -> Option<(usize, &'b [Line<'a>])> {
-    let is_context = |line: &&Line| line.0 == b' ';
-    let first = lines.iter().take(fuzz).take_while(is_context).count();
-    let last = lines[first..].iter().rev().take(fuzz).take_while(is_context).count();
-    let kept = &lines[first..lines.len() - last];
-    (fuzz == 0 || kept.iter().any(|line| line.0 != b'+')).then_some((first, kept))
-}
-
-/// The place nearest to `expected`, and not before `earliest`, where the old side of `lines` stands.
-fn locate(old: &[&[u8]], earliest: usize, expected: usize, lines: &[Line]) -> Option<usize> {
-    fn content(line: &[u8]) -> &[u8] {
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        line.strip_suffix(b"\r").unwrap_or(line)
-    }
-    let wanted: Vec<_> = lines.iter().filter(|line| line.0 != b'+').map(|line| content(line.1)).collect();
-    let matches = |at: &usize| old[*at..].iter().zip(&wanted).all(|(line, wanted)| content(line) == *wanted);
-    (earliest..=old.len().checked_sub(wanted.len())?).filter(matches).min_by_key(|at| at.abs_diff(expected))
 }
 
 #[cfg(test)]

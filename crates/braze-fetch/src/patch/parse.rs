@@ -2,6 +2,8 @@
 
 use std::iter::Peekable;
 
+use braze_core::{Error, Location, Result, error, paths};
+
 #[derive(Default)]
 pub struct FilePatch<'a> {
     /// As written, with the leading folders that are to be stripped; `None` for `/dev/null`.
@@ -14,6 +16,23 @@ pub struct FilePatch<'a> {
     pub hunks: Vec<Hunk<'a>>,
 }
 
+impl FilePatch<'_> {
+    /// The old and the new name without `strip` leading folders.
+    pub fn names(&self, strip: usize) -> (Option<String>, Option<String>) {
+        if let Some((old, new)) = &self.rename {
+            return (stripped(old, strip.saturating_sub(1)), stripped(new, strip.saturating_sub(1)));
+        }
+        let name = |written: &Option<String>| stripped(written.as_ref()?, strip);
+        (name(&self.old_name), name(&self.new_name))
+    }
+}
+
+/// `None` if the name has fewer folders than are to be stripped.
+pub fn stripped(name: &str, strip: usize) -> Option<String> {
+    let rest = name.splitn(strip + 1, '/').nth(strip)?;
+    Some(paths::normalize(if strip == 0 { rest } else { rest.trim_start_matches('/') }))
+}
+
 pub struct Hunk<'a> {
     /// Where its `@@` stands in the patch.
     pub line: u32,
@@ -24,9 +43,18 @@ pub struct Hunk<'a> {
 }
 
 /// A line of the patch and what is wrong with it.
-pub type Problem = (u32, String);
+type Problem = (u32, String);
 
-pub fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, Problem> {
+pub fn parse(patch: &[u8], place: Location) -> Result<Vec<FilePatch<'_>>> {
+    let patch = patch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(patch);
+    let files = file_patches(patch).map_err(|(line, problem)| Error::new(problem).at(Location { line, ..place }))?;
+    if files.is_empty() && patch.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"***************")) {
+        return Err(error!("this is not a unified diff").with_hint("set patch_tool = \"patch\"").at(place));
+    }
+    Ok(files)
+}
+
+fn file_patches(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, Problem> {
     let mut lines = (1..).zip(patch.split_inclusive(|byte| *byte == b'\n')).peekable();
     let mut files: Vec<FilePatch> = Vec::new();
     // Between `diff --git` and the first hunk, lines describe the file that it began.

@@ -1,3 +1,5 @@
+use std::process::Command;
+
 use super::*;
 
 /// The files that `patch` leaves of `files`, as `name=contents` with a `*` after an executable's name.
@@ -58,4 +60,71 @@ fn a_patch_that_does_not_fit_says_where() {
         failure("--- /dev/null\n+++ ../f\n@@ -0,0 +1 @@\n+x\n", 0).contains("'../f', which is outside the repository")
     );
     assert!(failure("--- f\n+++ f\n@@ -1,2 +1,3 @@\n a\n", 0).starts_with("3: the hunk does not have as many lines"));
+}
+
+#[test]
+fn a_series_is_tried_without_writing_and_a_misfit_is_told_apart() {
+    let scratch = tempfile::tempdir().unwrap();
+    let write = |name: &str, text: &str| {
+        fs::write(scratch.path().join(name), text).unwrap();
+        scratch.path().join(name)
+    };
+    let source = write("f", "a\n");
+    let first =
+        write("1.patch", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n--- /dev/null\n+++ b/d/new\n@@ -0,0 +1 @@\n+n\n");
+    let half_fits = write("2.patch", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-b\n+x\n--- a/g\n+++ b/g\n@@ -1 +1 @@\n-g\n+x\n");
+    let last = write("3.patch", "\u{feff}--- a/f\n+++ b/f\n@@ -1 +1 @@\n-b\n+c\n");
+    let malformed = write("4.patch", "--- a/f\n+++ b/f\n@@ -x +1 @@\n");
+    assert_eq!(Vec::from_iter(touched_files(&first, 1).unwrap()), ["d/new", "f"]);
+
+    let mut tree = Tree::new(scratch.path()).unwrap();
+    tree.apply(&first, 1).unwrap();
+    assert!(matches!(tree.apply(&half_fits, 1), Err(Failure::Misfit(_))));
+    assert!(matches!(tree.apply(&malformed, 1), Err(Failure::Other(_))));
+    tree.apply(&last, 1).unwrap();
+    assert_eq!(fs::read_to_string(&source).unwrap(), "a\n");
+    tree.write().unwrap();
+    assert_eq!(fs::read_to_string(&source).unwrap(), "c\n");
+}
+
+#[test]
+fn what_diff_writes_turns_the_old_file_into_the_new() {
+    let scratch = tempfile::tempdir().unwrap();
+    for seed in braze_fuzz::seeds(200) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let pieces = ["a\n", "a\n", "b\n", "\n", "-- c\n", "++ d\n", "@@ -1 +1 @@\n", "e\r\n", "\\ f\n", "g"];
+        let mut lines: Vec<_> = (0..random.usize(..30)).map(|_| random.choice(pieces).unwrap()).collect();
+        let old = lines.concat();
+        for _ in 0..3 {
+            let start = random.usize(..=lines.len());
+            lines.splice(start..lines.len().min(start + random.usize(..3)), random.choice(pieces));
+        }
+        let new = lines.concat();
+        fs::write(scratch.path().join("old"), &old).unwrap();
+        fs::write(scratch.path().join("new"), &new).unwrap();
+        let mut diff = Command::new("diff");
+        diff.arg(format!("-U{}", random.usize(..4))).args(["--label=f", "--label=f", "old", "new"]);
+        let patch = String::from_utf8(diff.current_dir(scratch.path()).output().unwrap().stdout).unwrap();
+
+        assert_eq!(patched(&[("f", &old)], &patch, 0).unwrap(), [format!("f={new}")], "seed {seed}:\n{patch}");
+    }
+}
+
+#[test]
+fn a_damaged_patch_never_panics_nor_writes_outside() {
+    let sound = "diff --git a/f b/g\nrename from f\nrename to g\nnew mode 100755\n--- a/f\n+++ b/g
+@@ -1,3 +1,3 @@\n a\n-b\n+B\n c\n@@ -18446744073709551615,1 +5,0 @@\n-d\n\\ No newline at end of file
+--- /dev/null\n+++ b/d/../n\t2020\n@@ -0,0 +1 @@\n+n\n";
+    for seed in braze_fuzz::seeds(2000) {
+        let scratch = tempfile::tempdir().unwrap();
+        let (folder, file) = (scratch.path().join("tree"), scratch.path().join("x.patch"));
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join("f"), "a\nb\nc\nd").unwrap();
+        fs::write(&file, braze_fuzz::damaged(sound.as_bytes(), seed)).unwrap();
+
+        if let Err(Failure::Misfit(_)) = apply(&file, &folder, 1) {
+            assert_eq!(fs::read(folder.join("f")).unwrap(), b"a\nb\nc\nd", "seed {seed}");
+        }
+        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 2, "seed {seed}");
+    }
 }

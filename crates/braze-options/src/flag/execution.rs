@@ -1,5 +1,7 @@
 //! Flags that steer how actions and tests run, and what is printed.
 
+use std::time::Duration;
+
 use braze_core::Pattern;
 
 use crate::Commands;
@@ -114,6 +116,12 @@ implemented! {
     }
 
     for Commands::EVERY, Anywhere {
+        /// How often a URL is tried while its server is busy or out of reach
+        HTTP_CONNECTOR_ATTEMPTS: i32 = int("http_connector_attempts", "8");
+        /// The longest pause between two attempts at a URL, unless its server asks for more
+        HTTP_CONNECTOR_RETRY_MAX_TIMEOUT: Duration = text("http_connector_retry_max_timeout").default("0s");
+        /// How many downloads run at once
+        HTTP_MAX_PARALLEL_DOWNLOADS: i32 = int("http_max_parallel_downloads", "8");
         /// Multiplies the time that a download may stall
         HTTP_TIMEOUT_SCALING: Factor = text("http_timeout_scaling").default("1.0");
     }

@@ -8,7 +8,7 @@ use crate::types::*;
 
 implemented! {
     for Commands::EVERY, Anywhere {
-        /// A PROGRAM, or HOST=PROGRAM, that gives the headers for a remote cache or executor
+        /// A PROGRAM, or HOST=PROGRAM, that gives the headers for downloads and remote servers
         CREDENTIAL_HELPER: Vec<String> = list("credential_helper").formerly(&["experimental_credential_helper"]);
         /// How long a helper's answer is used
         CREDENTIAL_HELPER_CACHE_DURATION: Duration = text("credential_helper_cache_duration")

@@ -209,8 +209,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_allow_project_files"),
             off("experimental_remote_require_cached"),
             text("experimental_remote_scrubbing_config"),
-            int("http_connector_attempts", "8"),
-            text("http_connector_retry_max_timeout"),
             on("incompatible_remote_dangling_symlinks"),
             on("incompatible_remote_symlinks"),
             text("remote_default_platform_properties").formerly(&["host_platform_remote_properties_override"]),

@@ -410,7 +410,6 @@ pub const GROUPS: &[Group] = &[
             on("experimental_throttle_remote_action_building"),
             text("grpc_keepalive_time"),
             text("grpc_keepalive_timeout"),
-            int("http_max_parallel_downloads", "8"),
             off("incompatible_remote_local_fallback_for_remote_cache"),
             off("incompatible_remote_output_paths_relative_to_input_root"),
             on("incompatible_remote_results_ignore_disk"),

@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use braze_fetch::net::USER_AGENT;
+use braze_fetch::percent_decoded;
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use h2::client::{ResponseFuture, SendRequest};
 use h2::{RecvStream, SendStream};
@@ -19,12 +21,11 @@ use tokio::task::JoinHandle;
 use tokio_rustls::TlsConnector;
 
 use crate::api;
-use crate::credentials::Credentials;
-use crate::endpoint::{Endpoint, percent_decoded};
+use crate::endpoint::Endpoint;
 use crate::fault::{Context, Fault, Kind, POLL, Result};
+use crate::login::Login;
 use crate::options::Options;
 use crate::store::MAX_MESSAGE_BYTES;
-use crate::tls::fault_of_connection;
 
 /// Servers commonly allow 100, and make further calls wait.
 const CALLS_PER_CONNECTION: usize = 100;
@@ -65,7 +66,7 @@ struct Connection {
 
 pub struct Channel {
     pub endpoint: Endpoint,
-    credentials: Credentials,
+    login: Login,
     tls: Option<(TlsConnector, rustls::pki_types::ServerName<'static>)>,
     /// Each call holds a reference to its own.
     connections: Mutex<Vec<Arc<Connection>>>,
@@ -77,15 +78,16 @@ impl Channel {
     pub fn new(endpoint: &Endpoint, headers: &HeaderMap, options: &Options) -> braze_core::Result<Self> {
         let mut tls = None;
         if endpoint.is_encrypted {
-            let name = options.tls.server_name.as_deref().unwrap_or(endpoint.address().0).to_owned();
+            let name = options.tls_server_name.as_deref().unwrap_or(endpoint.address().0).to_owned();
             let name =
                 name.clone().try_into().map_err(|_| braze_core::error!("'{name}' is not the name of a server"))?;
-            tls = Some((Arc::new(options.tls.for_grpc()?).into(), name));
+            let mut config = options.tls.client_config()?;
+            config.alpn_protocols = vec![b"h2".to_vec()];
+            tls = Some((Arc::new(config).into(), name));
         }
-        let credentials = Credentials::new(endpoint, headers, &options.helpers);
         Ok(Self {
             endpoint: endpoint.clone(),
-            credentials,
+            login: Login::new(endpoint, headers),
             tls,
             connections: Mutex::default(),
             turn: Default::default(),
@@ -113,13 +115,13 @@ impl Channel {
         let request = Request::post(format!("{}/{method}", self.endpoint.url()))
             .header("content-type", "application/grpc")
             .header("te", "trailers")
-            .header("user-agent", crate::USER_AGENT)
+            .header("user-agent", USER_AGENT)
             .header(
                 "build.bazel.remote.execution.v2.requestmetadata-bin",
                 STANDARD_NO_PAD.encode(context.metadata.encode_to_vec()),
             );
         let mut request = request.body(()).map_err(|cause| Kind::Refused.because(cause))?;
-        request.headers_mut().extend(self.credentials.headers(context)?);
+        request.headers_mut().extend(self.login.headers(context)?);
         let connection = wait(context, self.connection())?;
         let opened =
             wait(context, async { Ok(connection.requests.clone().ready().await?.send_request(request, false)?) });
@@ -142,10 +144,10 @@ impl Channel {
             return Ok(connection.clone());
         }
         let connection = Arc::new(match &self.endpoint.socket {
-            Some(socket) => self.secure(UnixStream::connect(socket).await.map_err(fault_of_connection)?).await?,
+            Some(socket) => self.secure(UnixStream::connect(socket).await.map_err(Fault::of_connection)?).await?,
             None => {
-                let stream = TcpStream::connect(self.endpoint.address()).await.map_err(fault_of_connection)?;
-                stream.set_nodelay(true).map_err(fault_of_connection)?;
+                let stream = TcpStream::connect(self.endpoint.address()).await.map_err(Fault::of_connection)?;
+                stream.set_nodelay(true).map_err(Fault::of_connection)?;
                 self.secure(stream).await?
             }
         });
@@ -155,7 +157,7 @@ impl Channel {
 
     async fn secure(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Connection> {
         let Some((connector, name)) = &self.tls else { return handshake(stream).await };
-        handshake(connector.connect(name.clone(), stream).await.map_err(fault_of_connection)?).await
+        handshake(connector.connect(name.clone(), stream).await.map_err(Fault::of_connection)?).await
     }
 }
 
@@ -203,7 +205,7 @@ impl Call<'_> {
     /// The next answer, or `None` at a good end. It may be asked again after it has timed out.
     pub fn receive<Answer: Message + Default>(&mut self) -> Result<Option<Answer>> {
         let message = self.next_message().inspect_err(|fault| {
-            self.channel.credentials.note(fault);
+            self.channel.login.note(self.context, fault);
             // A connection may have died without a sign.
             if fault.kind == Kind::Silent {
                 self.channel.retire(&self.connection);

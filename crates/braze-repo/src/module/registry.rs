@@ -67,7 +67,7 @@ impl Registries {
             if absent.exists() && !refreshes && request.checksum.is_none() {
                 return Ok(Answer::Absent);
             }
-            match repos.downloader.download(&request, &kept) {
+            match repos.downloader.download_registry_file(&request, &kept) {
                 Ok(_) => disk::remove(&absent).map(drop)?,
                 // A module that is missing today may be published tomorrow, unless another registry has it.
                 Err(failure) if failure.kind == FailureKind::NotFound => return Ok(Answer::Absent),
@@ -131,6 +131,12 @@ impl Registries {
     }
 }
 
+/// As for Bazel, a member that is `null` is not there.
 pub fn parse_json<T: DeserializeOwned>(url: &str, contents: &[u8]) -> Result<T> {
-    serde_json::from_slice(contents).map_err(|cause| error!("cannot understand {url}: {cause}"))
+    let parse = || {
+        let mut members: serde_json::Map<_, _> = serde_json::from_reader(braze_core::text::decoder(contents))?;
+        members.retain(|_, value| !value.is_null());
+        serde_json::from_value(members.into())
+    };
+    parse().map_err(|cause| error!("cannot understand {url}: {cause}"))
 }

@@ -7,7 +7,7 @@ use braze_fetch::Checksum;
 use braze_options::flag;
 use braze_starlark::Value;
 use indexmap::IndexMap;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 
 use super::discovery::Origin;
 use super::file::ModuleFile;
@@ -31,6 +31,7 @@ struct SourceJson {
     strip_prefix: String,
     archive_type: String,
     patches: IndexMap<String, String>,
+    #[serde(deserialize_with = "number_or_digits")]
     patch_strip: u32,
     overlay: IndexMap<String, String>,
     path: String,
@@ -39,6 +40,14 @@ struct SourceJson {
     tag: String,
     shallow_since: String,
     init_submodules: bool,
+}
+
+/// Bazel's JSON library takes `"1"` for `1`, and the central registry relies on it.
+fn number_or_digits<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::String(digits) => digits.parse().map_err(de::Error::custom),
+        number => u32::deserialize(number).map_err(de::Error::custom),
+    }
 }
 
 /// A registry's `bazel_registry.json`.

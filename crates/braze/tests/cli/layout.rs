@@ -8,6 +8,7 @@ use braze_options::Flag;
 
 /// Data moves one way: a crate uses only those before it.
 const CRATE_ORDER: &[&str] = &[
+    "braze-fuzz",
     "braze-core",
     "braze-process",
     "braze-options",
@@ -19,6 +20,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-cc",
     "braze-exec",
     "braze-remote",
+    "braze-checks",
     "braze-starlark",
     "braze-load",
     "braze-repo",

@@ -94,9 +94,10 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
     ];
     let errors = cases.map(|(path, more)| {
         declare(&workspace, &[format!("{}/{path}", server.url)], more);
-        let errors = workspace.braze("fetch --nooffline --repo=@lib").errors();
+        let errors = workspace.braze("fetch --nooffline --http_connector_attempts=1 --repo=@lib").errors();
         assert!(!workspace.has_repository("lib"), "{path}");
-        errors.replace("[WORKSPACE]/WORKSPACE:2:13: error during the fetch of repository 'lib'", "...")
+        errors[errors.find("ERROR").unwrap()..]
+            .replace("[WORKSPACE]/WORKSPACE:2:13: error during the fetch of repository 'lib'", "...")
     });
     assert_snapshot!(errors.concat(), @"
     ERROR: ...: cannot download lib.tar.gz:
@@ -114,7 +115,7 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
     ERROR: ...: cannot extract climbs.tar: entry '../src/lib/BUILD': its name leaves the folder that it is extracted to
     ERROR: ...: cannot extract links.tar: entry 'lib/link': its link to '../../outside' leaves the folder that it is extracted to
     ERROR: ...: cannot tell from its name what kind of archive 'lib.rar' is
-    hint: set `type` to one of zip, jar, war, aar, nupkg, whl, conda, tar, tar.gz, tgz, tar.xz, txz, tar.zst, tzst, tar.bz2, tbz, ar, deb, gz, xz, zst, bz2
+    hint: set `type` to one of zip, jar, war, aar, nupkg, whl, conda, tar, tar.gz, tgz, tar.xz, txz, tar.zst, tzst, tar.bz2, tbz, tar.br, 7z, ar, deb, gz, xz, zst, bz2, br
     ");
 }
 
@@ -122,9 +123,11 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
 fn a_server_that_stalls_is_given_up() {
     let (workspace, server, _) = served();
     declare(&workspace, &[format!("{}/stall/lib.tar.gz", server.url)], "");
-    let errors = workspace.braze("fetch --nooffline --http_timeout_scaling=0.01 --repo=@lib").errors();
+    let errors = workspace
+        .braze("fetch --nooffline --http_timeout_scaling=0.01 --http_connector_attempts=1 --repo=@lib")
+        .errors();
     // On a busy machine the answer itself may come too late.
-    assert!(errors.contains("the server sent nothing for 300ms") || errors.contains("timeout"), "{errors}");
+    assert!(errors.contains("the server sent nothing for 300ms") || errors.contains("no connection"), "{errors}");
     assert_eq!(workspace.shell("ls -A ../base/external | grep lib || true"), "");
 }
 
@@ -148,7 +151,7 @@ fn proxies_and_rewritten_urls_are_heeded() {
     declare(&workspace, &[format!("{}/lib.tar.gz", server.url)], "");
     let fetch = |flags: &str| workspace.braze(&format!("fetch --nooffline --force --repo=@lib {flags}")).ok();
     fetch(&format!("--repo_env=http_proxy={}", proxy.url));
-    assert_eq!((proxy.requests(), server.requests().len()), (vec![host.to_owned(), "/lib.tar.gz".to_owned()], 0));
+    assert_eq!((proxy.requests(), server.requests().len()), (vec![format!("http://{host}/lib.tar.gz")], 0));
     fetch(&format!("--repo_env=http_proxy={} --repo_env=no_proxy=127.0.0.1", proxy.url));
     assert_eq!((proxy.requests().len(), server.requests().len()), (0, 1));
     workspace.write("mirror.cfg", format!("rewrite {host}/(.*) {}/$1", proxy.url));

@@ -4,6 +4,7 @@ mod context;
 mod downloads;
 mod extensions;
 mod modules;
+mod network;
 mod offline;
 mod server;
 mod tools;

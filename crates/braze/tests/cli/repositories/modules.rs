@@ -213,7 +213,8 @@ pub fn with_library() -> Registry {
     workspace.write("../www/modules/lib/1.0/overlay/BUILD.bazel", build_file);
     let more = json!({
         "patches": {"fix.patch": integrity(Digest::of(PATCH))},
-        "patch_strip": 1,
+        "patch_strip": "1",
+        "archive_type": null,
         "overlay": {"BUILD.bazel": integrity(Digest::of(build_file))},
     });
     registry.add("lib@1.0", "", "-- lib.txt --\nfirst\nsecond", more);

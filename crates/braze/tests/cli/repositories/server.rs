@@ -50,7 +50,7 @@ fn tls_config(keys: &Path) -> Arc<rustls::ServerConfig> {
 }
 
 /// `/moved/X` redirects to `/X`, `/cut/X` sends half of it, `/stall/X` does so and waits, and `/busy/X` fails the first time.
-/// As a proxy, it lets a tunnel to any host end at itself.
+/// As a proxy, it answers for any host.
 fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) {
     let head: Vec<String> =
         BufReader::new(&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -58,10 +58,8 @@ fn answer(mut stream: impl Read + Write, root: &Path, log: &Mutex<Vec<String>>) 
     let login = head.iter().find_map(|line| line.strip_prefix("authorization:")).unwrap_or_default();
     let is_first = !log.lock().unwrap().iter().any(|earlier| earlier == target);
     log.lock().unwrap().push(format!("{target}{login}"));
-    if head[0].starts_with("CONNECT") {
-        _ = stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n");
-        return answer(stream, root, log);
-    }
+    let url = braze_fetch::Url::parse(target);
+    let target = url.as_ref().map_or(target, |url| url.path());
     let (mode, path) = match target[1..].split_once('/') {
         Some((mode @ ("moved" | "cut" | "stall" | "busy"), path)) => (mode, path),
         _ => ("", &target[1..]),

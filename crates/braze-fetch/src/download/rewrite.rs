@@ -3,7 +3,7 @@
 use braze_core::{Location, Result, error};
 use regex::Regex;
 
-use crate::url;
+use crate::url::{self, Url};
 
 #[derive(Default)]
 pub struct Rewriter {
@@ -55,10 +55,15 @@ impl Rewriter {
         if urls.is_empty() {
             urls.push(original.to_owned());
         }
-        let lists =
-            |domains: &[String], url: &str| domains.iter().any(|domain| url::is_in_domain(url::host(url), domain));
-        urls.retain(|url| url.starts_with("file:") || lists(&self.allowed, url) || !lists(&self.blocked, url));
+        urls.retain(|url| self.permits(url));
         urls
+    }
+
+    fn permits(&self, url: &str) -> bool {
+        // What is no URL reaches no server, and is reported when it is tried.
+        let Ok(url) = Url::parse(url) else { return true };
+        let is_in = |domains: &[String]| domains.iter().any(|domain| url::is_in_domain(&url, domain));
+        url.scheme() == "file" || is_in(&self.allowed) || !is_in(&self.blocked)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Downloads kept by checksum, in the layout of Bazel's repository cache so that the two can share one.
 
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use braze_core::Digest;
+use braze_core::{Digest, files};
 
 use crate::Checksum;
 
@@ -24,7 +25,7 @@ pub fn find(cache: &Path, checksum: &Checksum, canonical_id: &str) -> Option<Pat
 
 pub fn store(cache: &Path, checksum: &Checksum, canonical_id: &str, file: &Path) -> io::Result<()> {
     let entry = entry(cache, checksum);
-    write_atomically(&mut fs::File::open(file)?, &entry.join("file"))?;
+    files::write_atomically(&entry.join("file"), |stored| io::copy(&mut File::open(file)?, stored).map(drop))?;
     if canonical_id.is_empty() { Ok(()) } else { fs::write(id_file(&entry, canonical_id), "") }
 }
 
@@ -34,23 +35,18 @@ fn url_file(cache: &Path, url: &str) -> PathBuf {
 
 /// Remembers what a URL gave when it was asked without a checksum.
 pub fn note_url(cache: &Path, url: &str, checksum: &Checksum) -> io::Result<()> {
-    write_atomically(&mut checksum.integrity().as_bytes(), &url_file(cache, url))
+    write_note(&url_file(cache, url), checksum)
 }
 
 pub fn checksum_of_url(cache: &Path, url: &str) -> Option<Checksum> {
-    Checksum::from_integrity(fs::read_to_string(url_file(cache, url)).ok()?.trim()).ok()
+    read_note(&url_file(cache, url))
 }
 
-/// Other processes use the cache too, and must never see half a file.
-fn write_atomically(contents: &mut impl io::Read, to: &Path) -> io::Result<()> {
-    let partial = new_partial_file(to.parent().unwrap_or(to))?;
-    io::copy(contents, &mut fs::File::create(&partial)?)?;
-    partial.persist(to).map_err(io::Error::from)
+/// A note is a file that holds one checksum.
+pub fn write_note(note: &Path, checksum: &Checksum) -> io::Result<()> {
+    files::write_atomically(note, |file| file.write_all(checksum.integrity().as_bytes()))
 }
 
-/// An empty file in `folder` that is removed unless it is kept under another name.
-pub fn new_partial_file(folder: &Path) -> io::Result<tempfile::TempPath> {
-    fs::create_dir_all(folder)?;
-    let permissions = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-    Ok(tempfile::Builder::new().permissions(permissions).tempfile_in(folder)?.into_temp_path())
+pub fn read_note(note: &Path) -> Option<Checksum> {
+    Checksum::from_integrity(fs::read_to_string(note).ok()?.trim()).ok()
 }

@@ -1,0 +1,94 @@
+//! How a download fails, and whether to try it again.
+
+use std::fmt;
+use std::io;
+use std::path::Path;
+use std::time::Duration;
+
+use braze_core::Error;
+
+use crate::Checksum;
+
+/// Part of every message about a download that is lacking offline.
+pub const NOT_TRIED: &str = "not tried because of --offline";
+
+/// From what says least against trying again later, to what says most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FailureKind {
+    /// Every source says that there is no such file.
+    NotFound,
+    /// The file is not at hand, and the network may not be used.
+    Offline,
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub error: Error,
+}
+
+impl Failure {
+    pub(super) fn unwritable(path: &Path, cause: &io::Error) -> Self {
+        Self { kind: FailureKind::Other, error: Error::io("write to", path, cause) }
+    }
+}
+
+/// Why one attempt at one URL failed.
+#[derive(Debug)]
+pub enum AttemptError {
+    NotFound(String),
+    Offline,
+    Mismatch {
+        found: Checksum,
+        wanted: Checksum,
+    },
+    /// Another attempt could end differently.
+    Transient {
+        message: String,
+        /// What the server asked for with `Retry-After`.
+        pause: Option<Duration>,
+    },
+    /// Mostly a sign that there is no network at all, so it is not worth a long wait.
+    UnknownHost(String),
+    Permanent(String),
+}
+
+impl AttemptError {
+    pub fn transient(message: impl ToString) -> Self {
+        Self::Transient { message: message.to_string(), pause: None }
+    }
+
+    pub fn permanent(message: impl ToString) -> Self {
+        Self::Permanent(message.to_string())
+    }
+
+    pub fn kind(&self) -> FailureKind {
+        match self {
+            Self::NotFound(_) => FailureKind::NotFound,
+            Self::Offline => FailureKind::Offline,
+            _ => FailureKind::Other,
+        }
+    }
+}
+
+/// A file on this machine could not be read or written.
+impl From<io::Error> for AttemptError {
+    fn from(cause: io::Error) -> Self {
+        Self::Permanent(format!("cannot store it: {cause}"))
+    }
+}
+
+impl fmt::Display for AttemptError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Offline => f.write_str(NOT_TRIED),
+            Self::Mismatch { found, wanted } => write!(f, "checksum mismatch: it was {found} but wanted {wanted}"),
+            Self::Transient { message, pause: Some(pause) } => write!(f, "{message}, and asks to wait {pause:?}"),
+            Self::NotFound(message)
+            | Self::Transient { message, pause: None }
+            | Self::UnknownHost(message)
+            | Self::Permanent(message) => f.write_str(message),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Fitting hunks to a file: they may have moved, and some of their context may differ.
+
+use super::parse::Hunk;
+
+/// How many lines of context at each end of a hunk may be ignored, as in GNU patch.
+const MAX_FUZZ: usize = 2;
+
+/// The new contents, or the first hunk that fits nowhere.
+pub fn apply<'a>(old: &[u8], hunks: &'a [Hunk<'a>]) -> Result<Vec<u8>, &'a Hunk<'a>> {
+    let old: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
+    let mut new: Vec<&[u8]> = Vec::new();
+    let (mut done, mut drift) = (0, 0_isize);
+    for hunk in hunks {
+        let fit = |fuzz| {
+            let (skipped, lines) = without_context(&hunk.lines, fuzz)?;
+            let expected = hunk.start.saturating_add(skipped);
+            Some((expected, locate(&old, done, expected.saturating_add_signed(drift), lines)?, lines))
+        };
+        let (expected, found, lines) = (0..=MAX_FUZZ).find_map(fit).ok_or(hunk)?;
+        drift = found.wrapping_sub(expected).cast_signed();
+        new.extend(&old[done..found]);
+        done = found;
+        for (marker, text) in lines {
+            new.extend(match marker {
+                b' ' => Some(old[done]),
+                b'+' => Some(*text),
+                _ => None,
+            });
+            done += usize::from(*marker != b'+');
+        }
+    }
+    new.extend(&old[done..]);
+    Ok(join(&new))
+}
+
+/// A line that was the last, and had no line end, gets one if others now follow it.
+fn join(lines: &[&[u8]]) -> Vec<u8> {
+    let mut text = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        text.extend_from_slice(line);
+        if index + 1 < lines.len() && !line.ends_with(b"\n") {
+            text.push(b'\n');
+        }
+    }
+    text
+}
+
+type Line<'a> = (u8, &'a [u8]);
+
+/// Drops up to `fuzz` lines of context from each end, and says how many from the first. Some old line must remain.
+fn without_context<'a, 'b>(lines: &'b [Line<'a>], fuzz: usize) -> Option<(usize, &'b [Line<'a>])> {
+    let is_context = |line: &&Line| line.0 == b' ';
+    let first = lines.iter().take(fuzz).take_while(is_context).count();
+    let last = lines[first..].iter().rev().take(fuzz).take_while(is_context).count();
+    let kept = &lines[first..lines.len() - last];
+    (fuzz == 0 || kept.iter().any(|line| line.0 != b'+')).then_some((first, kept))
+}
+
+/// The place nearest to `expected`, and not before `earliest`, where the old side of `lines` stands.
+fn locate(old: &[&[u8]], earliest: usize, expected: usize, lines: &[Line]) -> Option<usize> {
+    fn content(line: &[u8]) -> &[u8] {
+        let line = line.strip_suffix(b"\n").unwrap_or(line);
+        line.strip_suffix(b"\r").unwrap_or(line)
+    }
+    let wanted: Vec<_> = lines.iter().filter(|line| line.0 != b'+').map(|line| content(line.1)).collect();
+    let matches = |at: &usize| old[*at..].iter().zip(&wanted).all(|(line, wanted)| content(line) == *wanted);
+    let latest = old.len().checked_sub(wanted.len()).filter(|latest| *latest >= earliest)?;
+    let expected = expected.clamp(earliest, latest);
+    // Outwards from where it should be, so that a patch of many hunks does not read the file once for each.
+    let distances = 0..=(expected - earliest).max(latest - expected);
+    let places = distances.flat_map(|distance| [expected.wrapping_sub(distance), expected + distance]);
+    places.filter(|at| (earliest..=latest).contains(at)).find(matches)
+}
