@@ -1,8 +1,10 @@
 //! Files: parsed into programs, and evaluated into modules.
 
+use std::borrow::Cow;
+use std::io::Read;
 use std::sync::Arc;
 
-use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result};
+use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result, error};
 
 use crate::syntax::{self, Code, Expr, ExprKind, GlobalName, Origin, Statement};
 use crate::{Globals, Thread, Value, eval, text};
@@ -51,7 +53,19 @@ pub struct Program {
 
 /// Parses a file. `path` is how messages name it.
 pub fn parse(path: Name, source: &[u8], kind: FileKind) -> Result<Program> {
-    syntax::parse(path, &text::from_bytes(source), kind)
+    let mut decoded = Vec::with_capacity(source.len());
+    braze_core::text::decoder(source)
+        .read_to_end(&mut decoded)
+        .map_err(|cause| error!("cannot read {path}: {cause}"))?;
+    syntax::parse(path, &with_line_feeds(text::from_bytes(&decoded)), kind)
+}
+
+/// Every line then ends in a line feed, in long strings too. A lone CR ends a line only in a file that has no others.
+fn with_line_feeds(source: Cow<str>) -> Cow<str> {
+    if !source.contains('\r') {
+        return source;
+    }
+    source.replace(if source.contains('\n') { "\r\n" } else { "\r" }, "\n").into()
 }
 
 impl Program {

@@ -100,6 +100,11 @@ fn build_files_may_rebind_but_not_define_functions() {
 #[test]
 fn files_of_other_editors_are_read() {
     assert_eq!(bzl("\u{feff}def f():\r\n  return\t[\r\n\t1]\r\n\r\nprint(f())"), "[1]");
+    let plain = "# text\nprint(repr('''a\n\\\nb''' + \\\n r'''\\\n'''))\n";
+    let utf16: Vec<u8> = format!("\u{feff}{plain}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [plain.into(), plain.replace('\n', "\r\n").into(), plain.replace('\n', "\r").into(), utf16] {
+        assert_eq!(bzl(saved), r#""a\nb\\\n""#);
+    }
     assert_eq!(bzl(b"# caf\xe9\nprint(len('\xe9'), '\xe9' == '\\351')"), "1 True");
     assert_eq!(braze_starlark::text::to_bytes(&bzl(b"print('a\xe9' + '\xff')")), &b"a\xe9\xff"[..]);
 }
@@ -145,5 +150,127 @@ fn no_prefix_of_a_program_panics() {
     for end in 0..source.len() {
         let result = outcome(FileKind::Bzl, &source.as_bytes()[..end], "value = 1");
         assert!(["", "1"].contains(&result.as_str()) || result.starts_with("case.bzl:"), "{result}");
+    }
+}
+
+#[test]
+fn long_strings_are_indexed_by_their_bytes() {
+    let source = "
+def check():
+    for round in range(3000):
+        text = str(round % 10) + ('é'[0] if round % 2 else 'a') + 'é' * 300 + 'z'
+        if (len(text), text[0], text[2:4], text[-1], text.find('z')) != (603, str(round % 10), 'é', 'z', 602):
+            fail(round)
+print(check())";
+    assert_eq!(bzl(source), "None");
+}
+
+#[test]
+fn damaged_programs_end_in_a_value_or_a_located_error() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../conformance/language");
+    let files = ["7/bazel_values", "7/collections", "7/functions", "7/numbers", "7/strings", "8/dialect"];
+    let text = files.map(|file| std::fs::read_to_string(folder.join(file).with_extension("txt")).unwrap()).concat();
+    for case in text.split(">>> ").skip(1) {
+        let code = case.replace("\n... ", "\n");
+        let (code, _answer) = code.trim_end().rsplit_once('\n').unwrap();
+        for seed in braze_fuzz::seeds(30) {
+            let source = braze_fuzz::damaged(code.as_bytes(), seed + code.len() as u64 * 1000);
+            assert_survives(&source);
+        }
+    }
+}
+
+#[test]
+fn every_function_and_operator_takes_any_arguments() {
+    let values = [
+        "None",
+        "True",
+        "0",
+        "-1",
+        "2",
+        "-(1 << 31)",
+        "(1 << 63) - 1",
+        "-(1 << 63)",
+        "1 << 70",
+        "-0.5",
+        "float('nan')",
+        "float('inf')",
+        "''",
+        "'a b'",
+        "'é'",
+        "'é'[0]",
+        "'%s {} {0} %'",
+        "'[1, {\"a\": 2}]'",
+        "[]",
+        "[1, 'a']",
+        "own",
+        "(1, 2)",
+        "{}",
+        "{'a': 1}",
+        "set([1])",
+        "range(3)",
+        "range(-2147483648, 2147483647, 2147483647)",
+        "len",
+        "struct(a = 1)",
+        "depset([1])",
+        "Label('//a')",
+        "select({'a': []})",
+        "json",
+        "proto",
+    ];
+    let functions = [
+        "abs",
+        "all",
+        "any",
+        "bool",
+        "depset",
+        "dict",
+        "dir",
+        "enumerate",
+        "float",
+        "getattr",
+        "hasattr",
+        "hash",
+        "int",
+        "Label",
+        "len",
+        "list",
+        "max",
+        "min",
+        "provider",
+        "range",
+        "repr",
+        "reversed",
+        "select",
+        "set",
+        "sorted",
+        "str",
+        "struct",
+        "tuple",
+        "type",
+        "zip",
+    ];
+    let operators = ["+", "-", "*", "/", "//", "%", "&", "|", "^", "<<", ">>", "<", "==", "in"];
+    for seed in braze_fuzz::seeds(15_000) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let [a, b, c, d] = std::array::from_fn(|_| random.choice(values).unwrap());
+        let arguments = [b, c, d][..random.usize(..=3)].join(", ");
+        let expression = match random.u8(..8) {
+            0 => format!("({a})[{b}]"),
+            1 => format!("({a})[{b}:{c}:{d}][{c}::{d}]"),
+            2 | 3 => format!("({a}) {} ({b})", random.choice(operators).unwrap()),
+            4 => format!("{}({arguments})", random.choice(functions).unwrap()),
+            _ => format!("getattr({a}, dir({a})[{} % len(dir({a}))])({arguments})", random.u16(..)),
+        };
+        assert_survives(format!("own = []\nown.append(own)\nprint({expression})").as_bytes());
+    }
+}
+
+fn assert_survives(source: &[u8]) {
+    let semantics = Semantics { dialect: Dialect::of_major(9), bzlmod: true };
+    let shown = String::from_utf8_lossy(source);
+    let outcome = std::panic::catch_unwind(|| printed(semantics, source, FileKind::Bzl, ""));
+    if let Err(error) = outcome.unwrap_or_else(|_| panic!("this panics:\n{shown}")) {
+        assert!(error.location().is_some_and(|place| place.line > 0), "'{error}' has no place in:\n{shown}");
     }
 }

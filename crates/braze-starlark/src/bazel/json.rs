@@ -3,10 +3,10 @@
 use std::fmt::{self, Write};
 
 use braze_core::{Result, bail, error};
-use serde::de::{self, Deserialize, Deserializer};
+use serde::de;
 
 use crate::value::with_stack;
-use crate::{ArcStr, Args, Dict, Globals, Thread, Value, ValueMap};
+use crate::{ArcStr, Args, Globals, Thread, Value};
 
 /// Values nested deeper than this are taken to contain themselves.
 pub(super) const MAX_DEPTH: usize = 1000;
@@ -130,54 +130,5 @@ fn indent(json: &str, mut args: Args) -> Result<String> {
 fn decode(_: &mut Thread, mut args: Args) -> Result<Value> {
     let (json, default): (ArcStr, _) = (args.required("x")?, args.raw("default")?);
     args.finish()?;
-    let decoded = serde_json::from_str(&json).map(|Decoded(value)| value);
-    decoded.or_else(|problem| default.ok_or_else(|| error!("invalid JSON: {problem}")))
-}
-
-struct Decoded(Value);
-
-impl<'de> Deserialize<'de> for Decoded {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Decoder).map(Decoded)
-    }
-}
-
-struct Decoder;
-
-macro_rules! visit_scalars {
-    ($($method:ident($type:ty)),*) => {$(
-        fn $method<E>(self, scalar: $type) -> Result<Value, E> {
-            Ok(scalar.into())
-        }
-    )*};
-}
-
-impl<'de> de::Visitor<'de> for Decoder {
-    type Value = Value;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a JSON value")
-    }
-
-    visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::None)
-    }
-
-    fn visit_seq<A: de::SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
-        let mut items = Vec::new();
-        while let Some(Decoded(item)) = sequence.next_element()? {
-            items.push(item);
-        }
-        Ok(items.into())
-    }
-
-    fn visit_map<A: de::MapAccess<'de>>(self, mut object: A) -> Result<Value, A::Error> {
-        let mut entries = ValueMap::default();
-        while let Some((Decoded(key), Decoded(value))) = object.next_entry()? {
-            entries.insert(key, value);
-        }
-        Ok(Dict::new(entries).into())
-    }
+    super::json_decoder::decode(&json).or_else(|error| default.ok_or(error))
 }

@@ -3,6 +3,7 @@
 pub mod depset;
 pub mod file;
 pub mod json;
+pub mod json_decoder;
 pub mod label;
 pub mod proto;
 pub mod provider;

@@ -71,11 +71,11 @@ impl Interpreter<'_> {
     }
 
     fn dict(&mut self, entries: &[(Expr, Expr)]) -> Result<Value> {
-        let mut map = ValueMap::with_capacity_and_hasher(entries.len(), Default::default());
+        let mut map = ValueMap::with_capacity(entries.len());
         for (key_expr, value) in entries {
             let (key, value) = (self.key(key_expr)?, self.evaluate(value)?);
-            if let (index, Some(_)) = map.insert_full(key, value) {
-                let error = error!("dictionary expression has duplicate key: {}", map.keys()[index]);
+            if map.insert(key.clone(), value).is_some() {
+                let error = error!("dictionary expression has duplicate key: {key}");
                 return Err(self.locate(key_expr.position, error));
             }
         }

@@ -133,7 +133,7 @@ impl Slot {
 /// Returns the arguments that are left for `**kwargs`.
 fn bind_keywords(code: &Code, named: Vec<(Name, Value)>, slots: &mut [Slot]) -> Result<ValueMap> {
     let capacity = if code.kwargs.is_some() { named.len() } else { 0 };
-    let mut surplus = ValueMap::with_capacity_and_hasher(capacity, Default::default());
+    let mut surplus = ValueMap::with_capacity(capacity);
     for (keyword, value) in named {
         match code.parameters.iter().position(|parameter| *parameter == keyword).map(|index| &mut slots[index]) {
             Some(slot @ Slot::Unbound) => *slot = Slot::Own(value),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Result, bail, error};
 
+use crate::string_bytes::bytes_of;
 use crate::{Range, Thread, Value, text};
 
 /// `container[key]`
@@ -19,7 +20,7 @@ pub fn get(thread: &Thread, container: &Value, key: &Value) -> Result<Value> {
         Value::Object(object) => object.index(thread, key),
         Value::Range(range) => Ok(Value::Int(range.at(sequence_index(key, range.len())?))),
         Value::Str(string) => {
-            let bytes = text::to_bytes(string);
+            let bytes = bytes_of(string);
             Ok(text::from_bytes(&[bytes[sequence_index(key, bytes.len())?]]).into())
         }
         _ => bail!("type '{}' has no operator []({})", container.type_name(), key.type_name()),
@@ -58,12 +59,15 @@ pub fn clamp_index(index: i64, length: usize) -> usize {
 pub fn slice(sequence: &Value, bounds: &[Value; 3]) -> Result<Value> {
     fn pick<T: Clone>(items: &[T], bounds: &[Value; 3]) -> Result<Vec<T>> {
         let indices = slice_indices(bounds, items.len())?;
+        if indices.step == 1 {
+            return Ok(items[indices.start as usize..][..indices.len()].to_vec());
+        }
         Ok((0..indices.len()).map(|index| items[indices.at(index) as usize].clone()).collect())
     }
     Ok(match sequence {
         Value::List(list) => Value::list(pick(&list.read(), bounds)?),
         Value::Tuple(tuple) => Value::tuple(pick(tuple, bounds)?),
-        Value::Str(string) => text::from_bytes(&pick(&text::to_bytes(string), bounds)?).into(),
+        Value::Str(string) => text::from_bytes(&pick(&bytes_of(string), bounds)?).into(),
         Value::Range(range) => {
             let Range { start, stop, step } = slice_indices(bounds, range.len())?;
             let at = |index: i64| range.start + range.step * index;

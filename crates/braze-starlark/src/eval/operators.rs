@@ -126,7 +126,7 @@ fn contains(thread: &Thread, container: &Value, item: &Value) -> Result<bool> {
     }
     match (container, item) {
         (Value::Dict(dict), _) => item.check_hashable().map(|()| dict.read().contains_key(item)),
-        (Value::Set(set), _) => item.check_hashable().map(|()| set.read().contains(item)),
+        (Value::Set(set), _) => item.check_hashable().map(|()| set.read().contains_key(item)),
         (Value::Str(text), Value::Str(part)) => Ok(string::contains(text, part)),
         (Value::Str(_), _) => bail!("'in <string>' requires string as left operand, not '{}'", item.type_name()),
         (Value::Range(range), _) => Ok(item.as_int().is_some_and(|number| range.contains(number))),

@@ -4,7 +4,7 @@ use braze_core::{Result, bail, error};
 
 use super::Method;
 use crate::eval::keyword_text;
-use crate::{Args, Dict, Thread, Value};
+use crate::{Args, Dict, Thread, Value, ValueMap};
 
 pub const METHODS: &[Method<Dict>] = &[
     ("get", get),
@@ -36,24 +36,30 @@ fn view(dict: &Dict, args: Args, element: fn(&Value, &Value) -> Value) -> Result
 
 fn pop(dict: &Dict, _: &mut Thread, args: Args) -> Result<Value> {
     let (key, default) = key_and_default(args)?;
-    let removed = dict.write()?.shift_remove(&key);
+    let removed = dict.write()?.remove(&key).map(|(_, value)| value);
     removed.or(default).ok_or_else(|| error!("KeyError: {key}"))
 }
 
 fn setdefault(dict: &Dict, _: &mut Thread, args: Args) -> Result<Value> {
     let (key, default) = key_and_default(args)?;
-    Ok(dict.write()?.entry(key).or_insert(default.into()).clone())
+    let mut contents = dict.write()?;
+    if let Some(present) = contents.get(&key) {
+        return Ok(present.clone());
+    }
+    let default = Value::from(default);
+    contents.insert(key, default.clone());
+    Ok(default)
 }
 
 fn popitem(dict: &Dict, _: &mut Thread, args: Args) -> Result<Value> {
     args.finish()?;
-    let first = dict.write()?.shift_remove_index(0);
+    let first = dict.write()?.remove_first();
     first.map(|(key, value)| Value::tuple([key, value])).ok_or_else(|| error!("popitem: empty dictionary"))
 }
 
 fn clear(dict: &Dict, _: &mut Thread, args: Args) -> Result<Value> {
     args.finish()?;
-    dict.write()?.clear();
+    *dict.write()? = ValueMap::default();
     Ok(Value::None)
 }
 

@@ -7,16 +7,16 @@ use crate::BinaryOp::{self, BitAnd, BitOr, BitXor, Subtract};
 use crate::{Args, Set, Thread, Value, ValueSet};
 
 pub const METHODS: &[Method<Set>] = &[
-    ("add", |set, _, args| change(set, &element(args)?, |contents, item| _ = contents.insert(item.clone()))),
-    ("clear", |set, _, args| change(set, &args.finish()?.into(), |contents, _| contents.clear())),
+    ("add", |set, _, args| change(set, &element(args)?, |contents, item| _ = contents.insert(item.clone(), ()))),
+    ("clear", |set, _, args| change(set, &args.finish()?.into(), |contents, _| *contents = ValueSet::default())),
     ("difference", |set, _, args| derive(Subtract, set, &others(args)?)),
     ("difference_update", |set, _, args| update(Subtract, set, &others(args)?).map(Value::from)),
-    ("discard", |set, _, args| change(set, &element(args)?, |contents, item| _ = contents.shift_remove(item))),
+    ("discard", |set, _, args| change(set, &element(args)?, |contents, item| _ = contents.remove(item))),
     ("intersection", |set, _, args| derive(BitAnd, set, &others(args)?)),
     ("intersection_update", |set, _, args| update(BitAnd, set, &others(args)?).map(Value::from)),
-    ("isdisjoint", |set, _, args| Ok(set.read().is_disjoint(&collect(&args.single("other")?)?).into())),
-    ("issubset", |set, _, args| Ok(set.read().is_subset(&collect(&args.single("other")?)?).into())),
-    ("issuperset", |set, _, args| Ok(set.read().is_superset(&collect(&args.single("other")?)?).into())),
+    ("isdisjoint", |set, _, args| compare(set, args, is_disjoint)),
+    ("issubset", |set, _, args| compare(set, args, is_subset)),
+    ("issuperset", |set, _, args| compare(set, args, |own, other| is_subset(other, own))),
     ("pop", pop),
     ("remove", remove),
     ("symmetric_difference", |set, _, args| derive(BitXor, set, &[args.single("other")?])),
@@ -26,11 +26,16 @@ pub const METHODS: &[Method<Set>] = &[
 ];
 
 pub fn construct(_: &mut Thread, args: Args) -> Result<Set> {
-    collect(&functions::elements(args)?.into()).map(Set::new)
+    as_set(&functions::elements(args)?.into())
 }
 
-fn collect(items: &Value) -> Result<ValueSet> {
-    items.to_vec()?.into_iter().map(|item| item.check_hashable().map(|()| item)).collect()
+/// A set itself, not a copy; or the elements of another iterable.
+fn as_set(items: &Value) -> Result<Set> {
+    if let Value::Set(set) = items {
+        return Ok(set.clone());
+    }
+    let elements = items.to_vec()?.into_iter().map(|item| item.check_hashable().map(|()| (item, ())));
+    elements.collect::<Result<_>>().map(Set::new)
 }
 
 fn element(args: Args) -> Result<Value> {
@@ -48,24 +53,44 @@ fn change(set: &Set, item: &Value, apply: fn(&mut ValueSet, &Value)) -> Result<V
     Ok(Value::None)
 }
 
+fn compare(set: &Set, args: Args, test: fn(&ValueSet, &ValueSet) -> bool) -> Result<Value> {
+    Ok(test(&set.read(), &as_set(&args.single("other")?)?.read()).into())
+}
+
+pub fn is_subset(part: &ValueSet, whole: &ValueSet) -> bool {
+    part.len() <= whole.len() && part.keys().all(|item| whole.contains_key(item))
+}
+
+fn is_disjoint(one: &ValueSet, other: &ValueSet) -> bool {
+    let (smaller, larger) = if one.len() < other.len() { (one, other) } else { (other, one) };
+    !smaller.keys().any(|item| larger.contains_key(item))
+}
+
 fn pop(set: &Set, _: &mut Thread, args: Args) -> Result<Value> {
     args.finish()?;
-    set.write()?.shift_remove_index(0).ok_or_else(|| error!("set is empty"))
+    set.write()?.remove_first().map(|(item, ())| item).ok_or_else(|| error!("set is empty"))
 }
 
 fn remove(set: &Set, _: &mut Thread, args: Args) -> Result<Value> {
     let item = element(args)?;
-    let removed = set.write()?.shift_remove(&item);
-    removed.then_some(Value::None).ok_or_else(|| error!("element {item} not found in set"))
+    let removed = set.write()?.remove(&item);
+    removed.map(|_| Value::None).ok_or_else(|| error!("element {item} not found in set"))
 }
 
 /// Applies `op` to `contents`, and returns false if sets have no such operator.
 pub fn apply(op: BinaryOp, contents: &mut ValueSet, other: &ValueSet) -> bool {
     match op {
-        BitOr => contents.extend(other.iter().cloned()),
-        BitAnd => contents.retain(|item| other.contains(item)),
-        Subtract => contents.retain(|item| !other.contains(item)),
-        BitXor => *contents = contents.symmetric_difference(other).cloned().collect(),
+        BitOr => contents.extend(other.keys().map(|item| (item.clone(), ()))),
+        BitAnd => contents.retain(|item| other.contains_key(item)),
+        Subtract if contents.len() < other.len() => contents.retain(|item| !other.contains_key(item)),
+        Subtract => other.keys().for_each(|item| _ = contents.remove(item)),
+        BitXor => {
+            for item in other.keys() {
+                if contents.remove(item).is_none() {
+                    contents.insert(item.clone(), ());
+                }
+            }
+        }
         _ => return false,
     }
     true
@@ -73,8 +98,12 @@ pub fn apply(op: BinaryOp, contents: &mut ValueSet, other: &ValueSet) -> bool {
 
 pub fn update(op: BinaryOp, set: &Set, others: &[Value]) -> Result<()> {
     for other in others {
-        let other = collect(other)?;
-        apply(op, &mut *set.write()?, &other);
+        let mut other = as_set(other)?;
+        // A set cannot be read while it is changed.
+        if other.address() == set.address() {
+            other = Set::new(set.read().clone());
+        }
+        apply(op, &mut *set.write()?, &other.read());
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use memchr::memmem;
 
 use super::{Method, format};
 use crate::eval::clamp_index;
+use crate::string_bytes::bytes_of;
 use crate::text::{self, to_bytes};
 use crate::value::check_length;
 use crate::{ArcStr, Args, Mismatch, Thread, Value};
@@ -27,8 +28,8 @@ pub const METHODS: &[Method<ArcStr>] = &[
     ("strip", |this, _, args| strip(this, args, &[End::Left, End::Right])),
     ("lstrip", |this, _, args| strip(this, args, &[End::Left])),
     ("rstrip", |this, _, args| strip(this, args, &[End::Right])),
-    ("removeprefix", |this, _, args| Ok(this.strip_prefix(&*args.single::<ArcStr>("prefix")?).unwrap_or(this).into())),
-    ("removesuffix", |this, _, args| Ok(this.strip_suffix(&*args.single::<ArcStr>("suffix")?).unwrap_or(this).into())),
+    ("removeprefix", |this, _, args| remove_affix(this, args.single("prefix")?, <[u8]>::strip_prefix)),
+    ("removesuffix", |this, _, args| remove_affix(this, args.single("suffix")?, <[u8]>::strip_suffix)),
     ("lower", |this, _, args| args.finish().map(|()| this.to_ascii_lowercase().into())),
     ("upper", |this, _, args| args.finish().map(|()| this.to_ascii_uppercase().into())),
     ("elems", |this, _, args| args.finish().map(|()| Value::list(to_bytes(this).chunks(1).map(string)))),
@@ -77,8 +78,8 @@ fn string(bytes: &[u8]) -> Value {
     text::from_bytes(bytes).into()
 }
 
-pub fn contains(whole: &str, part: &str) -> bool {
-    End::Left.find(&to_bytes(whole), &to_bytes(part)).is_some()
+pub fn contains(whole: &ArcStr, part: &str) -> bool {
+    End::Left.find(&bytes_of(whole), &to_bytes(part)).is_some()
 }
 
 /// Takes the last parameters, `start` and `end`, and returns the offsets that they mean.
@@ -88,8 +89,8 @@ fn window(length: usize, mut args: Args) -> Result<std::ops::Range<usize>> {
     args.finish().map(|()| start..end.max(start))
 }
 
-fn has_affix(this: &str, mut args: Args, test: fn(&[u8], &[u8]) -> bool) -> Result<Value> {
-    let (affixes, function, bytes): (Value, _, _) = (args.required("sub")?, args.function(), to_bytes(this));
+fn has_affix(this: &ArcStr, mut args: Args, test: fn(&[u8], &[u8]) -> bool) -> Result<Value> {
+    let (affixes, function, bytes): (Value, _, _) = (args.required("sub")?, args.function(), bytes_of(this));
     let part = &bytes[window(bytes.len(), args)?];
     Ok(Value::Bool(match &affixes {
         Value::Str(affix) => test(part, &to_bytes(affix)),
@@ -98,18 +99,26 @@ fn has_affix(this: &str, mut args: Args, test: fn(&[u8], &[u8]) -> bool) -> Resu
     }))
 }
 
-fn find(this: &str, mut args: Args, from: End) -> Result<Option<usize>> {
-    let (needle, bytes): (ArcStr, _) = (args.required("sub")?, to_bytes(this));
+fn remove_affix(
+    this: &ArcStr,
+    affix: ArcStr,
+    remove: for<'a> fn(&'a [u8], &[u8]) -> Option<&'a [u8]>,
+) -> Result<Value> {
+    Ok(remove(&bytes_of(this), &to_bytes(&affix)).map_or_else(|| this.clone().into(), string))
+}
+
+fn find(this: &ArcStr, mut args: Args, from: End) -> Result<Option<usize>> {
+    let (needle, bytes): (ArcStr, _) = (args.required("sub")?, bytes_of(this));
     let window = window(bytes.len(), args)?;
     Ok(from.find(&bytes[window.clone()], &to_bytes(&needle)).map(|index| window.start + index))
 }
 
-fn index(this: &str, args: Args, from: End) -> Result<Value> {
+fn index(this: &ArcStr, args: Args, from: End) -> Result<Value> {
     find(this, args, from)?.map(Value::from).ok_or_else(|| error!("substring not found"))
 }
 
 fn count(this: &ArcStr, _: &mut Thread, mut args: Args) -> Result<Value> {
-    let (needle, bytes): (ArcStr, _) = (args.required("sub")?, to_bytes(this));
+    let (needle, bytes): (ArcStr, _) = (args.required("sub")?, bytes_of(this));
     Ok(memmem::find_iter(&bytes[window(bytes.len(), args)?], &to_bytes(&needle)).count().into())
 }
 
@@ -182,15 +191,15 @@ fn partition(this: &str, args: Args, from: End) -> Result<Value> {
     })
 }
 
-fn strip(this: &str, mut args: Args, ends: &[End]) -> Result<Value> {
+fn strip(this: &ArcStr, mut args: Args, ends: &[End]) -> Result<Value> {
     let chars: Option<ArcStr> = args.optional("chars")?;
     args.finish()?;
-    let (bytes, unwanted) = (to_bytes(this), chars.as_deref().map_or(Cow::Borrowed(WHITESPACE), to_bytes));
+    let (bytes, unwanted) = (bytes_of(this), chars.as_deref().map_or(Cow::Borrowed(WHITESPACE), to_bytes));
     let stripped = ends.iter().fold(&*bytes, |rest, end| match end {
         End::Left => &rest[rest.iter().take_while(|byte| unwanted.contains(byte)).count()..],
         End::Right => &rest[..rest.len() - rest.iter().rev().take_while(|byte| unwanted.contains(byte)).count()],
     });
-    Ok(string(stripped))
+    Ok(if stripped.len() == bytes.len() { this.clone().into() } else { string(stripped) })
 }
 
 fn splitlines(this: &ArcStr, _: &mut Thread, mut args: Args) -> Result<Value> {

@@ -24,7 +24,7 @@ impl<'a> Lexer<'a> {
     pub fn new(path: Name, source: &'a str) -> Self {
         Lexer {
             path,
-            source: source.strip_prefix('\u{feff}').unwrap_or(source),
+            source,
             offset: 0,
             line: 1,
             line_start: 0,
@@ -78,7 +78,6 @@ impl<'a> Lexer<'a> {
                 }
                 rest @ [b'#', ..] => self.offset += memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
                 [b'\\', b'\n', ..] => self.advance_lines(2),
-                [b'\\', b'\r', b'\n', ..] => self.advance_lines(3),
                 _ => return,
             }
         }

@@ -35,9 +35,9 @@ pub fn string(source: &str, raw: bool) -> Scanned {
 /// Decodes the escape sequence at the start of `source`, and returns its length.
 fn escape(source: &str, raw: bool, decoded: &mut String) -> Result<usize, String> {
     let Some(escaped) = source[1..].chars().next() else { return Err("unclosed string literal".to_owned()) };
-    let length = if source[1..].starts_with("\r\n") { 3 } else { 1 + escaped.len_utf8() };
+    let length = 1 + escaped.len_utf8();
     if raw {
-        decoded.extend(['\\', if escaped == '\r' { '\n' } else { escaped }]);
+        decoded.extend(['\\', escaped]);
         return Ok(length);
     }
     decoded.push(match escaped {

@@ -8,6 +8,7 @@ use num_bigint::BigInt;
 use num_traits::{FromPrimitive, ToPrimitive};
 
 use super::{Value, ValueMap, with_stack};
+use crate::library::set::is_subset;
 
 /// Values nested deeper than this are taken to contain themselves.
 const MAX_DEPTH: u32 = 10_000;
@@ -38,7 +39,9 @@ impl Value {
             (Value::List(a), Value::List(b)) => a.address() == b.address() || equal_items(&a.read(), &b.read(), depth)?,
             (Value::Tuple(a), Value::Tuple(b)) => equal_items(a, b, depth)?,
             (Value::Dict(a), Value::Dict(b)) => a.address() == b.address() || equal_maps(&a.read(), &b.read(), depth)?,
-            (Value::Set(a), Value::Set(b)) => a.address() == b.address() || *a.read() == *b.read(),
+            (Value::Set(a), Value::Set(b)) => {
+                a.address() == b.address() || (a.len() == b.len() && is_subset(&a.read(), &b.read()))
+            }
             (Value::Range(a), Value::Range(b)) => a.canonical() == b.canonical(),
             (Value::Function(a), Value::Function(b)) => a.address() == b.address(),
             (Value::Builtin(a), Value::Builtin(b)) => a.address() == b.address(),
@@ -133,7 +136,7 @@ fn equal_items(a: &[Value], b: &[Value], depth: u32) -> Result<bool> {
 
 fn equal_maps(a: &ValueMap, b: &ValueMap, depth: u32) -> Result<bool> {
     let same_keys = a.len() == b.len() && a.keys().all(|key| b.contains_key(key));
-    Ok(same_keys && equal_pairs(a.iter().map(|(key, value)| (value, &b[key])), depth)?)
+    Ok(same_keys && equal_pairs(a.iter().filter_map(|(key, value)| Some((value, b.get(key)?))), depth)?)
 }
 
 fn compare_items(a: &[Value], b: &[Value], depth: u32) -> Result<Ordering> {

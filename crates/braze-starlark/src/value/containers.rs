@@ -1,22 +1,20 @@
 //! Lists, tuples, dicts, sets and ranges.
 
-use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use braze_core::Result;
-use indexmap::{Equivalent, IndexMap, IndexSet};
 use parking_lot::RwLockWriteGuard;
-use rustc_hash::FxBuildHasher;
 
 use super::Value;
 use super::cell::{FreezeCell, Ref, drop_nested};
+use super::ordered::OrderedMap;
 
 /// The contents of a dict, in the order of insertion.
-pub type ValueMap = IndexMap<Value, Value, FxBuildHasher>;
+pub type ValueMap = OrderedMap<Value>;
 /// The contents of a set, in the order of insertion.
-pub type ValueSet = IndexSet<Value, FxBuildHasher>;
+pub type ValueSet = OrderedMap<()>;
 
 macro_rules! mutable_container {
     ($(#[$doc:meta])* $name:ident, $data:ident, $contents:ty, $type_name:literal) => {
@@ -110,7 +108,7 @@ impl Dict {
     }
 
     pub fn get_str(&self, key: &str) -> Option<Value> {
-        self.read().get(&StrKey(key)).cloned()
+        self.read().get_str(key).cloned()
     }
 
     pub fn insert(&self, key: Value, value: Value) -> Result<()> {
@@ -123,21 +121,6 @@ impl Dict {
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
         Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
-    }
-}
-
-/// Looks up a string in a dict without making a value of it.
-struct StrKey<'a>(&'a str);
-
-impl Hash for StrKey<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
-
-impl Equivalent<Value> for StrKey<'_> {
-    fn equivalent(&self, key: &Value) -> bool {
-        key.as_str() == Some(self.0)
     }
 }
 
@@ -230,8 +213,9 @@ pub struct Iter<'a> {
 
 pub(crate) enum Source<'a> {
     Slice(Ref<'a, [Value]>),
-    Keys(Ref<'a, ValueMap>),
-    Set(Ref<'a, ValueSet>),
+    /// With the position of the next key.
+    Keys(Ref<'a, ValueMap>, usize),
+    Set(Ref<'a, ValueSet>, usize),
     Range(Range),
     Owned(Vec<Value>),
 }
@@ -240,8 +224,8 @@ impl<'a> From<Source<'a>> for Iter<'a> {
     fn from(source: Source<'a>) -> Self {
         let len = match &source {
             Source::Slice(items) => items.len(),
-            Source::Keys(map) => map.len(),
-            Source::Set(set) => set.len(),
+            Source::Keys(map, _) => map.len(),
+            Source::Set(set, _) => set.len(),
             Source::Range(range) => range.len(),
             Source::Owned(items) => items.len(),
         };
@@ -256,8 +240,8 @@ impl Iterator for Iter<'_> {
         let index = self.remaining.next()?;
         Some(match &mut self.source {
             Source::Slice(items) => items[index].clone(),
-            Source::Keys(map) => map.get_index(index)?.0.clone(),
-            Source::Set(set) => set[index].clone(),
+            Source::Keys(map, position) => map.next_key(position)?.clone(),
+            Source::Set(set, position) => set.next_key(position)?.clone(),
             Source::Range(range) => Value::Int(range.at(index)),
             Source::Owned(items) => std::mem::take(&mut items[index]),
         })

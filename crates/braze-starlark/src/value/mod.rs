@@ -6,6 +6,7 @@ mod compare;
 mod containers;
 mod convert;
 mod object;
+mod ordered;
 mod print;
 
 use std::any::Any;
@@ -192,7 +193,7 @@ impl Value {
     /// What `len()` returns, if the value has a length.
     pub fn length(&self) -> Option<usize> {
         match self {
-            Value::Str(text) => Some(crate::text::to_bytes(text).len()),
+            Value::Str(text) => Some(crate::string_bytes::bytes_of(text).len()),
             Value::List(list) => Some(list.len()),
             Value::Tuple(tuple) => Some(tuple.len()),
             Value::Dict(dict) => Some(dict.len()),
@@ -205,8 +206,8 @@ impl Value {
 
     pub(crate) fn try_iterate(&self) -> Option<Iter<'_>> {
         let source = match self {
-            Value::Dict(dict) => Source::Keys(dict.read()),
-            Value::Set(set) => Source::Set(set.read()),
+            Value::Dict(dict) => Source::Keys(dict.read(), 0),
+            Value::Set(set) => Source::Set(set.read(), 0),
             Value::Range(range) => Source::Range(**range),
             Value::Object(object) => Source::Owned(object.iterate()?),
             _ => Source::Slice(self.as_slice()?),
@@ -247,8 +248,8 @@ impl Value {
         let mut visit = |value: &Value| pending.extend(value.may_hold_mutable().then(|| value.clone()));
         match self {
             Value::List(list) => list.freeze_shallow().into_iter().flatten().for_each(visit),
-            Value::Set(set) => set.freeze_shallow().into_iter().flatten().for_each(visit),
-            Value::Dict(dict) => dict.freeze_shallow().into_iter().flatten().for_each(|(key, value)| {
+            Value::Set(set) => set.freeze_shallow().into_iter().flat_map(ValueSet::keys).for_each(visit),
+            Value::Dict(dict) => dict.freeze_shallow().into_iter().flat_map(ValueMap::iter).for_each(|(key, value)| {
                 visit(key);
                 visit(value);
             }),

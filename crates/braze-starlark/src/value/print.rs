@@ -143,7 +143,7 @@ impl Printer {
             }
             Value::Dict(dict) => _ = self.entries(dict.read().iter()),
             Value::Set(set) if set.is_empty() => _ = self.push("set()"),
-            Value::Set(set) => _ = self.push("set([").items(set.read().iter()).push("])"),
+            Value::Set(set) => _ = self.push("set([").items(set.read().keys()).push("])"),
             Value::Label(label) => crate::bazel::label::write_repr(*label, self),
             Value::File(file) => crate::bazel::file::write_repr(*file, self),
             Value::Depset(depset) => depset.write_repr(self),
