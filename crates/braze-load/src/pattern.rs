@@ -245,13 +245,19 @@ impl Loader {
             if holds_no_packages || check_package_name(&entry.name).is_err() || repo.ignores(&child.path) {
                 continue;
             }
-            let outcome = match entry.is_symlink {
-                false => self.find_packages(child, skipped, trail, packages, errors),
-                true if follows_links => (trail.follow(&folder, &entry.name))
-                    .and_then(|trail| self.find_packages(child, skipped, &trail, packages, errors)),
-                true => Ok(()),
-            };
-            errors.extend(outcome.err());
+            if !entry.is_symlink {
+                let outcome = self.find_packages(child, skipped, trail, packages, errors);
+                errors.extend(outcome.err());
+            } else if follows_links {
+                match trail.follow(&folder, &entry.name) {
+                    Ok(trail) => {
+                        let outcome = self.find_packages(child, skipped, &trail, packages, errors);
+                        errors.extend(outcome.err());
+                    }
+                    // As in Bazel, a loop fails a glob but not a pattern.
+                    Err(endless) => report::warning(endless.context(format_args!("skipping '{child}'"))),
+                }
+            }
         }
         packages.extend(is_package.then_some(top));
         Ok(())

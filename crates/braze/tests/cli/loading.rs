@@ -128,6 +128,10 @@ fn links_that_lead_in_a_circle_are_named() {
     ERROR: [WORKSPACE]/pkg/BUILD:1:5: infinite symlink expansion: [WORKSPACE]/pkg/a/to_b/to_a leads back to [WORKSPACE]/pkg/a
     hint: remove the link, or list it in .bazelignore
     "#);
+
+    workspace.write("pkg/BUILD", "filegroup(name = 'f')");
+    let run = workspace.braze("query //...").ok();
+    assert_eq!((run.stdout.as_str(), run.stderr.matches("WARNING: skipping").count()), ("//pkg:f\n", 2));
 }
 
 #[test]
