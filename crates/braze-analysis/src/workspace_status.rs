@@ -34,6 +34,7 @@ pub fn workspace_status() -> &'static WorkspaceStatus {
             configuration_checksum: name(""),
             is_tool: false,
             execution_platform: None,
+            platform_has_properties: false,
         };
         let action = Action {
             owner: Arc::new(owner),

@@ -9,6 +9,7 @@ mod context;
 mod debug;
 pub mod features;
 pub mod files;
+mod helpers;
 mod link;
 mod options;
 mod toolchain;

@@ -7,6 +7,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use crate::features::{Feature, FeatureConfiguration, FeatureTable, Variables, legacy};
+use crate::helpers::Helpers;
 use crate::{Options, action_names};
 
 /// The kinds of output whose names a toolchain may change.
@@ -91,6 +92,7 @@ pub struct Toolchain {
     pub files: ToolchainFiles,
     pub options: Arc<Options>,
     pub builtin_include_directories: Arc<[Name]>,
+    pub(crate) helpers: Helpers,
     /// The variables that every action has.
     pub variables: Arc<Variables>,
     /// The folder under the output root that holds links to shared libraries.
@@ -115,14 +117,16 @@ impl Toolchain {
         let resolve = |directory: &Name| resolve_include_directory(directory, &folder, config.sysroot);
         let mut variables = Variables::default();
         variables.set_some(name!("sysroot"), config.sysroot);
+        let builtin_include_directories: Arc<[Name]> = config
+            .builtin_include_directories
+            .iter()
+            .map(resolve)
+            .chain(options.site_include_directories.iter().copied().map(Ok))
+            .collect::<Result<_>>()?;
         Ok(Self {
             label,
-            builtin_include_directories: config
-                .builtin_include_directories
-                .iter()
-                .map(resolve)
-                .chain(options.site_include_directories.iter().copied().map(Ok))
-                .collect::<Result<_>>()?,
+            helpers: Helpers::new(&builtin_include_directories),
+            builtin_include_directories,
             variables: Arc::new(variables),
             solib_directory: format!("_solib_{}", config.target_cpu),
             config,

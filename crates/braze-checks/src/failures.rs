@@ -23,10 +23,8 @@ pub struct Failures {
 impl Failures {
     /// `message` is what the user was told, from `line` of the log on. Findings quote it.
     pub fn add(&mut self, failure: &Failure, message: &str, line: u64) {
-        let hint = match &failure.reason {
-            Reason::Error(error) => error.hint(),
-            Reason::Command(..) => None,
-        };
+        let error = failure.reason.error();
+        let hint = error.as_ref().and_then(Error::hint);
         let action = failure.action.as_ref().map(|action| describe(action, &failure.reason));
         self.explainer.add(braze_explain::Failure { line, message, hint, action, output: &failure.output });
         self.actions.insert(line, failure.action.clone());
@@ -91,9 +89,9 @@ fn describe(action: &Action, reason: &Reason) -> FailedAction {
         for_tool: owner.is_tool,
         ..FailedAction::default()
     };
-    if let Reason::Command(command, status) = reason {
+    if let Some((command, status)) = reason.command() {
         let words: Vec<_> = command.words.iter().map(|word| shell::quote(word)).collect();
-        described.status = Some(status.to_string());
+        described.status = Some(status);
         described.tool = command.words.first().map(|program| paths::basename(program).to_owned());
         described.command = Some(words.join(" "));
         described.environment = command.environment.iter().cloned().collect();

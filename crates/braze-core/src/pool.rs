@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -13,6 +14,8 @@ type Task = Box<dyn FnOnce() + Send>;
 
 /// A waiting thread gives its core to another, up to this many threads for each core.
 const THREADS_PER_CORE: usize = 8;
+/// After this an idle thread ends, since it counts against the limit on processes that commands need.
+const LONGEST_IDLE: Duration = Duration::from_millis(200);
 const STACK_SIZE: usize = 16 << 20;
 
 #[derive(Default)]
@@ -68,8 +71,12 @@ impl Pool {
             let task = if self.has_free_core(&state) { state.queue.pop_front() } else { None };
             let Some(task) = task else {
                 state.idle += 1;
-                self.work_ready.wait(&mut state);
+                let has_timed_out = self.work_ready.wait_for(&mut state, LONGEST_IDLE).timed_out();
                 state.idle -= 1;
+                if has_timed_out && state.queue.is_empty() {
+                    state.threads -= 1;
+                    return;
+                }
                 continue;
             };
             state.started += 1;

@@ -1,13 +1,17 @@
-//! The seam for shared caches and remote execution.
+//! The seams for shared caches, remote execution and checks.
 
 use std::time::Duration;
 
-use braze_core::{Artifact, Name, Result};
+use braze_core::{Artifact, Digest, Name, Result};
+use braze_graph::Action;
 
-use crate::{Content, Job, Status};
+use crate::{Command, Content, Job, Runner, Status};
 
 /// Sees each command and test that is not up to date, on the job's own thread. Only `--jobs` limits these calls.
 pub trait Backend: Sync {
+    /// Stands for those of its settings that may change a command's result; `None` if it has none.
+    fn settings(&self) -> Option<Digest>;
+
     /// Puts the job's outputs in place under the execution root, from a cache or by running it elsewhere.
     ///
     /// Old outputs are gone and their folders exist. `None` has the job run here. An error fails the action.
@@ -24,8 +28,18 @@ pub struct Served {
     /// On both streams.
     pub printed: Vec<u8>,
     pub wall: Duration,
-    /// As the summary line names it: `remote`, `remote cache hit` or `disk cache hit`.
-    pub runner: &'static str,
+    pub runner: Runner,
     /// Outputs that were left in a cache. The backend brings them when a job that runs here needs them.
     pub away: Vec<(Artifact, Content)>,
+}
+
+/// Looks at the commands that really run, on their own threads. Warn through [`braze_core::report`].
+///
+/// An `Err` fails the action with [`crate::Reason::Refused`], and its text is shown as the command's output.
+pub trait Hook: Sync {
+    /// The inputs are in place under the execution root. It may be called again for a command that is tried again.
+    fn before(&self, action: &Action, command: &Command) -> Result<(), String>;
+
+    /// The outputs are in place too.
+    fn after(&self, action: &Action, command: &Command) -> Result<(), String>;
 }

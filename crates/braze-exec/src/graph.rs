@@ -114,7 +114,11 @@ impl<'a> Graph<'a> {
     }
 
     pub fn producer(&self, output: Artifact) -> Option<&'a Arc<Action>> {
-        self.action(*self.producers.get(&output.path())?)
+        self.action(self.producer_node(output)?)
+    }
+
+    pub fn producer_node(&self, output: Artifact) -> Option<NodeId> {
+        self.producers.get(&output.path()).copied()
     }
 
     /// For an action: its inputs, then its [`focus`]. For a set: its children, then the actions that make its files.

@@ -1,90 +1,173 @@
-//! Which files a compile read, by its `.d` file, and whether it was entitled to them.
+//! Which files a compile read, and whether it was entitled to them.
+//!
+//! The `.d` file only spares work: a declared header that it leaves out may change without the compile running again.
+//! So wherever the compiler may have read more than it lists, all the inputs in question count.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::Path;
 
-use braze_core::{Error, Name, NameSet, Result, error, name, paths};
+use braze_core::{Artifact, Error, Name, NameMap, NameSet, name, paths};
 use braze_graph::{Action, HeaderScan};
-use rustc_hash::FxHashSet;
+use memchr::memmem;
+use parking_lot::RwLock;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::build::Build;
+use crate::state::Files;
+use crate::{Command, Reason};
 
-#[derive(Default)]
-pub struct Inclusions {
-    /// Declared inputs, and headers of the toolchain.
-    pub allowed: Vec<Name>,
-    pub undeclared: Vec<Name>,
+/// What `#include` reads. Another input, such as a precompiled header or a file that a flag names, may go unlisted.
+const INCLUDED_EXTENSIONS: [&str; 22] = [
+    "", "h", "H", "hh", "hpp", "hxx", "h++", "inc", "inl", "ipp", "tcc", "tpp", "def", "gen", "cuh", "cu", "c", "C",
+    "cc", "cpp", "cxx", "S",
+];
+
+pub struct Headers<'a> {
+    files: &'a Files<'a>,
+    /// Whether each source and header has the assembler read a file.
+    embeds: RwLock<NameMap<bool>>,
 }
 
-impl Inclusions {
-    /// `root` is where the compiler ran.
-    pub fn read(build: &Build, action: &Action, scan: &HeaderScan, root: &Path) -> Result<Self> {
-        let path = build.layout.execution_root.join(scan.dependency_file.path());
-        let text = fs::read(&path).map_err(|cause| Error::io("read the compiler's list of headers", &path, &cause))?;
-        let mut declared = NameSet::default();
-        action.inputs.visit_unseen(&mut FxHashSet::default(), |input| _ = declared.insert(input.path()));
-        let is_declared = |path: &str| {
-            let mut enclosing =
-                std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder));
-            enclosing.any(|path| Name::from_existing(path).is_some_and(|path| declared.contains(&path)))
-        };
-        let own_places = [root, &build.layout.execution_root, Path::new("/proc/self/cwd")].map(Path::to_string_lossy);
-        let builtin: Vec<_> = scan.builtin_include_dirs.iter().map(|folder| paths::normalize(folder)).collect();
-        let real_builtin =
-            std::cell::LazyCell::new(|| builtin.iter().filter_map(|folder| real(build, folder)).collect::<Vec<_>>());
-        let is_under =
-            |path: &str, folders: &[String]| folders.iter().any(|folder| paths::strip_folder(path, folder).is_some());
-        let real_declared = std::cell::LazyCell::new(|| {
-            declared
-                .iter()
-                .filter_map(|&input| Some((real(build, &input)?, input)))
-                .collect::<rustc_hash::FxHashMap<_, _>>()
-        });
+impl<'a> Headers<'a> {
+    pub fn new(files: &'a Files<'a>) -> Self {
+        Self { files, embeds: RwLock::default() }
+    }
 
-        let (mut inclusions, mut seen) = (Self::default(), NameSet::default());
+    /// The inputs and the toolchain's headers that matter to a compile which has just succeeded in `root`.
+    pub fn read_by(
+        &self,
+        action: &Action,
+        scan: &HeaderScan,
+        command: &Command,
+        root: &Path,
+    ) -> Result<Vec<Name>, Reason> {
+        let mut seen = FxHashSet::default();
+        let mut declared = NameSet::default();
+        let mut optional: Vec<Artifact> = Vec::new();
+        scan.mandatory_inputs.visit_unseen(&mut seen, |input| _ = declared.insert(input.path()));
+        action.inputs.visit_unseen(&mut seen, |input| {
+            if declared.insert(input.path()) {
+                optional.push(*input);
+            }
+        });
+        let mut read = self.listed(action, scan, &Entitlement::new(self.files.root, declared, scan), root)?;
+        // `-MMD` leaves out whatever `-isystem` finds.
+        let may_have_read_any = command.all_words().any(|word| word == "-MMD" || embeds_files(word.as_bytes()))
+            || read.iter().any(|&path| self.embeds(path));
+        optional.retain(|input| may_have_read_any || !INCLUDED_EXTENSIONS.contains(&input.extension()));
+        read.extend(optional.iter().map(|input| input.path()));
+        Ok(read)
+    }
+
+    fn listed(
+        &self,
+        action: &Action,
+        scan: &HeaderScan,
+        entitlement: &Entitlement,
+        root: &Path,
+    ) -> Result<Vec<Name>, Reason> {
+        let path = self.files.root.join(scan.dependency_file.path());
+        let text = fs::read(&path).map_err(|cause| Error::io("read the compiler's list of headers", &path, &cause))?;
+        let own_places = [root, self.files.root, Path::new("/proc/self/cwd")].map(Path::to_string_lossy);
+        let mut allowed = Vec::new();
+        let mut undeclared = Vec::new();
+        let mut seen = NameSet::default();
         for written in prerequisites(&String::from_utf8_lossy(&text)) {
             let written = own_places.iter().find_map(|place| paths::strip_folder(&written, place)).unwrap_or(&written);
-            let path = paths::normalize(written);
-            // Past a link, `..` does not undo the segment before it. So such a path is kept as the compiler wrote it.
-            let found = if is_declared(&path) {
-                Some(name(&path))
-            } else if is_under(&path, &builtin) {
-                Some(name(if written.starts_with('/') { written } else { &path }))
-            } else {
-                // A compiler reached through links may know its own folders, and even our files, by other names.
-                real(build, written).filter(|_| written.starts_with('/')).and_then(|real| {
-                    match is_under(&real, &real_builtin) {
-                        true => Some(name(written)),
-                        false => real_declared.get(&real).copied(),
-                    }
-                })
+            let (list, path) = match entitlement.find(written) {
+                Some(path) => (&mut allowed, path),
+                // Outside a sandbox, Clang follows each module map to those of indirect dependencies.
+                None if written.ends_with(".cppmap") => continue,
+                None => (&mut undeclared, name(&paths::normalize(written))),
             };
-            let (list, path) = match found {
-                Some(path) => (&mut inclusions.allowed, path),
-                None => (&mut inclusions.undeclared, name(&path)),
-            };
-            list.extend(seen.insert(path).then_some(path));
+            if seen.insert(path) {
+                list.push(path);
+            }
         }
-        Ok(inclusions)
+        if undeclared.is_empty() {
+            return Ok(allowed);
+        }
+        let source = action.inputs.any_element().map_or("", |source| source.root_relative());
+        Err(Reason::UndeclaredInclusions { rule: action.owner.label, source, headers: undeclared })
     }
 
-    pub fn objection(&self, action: &Action) -> Option<Error> {
-        let first = self.undeclared.first()?;
-        let source = action.inputs.any_element().map_or("", |source| source.root_relative());
-        let listed: String = self.undeclared.iter().map(|path| format!("\n  '{path}'")).collect();
-        let hint = match first.starts_with('/') {
-            true => {
-                "if the compiler has changed, run 'braze clean --expunge'; else add the folder to the toolchain's cxx_builtin_include_directories"
-            }
-            false => "add each file to this rule's srcs or hdrs, or depend on the library that has it",
-        };
-        let rule = action.owner.label;
-        Some(error!("undeclared inclusion(s) in rule '{rule}':\nthis rule is missing dependency declarations for the following files included by '{source}':{listed}").with_hint(hint))
+    fn embeds(&self, path: Name) -> bool {
+        if let Some(&known) = self.embeds.read().get(&path) {
+            return known;
+        }
+        // One that cannot be read, since it was left in a remote cache, may do anything.
+        let embeds = fs::read(self.files.root.join(path)).map_or(true, |text| embeds_files(&text));
+        self.embeds.write().insert(path, embeds);
+        embeds
     }
 }
 
-fn real(build: &Build, path: &str) -> Option<String> {
-    build.layout.execution_root.join(path).canonicalize().ok()?.into_os_string().into_string().ok()
+/// Whether `text` may hold the assembler's `.incbin` or `.include`, in a string of C or by itself.
+fn embeds_files(text: &[u8]) -> bool {
+    const INCLUDE: &str = ".include";
+    let names_file = |start: usize| matches!(text[start + INCLUDE.len()..].trim_ascii_start(), [b'"' | b'\\', ..]);
+    memmem::find(text, b"incbin").is_some()
+        || memmem::find(text, b"INCBIN").is_some()
+        || memmem::find_iter(text, INCLUDE).any(names_file)
+}
+
+/// The files that a compile may read.
+struct Entitlement<'a> {
+    execution_root: &'a Path,
+    declared: NameSet,
+    builtin_folders: Vec<String>,
+    // The same two with their links followed, which is seldom needed.
+    real_declared: OnceCell<FxHashMap<String, Name>>,
+    real_builtin_folders: OnceCell<Vec<String>>,
+}
+
+impl<'a> Entitlement<'a> {
+    fn new(execution_root: &'a Path, declared: NameSet, scan: &HeaderScan) -> Self {
+        Self {
+            execution_root,
+            declared,
+            builtin_folders: scan.builtin_include_dirs.iter().map(|folder| paths::normalize(folder)).collect(),
+            real_declared: OnceCell::new(),
+            real_builtin_folders: OnceCell::new(),
+        }
+    }
+
+    /// The name by which to watch a file that the compiler has listed; `None` if it is undeclared.
+    fn find(&self, written: &str) -> Option<Name> {
+        let path = paths::normalize(written);
+        if self.is_declared(&path) {
+            return Some(name(&path));
+        }
+        if is_under(&path, &self.builtin_folders) {
+            // Past a link, `..` does not undo the segment before it. So such a path is kept as the compiler wrote it.
+            return Some(name(if written.starts_with('/') { written } else { &path }));
+        }
+        if !written.starts_with('/') {
+            return None;
+        }
+        // A compiler reached through links may know its own folders, and even our files, by other names.
+        let real = self.real(written)?;
+        let find_folders = || self.builtin_folders.iter().filter_map(|folder| self.real(folder)).collect();
+        if is_under(&real, self.real_builtin_folders.get_or_init(find_folders)) {
+            return Some(name(written));
+        }
+        let find_files = || self.declared.iter().filter_map(|&input| Some((self.real(&input)?, input))).collect();
+        self.real_declared.get_or_init(find_files).get(&real).copied()
+    }
+
+    /// Itself, or through a directory that it is in.
+    fn is_declared(&self, path: &str) -> bool {
+        let mut enclosing = std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder));
+        enclosing.any(|path| Name::from_existing(path).is_some_and(|path| self.declared.contains(&path)))
+    }
+
+    fn real(&self, path: &str) -> Option<String> {
+        self.execution_root.join(path).canonicalize().ok()?.into_os_string().into_string().ok()
+    }
+}
+
+fn is_under(path: &str, folders: &[String]) -> bool {
+    folders.iter().any(|folder| paths::strip_folder(path, folder).is_some())
 }
 
 /// The words to the right of the colons in a fragment of a makefile.
@@ -115,5 +198,13 @@ mod tests {
     fn escapes_continuations_and_phony_targets_are_understood() {
         let text = "out\\ dir/a.o: a.cc \\\r\n  with\\ space.h cost$$.h \\#x.h c:d.h\\\n last.h\n\nwith\\ space.h:\n";
         assert_eq!(super::prerequisites(text), ["a.cc", "with space.h", "cost$.h", "#x.h", "c:d.h", "last.h"]);
+    }
+
+    #[test]
+    fn the_assemblers_ways_to_read_a_file_are_seen() {
+        for text in [r#"asm(".incbin \"a\"");"#, r#"asm(".include \"a\"");"#, ".include\t\"a\"", "INCBIN(a, \"a\");"] {
+            assert!(super::embeds_files(text.as_bytes()), "{text}");
+        }
+        assert!(!super::embeds_files(b"#include \"a\"\nfilter.include(a); filter.includes"));
     }
 }

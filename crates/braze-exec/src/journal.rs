@@ -10,7 +10,6 @@ use braze_graph::codec::{Reader, Writer};
 use parking_lot::Mutex;
 
 use crate::Command;
-use crate::build::Build;
 
 const FILE: &str = "state/journal-1";
 const MOST_FILES: usize = 20;
@@ -119,7 +118,7 @@ impl Journal {
         Self { output_base: output_base.to_owned(), build_ns, unwritten: Mutex::default() }
     }
 
-    pub fn add(&self, build: &Build, action: &Action, cause: Cause, command: Option<&Command>) {
+    pub fn add(&self, action: &Action, cause: Cause, changed: &[Name], command: Option<&Command>) {
         let variable = |(name, value): &(String, String)| format!("{name}={}", &Digest::of(value).to_string()[..4]);
         let entry = Entry {
             build_ns: self.build_ns,
@@ -127,7 +126,7 @@ impl Journal {
             description: action.describe(),
             outputs: action.outputs.iter().map(ToString::to_string).collect(),
             cause,
-            changed: changed_inputs(build, action).iter().map(Name::to_string).collect(),
+            changed: changed.iter().take(MOST_FILES).map(Name::to_string).collect(),
             words: command.map(telling_words).unwrap_or_default(),
             environment: command.iter().flat_map(|command| command.environment.iter().map(variable)).collect(),
         };
@@ -168,33 +167,11 @@ impl Journal {
     }
 }
 
-fn changed_inputs(build: &Build, action: &Action) -> Vec<Name> {
-    let Some(last) = build.last_run(action).and_then(|record| record.success.as_ref()) else { return Vec::new() };
-    let scan = action.spawn().and_then(|spawn| spawn.header_scan.as_ref());
-    let declared = build.leaves(scan.map_or(&action.inputs, |scan| &scan.mandatory_inputs));
-    let discovered = last.discovered.iter().copied().filter(|_| action.spawn().is_some());
-    let mut changed: Vec<Name> = declared.iter().map(|file| file.path()).chain(discovered).collect();
-    changed.retain(|&path| build.files.has_changed_since(path, last.at_ns));
-    changed.sort_unstable();
-    changed.dedup();
-    changed.truncate(MOST_FILES);
-    changed
-}
-
 fn telling_words(command: &Command) -> Vec<String> {
-    let in_files = command.param_files.iter().flat_map(|(_, text)| text.lines());
     let is_bulk = |word: &&str| {
         !word.contains(' ') && (word.contains("bazel-out/") || word.contains("external/") || word.starts_with("-i"))
     };
     let mut room = LONGEST_WORDS;
     let fits = |word: &&str| room.checked_sub(word.len()).inspect(|left| room = *left).is_some();
-    command
-        .words
-        .iter()
-        .map(String::as_str)
-        .chain(in_files)
-        .filter(|word| !is_bulk(word))
-        .filter(fits)
-        .map(String::from)
-        .collect()
+    command.all_words().filter(|word| !is_bulk(word)).filter(fits).map(String::from).collect()
 }

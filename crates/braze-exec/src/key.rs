@@ -1,19 +1,26 @@
 //! What an action's result depends on, in parts, so that the comparison that finds it stale can also say why.
 
-use braze_core::{Artifact, Depset, Digest, Hasher, Name, NameMap, Result, name, paths};
-use braze_graph::{Action, ActionKind, Content as Text, Environment, LinkTarget, Part, Spawn};
-use parking_lot::RwLock;
+use std::io;
+use std::sync::OnceLock;
 
-use crate::ContentKind;
-use crate::build::Build;
-use crate::state::Files;
-use braze_process::{DEFAULT_PATH, find_program};
+use braze_core::{Artifact, Depset, Digest, Hasher, Name, Result};
+use braze_graph::{Action, ActionKind, Content as Text, Environment, LinkTarget};
+
+use crate::Layout;
+use crate::graph::NodeId;
+use crate::inputs::Inputs;
+use crate::state::ContentKind;
+use crate::tools::Tools;
 
 /// Half a digest: plenty against accidents, and keys never leave the output base.
 pub type Fingerprint = u128;
 
 pub fn fingerprint(hasher: &mut Hasher) -> Fingerprint {
-    u128::from_le_bytes(hasher.finish().0.as_chunks().0[0])
+    halve(&hasher.finish())
+}
+
+fn halve(digest: &Digest) -> Fingerprint {
+    u128::from_le_bytes(digest.0.as_chunks().0[0])
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,81 +41,7 @@ pub struct SetKey {
     pub contents: Fingerprint,
 }
 
-impl SetKey {
-    /// Fails with each file that cannot be read.
-    pub fn of(
-        set: &Depset<Artifact>,
-        children: impl Iterator<Item = Self>,
-        files: &Files,
-    ) -> Result<Self, Vec<(Artifact, std::io::Error)>> {
-        let (mut names, mut contents, mut unreadable) = (Hasher::default(), Hasher::default(), Vec::new());
-        names.number(set.direct().len() as u64);
-        for &file in set.direct() {
-            names.field(file.path().as_str());
-            match files.content(file.path()) {
-                Ok(content) if matches!(content.kind, ContentKind::Directory | ContentKind::Link) => {
-                    content.add_to(&mut names);
-                    content.add_to(&mut contents);
-                }
-                Ok(content) => content.add_to(&mut contents),
-                Err(error) => unreadable.push((file, error)),
-            }
-        }
-        for child in children {
-            names.raw(&child.names.to_le_bytes());
-            contents.raw(&child.contents.to_le_bytes());
-        }
-        let key = Self { names: fingerprint(&mut names), contents: fingerprint(&mut contents) };
-        if unreadable.is_empty() { Ok(key) } else { Err(unreadable) }
-    }
-}
-
 impl Key {
-    /// `focus` is the key of [`crate::graph::focus`].
-    pub fn of(build: &Build, action: &Action, mut inputs: SetKey, focus: Option<SetKey>) -> Result<Self> {
-        let mut key = Self::default();
-        let recipe = &mut Hasher::default();
-        recipe.number(action.outputs.len() as u64);
-        action.outputs.iter().for_each(|output| _ = recipe.raw(&[output.kind() as u8]).field(output.path().as_str()));
-        recipe.raw(&focus.unwrap_or_default().names.to_le_bytes());
-        match &action.kind {
-            ActionKind::Spawn(spawn) => {
-                spawn.command.add_to(recipe.raw(b"s"), build)?;
-                add_pairs(recipe, &spawn.requirements);
-                add_pairs(recipe, &spawn.exec_properties);
-                key.environment = environment_fingerprint(&spawn.environment);
-                key.tool = u128::from_le_bytes(build.tools.identify(action, spawn, &build.files).0.as_chunks().0[0]);
-                // The contents of the inputs that turn out to matter are compared apart from the key.
-                if spawn.header_scan.is_some() || spawn.unused_inputs_list.is_some() {
-                    inputs.contents = focus.unwrap_or_default().contents;
-                }
-            }
-            ActionKind::Write { content, executable } => match content {
-                Text::Bytes(bytes) => _ = recipe.raw(&[b'b', (*executable).into()]).field(bytes),
-                Text::Arguments(words, format) => words.add_to(recipe.raw(&[b'a', *format as u8]), build)?,
-            },
-            ActionKind::Template { substitutions, .. } => add_pairs(recipe.raw(b"t"), substitutions),
-            ActionKind::Symlink(LinkTarget::Path(text)) => _ = recipe.raw(b"p").field(text.as_str()),
-            ActionKind::Symlink(LinkTarget::Artifact { target, must_be_executable }) => {
-                recipe.raw(&[b'l', (*must_be_executable).into()]).field(target.path().as_str()).digest(&build.place);
-            }
-            ActionKind::Runfiles(tree) => {
-                recipe.raw(&[b'r', tree.legacy_external.into(), tree.runfiles.python_init_files.into()]);
-                recipe
-                    .field(tree.workspace_name.as_str())
-                    .field(tree.repo_mapping.map_or("", |file| file.path().as_str()));
-                for links in [&tree.runfiles.symlinks, &tree.runfiles.root_symlinks] {
-                    add_pairs(recipe, &links.to_vec().into_iter().map(|(at, to)| (at, to.path())).collect::<Vec<_>>());
-                }
-                recipe.digest(&build.place);
-                // A tree of links does not change with what they lead to.
-                inputs.contents = 0;
-            }
-            ActionKind::WorkspaceStatus | ActionKind::Fail(_) => {}
-        }
-        Ok(Self { recipe: fingerprint(recipe), inputs, ..key })
-    }
-
     pub fn parts(&self) -> [Fingerprint; 5] {
         [self.recipe, self.environment, self.tool, self.inputs.names, self.inputs.contents]
     }
@@ -118,82 +51,149 @@ impl Key {
     }
 }
 
+/// Works out the keys of a graph's nodes, each after those that it needs.
+pub struct Keys<'a> {
+    inputs: Inputs<'a>,
+    tools: &'a Tools<'a>,
+    /// Of the workspace's and the output base's paths, which links spell out.
+    place: Digest,
+    links_runfiles: bool,
+    backend_settings: Option<Digest>,
+    /// By node; actions' places stay empty.
+    sets: Vec<OnceLock<SetKey>>,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(
+        inputs: Inputs<'a>,
+        tools: &'a Tools<'a>,
+        layout: &Layout,
+        links_runfiles: bool,
+        backend_settings: Option<Digest>,
+    ) -> Self {
+        let mut place = Hasher::default();
+        for path in [&layout.workspace, &layout.output_base] {
+            place.field(path.as_os_str().as_encoded_bytes());
+        }
+        let sets = inputs.graph.nodes().map(|_| OnceLock::new()).collect();
+        Self { inputs, tools, place: place.finish(), links_runfiles, backend_settings, sets }
+    }
+
+    /// `None` until all the set's files are there.
+    pub fn of_set(&self, node: NodeId) -> Option<SetKey> {
+        self.sets[node as usize].get().copied()
+    }
+
+    /// Fails with each file that cannot be read.
+    pub fn add_set(&self, node: NodeId, set: &Depset<Artifact>) -> Result<(), Vec<(Artifact, io::Error)>> {
+        let mut names = Hasher::default();
+        let mut contents = Hasher::default();
+        let mut unreadable = Vec::new();
+        names.number(set.direct().len() as u64);
+        for &file in set.direct() {
+            names.field(file.path().as_str());
+            match self.inputs.files.content(file.path()) {
+                Ok(content) if matches!(content.kind, ContentKind::Directory | ContentKind::Link) => {
+                    content.add_to(&mut names);
+                    content.add_to(&mut contents);
+                }
+                Ok(content) => content.add_to(&mut contents),
+                Err(error) => unreadable.push((file, error)),
+            }
+        }
+        if !unreadable.is_empty() {
+            return Err(unreadable);
+        }
+        let children = &self.inputs.graph.needs(node)[..set.children().len()];
+        for child in children.iter().filter_map(|&child| self.of_set(child)) {
+            names.raw(&child.names.to_le_bytes());
+            contents.raw(&child.contents.to_le_bytes());
+        }
+        let key = SetKey { names: fingerprint(&mut names), contents: fingerprint(&mut contents) };
+        self.sets[node as usize].get_or_init(|| key);
+        Ok(())
+    }
+
+    pub fn of_action(&self, node: NodeId, action: &Action) -> Result<Key> {
+        let mut sets = self.inputs.graph.needs(node).iter().filter_map(|&set| self.of_set(set));
+        let mut key = Key { inputs: sets.next().unwrap_or_default(), ..Key::default() };
+        let focus = sets.next().unwrap_or_default();
+        key.recipe = self.recipe(action, focus)?;
+        if let Some(spawn) = action.spawn() {
+            key.environment = environment_fingerprint(&spawn.environment);
+            key.tool = halve(&self.tools.identify(spawn));
+            // The contents of the inputs that turn out to matter are compared apart from the key.
+            if spawn.header_scan.is_some() || spawn.unused_inputs_list.is_some() {
+                key.inputs.contents = focus.contents;
+            }
+        } else if let Some(directory) = action.runfiles_directory() {
+            // For those that read it, a tree is its layout together with all that it links to.
+            let mut whole = Hasher::default();
+            for part in key.parts() {
+                whole.raw(&part.to_le_bytes());
+            }
+            self.inputs.files.define(directory.path(), ContentKind::Executable, whole.finish());
+            // The links themselves do not change with what they lead to, but with whether they are wanted.
+            key.inputs.contents = self.links_runfiles.into();
+        }
+        Ok(key)
+    }
+
+    /// `focus` is the key of [`crate::graph::focus`].
+    fn recipe(&self, action: &Action, focus: SetKey) -> Result<Fingerprint> {
+        let files = self.inputs.files;
+        let recipe = &mut Hasher::default();
+        recipe.number(action.outputs.len() as u64);
+        for output in &action.outputs {
+            recipe.raw(&[output.kind() as u8]).field(output.path().as_str());
+        }
+        recipe.raw(&focus.names.to_le_bytes());
+        match &action.kind {
+            ActionKind::Spawn(spawn) => {
+                spawn.command.add_to(recipe.raw(b"s"), files)?;
+                add_pairs(recipe, &spawn.requirements);
+                add_pairs(recipe, &spawn.exec_properties);
+                if let Some(settings) = &self.backend_settings {
+                    recipe.digest(settings);
+                }
+            }
+            ActionKind::Write { content: Text::Bytes(bytes), executable } => {
+                recipe.raw(&[b'b', (*executable).into()]).field(bytes);
+            }
+            ActionKind::Write { content: Text::Arguments(words, format), .. } => {
+                words.add_to(recipe.raw(&[b'a', *format as u8]), files)?;
+            }
+            ActionKind::Template { substitutions, .. } => add_pairs(recipe.raw(b"t"), substitutions),
+            ActionKind::Symlink(LinkTarget::Path(text)) => _ = recipe.raw(b"p").field(text.as_str()),
+            ActionKind::Symlink(LinkTarget::Artifact { target, must_be_executable }) => {
+                recipe.raw(&[b'l', (*must_be_executable).into()]).field(target.path().as_str()).digest(&self.place);
+            }
+            ActionKind::Runfiles(tree) => {
+                recipe.raw(&[b'r', tree.legacy_external.into(), tree.runfiles.python_init_files.into()]);
+                recipe.field(tree.workspace_name.as_str());
+                recipe.field(tree.repo_mapping.map_or("", |file| file.path().as_str()));
+                for links in [&tree.runfiles.symlinks, &tree.runfiles.root_symlinks] {
+                    add_pairs(recipe, &links.to_vec().into_iter().map(|(at, to)| (at, to.path())).collect::<Vec<_>>());
+                }
+                recipe.digest(&self.place);
+            }
+            ActionKind::WorkspaceStatus | ActionKind::Fail(_) => {}
+        }
+        Ok(fingerprint(recipe))
+    }
+}
+
 fn add_pairs(hasher: &mut Hasher, pairs: &[(Name, Name)]) {
     hasher.number(pairs.len() as u64);
-    pairs.iter().for_each(|(name, value)| _ = hasher.field(name.as_str()).field(value.as_str()));
+    for (name, value) in pairs {
+        hasher.field(name.as_str()).field(value.as_str());
+    }
 }
 
 fn environment_fingerprint(environment: &Environment) -> Fingerprint {
     let hasher = &mut Hasher::default();
-    environment.resolve().iter().for_each(|(name, value)| _ = hasher.field(name.as_str()).field(value.as_str()));
+    for (name, value) in environment.resolve() {
+        hasher.field(name.as_str()).field(value.as_str());
+    }
     fingerprint(hasher)
-}
-
-/// The identities of the programs that actions take from the machine.
-#[derive(Default)]
-pub struct Tools {
-    /// By the program's path; the second is for when it drives a C++ toolchain, the third for when it compiles.
-    known: [RwLock<NameMap<Digest>>; 3],
-}
-
-impl Tools {
-    /// The zero digest for a program among the inputs, unless it compiles.
-    pub fn identify(&self, action: &Action, spawn: &Spawn, files: &Files) -> Digest {
-        let first_word = spawn.command.parts.first().and_then(|part| match part {
-            Part::Word(word) => Some(word),
-            Part::Words(words) => words.first(),
-            _ => None,
-        });
-        let program = match first_word {
-            // A wrapper among the inputs still calls the system's compiler.
-            Some(word) if word.starts_with('/') || word.contains('/') && spawn.header_scan.is_some() => *word,
-            Some(word) if !word.contains('/') => {
-                let search_path = spawn.environment.resolve().get(&name!("PATH")).map_or(DEFAULT_PATH, Name::as_str);
-                let Some(found) = find_program(word, search_path) else { return Digest::default() };
-                name(&found.to_string_lossy())
-            }
-            _ => return Digest::default(),
-        };
-        let is_driver = action.mnemonic == "CppCompile" || action.mnemonic == "CppLink";
-        let known = &self.known[if spawn.header_scan.is_some() { 2 } else { usize::from(is_driver) }];
-        if let Some(digest) = known.read().get(&program) {
-            return *digest;
-        }
-        let mut known = known.write();
-        *known.entry(program).or_insert_with(|| {
-            let mut hasher = Hasher::default();
-            let mut helpers = if is_driver { helpers_of(&program) } else { Vec::new() };
-            let folders = spawn.header_scan.iter().flat_map(|scan| scan.builtin_include_dirs.iter());
-            helpers.extend(folders.flat_map(|folder| compilers_with_headers_in(folder)));
-            let programs = [program].into_iter().chain(helpers.iter().map(|helper| name(helper)));
-            let programs = programs.filter(|path| path.starts_with('/'));
-            programs.filter_map(|path| files.content(path).ok()).for_each(|content| content.add_to(&mut hasher));
-            hasher.finish()
-        })
-    }
-}
-
-/// A compiler keeps headers of its own, which give it away behind any wrapper.
-fn compilers_with_headers_in(folder: &str) -> Vec<String> {
-    let Some(home) = folder.strip_suffix("/include") else { return Vec::new() };
-    if let Some((prefix, _)) = home.split_once("/lib/clang/") {
-        return vec![format!("{prefix}/bin/clang")];
-    }
-    let homes = home.contains("/gcc/").then(|| [home.to_owned(), home.replace("/lib/gcc/", "/libexec/gcc/")]);
-    homes.into_iter().flatten().flat_map(|home| ["cc1", "cc1plus"].map(|name| format!("{home}/{name}"))).collect()
-}
-
-/// Where a compiler driver's assembler, linkers and compilers proper would be. They are upgraded apart from it.
-fn helpers_of(driver: &str) -> Vec<String> {
-    let beside = ["as", "ld", "ld.gold", "ld.lld", "ld.mold"].map(|helper| paths::join(paths::dirname(driver), helper));
-    let entries = |folder: std::path::PathBuf| {
-        std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-    };
-    let prefix = std::path::Path::new(paths::dirname(paths::dirname(driver)));
-    let versions = ["lib/gcc", "libexec/gcc"].into_iter().flat_map(|top| entries(prefix.join(top))).flat_map(entries);
-    let mut proper: Vec<_> = versions
-        .flat_map(|folder| ["cc1", "cc1plus"].map(|name| folder.join(name).to_string_lossy().into_owned()))
-        .collect();
-    proper.sort_unstable();
-    beside.into_iter().chain(proper).collect()
 }

@@ -1,30 +1,34 @@
 //! The output base: its lock, the execution root and the `bazel-*` links that lead into it.
 
 use std::fs::{self, File, TryLockError};
-use std::io;
-use std::os::unix::fs::symlink;
+use std::io::{
+    self,
+    ErrorKind::{DirectoryNotEmpty, NotADirectory, ResourceBusy},
+};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use braze_core::observed::Stamp;
-use braze_core::{Digest, Error, Name, Result, report};
+use braze_core::{Digest, Error, Name, Result, files, report};
 
-use crate::tree::{self, Node, Tree};
+use crate::tree::{Node, Tree};
 
 /// Ours until dropped, or until the process ends in whatever way.
 pub struct OutputBase {
     path: PathBuf,
-    _lock: File,
+    lock: File,
 }
 
 /// The parts of the output base that [`OutputBase::clean`] removes; fetched repositories are not among them.
 const BUILT: [&str; 4] = [Layout::STATE, "execroot", Layout::SANDBOX, OutputBase::SNAPSHOTS];
 
 impl OutputBase {
+    const LOCK: &str = "lock";
     const SNAPSHOTS: &str = "snapshots";
 
     /// Takes its turn after any other command that uses `path`; without `wait`, gives `None` instead.
     pub fn lock(path: &Path, wait: bool) -> Result<Option<Self>> {
-        let lock_path = path.join("lock");
+        let lock_path = path.join(Self::LOCK);
         let failed = |error| Error::io("lock", &lock_path, &error).with_hint("choose another place with --output_base");
         let mut announced = false;
         loop {
@@ -42,8 +46,9 @@ impl OutputBase {
                 Err(TryLockError::Error(error)) => return Err(failed(error)),
             }
             // The command before may have been `clean --expunge`, which takes the lock file with it.
-            if rustix::fs::fstat(&lock).is_ok_and(|stat| stat.st_nlink > 0) {
-                return Ok(Some(Self { path: path.to_owned(), _lock: lock }));
+            let inode = lock.metadata().map_err(failed)?.ino();
+            if lock_path.metadata().is_ok_and(|present| present.ino() == inode) {
+                return Ok(Some(Self { path: path.to_owned(), lock }));
             }
         }
     }
@@ -65,16 +70,35 @@ impl OutputBase {
 
     /// Removes all that builds made; with `expunge`, the whole output base.
     pub fn clean(self, workspace: &Path, expunge: bool) -> Result<()> {
-        if expunge && workspace.starts_with(&self.path) {
+        if expunge && self.path.canonicalize().is_ok_and(|real| workspace.starts_with(real)) {
             return Err(Error::new(format!("cannot expunge {}: the workspace is inside it", self.path.display())));
         }
         BUILT.iter().try_for_each(|part| remove(&self.path.join(part)))?;
-        if expunge { remove(&self.path) } else { Ok(()) }
+        if expunge { self.expunge() } else { Ok(()) }
+    }
+
+    /// NFS and FUSE keep a file that is removed while open, so the lock goes last: renamed, closed, then removed.
+    fn expunge(self) -> Result<()> {
+        let failed = |cause| Error::io("remove", &self.path, &cause);
+        for entry in fs::read_dir(&self.path).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(failed)? {
+            if entry.file_name() != Self::LOCK {
+                remove(&entry.path())?;
+            }
+        }
+        let old_lock = self.path.join("expunged");
+        fs::rename(self.path.join(Self::LOCK), &old_lock).map_err(failed)?;
+        drop(self.lock);
+        remove(&old_lock)?;
+        match fs::remove_dir(&self.path) {
+            // A command that was waiting has begun to use it, or it is a link or a mount point.
+            Err(cause) if matches!(cause.kind(), DirectoryNotEmpty | NotADirectory | ResourceBusy) => Ok(()),
+            removed => removed.map_err(failed),
+        }
     }
 }
 
 fn remove(path: &Path) -> Result<()> {
-    tree::remove(path).map_err(|error| Error::io("remove", path, &error))
+    files::remove(path).map_err(|error| Error::io("remove", path, &error))
 }
 
 /// Where things are during a build. All paths are absolute.
@@ -88,6 +112,8 @@ pub struct Layout {
 impl Layout {
     pub(crate) const STATE: &str = "state";
     const SANDBOX: &str = "sandbox";
+    /// Under the execution root: where each test gets its `TEST_TMPDIR`.
+    pub(crate) const SCRATCH: &str = "_tmp";
 
     pub fn new(workspace: &Path, output_base: &Path, workspace_name: Name) -> Self {
         let execution_root = output_base.join("execroot").join(workspace_name);
@@ -100,6 +126,11 @@ impl Layout {
 
     pub(crate) fn sandboxes(&self) -> PathBuf {
         self.output_base.join(Self::SANDBOX)
+    }
+
+    /// The file that takes what the command in a slot prints.
+    pub(crate) fn printed_by(&self, slot: usize) -> PathBuf {
+        self.state().join(format!("printed-{slot}"))
     }
 
     pub(crate) fn is_in_workspace(path: &str) -> bool {
@@ -130,6 +161,8 @@ impl Layout {
     /// The same, without looking whether that is needed.
     pub fn link_sources(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
         let mut root = Tree::default();
+        // A test that `braze run` has started may still be using it.
+        root.add(Self::SCRATCH, Node::Untouched);
         let unreadable = |error| Error::io("read", &self.workspace, &error);
         for entry in fs::read_dir(&self.workspace).map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
@@ -142,6 +175,12 @@ impl Layout {
         }
         root.add("bazel-out", Node::Opaque);
         root.directory("external");
+        // Programs that earlier builds made still reach their libraries and runfiles through these.
+        for entry in fs::read_dir(self.execution_root.join("external")).into_iter().flatten().flatten() {
+            if entry.path().is_symlink() && entry.path().exists() {
+                root.add(&format!("external/{}", entry.file_name().display()), Node::Untouched);
+            }
+        }
         for (name, folder) in repositories {
             root.add(&format!("external/{name}"), Node::Link(folder.clone()));
         }

@@ -1,34 +1,52 @@
 //! The scheduler, the sandbox, caches and tests: a [`braze_graph::Plan`] goes in, and its files come out.
+//!
+//! `build` puts the parts together, and none of them knows it. `schedule` walks the `graph`. For each action, `key`
+//! says what it depends on and `records` whether that has changed. A stale one goes to `internal` if braze does it
+//! itself, or to the `executor`, which hands it as a `job` to a `backend` or to this `machine`. All that happens is told
+//! through `events`.
 
 mod backend;
 mod build;
+mod command;
 mod events;
+mod executor;
+mod failure;
 mod graph;
 mod headers;
+mod host;
+mod inputs;
 mod internal;
 mod job;
 pub mod journal;
 mod key;
 mod layout;
-mod local;
+mod machine;
 mod options;
 mod outputs;
 mod priority;
+mod records;
 mod resources;
+mod runfiles;
+mod sandbox;
 mod schedule;
-mod spawn;
 mod state;
 mod status;
+mod summary;
 mod testing;
+mod tools;
 mod tree;
 
-pub use backend::{Backend, Served};
+pub use backend::{Backend, Hook, Served};
 pub use braze_process::{OnInterrupt, Status, handle_signals, interrupted};
 pub use build::{Execution, execute};
-pub use events::{Command, Event, Failure, Hook, Listener, Reason, Span, Summary};
-pub use job::{Input, Job};
+pub use command::Command;
+pub use events::{Event, Listener, Runner, Span};
+pub use failure::{Failure, Reason};
+pub use host::total_memory;
+pub use inputs::Input;
+pub use job::Job;
 pub use layout::{Layout, OutputBase};
 pub use options::*;
-pub use resources::total_memory;
 pub use state::{Content, ContentKind, State};
-pub use testing::{TestRunResult, Verdict, command_to_run_test};
+pub use summary::Summary;
+pub use testing::{Attempt, Case, CaseOutcome, TestRunResult, Verdict, command_to_run_test};

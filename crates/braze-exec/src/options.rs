@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use braze_core::{Name, Pattern, Result, error};
+use braze_graph::Action;
 use braze_options::{PerTest, Sharding, TestCaching};
 
 #[derive(Default)]
@@ -17,6 +18,14 @@ pub struct Options {
     pub tests: Option<TestOptions>,
     pub workspace_status_command: Option<String>,
     pub embed_label: String,
+    /// Without it every action runs, whatever is remembered of it.
+    pub uses_action_cache: bool,
+    /// Without it a runfiles tree gets its links only when something runs in it.
+    pub links_runfiles: bool,
+    /// Leaves params files in the execution root even if the command runs elsewhere.
+    pub keeps_param_files: bool,
+    /// Between a test's SIGTERM and its SIGKILL.
+    pub termination_grace: Duration,
 }
 
 /// What may be in use at once. One action is always allowed, whatever it asks for.
@@ -35,7 +44,7 @@ impl Limits {
     pub const TESTS: &str = "local tests";
 
     pub fn memory(&self) -> u64 {
-        *self.memory.get_or_init(|| crate::resources::available_memory() / 10 * 9)
+        *self.memory.get_or_init(|| crate::host::available_memory() / 10 * 9)
     }
 }
 
@@ -55,15 +64,6 @@ pub enum Strategy {
 }
 
 impl Strategy {
-    /// As the summary line names it.
-    pub(crate) fn runner(self) -> &'static str {
-        match self {
-            Self::Sandboxed => "linux-sandbox",
-            Self::ProcessWrapper => "processwrapper-sandbox",
-            Self::Local => "local",
-        }
-    }
-
     /// The first that braze has of a list in order of preference; `None` for an empty list.
     pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Choice>> {
         let (mut first_lacking, mut may_be_remote) = (None, false);
@@ -97,9 +97,9 @@ impl Strategy {
 /// What a list of strategies comes to.
 #[derive(Clone, Copy, Debug)]
 pub struct Choice {
-    pub(crate) here: Option<Strategy>,
+    here: Option<Strategy>,
     /// Whether a remote executor, if there is one, comes before that.
-    pub(crate) may_be_remote: bool,
+    may_be_remote: bool,
 }
 
 /// In each list the last match wins.
@@ -111,8 +111,16 @@ pub struct Strategies {
 }
 
 impl Strategies {
+    pub(crate) fn here(&self, action: &Action) -> Strategy {
+        self.of(action).find_map(|choice| choice.here).unwrap_or(Strategy::Sandboxed)
+    }
+
+    pub(crate) fn allow_remote(&self, action: &Action) -> bool {
+        self.of(action).next().is_none_or(|choice| choice.may_be_remote)
+    }
+
     /// Those that apply to `action`, the most specific first.
-    pub(crate) fn of(&self, action: &braze_graph::Action) -> impl Iterator<Item = Choice> {
+    fn of(&self, action: &Action) -> impl Iterator<Item = Choice> {
         let by_description =
             self.by_description.iter().rfind(|(pattern, _)| pattern.matches_or_warn(&action.describe()));
         let by_mnemonic = self.by_mnemonic.iter().rfind(|(mnemonic, _)| action.mnemonic == *mnemonic);
@@ -132,6 +140,31 @@ pub struct SandboxOptions {
     pub mount_pairs: Vec<(PathBuf, PathBuf)>,
     /// Gives every action a tree of its own, and keeps it.
     pub debug: bool,
+    /// Where the sandboxes are made, if not in the output base.
+    pub base: Option<PathBuf>,
+    pub has_private_tmp: bool,
+    /// Shows actions nothing of the machine but the mount pairs and the writable paths.
+    pub is_hermetic: bool,
+    /// Whether an action without a network has a loopback interface.
+    pub has_loopback: bool,
+    pub fakes_hostname: bool,
+    pub fakes_username: bool,
+    /// Does not say what the sandbox cannot do on this machine.
+    pub is_quiet: bool,
+}
+
+impl SandboxOptions {
+    /// Whether something was asked for that a tree of links alone cannot give.
+    pub(crate) fn needs_namespaces(&self) -> bool {
+        let changes_paths = !self.private_paths.is_empty() || !self.blocked_paths.is_empty();
+        let moves_paths = self.mount_pairs.iter().any(|(source, target)| source != target);
+        changes_paths
+            || moves_paths
+            || self.is_hermetic
+            || self.block_network
+            || self.fakes_hostname
+            || self.fakes_username
+    }
 }
 
 #[derive(Default)]
@@ -157,4 +190,20 @@ pub struct TestOptions {
     /// Copies each test's output to standard output as it comes.
     pub streamed: bool,
     pub zips_outputs: bool,
+    /// Each with an amount for each of the [`SIZES`].
+    pub default_resources: Vec<(Name, [f64; 4])>,
+    /// Without it, tests tagged `exclusive` run outside the sandbox.
+    pub sandboxes_exclusive: bool,
+}
+
+/// The classes of a test's `size`.
+pub const SIZES: [&str; 4] = ["small", "medium", "large", "enormous"];
+/// The classes of a test's `timeout`, with the seconds that each usually allows.
+pub const TIMEOUTS: [(&str, u64); 4] = [("short", 60), ("moderate", 300), ("long", 900), ("eternal", 3600)];
+
+impl TestOptions {
+    /// `class` is a place in [`TIMEOUTS`].
+    pub fn timeout(&self, class: usize) -> Duration {
+        self.timeouts[class].unwrap_or(Duration::from_secs(TIMEOUTS[class].1))
+    }
 }

@@ -1,10 +1,7 @@
-//! What the machine has, what each command takes of it, and what fits.
-
-use std::fs;
-use std::path::{Path, PathBuf};
+//! What each command takes of the machine, and what fits.
 
 use braze_core::{Name, NameMap, name};
-use braze_graph::Spawn;
+use braze_graph::{Action, Spawn, Workload};
 use parking_lot::Mutex;
 
 use crate::{Limits, Status};
@@ -22,22 +19,35 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Reads `cpu:N` and `resources:NAME:AMOUNT`, the latter also from exec properties.
-    pub fn declared_by(spawn: &Spawn) -> Self {
-        let mut claim = Self { cpus: 1.0, ..Self::default() };
+    /// Reads `exclusive`, `cpu:N` and `resources:NAME:AMOUNT`, the last also from exec properties. Where they say
+    /// nothing, the `defaults` hold.
+    pub fn declared_by(spawn: &Spawn, defaults: &[(Name, f64)]) -> Self {
+        let is_alone = spawn.requires("exclusive") || spawn.requires("exclusive-if-local");
+        let mut claim = Self { cpus: 1.0, is_alone, ..Self::default() };
+        for (resource, amount) in defaults {
+            claim.set(resource, *amount);
+        }
         for (key, value) in spawn.requirements.iter().chain(&*spawn.exec_properties) {
             let Some(resource) = key.strip_prefix("resources:").or(key.starts_with("cpu:").then_some(key)) else {
                 continue;
             };
             let (resource, amount) = resource.split_once(':').unwrap_or((resource, value));
-            match (resource, amount.parse::<f64>().ok().filter(|amount| amount.is_finite() && *amount >= 0.0)) {
-                ("cpu", Some(cpus)) => claim.cpus = cpus,
-                ("memory", Some(mebibytes)) => claim.memory = (mebibytes * MIB as f64) as u64,
-                (_, Some(amount)) => claim.named.push((name(resource), amount)),
-                (_, None) => {}
+            if let Ok(amount @ 0.0..f64::INFINITY) = amount.parse() {
+                claim.set(resource, amount);
             }
         }
         claim
+    }
+
+    fn set(&mut self, resource: &str, amount: f64) {
+        match resource {
+            "cpu" => self.cpus = amount,
+            "memory" => self.memory = (amount * MIB as f64) as u64,
+            _ => {
+                self.named.retain(|(known, _)| known != resource);
+                self.named.push((name(resource), amount));
+            }
+        }
     }
 }
 
@@ -116,26 +126,34 @@ impl Usage {
 pub struct Guesses(Mutex<NameMap<f64>>);
 
 impl Guesses {
-    pub fn guess(&self, mnemonic: Name) -> u64 {
-        self.0.lock().get(&mnemonic).map_or_else(|| Self::at_first(mnemonic), |&guess| guess as u64)
+    pub fn guess(&self, action: &Action) -> u64 {
+        self.0.lock().get(&action.mnemonic).map_or_else(|| Self::at_first(action), |&guess| guess as u64)
     }
 
     /// Too low a guess costs killed commands and too high a one only idle cores, so it rises fast and falls slowly.
-    pub fn learn(&self, mnemonic: Name, peak: u64) {
+    pub fn learn(&self, action: &Action, peak: u64) {
         let mut guesses = self.0.lock();
-        let guess = guesses.entry(mnemonic).or_insert(Self::at_first(mnemonic) as f64);
+        let guess = guesses.entry(action.mnemonic).or_insert(Self::at_first(action) as f64);
         *guess += (peak as f64 - *guess) * if peak as f64 > *guess { 0.5 } else { 0.05 };
     }
 
-    fn at_first(mnemonic: Name) -> u64 {
-        if mnemonic == "CppCompile" || mnemonic == "CppLink" { 300 * MIB } else { 16 * MIB }
+    fn at_first(action: &Action) -> u64 {
+        match action.spawn().map(|spawn| spawn.workload) {
+            Some(Workload::Compile | Workload::Link) => 300 * MIB,
+            _ => 16 * MIB,
+        }
     }
 }
 
-/// Whether a command looks as if the kernel had killed it, or one of its children, for want of memory.
-pub fn ran_out_of_memory(status: Status, printed: &[u8]) -> bool {
-    /// How GCC, Clang, `collect2`, nvcc and allocators tell of it.
-    const SIGNS: [&str; 8] = [
+/// What a command failed for want of, although it might succeed with less company.
+pub enum Shortage {
+    Memory,
+    Processes,
+}
+
+impl Shortage {
+    /// How GCC, Clang, `collect2`, nvcc and allocators tell that a child was killed or memory ran out.
+    const SIGNS_OF_MEMORY: &[&str] = &[
         "Killed signal terminated program",
         "internal compiler error: Killed",
         "unable to execute command: Killed",
@@ -145,85 +163,18 @@ pub fn ran_out_of_memory(status: Status, printed: &[u8]) -> bool {
         "out of memory allocating",
         "LLVM ERROR: out of memory",
     ];
-    match status {
-        Status::Signalled(signal) => signal == libc::SIGKILL,
-        // As shells pass it on, and as wrappers in Python do.
-        Status::Exited(code) if code == 128 + libc::SIGKILL || code == 256 - libc::SIGKILL => true,
-        Status::Exited(1..) => SIGNS.iter().any(|sign| memchr::memmem::find(printed, sign.as_bytes()).is_some()),
-        _ => false,
-    }
-}
+    /// The C library's words for `EAGAIN`, and those of dash and Python.
+    const SIGNS_OF_PROCESSES: &[&str] = &["Resource temporarily unavailable", "Cannot fork", "can't start new thread"];
 
-/// The bytes of memory that this process and its children may have at most.
-pub fn total_memory() -> u64 {
-    let host = field(Path::new("/proc/meminfo"), "MemTotal:").map_or(u64::MAX, |kibibytes| kibibytes << 10);
-    control_groups().iter().map(|group| group.limit).fold(host, u64::min)
-}
-
-/// The bytes that they can still take without anything being killed.
-pub fn available_memory() -> u64 {
-    let host = field(Path::new("/proc/meminfo"), "MemAvailable:").map_or(u64::MAX, |kibibytes| kibibytes << 10);
-    let left = |group: &ControlGroup| {
-        let statistics = group.folder.join("memory.stat");
-        group.limit.saturating_sub(group.version.in_use.iter().filter_map(|name| field(&statistics, name)).sum())
-    };
-    control_groups().iter().map(left).fold(host, u64::min)
-}
-
-struct ControlGroup {
-    folder: PathBuf,
-    limit: u64,
-    version: &'static Version,
-}
-
-struct Version {
-    top: &'static str,
-    limits: &'static [&'static str],
-    /// Lines of `memory.stat`. Cached files are not among them, since the kernel drops those first.
-    in_use: [&'static str; 2],
-}
-
-const VERSION_1: Version =
-    Version { top: "/sys/fs/cgroup/memory", limits: &["memory.limit_in_bytes"], in_use: ["total_rss", "total_shmem"] };
-const VERSION_2: Version =
-    Version { top: "/sys/fs/cgroup", limits: &["memory.max", "memory.high"], in_use: ["anon", "shmem"] };
-
-/// Those that limit our memory: our own and any above it.
-fn control_groups() -> Vec<ControlGroup> {
-    /// Version 1 writes "no limit" as a huge number.
-    const UNLIMITED: u64 = 1 << 60;
-    let mut groups = Vec::new();
-    for line in fs::read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
-        let (version, path) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
-            [_, "", path] => (&VERSION_2, path),
-            [_, controllers, path] if controllers.split(',').any(|name| name == "memory") => (&VERSION_1, path),
-            _ => continue,
-        };
-        for below in Path::new(path.trim_start_matches('/')).ancestors() {
-            let folder = Path::new(version.top).join(below);
-            let read = |file: &&str| fs::read_to_string(folder.join(file)).ok()?.trim().parse().ok();
-            let limit = version.limits.iter().filter_map(read).min().filter(|&limit| limit < UNLIMITED);
-            groups.extend(limit.map(|limit| ControlGroup { folder, limit, version }));
+    pub fn shown_by(status: Status, printed: &[u8]) -> Option<Self> {
+        let says = |signs: &[&str]| signs.iter().any(|sign| memchr::memmem::find(printed, sign.as_bytes()).is_some());
+        match status {
+            Status::Signalled(libc::SIGKILL) => Some(Self::Memory),
+            // As shells pass it on, and as wrappers in Python do.
+            Status::Exited(code) if code == 128 + libc::SIGKILL || code == 256 - libc::SIGKILL => Some(Self::Memory),
+            Status::Exited(1..) if says(Self::SIGNS_OF_MEMORY) => Some(Self::Memory),
+            Status::Exited(1..) | Status::Signalled(_) if says(Self::SIGNS_OF_PROCESSES) => Some(Self::Processes),
+            _ => None,
         }
-    }
-    groups
-}
-
-/// The number after `name` in a file of such lines.
-fn field(path: &Path, name: &str) -> Option<u64> {
-    fs::read_to_string(path).ok()?.lines().find_map(|line| {
-        let mut words = line.split_whitespace();
-        words.next().filter(|first| *first == name).and(words.next()?.parse().ok())
-    })
-}
-
-/// Every running command holds a few descriptors, and the usual soft limit is about a thousand.
-pub fn allow_jobs(jobs: usize) {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let (limit, wanted) = (getrlimit(Resource::Nofile), 256 + 8 * jobs as u64);
-    if limit.current.is_some_and(|current| current < wanted) {
-        // If it stays low, the command that finds no descriptor says so.
-        let _ =
-            setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(limit.maximum.unwrap_or(wanted))), ..limit });
     }
 }

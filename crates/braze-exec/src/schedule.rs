@@ -7,15 +7,16 @@ use std::any::Any;
 use std::cmp::{Ordering as Order, Reverse};
 use std::collections::BinaryHeap;
 use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::Limits;
 use crate::graph::{Graph, NodeId};
 use crate::resources::{Claim, Fit, Usage};
+use crate::{Limits, host};
 use braze_process::Stop;
 
 const LARGEST_BATCH: usize = 128;
@@ -30,7 +31,7 @@ pub trait Work: Sync {
     /// Asked just before the start, when most is known.
     fn claim(&self, task: &Self::Task) -> Claim;
     /// `slot` is below the number of jobs, and is this task's alone.
-    fn run(&self, task: Self::Task, slot: usize, claim: &Claim) -> Step<Self::Task>;
+    fn run(&self, node: NodeId, task: Self::Task, slot: usize, claim: &Claim) -> Step<Self::Task>;
     fn completed(&self, actions: usize);
 }
 
@@ -116,6 +117,8 @@ struct Scheduler<'a, W: Work> {
     limits: &'a Limits,
     stop: &'a Stop,
     cores: usize,
+    /// As many of `--jobs` as the machine allows. A no-op never asks.
+    jobs: OnceLock<usize>,
     waiting_for: Vec<AtomicU32>,
     state: Mutex<State<W::Task>>,
     changed: Condvar,
@@ -142,6 +145,7 @@ pub fn run<W: Work>(graph: &Graph, work: &W, limits: &Limits, stop: &Stop) -> Du
         limits,
         stop,
         cores: braze_core::pool::cores(),
+        jobs: OnceLock::new(),
         waiting_for: graph.nodes().map(|node| AtomicU32::new(graph.needs(node).len() as u32)).collect(),
         state: Mutex::new(state),
         changed: Condvar::new(),
@@ -201,6 +205,10 @@ impl<W: Work> Scheduler<'_, W> {
         state.queues[usize::from(self.work.claim(&queued.task).is_elsewhere)].push(queued);
     }
 
+    fn jobs(&self) -> usize {
+        *self.jobs.get_or_init(|| host::allow_jobs(self.limits.jobs))
+    }
+
     fn can_check(&self, state: &State<W::Task>) -> bool {
         !state.unchecked.is_empty() && state.checking < self.cores
     }
@@ -208,7 +216,7 @@ impl<W: Work> Scheduler<'_, W> {
     /// The queue whose first task may start now, with what that task needs.
     fn startable(&self, state: &mut State<W::Task>) -> Option<(usize, Claim)> {
         state.is_open |= state.unchecked.is_empty() && state.checking == 0;
-        if !state.is_open || state.running >= self.limits.jobs {
+        if !state.is_open || state.queues.iter().all(BinaryHeap::is_empty) || state.running >= self.jobs() {
             return None;
         }
         for (index, queue) in state.queues.iter_mut().enumerate() {
@@ -254,7 +262,9 @@ impl<W: Work> Scheduler<'_, W> {
     fn take<'scope>(&'scope self, turn: Turn<W::Task>, scope: &'scope Scope<'scope, '_>) -> Vec<Queued<W::Task>> {
         let (mut ready, mut ran) = match turn {
             Turn::Check(nodes) => (nodes, None),
-            Turn::Run { node, task, slot, claim } => (Vec::new(), Some((node, self.work.run(task, slot, &claim)))),
+            Turn::Run { node, task, slot, claim } => {
+                (Vec::new(), Some((node, self.work.run(node, task, slot, &claim))))
+            }
         };
         let (mut queued, mut completed) = (Vec::new(), 0);
         while let Some((node, step)) = ran.take().or_else(|| ready.pop().map(|node| (node, self.work.check(node)))) {

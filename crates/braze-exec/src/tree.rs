@@ -1,15 +1,12 @@
 //! Directory trees of links: sandboxes, runfiles and the execution root.
 
-use std::collections::BTreeMap;
-use std::ffi::CStr;
-use std::fs;
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, FileType, Permissions};
+use std::io::{self, Write};
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags};
+use braze_core::files;
 
 /// What a directory should hold.
 #[derive(Default)]
@@ -19,8 +16,12 @@ pub enum Node {
     Directory(Tree),
     Link(PathBuf),
     File(Vec<u8>),
+    /// A file with the contents and the mode of this one.
+    Copy(PathBuf),
     /// A directory whose contents are somebody else's business.
     Opaque,
+    /// Whatever is there, or nothing.
+    Untouched,
 }
 
 impl Tree {
@@ -34,125 +35,119 @@ impl Tree {
 
     /// The directory at `path`, made if need be; `None` if a link is in the way.
     pub fn directory(&mut self, path: &str) -> Option<&mut Self> {
-        path.split('/').filter(|name| !matches!(*name, "" | ".")).try_fold(self, |tree, name| {
+        let mut tree = self;
+        for name in path.split('/').filter(|name| !matches!(*name, "" | ".")) {
             if !tree.0.contains_key(name) {
                 tree.0.insert(name.to_owned(), Node::Directory(Self::default()));
             }
-            match tree.0.get_mut(name)? {
-                Node::Directory(inner) => Some(inner),
-                _ => None,
-            }
+            let Some(Node::Directory(inner)) = tree.0.get_mut(name) else { return None };
+            tree = inner;
+        }
+        Some(tree)
+    }
+
+    pub fn subtree(&self, name: &str) -> Option<&Self> {
+        match self.0.get(name)? {
+            Node::Directory(inner) => Some(inner),
+            _ => None,
+        }
+    }
+
+    pub fn subtrees(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.0.iter().filter_map(|(name, node)| match node {
+            Node::Directory(inner) => Some((name.as_str(), inner)),
+            _ => None,
         })
     }
 
     /// The path of every directory, with `root` standing for this one.
     pub fn directories(&self, root: &str) -> Vec<String> {
-        let below = self.0.iter().flat_map(|(name, node)| match node {
-            Node::Directory(inner) => inner.directories(&format!("{root}/{name}")),
-            _ => Vec::new(),
-        });
+        let below = self.subtrees().flat_map(|(name, inner)| inner.directories(&format!("{root}/{name}")));
         below.chain([root.to_owned()]).collect()
     }
 
-    /// Makes `root` hold exactly this tree, keeping what is right already: most of it, from one action to the next.
-    pub fn write(&self, root: &Path) -> io::Result<()> {
-        let attempt = || {
-            let opened = open_directory(rustix::fs::CWD, root).or_else(|_| {
-                fs::create_dir_all(root)?;
-                open_directory(rustix::fs::CWD, root)
-            });
-            self.update(opened?, root)
-        };
-        // What was there may have had its permissions taken away.
-        attempt().or_else(|error| {
-            if self.0.values().any(|node| matches!(node, Node::Opaque)) {
-                Err(error)
-            } else {
-                remove(root).and_then(|()| attempt())
-            }
-        })
+    /// Makes `folder` hold exactly this tree. What is right already stays, so a program that uses it is not disturbed.
+    pub fn write(&self, folder: &Path) -> io::Result<()> {
+        if !folder.symlink_metadata().is_ok_and(|present| present.is_dir()) {
+            files::remove(folder)?;
+            fs::create_dir_all(folder)?;
+        }
+        if self.write_entries(folder, None).is_err() {
+            // What ran there may have taken its permissions away.
+            files::make_writable(folder)?;
+            self.write_entries(folder, None)?;
+        }
+        for (name, inner) in self.subtrees() {
+            inner.write(&folder.join(name))?;
+        }
+        Ok(())
     }
 
-    fn update(&self, directory: OwnedFd, path: &Path) -> io::Result<()> {
-        let mut listing = Dir::new(directory)?;
-        let present = listing.by_ref().collect::<Result<Vec<_>, _>>()?;
-        let directory = listing.fd()?;
-        let mut missing: BTreeMap<&str, &Node> = self.0.iter().map(|(name, node)| (name.as_str(), node)).collect();
-        for entry in present.iter().filter(|entry| !matches!(entry.file_name().to_bytes(), b"." | b"..")) {
-            let (name, file_type) = (entry.file_name(), entry.file_type());
-            let inner_path = || path.join(std::ffi::OsStr::from_bytes(name.to_bytes()));
-            let text = name.to_str().unwrap_or_default();
-            match missing.get(text).filter(|node| node.is_present(directory, name, file_type)) {
-                Some(Node::Directory(inner)) => inner.update(open_directory(directory, name)?, &inner_path())?,
-                Some(_) => {}
-                None => {
-                    remove(&inner_path())?;
-                    continue;
+    /// The same for the folder's own entries only. It is not read if it is `known` to hold a tree.
+    ///
+    /// Says whether anything had to change.
+    pub fn write_entries(&self, folder: &Path, known: Option<&Self>) -> io::Result<bool> {
+        let mut right = BTreeSet::new();
+        let mut wrong = Vec::new();
+        if let Some(known) = known {
+            for (name, present) in &known.0 {
+                match self.0.get_key_value(name) {
+                    Some((name, wanted)) if wanted.is_met_by(present) => _ = right.insert(name),
+                    _ => wrong.push(folder.join(name)),
                 }
             }
-            missing.remove(text);
+        } else {
+            for entry in fs::read_dir(folder)? {
+                let entry = entry?;
+                let path = entry.path();
+                match entry.file_name().to_str().and_then(|name| self.0.get_key_value(name)) {
+                    Some((name, wanted)) if wanted.is_at(&path, entry.file_type()?) => _ = right.insert(name),
+                    _ => wrong.push(path),
+                }
+            }
         }
-        missing.into_iter().try_for_each(|(name, node)| node.create(directory, name))
+        for path in &wrong {
+            files::remove(path)?;
+        }
+        for (name, node) in self.0.iter().filter(|(name, _)| !right.contains(name)) {
+            node.create(&folder.join(name))?;
+        }
+        Ok(!wrong.is_empty() || right.len() < self.0.len())
     }
 }
 
+// A file never counts as present, since it can be changed without its folder showing it.
 impl Node {
-    fn is_present(&self, directory: BorrowedFd, name: &CStr, file_type: FileType) -> bool {
-        let is_directory = || match file_type {
-            FileType::Unknown => open_directory(directory, name).is_ok(),
-            known => known == FileType::Directory,
-        };
-        match self {
-            Self::Directory(_) | Self::Opaque => is_directory(),
-            Self::Link(target) => rustix::fs::readlinkat(directory, name, Vec::new())
-                .is_ok_and(|text| text.as_bytes() == target.as_os_str().as_bytes()),
-            Self::File(_) => false,
+    fn is_met_by(&self, present: &Self) -> bool {
+        match (self, present) {
+            (Self::Directory(_), Self::Directory(_)) => true,
+            (Self::Link(wanted), Self::Link(present)) => wanted.as_os_str() == present.as_os_str(),
+            _ => false,
         }
     }
 
-    fn create(&self, directory: BorrowedFd, name: &str) -> io::Result<()> {
-        let mode = Mode::from_raw_mode(0o755);
+    fn is_at(&self, path: &Path, file_type: FileType) -> bool {
         match self {
-            Self::Link(target) => Ok(rustix::fs::symlinkat(target, directory, name)?),
+            Self::Directory(_) | Self::Opaque => file_type.is_dir(),
+            Self::Link(wanted) => fs::read_link(path).is_ok_and(|text| text.as_os_str() == wanted.as_os_str()),
+            Self::File(_) | Self::Copy(_) => false,
+            Self::Untouched => true,
+        }
+    }
+
+    /// A directory starts out empty.
+    fn create(&self, path: &Path) -> io::Result<()> {
+        match self {
+            Self::Directory(_) | Self::Opaque => fs::create_dir(path),
+            Self::Link(text) => symlink(text, path),
             Self::File(bytes) => {
-                let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-                io::Write::write_all(&mut fs::File::from(rustix::fs::openat(directory, name, flags, mode)?), bytes)
+                let mut file = File::create_new(path)?;
+                file.set_permissions(Permissions::from_mode(0o755))?;
+                file.write_all(bytes)
             }
-            Self::Opaque => Ok(rustix::fs::mkdirat(directory, name, mode)?),
-            Self::Directory(inner) => {
-                rustix::fs::mkdirat(directory, name, mode)?;
-                let created = open_directory(directory, name)?;
-                inner.0.iter().try_for_each(|(name, node)| node.create(created.as_fd(), name))
-            }
+            Self::Copy(original) => fs::copy(original, path).map(drop),
+            Self::Untouched => Ok(()),
         }
-    }
-}
-
-fn open_directory(parent: BorrowedFd, name: impl rustix::path::Arg) -> io::Result<OwnedFd> {
-    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    Ok(rustix::fs::openat(parent, name, flags, Mode::empty())?)
-}
-
-/// Removes whatever is at `path`, read-only directories too, and never follows a link.
-pub fn remove(path: &Path) -> io::Result<()> {
-    use rustix::io::Errno;
-    match rustix::fs::unlinkat(rustix::fs::CWD, path, AtFlags::empty()) {
-        Ok(()) | Err(Errno::NOENT | Errno::NOTDIR) => Ok(()),
-        Err(Errno::ISDIR) => fs::remove_dir_all(path).or_else(|_| {
-            make_writable(path)?;
-            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
-            fs::remove_dir(path)
-        }),
-        Err(error) => Err(error.into()),
-    }
-}
-
-/// Gives a directory back to its owner, and leaves anything else alone.
-pub fn make_writable(path: &Path) -> io::Result<()> {
-    if path.symlink_metadata()?.is_dir() {
-        fs::set_permissions(path, fs::Permissions::from_mode(0o755))
-    } else {
-        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use braze_core::{Artifact, Depset, Error, Label, Location, Name};
+use braze_core::{Artifact, ArtifactKind, Depset, Error, Label, Location, Name};
 
 use crate::{CommandLine, ParamFormat, RunfilesTree};
 
@@ -34,6 +34,8 @@ pub struct Owner {
     /// Whether it is built to run during the build.
     pub is_tool: bool,
     pub execution_platform: Option<Label>,
+    /// Whether that platform has exec properties, which displace `--remote_default_exec_properties`.
+    pub platform_has_properties: bool,
 }
 
 pub enum ActionKind {
@@ -82,6 +84,32 @@ pub struct Spawn {
     pub header_scan: Option<HeaderScan>,
     /// An output that lists inputs which did not matter.
     pub unused_inputs_list: Option<Artifact>,
+    pub workload: Workload,
+    /// Programs of the machine that the command's own program starts, and that may be upgraded apart from it. Each is
+    /// absolute, or relative to that program's folder. A segment may be `*` or `{one,another}`.
+    pub helpers: Arc<[Name]>,
+}
+
+/// What the scheduler expects of a command that has never run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Workload {
+    #[default]
+    Light,
+    /// Its first input is its source, and it shares most of the others with other compiles.
+    Compile,
+    Link,
+    Test,
+}
+
+impl Spawn {
+    /// The value of an execution requirement, which is usually empty.
+    pub fn requirement(&self, name: &str) -> Option<Name> {
+        self.requirements.iter().find(|(known, _)| known == name).map(|(_, value)| *value)
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        self.requirement(name).is_some()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -119,6 +147,10 @@ impl Action {
             .replace("%{label}", &self.owner.label.to_string())
             .replace("%{input}", short(self.inputs.any_element()))
             .replace("%{output}", short(self.outputs.first()))
+    }
+
+    pub fn runfiles_directory(&self) -> Option<Artifact> {
+        self.outputs.iter().copied().find(|output| output.kind() == ArtifactKind::Runfiles)
     }
 
     pub fn spawn(&self) -> Option<&Spawn> {

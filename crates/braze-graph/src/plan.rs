@@ -13,6 +13,8 @@ pub struct Plan {
     pub workspace_name: Name,
     /// The requested configuration's folder under `bazel-out`, where the `bazel-*` links point.
     pub configuration: Name,
+    /// What runs genrules and sets tests up.
+    pub shell: Name,
     /// The canonical name and folder of each repository that belongs under `external` in the execution root.
     pub repositories: Vec<(Name, PathBuf)>,
     pub targets: Vec<RequestedTarget>,

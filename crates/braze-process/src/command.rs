@@ -31,6 +31,8 @@ pub struct Finished {
     pub wall: Duration,
     /// In bytes, of the largest process; `None` when it stayed below braze's own, which the kernel counts in.
     pub peak_memory: Option<u64>,
+    /// See [`Command::spare_servers`].
+    pub has_left_servers: bool,
 }
 
 #[derive(Debug)]
@@ -126,8 +128,8 @@ impl<'a> Command<'a> {
     /// Runs the child and collects what it prints. Fails only if it could not be started.
     pub fn output(&self) -> io::Result<Output> {
         // Files, unlike pipes, never fill up.
-        let stdout = tempfile::tempfile()?;
-        let stderr = tempfile::tempfile()?;
+        let stdout = file_in_memory()?;
+        let stderr = file_in_memory()?;
         let status = self.run(stdout.as_fd(), stderr.as_fd())?.status;
         Ok(Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? })
     }
@@ -153,18 +155,27 @@ impl<'a> Command<'a> {
         // A child inherits braze's own peak, which the kernel counts only to within a few megabytes.
         let is_own_peak = report.peak_memory > supervisor::own_peak_memory() + (4 << 20);
         let peak_memory = is_own_peak.then_some(report.peak_memory);
-        Ok(Finished { status: report.status, wall: started.elapsed(), peak_memory })
+        Ok(Finished {
+            status: report.status,
+            wall: started.elapsed(),
+            peak_memory,
+            has_left_servers: report.has_left_servers,
+        })
     }
 
     fn open_stdin(&self) -> io::Result<File> {
         if self.stdin.is_empty() {
             return File::open("/dev/null");
         }
-        let mut file = tempfile::tempfile()?;
+        let mut file = file_in_memory()?;
         file.write_all(self.stdin)?;
         file.rewind()?;
         Ok(file)
     }
+}
+
+fn file_in_memory() -> io::Result<File> {
+    Ok(rustix::fs::memfd_create("stream", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
 
 fn contents(mut file: File) -> io::Result<Vec<u8>> {

@@ -4,14 +4,18 @@
 use std::ffi::{CStr, CString};
 use std::io;
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use rustix::fs::{Mode, OFlags, StatVfsMountFlags};
-use rustix::mount::{self, MountFlags, MountPropagationFlags};
+use rustix::fs::{Mode, OFlags};
+use rustix::mount::{self, MountFlags, MountPropagationFlags, UnmountFlags};
 
+use crate::mounts::{self, Mount, PreparedMount};
 use crate::supervisor::{self, Step, StepError, Terms};
 use crate::{c_string, checked};
+
+/// The user and the group called `nobody`.
+const NOBODY: u32 = 65534;
 
 /// The kinds of namespace that this machine lets us make, beside the mount namespace.
 #[derive(Clone, Copy, Debug)]
@@ -20,141 +24,144 @@ pub struct Namespaces {
     process: bool,
 }
 
+/// What a command is to find of the machine. All that no mount makes writable is read-only.
+#[derive(Default)]
+pub struct View {
+    /// Made in this order.
+    pub mounts: Vec<Mount>,
+    /// A mount point that then becomes `/`.
+    pub root: Option<PathBuf>,
+    pub network: Network,
+    pub user: User,
+    /// Calls the machine `localhost`.
+    pub hides_hostname: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Network {
+    #[default]
+    Shared,
+    OwnLoopback,
+    None,
+}
+
+/// Who the command takes itself to be. Its files belong to the real user in any case.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum User {
+    #[default]
+    Real,
+    Root,
+    Nobody,
+}
+
+/// A [`View`], prepared so that entering it allocates nothing.
+pub struct Isolation {
+    namespaces: Namespaces,
+    network: Network,
+    hides_hostname: bool,
+    uid_map: String,
+    gid_map: String,
+    mounts: Vec<PreparedMount>,
+    root: Option<CString>,
+}
+
 impl Namespaces {
     /// The best that work here, found by trying once. Most containers and clusters allow none.
     pub fn available() -> Option<Self> {
         static BEST: LazyLock<Option<Namespaces>> = LazyLock::new(|| {
             // Root needs no user namespace, and in one it would lose access to other users' files.
-            let choices = [(false, true), (true, true), (false, false), (true, false)];
-            choices
-                .into_iter()
-                .map(|(user, process)| Namespaces { user, process })
-                .find(|choice| choice.try_out().is_ok())
+            let choices = [
+                Namespaces { user: false, process: true },
+                Namespaces { user: true, process: true },
+                Namespaces { user: false, process: false },
+                Namespaces { user: true, process: false },
+            ];
+            choices.into_iter().find(|choice| choice.try_out().is_ok())
         });
         *BEST
     }
 
     fn try_out(self) -> io::Result<()> {
-        let isolation = Isolation::new(self, vec![(Path::new("/dev"), Mount::ReadOnly(c"/dev".into()))], false)?;
+        let view = View { mounts: vec![Mount::read_only("/dev")], ..View::default() };
+        let isolation = Isolation::new(self, &view)?;
         let nothing = std::fs::File::open("/dev/null")?;
         let terms = Terms { isolation: Some(&isolation), ..Terms::default() };
         supervisor::run(None, c"/", [nothing.as_fd(); 3], &terms).map(drop)
     }
 }
 
-/// Everything that entering a sandbox needs, prepared so that it allocates nothing.
-pub struct Isolation {
-    namespaces: Namespaces,
-    block_network: bool,
-    uid_map: String,
-    gid_map: String,
-    /// Outer paths first.
-    mounts: Vec<(CString, Mount)>,
-}
-
-/// What a sandbox has at one path. At the same path, later kinds win.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mount {
-    /// This path of the machine, read-only even inside a writable folder and on kernels too old to protect everything.
-    ReadOnly(CString),
-    Writable,
-    EmptyFolder {
-        is_writable: bool,
-    },
-}
-
-impl Mount {
-    /// No path from the command line or the file system holds a NUL.
-    pub fn read_only(source: &Path) -> Self {
-        Self::ReadOnly(c_string(source).unwrap_or_default())
-    }
-}
-
 impl Isolation {
-    pub fn new(namespaces: Namespaces, mut mounts: Vec<(&Path, Mount)>, block_network: bool) -> io::Result<Self> {
-        mounts.sort_unstable();
-        mounts.dedup();
-        let mounts = mounts.into_iter().map(|(path, mount)| Ok((c_string(path)?, mount)));
-        let (uid, gid) = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+    pub fn new(mut namespaces: Namespaces, view: &View) -> io::Result<Self> {
+        mounts::list_once();
+        let uid = rustix::process::geteuid().as_raw();
+        let gid = rustix::process::getegid().as_raw();
+        let (inner_uid, inner_gid) = match view.user {
+            User::Real => (uid, gid),
+            User::Root => (0, 0),
+            User::Nobody => (NOBODY, NOBODY),
+        };
+        namespaces.user |= inner_uid != uid;
         Ok(Self {
             namespaces,
-            block_network,
-            uid_map: format!("{uid} {uid} 1"),
-            gid_map: format!("{gid} {gid} 1"),
-            mounts: mounts.collect::<io::Result<_>>()?,
+            network: view.network,
+            hides_hostname: view.hides_hostname,
+            uid_map: format!("{inner_uid} {uid} 1"),
+            gid_map: format!("{inner_gid} {gid} 1"),
+            mounts: view.mounts.iter().map(PreparedMount::of).collect::<io::Result<_>>()?,
+            root: view.root.as_ref().map(c_string).transpose()?,
         })
     }
 
-    pub(super) fn clone_flags(&self) -> i32 {
+    pub(crate) fn clone_flags(&self) -> i32 {
         let flag = |wanted: bool, flag| if wanted { flag } else { 0 };
         libc::CLONE_NEWNS
+            | libc::CLONE_NEWIPC
             | flag(self.namespaces.user, libc::CLONE_NEWUSER)
             | flag(self.namespaces.process, libc::CLONE_NEWPID)
-            | flag(self.block_network, libc::CLONE_NEWNET)
+            | flag(self.network != Network::Shared, libc::CLONE_NEWNET)
+            | flag(self.hides_hostname, libc::CLONE_NEWUTS)
     }
 
     /// Runs in the supervisor, inside the fresh namespaces.
-    pub(super) fn enter(&self) -> Result<(), StepError> {
+    pub(crate) fn enter(&self) -> Result<(), StepError> {
         if self.namespaces.user {
             write_file(c"/proc/self/setgroups", "deny").step("map the user")?;
             write_file(c"/proc/self/uid_map", &self.uid_map).step("map the user")?;
             write_file(c"/proc/self/gid_map", &self.gid_map).step("map the user")?;
         }
         mount::mount_change(c"/", MountPropagationFlags::PRIVATE | MountPropagationFlags::REC).step("detach mounts")?;
-        protect_everything();
-        for (path, wanted) in &self.mounts {
-            let mounted = match wanted {
-                Mount::ReadOnly(source) => bind(source, path, false),
-                Mount::Writable => match bind(path, path, true) {
-                    // The machine itself keeps this folder read-only, so the command would fare no better outside.
-                    Err(rustix::io::Errno::PERM | rustix::io::Errno::ROFS) => Ok(()),
-                    result => result,
-                },
-                Mount::EmptyFolder { is_writable } => {
-                    let flags = if *is_writable { MountFlags::empty() } else { MountFlags::RDONLY };
-                    mount::mount(c"tmpfs", path.as_c_str(), c"tmpfs", flags, None)
-                }
-            };
-            mounted.step("mount a path in the sandbox")?;
+        mounts::protect_everything();
+        for mount in &self.mounts {
+            mount.make().step("mount a path in the sandbox")?;
+        }
+        if let Some(root) = &self.root {
+            change_root(root).step("enter the hermetic sandbox")?;
         }
         if self.namespaces.process {
             let flags = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
             mount::mount(c"proc", c"/proc", c"proc", flags, None).step("mount /proc")?;
         }
-        if self.block_network {
+        if self.network == Network::OwnLoopback {
             raise_loopback().step("bring up the loopback interface")?;
+        }
+        if self.hides_hostname {
+            rustix::system::sethostname(b"localhost").step("set the host's name")?;
         }
         Ok(())
     }
 }
 
-pub(super) fn write_file(path: &CStr, text: &str) -> rustix::io::Result<()> {
+pub(crate) fn write_file(path: &CStr, text: &str) -> rustix::io::Result<()> {
     let file = rustix::fs::open(path, OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty())?;
     rustix::io::write(file, text.as_bytes()).map(drop)
 }
 
-/// Does nothing before Linux 5.12.
-fn protect_everything() {
-    const READ_ONLY: u64 = 1;
-    // The fields of `struct mount_attr`: set, clear, propagation, user namespace.
-    let attributes = [READ_ONLY, 0, 0, 0];
-    let size = size_of_val(&attributes);
-    // SAFETY: both pointers are valid for the call, and the size is that of the array.
-    unsafe {
-        libc::syscall(libc::SYS_mount_setattr, libc::AT_FDCWD, c"/".as_ptr(), libc::AT_RECURSIVE, &attributes, size)
-    };
-}
-
-fn bind(source: &CStr, folder: &CStr, writable: bool) -> rustix::io::Result<()> {
-    mount::mount_bind_recursive(source, folder)?;
-    // A user namespace may not drop the restrictions that a mount came with.
-    let present = rustix::fs::statvfs(folder)?.f_flag;
-    let mut flags = MountFlags::BIND;
-    flags.set(MountFlags::NOSUID, present.contains(StatVfsMountFlags::NOSUID));
-    flags.set(MountFlags::NODEV, present.contains(StatVfsMountFlags::NODEV));
-    flags.set(MountFlags::NOEXEC, present.contains(StatVfsMountFlags::NOEXEC));
-    flags.set(MountFlags::RDONLY, !writable);
-    mount::mount_remount(folder, flags, c"")
+/// Unlike after `chroot`, the command can still make namespaces of its own.
+fn change_root(root: &CStr) -> rustix::io::Result<()> {
+    rustix::process::chdir(root)?;
+    // This stacks the old root on the new one, from where it can be taken off.
+    rustix::process::pivot_root(c".", c".")?;
+    mount::unmount(c".", UnmountFlags::DETACH)
 }
 
 fn raise_loopback() -> io::Result<()> {

@@ -5,6 +5,7 @@
 
 mod command;
 mod isolation;
+mod mounts;
 mod offline;
 mod signals;
 mod status;
@@ -16,7 +17,8 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 
 pub use command::{Command, DEFAULT_PATH, Finished, Output, find_program};
-pub use isolation::{Isolation, Mount, Namespaces};
+pub use isolation::{Isolation, Namespaces, Network, User, View};
+pub use mounts::{Mount, unprotected_mounts};
 pub use signals::{OnInterrupt, Stop, handle_signals, interrupted};
 pub use status::Status;
 

@@ -9,8 +9,6 @@ pub enum Status {
     TimedOut,
     /// Ended by an interrupt or a [`crate::Stop`].
     Stopped,
-    /// A check objected to the command.
-    Refused,
 }
 
 impl Status {
@@ -23,7 +21,7 @@ impl Status {
         match self {
             Self::Exited(code) => Some(code),
             Self::Signalled(signal) => Some(128 + signal),
-            _ => None,
+            Self::TimedOut | Self::Stopped => None,
         }
     }
 }
@@ -41,7 +39,6 @@ impl fmt::Display for Status {
             Self::Signalled(signal) => write!(f, "Signal {signal}"),
             Self::TimedOut => f.write_str("Timeout"),
             Self::Stopped => f.write_str("Interrupted"),
-            Self::Refused => f.write_str("Check"),
         }
     }
 }

@@ -59,6 +59,13 @@ impl<'a> Program<'a> {
 pub struct Report {
     pub status: Status,
     pub peak_memory: u64,
+    pub has_left_servers: bool,
+}
+
+impl Report {
+    pub fn of(status: Status) -> Self {
+        Self { status, peak_memory: 0, has_left_servers: false }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +121,7 @@ pub fn run(program: Option<&Program>, directory: &CStr, streams: [BorrowedFd; 3]
         command_stack: top.wrapping_byte_sub(STACK_SIZE),
         exec_errno: Cell::new(0),
         // What stands if the supervisor is killed before it can say.
-        result: Cell::new(Ok(Report { status: Status::Signalled(libc::SIGKILL), peak_memory: 0 })),
+        result: Cell::new(Ok(Report::of(Status::Signalled(libc::SIGKILL)))),
     };
     let flags = libc::CLONE_VM | libc::SIGCHLD | terms.isolation.map_or(0, Isolation::clone_flags);
     // SAFETY: the stacks and `shared` outlive the supervisor, which is waited for here. With all signals blocked, no
@@ -161,7 +168,7 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
     }
     rustix::process::chdir(shared.directory).step("enter the working directory")?;
     if shared.program.is_none() {
-        return Ok(Report { status: Status::Exited(0), peak_memory: 0 });
+        return Ok(Report::of(Status::Exited(0)));
     }
     // Orphans become our children, whatever session they have moved to.
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -195,9 +202,12 @@ fn leave_the_terminal() -> io::Result<()> {
 
 /// An ignored signal stays ignored across `exec`, and an ignored SIGCHLD would hide the child's end from the supervisor.
 fn restore_default_signals() {
+    const SIZE_OF_MASK: usize = 8;
+    // All zero is the kernel's `struct sigaction` for the default. The C library would refuse its own two signals.
+    let default = [0_u64; 4];
     for signal in 1..=libc::SIGRTMAX() {
         // SAFETY: this process has its own copy of the handlers, and all signals are blocked.
-        unsafe { libc::signal(signal, libc::SIG_DFL) };
+        unsafe { libc::syscall(libc::SYS_rt_sigaction, signal, &default, ptr::null_mut::<c_void>(), SIZE_OF_MASK) };
     }
 }
 

@@ -36,10 +36,25 @@ pub fn watch(child: libc::pid_t, signals: RawFd, terms: &Terms) -> Report {
     };
     // SAFETY: a number is not given out again while a process group has it.
     unsafe { libc::kill(-child, libc::SIGKILL) };
-    if watch.verdict.is_some() || !terms.spares_servers {
-        while kill_children() {}
+    if watch.verdict.is_none() && terms.spares_servers {
+        return Report { has_left_servers: has_children_beyond_group(child), ..report };
     }
+    while kill_children() {}
     Report { status: watch.verdict.unwrap_or(report.status), ..report }
+}
+
+/// The group has just been killed.
+fn has_children_beyond_group(group: libc::pid_t) -> bool {
+    // SAFETY: the status may be null.
+    unsafe {
+        while libc::waitpid(-group, std::ptr::null_mut(), 0) > 0 {}
+        loop {
+            let ended = libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG);
+            if ended <= 0 {
+                return ended == 0;
+            }
+        }
+    }
 }
 
 impl Watch {
@@ -137,7 +152,7 @@ fn reap(child: libc::pid_t, signals: RawFd) -> Option<Report> {
         } else {
             Status::Signalled(libc::WTERMSIG(status))
         };
-        Some(Report { status, peak_memory: usage.ru_maxrss as u64 * 1024 })
+        Some(Report { peak_memory: usage.ru_maxrss as u64 * 1024, ..Report::of(status) })
     }
 }
 

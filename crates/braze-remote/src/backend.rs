@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use braze_core::{Artifact, Error, Name, NameMap, Result, error, report};
-use braze_exec::{Backend, Content, Job, Served, Status};
+use braze_core::{Artifact, Digest, Error, Hasher, Name, NameMap, Result, error, report};
+use braze_exec::{Backend, Content, Job, Runner, Served, Status};
 use braze_options::{Downloads, Invocation};
 use parking_lot::Mutex;
 
@@ -49,13 +49,13 @@ struct Leave {
 
 impl Leave {
     fn of(job: &Job) -> Self {
-        let lacks = |tags: &[&str]| !tags.iter().any(|tag| job.requires(tag));
+        let lacks = |tags: &[&str]| !tags.iter().any(|tag| job.spawn.requires(tag));
         let remote_cache = lacks(&["local", "no-cache", "no-remote", "no-remote-cache"]);
         Self {
             caches: lacks(&["local", "no-cache"]),
             remote_cache,
             remote_upload: remote_cache && lacks(&["no-remote-cache-upload"]),
-            remote_execution: lacks(&["local", "no-remote", "no-remote-exec"]) && job.may_run_elsewhere(),
+            remote_execution: lacks(&["local", "no-remote", "no-remote-exec"]) && job.may_run_elsewhere,
         }
     }
 
@@ -199,7 +199,7 @@ impl Remote {
         restorer: &Restorer,
         request: &Request,
         accept_cached: bool,
-    ) -> fault::Result<(Restored, Status, &'static str)> {
+    ) -> fault::Result<(Restored, Status, Runner)> {
         let Restorer { context, store, .. } = *restorer;
         let send_inputs = |doubt| self.uploads.send(context, store, request, doubt);
         let answer = executor.execute(context, request.key(), accept_cached, send_inputs)?;
@@ -219,7 +219,7 @@ impl Remote {
                 if !status.is_success() && !answer.message.is_empty() {
                     restored.printed.extend(format!("{}\n", answer.message).bytes());
                 }
-                Ok((restored, status, if answer.cached_result { "remote cache hit" } else { "remote" }))
+                Ok((restored, status, if answer.cached_result { Runner::RemoteCache } else { Runner::Remote }))
             }
         }
     }
@@ -258,6 +258,17 @@ impl Remote {
 }
 
 impl Backend for Remote {
+    fn settings(&self) -> Option<Digest> {
+        if self.options.default_properties.is_empty() {
+            return None;
+        }
+        let mut hasher = Hasher::default();
+        for (name, value) in &self.options.default_properties {
+            hasher.field(name).field(value);
+        }
+        Some(hasher.finish())
+    }
+
     fn serve(&self, job: &Job) -> Result<Option<Served>> {
         let served = self.serve_from_elsewhere(job).and_then(|served| match served {
             None => self.bring_inputs(job).map(|()| None),

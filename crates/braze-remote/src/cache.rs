@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use braze_core::report;
+use braze_exec::Runner;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -55,9 +56,8 @@ impl Cache {
         }
     }
 
-    /// As the summary line counts it.
-    pub fn runner(&self) -> &'static str {
-        if self.is_remote { "remote cache hit" } else { "disk cache hit" }
+    pub fn runner(&self) -> Runner {
+        if self.is_remote { Runner::RemoteCache } else { Runner::DiskCache }
     }
 
     pub fn is_spoiled(&self, action: Key) -> bool {

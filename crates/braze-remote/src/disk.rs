@@ -5,11 +5,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use braze_core::Digest;
+use braze_core::files::{Draft, remove};
 use prost::Message;
 
 use crate::api::ActionResult;
@@ -49,15 +49,9 @@ impl Disk {
 
     fn create(&self, path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
         let failed = Fault::local("write", path);
-        let unfinished = self.0.folder.join(UNFINISHED);
-        for folder in [&unfinished, path.parent().unwrap_or(path)] {
-            fs::create_dir_all(folder).map_err(&failed)?;
-        }
-        // The umask decides who shares the cache.
-        let permissions = fs::Permissions::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(unfinished).map_err(&failed)?;
-        fill(file.as_file_mut())?;
-        file.persist(path).map(drop).map_err(|cause| failed(cause.error))
+        let mut draft = Draft::in_folder(&self.0.folder.join(UNFINISHED)).map_err(&failed)?;
+        fill(draft.file())?;
+        draft.publish(path).map_err(failed)
     }
 
     /// Removes the least lately used entries, until the cache is within its limits.
@@ -95,11 +89,6 @@ fn files_in(folder: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
         Some((metadata.modified().ok()?, metadata.len(), entry.path()))
     };
     fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect()
-}
-
-/// Another build may be collecting too.
-fn remove(path: &Path) -> io::Result<()> {
-    fs::remove_file(path).or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
 }
 
 /// Covers the action too, so that an entry cannot stand in for another.

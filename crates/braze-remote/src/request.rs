@@ -1,5 +1,6 @@
 //! A job as the Remote Execution API describes it. The digest of that description is its key in every cache.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use braze_core::Hasher;
@@ -40,10 +41,12 @@ impl Request {
         let inputs = root.finish(&Arc::new);
 
         let property = |name: &str, value: &str| api::Property { name: name.to_owned(), value: value.to_owned() };
-        let properties: Vec<_> = match &*job.spawn.exec_properties {
-            [] => options.default_properties.iter().map(|(name, value)| property(name, value)).collect(),
-            own => own.iter().map(|(name, value)| property(name, value)).collect(),
-        };
+        let mut properties = BTreeMap::new();
+        if !job.action.owner.platform_has_properties {
+            properties.extend(options.default_properties.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        }
+        properties.extend(job.spawn.exec_properties.iter().map(|(name, value)| (name.as_str(), value.as_str())));
+        let properties: Vec<_> = properties.into_iter().map(|(name, value)| property(name, value)).collect();
         let platform = (!properties.is_empty()).then_some(api::Platform { properties });
         let paths = |keep: fn(bool) -> bool| {
             let kept = job.outputs.iter().filter(|output| keep(output.is_tree()));

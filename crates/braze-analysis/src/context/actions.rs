@@ -52,6 +52,9 @@ impl RuleContext {
             configuration_checksum: self.config.checksum,
             is_tool: self.config.is_tool,
             execution_platform: self.toolchains().ok().map(|toolchains| toolchains.execution_platform.label),
+            platform_has_properties: self
+                .toolchains()
+                .is_ok_and(|it| !it.execution_platform.exec_properties.is_empty()),
         };
         self.owner.get_or_init(|| Arc::new(make())).clone()
     }

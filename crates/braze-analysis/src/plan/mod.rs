@@ -86,6 +86,7 @@ impl Planner {
         Ok(Plan {
             workspace_name: self.analyzer.workspace_name()?,
             configuration: config.name,
+            shell: self.analyzer.shell,
             actions,
             run_under: run_under.and_then(program),
             targets,

@@ -7,7 +7,7 @@ mod module_map;
 use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Order, Result, bail, name};
-use braze_graph::{CommandLine, HeaderScan, ParamFile, ParamFormat, Part};
+use braze_graph::{CommandLine, HeaderScan, ParamFile, ParamFormat, Part, Workload};
 use rustc_hash::FxHashMap;
 
 pub use self::command::CompileVariables;
@@ -213,6 +213,10 @@ impl<'a> Compiler<'a> {
             mandatory_inputs: with_source(&self.mandatory),
             builtin_include_dirs: toolchain.builtin_include_directories.clone(),
         });
+        spawn.workload = Workload::Compile;
+        let helpers = &toolchain.helpers;
+        spawn.helpers =
+            if spawn.header_scan.is_some() { &helpers.with_owners_of_headers } else { &helpers.of_driver }.clone();
         let outputs = [Some(command.output), command.dependency_file, command.debug_file, command.diagnostics_file];
         let outputs = outputs.into_iter().flatten().collect();
         self.builder.run(name!("CppCompile"), name!("Compiling %{input}"), with_source(&self.inputs), outputs, spawn)

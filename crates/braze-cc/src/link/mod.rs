@@ -8,7 +8,7 @@ mod stamp;
 use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Name, Result, name};
-use braze_graph::{CommandLine, ParamFormat, Part};
+use braze_graph::{CommandLine, ParamFormat, Part, Workload};
 
 use self::command::LinkCommand;
 pub use self::command::LinkVariables;
@@ -194,7 +194,11 @@ impl Builder<'_> {
             arguments = in_param_file(arguments, self.param_file_format(), flag);
         }
         let line = CommandLine { parts: vec![Part::Word(self.features.tool(action)?), arguments] };
-        let spawn = self.spawn(action, line, || command.variables(&braze_graph::NoTrees))?;
+        let mut spawn = self.spawn(action, line, || command.variables(&braze_graph::NoTrees))?;
+        if !is_archive {
+            spawn.workload = Workload::Link;
+            spawn.helpers = self.toolchain.helpers.of_driver.clone();
+        }
         let mnemonic = if is_archive { name!("CppArchive") } else { name!("CppLink") };
         self.run(
             mnemonic,

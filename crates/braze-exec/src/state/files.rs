@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use braze_core::observed::Stamp;
 use braze_core::{Artifact, ArtifactKind, Digest, Hasher, Name, NameMap, name};
+use braze_graph::Trees;
 use parking_lot::RwLock;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
@@ -63,7 +64,8 @@ enum Proof {
 
 /// Paths are relative to the execution root, or absolute.
 pub struct Files<'a> {
-    root: &'a Path,
+    /// The execution root.
+    pub root: &'a Path,
     root_fd: OwnedFd,
     /// Spares the kernel following a link for each of the main repository's sources.
     workspace_fd: OwnedFd,
@@ -160,11 +162,6 @@ impl<'a> Files<'a> {
             Ok(content) => self.since_ns(path, &content.digest) > build_ns,
             Err(_) => true,
         }
-    }
-
-    /// The files below a generated directory, if this build has it.
-    pub fn listing(&self, directory: Name) -> Option<Vec<Name>> {
-        self.entry(directory).and_then(|_| self.list(directory).ok())
     }
 
     fn since_ns(&self, path: Name, digest: &Digest) -> i64 {
@@ -303,6 +300,15 @@ impl<'a> Files<'a> {
         }
         above.pop();
         Ok(())
+    }
+}
+
+impl Trees for Files<'_> {
+    fn files(&self, tree: Artifact) -> Option<Vec<Artifact>> {
+        // Only once this build has made it, or found it up to date.
+        self.entry(tree.path())?;
+        let inside = self.list(tree.path()).ok()?;
+        Some(inside.iter().map(|file| tree.child(&file[tree.path().len() + 1..])).collect())
     }
 }
 

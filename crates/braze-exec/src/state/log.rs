@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use braze_core::observed::Stamp;
-use braze_core::{Digest, Error, Name, NameMap, Result, report};
+use braze_core::{Digest, Error, Name, NameMap, Result, files, report};
 use braze_graph::codec::{Reader, Writer};
 use parking_lot::Mutex;
 
 use crate::key::{Fingerprint, Key};
 
-const HEADER: &[u8] = b"braze action log 1\n";
+const HEADER: &[u8] = b"braze action log 2\n";
 const PATH: u64 = 1;
 const FILE: u64 = 2;
 const ACTION: u64 = 3;
@@ -159,14 +159,16 @@ impl Appender {
     }
 
     fn rewrite(path: &Path, history: &History) -> io::Result<Self> {
-        let temporary = path.with_extension("new");
-        let mut appender = Self { file: Some(File::create(&temporary)?), ..Self::default() };
-        appender.unwritten.bytes.extend(HEADER);
-        history.files.iter().for_each(|(path, file)| appender.add_file(*path, file));
-        history.actions.iter().for_each(|(path, record)| appender.add_action(*path, record));
-        appender.flush()?;
-        fs::rename(temporary, path)?;
-        Ok(appender)
+        let mut appender = Self::default();
+        for (path, file) in &history.files {
+            appender.add_file(*path, file);
+        }
+        for (path, record) in &history.actions {
+            appender.add_action(*path, record);
+        }
+        let bytes = [HEADER, &std::mem::take(&mut appender.unwritten.bytes)].concat();
+        files::write_atomically(path, |file| file.write_all(&bytes))?;
+        appender.resume(path, bytes.len(), bytes.len())
     }
 
     fn number_of(&mut self, path: Name) -> usize {

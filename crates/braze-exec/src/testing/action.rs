@@ -1,20 +1,19 @@
 //! The action that runs a test: its command, its environment and the files that it may write.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Digest, Label, Name, Order, name, paths, shell};
-use braze_graph::{Action, ActionKind, CommandLine, Environment, Part, Plan, Program, RequestedTarget, Spawn, Test};
+use braze_graph::{
+    Action, ActionKind, CommandLine, Environment, Part, Plan, Program, RequestedTarget, Spawn, Test, Workload,
+};
 use braze_options::{PerTest, Sharding, TestCaching};
 
-use super::{TestRunResult, Verdict};
-use crate::TestOptions;
+use super::{Attempt, TestRunResult, Verdict};
+use crate::{Layout, SIZES, TIMEOUTS, TestOptions};
 
 const SETUP: &str = include_str!("setup.sh");
-/// With the seconds that each allows.
-const TIMEOUTS: [(&str, u64); 4] = [("short", 60), ("moderate", 300), ("long", 900), ("eternal", 3600)];
 const ATTEMPTS_WHEN_FLAKY: u32 = 3;
 
 /// What a test may write beside its log, with the variable that tells it where.
@@ -40,15 +39,26 @@ pub struct TestRun<'a> {
     pub is_sharded: bool,
     pub attempts: u32,
     pub timeout: Duration,
+    /// What it claims of the machine unless its tags say otherwise.
+    pub default_resources: Vec<(Name, f64)>,
     /// Under the execution root.
     pub folder: String,
     /// Under the execution root, or absolute.
     pub scratch: String,
     /// As `test.xml` names it.
     pub case_name: String,
-    target: usize,
-    siblings: usize,
+    position: Position,
     title: String,
+}
+
+/// Which run of which shard of which of the plan's targets, each counted from 0.
+#[derive(Clone, Copy)]
+struct Position {
+    target: usize,
+    run: u32,
+    runs: u32,
+    shard: u32,
+    shards: u32,
 }
 
 fn count_for(label: Label, settings: &[PerTest]) -> Option<u32> {
@@ -61,80 +71,84 @@ impl<'a> TestRun<'a> {
     pub fn all_of(plan: &Plan, index: usize, target: &RequestedTarget, options: &'a TestOptions) -> Vec<Self> {
         let (Some(test), Some(program)) = (&target.test, &target.program) else { return Vec::new() };
         let shards = match options.sharding {
-            Sharding::Explicit => test.shard_count,
-            Sharding::Disabled => 0,
+            Sharding::Explicit => test.shard_count.max(1),
+            Sharding::Disabled => 1,
             Sharding::Forced(count) => count,
         };
-        let (shards, runs) = (shards.max(1), count_for(target.label, &options.runs).unwrap_or(1));
+        let runs = count_for(target.label, &options.runs).unwrap_or(1);
+        let mut all = Vec::new();
+        for run in 0..runs {
+            for shard in 0..shards {
+                let position = Position { target: index, run, runs, shard, shards };
+                all.push(Self::new(plan, target.label, test, program, options, position));
+            }
+        }
+        all
+    }
+
+    fn new(
+        plan: &Plan,
+        label: Label,
+        test: &Test,
+        program: &Program,
+        options: &'a TestOptions,
+        position: Position,
+    ) -> Self {
         let class = TIMEOUTS.iter().position(|(class, _)| test.timeout == *class).unwrap_or(1);
-        let timeout = options.timeouts[class].unwrap_or(Duration::from_secs(TIMEOUTS[class].1));
-        let is_external = test.tags.iter().any(|tag| tag == "external");
-        let one = |run: u32, shard: u32| {
-            let numbered =
-                [("shard", shard + 1, shards), ("run", run + 1, runs)].into_iter().filter(|(.., of)| *of > 1);
-            let numbered: Vec<_> = numbered.map(|(what, number, of)| format!("{what} {number} of {of}")).collect();
-            let folder = paths::join(&test.log_directory, &numbered.join(" ").replace(' ', "_"));
-            let title = if numbered.is_empty() {
-                target.label.to_string()
-            } else {
-                format!("{} ({})", target.label, numbered.join(", "))
-            };
-            let scratch_root = options.temporary_root.as_ref().map_or("_tmp".into(), |root| root.to_string_lossy());
-            let scratch = format!("{scratch_root}/{}", &Digest::of(&folder).to_string()[..16]);
-            let mut variables = vec![("TEST_TMPDIR", scratch.clone()), ("TEST_TIMEOUT", timeout.as_secs().to_string())];
-            let places = FILES.iter().chain(&DIRECTORIES).filter(|(_, file)| shards > 1 || *file != "test.shard");
-            variables.extend(places.map(|(variable, file)| (*variable, format!("{folder}/{file}"))));
-            if shards > 1 {
-                variables.extend(["TEST_SHARD_INDEX", "GTEST_SHARD_INDEX"].map(|name| (name, shard.to_string())));
-                variables.extend(["TEST_TOTAL_SHARDS", "GTEST_TOTAL_SHARDS"].map(|name| (name, shards.to_string())));
-            }
-            if runs > 1 {
-                variables.extend(["TEST_RUN_NUMBER", "TEST_RANDOM_SEED"].map(|name| (name, (run + 1).to_string())));
-            }
-            let spawn = Spawn {
-                command: command(plan, program, options),
-                environment: environment(plan, test, program, options, variables),
-                requirements: requirements(test, options),
-                exec_properties: test.exec_properties.clone(),
-                ..Spawn::default()
-            };
-            let programs = [program].into_iter().chain(&plan.run_under);
-            let files = programs.flat_map(|program| [Some(program.executable), program.runfiles]).flatten().collect();
-            let action = Action {
-                owner: test.owner.clone(),
-                mnemonic: name!("TestRunner"),
-                progress: name(&format!("Testing {title}")),
-                inputs: Depset::new(Order::Default, files, Vec::new()),
-                outputs: ["test.log", "test.xml"]
-                    .map(|file| Artifact::generated(&folder, file, ArtifactKind::File, target.label))
-                    .into(),
-                kind: ActionKind::Spawn(Box::new(spawn)),
-            };
-            let in_shard = if shards > 1 { format!("_shard_{}/{shards}", shard + 1) } else { String::new() };
-            Self {
-                action: Arc::new(action),
-                options,
-                accepts_cached: !is_external
-                    && (options.caching == TestCaching::Always || options.caching == TestCaching::Auto && runs == 1),
-                is_sharded: shards > 1,
-                attempts: count_for(target.label, &options.attempts).unwrap_or(if test.flaky {
-                    ATTEMPTS_WHEN_FLAKY
-                } else {
-                    1
-                }),
-                timeout,
-                folder,
-                scratch,
-                case_name: format!("{}{in_shard}", program.executable.short_path().trim_start_matches("../")),
-                target: index,
-                siblings: runs as usize * shards as usize,
-                title,
-            }
+        let timeout = options.timeout(class);
+        let numbering = position.numbering();
+        let folder = paths::join(&test.log_directory, &numbering.join(" ").replace(' ', "_"));
+        let title =
+            if numbering.is_empty() { label.to_string() } else { format!("{label} ({})", numbering.join(", ")) };
+        let scratch_root =
+            options.temporary_root.as_ref().map_or(Layout::SCRATCH.into(), |root| root.to_string_lossy());
+        let scratch = format!("{scratch_root}/{}", &Digest::of(&folder).to_string()[..16]);
+        let mut variables = position.variables(&folder);
+        variables.extend([("TEST_TMPDIR", scratch.clone()), ("TEST_TIMEOUT", timeout.as_secs().to_string())]);
+        let spawn = Spawn {
+            command: command(plan, program, options),
+            environment: environment(plan, test, program, options, variables),
+            requirements: requirements(test, options),
+            exec_properties: test.exec_properties.clone(),
+            workload: Workload::Test,
+            ..Spawn::default()
         };
-        (0..runs)
-            .flat_map(|run| (0..shards).map(move |shard| (run, shard)))
-            .map(|(run, shard)| one(run, shard))
-            .collect()
+        let programs = [program].into_iter().chain(&plan.run_under);
+        let files = programs.flat_map(|program| [Some(program.executable), program.runfiles]).flatten().collect();
+        let output = |file| Artifact::generated(&folder, file, ArtifactKind::File, label);
+        let action = Action {
+            owner: test.owner.clone(),
+            mnemonic: name!("TestRunner"),
+            progress: name(&format!("Testing {title}")),
+            inputs: Depset::new(Order::Default, files, Vec::new()),
+            outputs: vec![output("test.log"), output("test.xml")],
+            kind: ActionKind::Spawn(Box::new(spawn)),
+        };
+        let is_cacheable = match options.caching {
+            TestCaching::Always => true,
+            TestCaching::Auto => position.runs == 1,
+            TestCaching::Never => false,
+        };
+        let usual_attempts = if test.flaky { ATTEMPTS_WHEN_FLAKY } else { 1 };
+        let mut case_name = program.executable.short_path().trim_start_matches("../").to_owned();
+        if position.shards > 1 {
+            case_name += &format!("_shard_{}/{}", position.shard + 1, position.shards);
+        }
+        let size = SIZES.iter().position(|size| test.size == *size).unwrap_or(1);
+        Self {
+            action: Arc::new(action),
+            options,
+            accepts_cached: is_cacheable && !test.tags.contains(&name!("external")),
+            is_sharded: position.shards > 1,
+            attempts: count_for(label, &options.attempts).unwrap_or(usual_attempts),
+            timeout,
+            default_resources: options.default_resources.iter().map(|(name, by_size)| (*name, by_size[size])).collect(),
+            folder,
+            scratch,
+            case_name,
+            position,
+            title,
+        }
     }
 
     pub fn log(&self) -> Artifact {
@@ -148,10 +162,56 @@ impl<'a> TestRun<'a> {
         files.chain(DIRECTORIES.iter().map(|(_, folder)| artifact(folder, ArtifactKind::Tree))).collect()
     }
 
-    pub fn result(&self, verdict: Verdict, attempts: Vec<(Duration, PathBuf)>) -> TestRunResult {
-        let Self { target, siblings, .. } = *self;
-        let (label, title) = (self.action.owner.label, self.title.clone());
-        TestRunResult { target, label, title, siblings, verdict, is_cached: false, attempts }
+    pub fn result(&self, verdict: Verdict, attempts: Vec<Attempt>) -> TestRunResult {
+        let Position { target, run, runs, shard, shards } = self.position;
+        TestRunResult {
+            target,
+            label: self.action.owner.label,
+            run,
+            shard,
+            title: self.title.clone(),
+            siblings: runs as usize * shards as usize,
+            verdict,
+            is_cached: false,
+            attempts,
+        }
+    }
+
+    /// For a pass that is still up to date.
+    pub fn cached_result(&self, wall: Duration, layout: &Layout) -> TestRunResult {
+        let attempt = Attempt { wall, log: layout.location(self.log().path()) };
+        TestRunResult { is_cached: true, ..self.result(Verdict::Passed, vec![attempt]) }
+    }
+}
+
+impl Position {
+    /// Such as `shard 1 of 3` and `run 2 of 5`, where there is more than one.
+    fn numbering(self) -> Vec<String> {
+        let mut parts = Vec::new();
+        for (what, index, count) in [("shard", self.shard, self.shards), ("run", self.run, self.runs)] {
+            if count > 1 {
+                parts.push(format!("{what} {} of {count}", index + 1));
+            }
+        }
+        parts
+    }
+
+    /// What tells a test which run it is, and where in `folder` to write.
+    fn variables(self, folder: &str) -> Vec<(&'static str, String)> {
+        let mut variables = Vec::new();
+        for (variable, file) in FILES.into_iter().chain(DIRECTORIES) {
+            if self.shards > 1 || file != "test.shard" {
+                variables.push((variable, format!("{folder}/{file}")));
+            }
+        }
+        if self.shards > 1 {
+            variables.extend(["TEST_SHARD_INDEX", "GTEST_SHARD_INDEX"].map(|name| (name, self.shard.to_string())));
+            variables.extend(["TEST_TOTAL_SHARDS", "GTEST_TOTAL_SHARDS"].map(|name| (name, self.shards.to_string())));
+        }
+        if self.runs > 1 {
+            variables.extend(["TEST_RUN_NUMBER", "TEST_RANDOM_SEED"].map(|name| (name, (self.run + 1).to_string())));
+        }
+        variables
     }
 }
 
@@ -165,7 +225,7 @@ fn command(plan: &Plan, program: &Program, options: &TestOptions) -> CommandLine
         let from_runfiles = paths::relative_to(&wrapper.executable.path(), &runfiles_of(program));
         under = format!("\"$TEST_SRCDIR\"/{} {arguments}", shell::quote(&from_runfiles));
     }
-    let start = ["/bin/bash", "-c", SETUP, "test", &under, &in_runfiles(program)].map(name);
+    let start = [plan.shell.as_str(), "-c", SETUP, "test", &under, &in_runfiles(program)].map(name);
     let words = start
         .into_iter()
         .chain(program.arguments.iter().copied())
@@ -214,7 +274,10 @@ fn requirements(test: &Test, options: &TestOptions) -> braze_graph::Pairs {
     let mut all: BTreeMap<Name, Name> = test.requirements.iter().copied().collect();
     let is_for_scheduling =
         |tag: &&Name| ["exclusive", "cpu:", "resources:"].iter().any(|start| tag.starts_with(start));
-    let tags = test.tags.iter().filter(is_for_scheduling).copied().chain(options.streamed.then(|| name!("local")));
+    let tags = test.tags.iter().filter(is_for_scheduling).copied();
     all.extend(tags.map(|tag| (tag, name!(""))));
+    if options.streamed || !options.sandboxes_exclusive && all.contains_key(&name!("exclusive")) {
+        all.insert(name!("local"), name!(""));
+    }
     all.into_iter().collect()
 }

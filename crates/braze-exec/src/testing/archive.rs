@@ -5,10 +5,9 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use braze_core::files;
 use zip::ZipWriter;
 use zip::write::SimpleFileOptions;
-
-use crate::tree;
 
 /// Replaces all that is in `folder`, if there is anything, by an archive of it.
 pub fn pack(folder: &Path) -> io::Result<()> {
@@ -19,7 +18,7 @@ pub fn pack(folder: &Path) -> io::Result<()> {
     let mut archive = ZipWriter::new(File::create(&packed)?);
     add(&mut archive, folder, "")?;
     archive.finish()?;
-    tree::remove(folder)?;
+    files::remove(folder)?;
     fs::create_dir(folder)?;
     fs::rename(packed, folder.join("outputs.zip"))
 }

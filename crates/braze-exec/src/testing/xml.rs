@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
+use braze_core::text::escape_markup;
+
 use super::Verdict;
 use crate::{Served, Status};
 
@@ -21,7 +23,8 @@ pub fn write(path: &Path, case: &str, verdict: Verdict, served: &Served, log: &P
     };
     let errors = u8::from(problem.is_some());
     let error = problem.map(|problem| format!("<error message=\"{problem}\"></error>")).unwrap_or_default();
-    let (case, log, seconds) = (escape(case), escape(&String::from_utf8_lossy(&bytes)), served.wall.as_secs());
+    let (case, log, seconds) =
+        (escape_markup(case), escape_markup(&String::from_utf8_lossy(&bytes)), served.wall.as_secs());
     let text = format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <testsuites>
@@ -33,14 +36,4 @@ pub fn write(path: &Path, case: &str, verdict: Verdict, served: &Served, log: &P
 "#
     );
     fs::write(path, text)
-}
-
-/// XML has no way at all to write most control characters.
-fn escape(text: &str) -> String {
-    let is_forbidden = |c| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-        .replace(is_forbidden, "?")
 }

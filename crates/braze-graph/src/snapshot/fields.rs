@@ -51,7 +51,7 @@ macro_rules! enums {
 
 structs! {
     Plan {
-        workspace_name, configuration, repositories, targets, run_under, actions, errors, packages_loaded,
+        workspace_name, configuration, shell, repositories, targets, run_under, actions, errors, packages_loaded,
         targets_configured
     }
     RequestedTarget { label, request, to_build, to_show, program, test }
@@ -60,8 +60,11 @@ structs! {
         owner, log_directory, size, timeout, shard_count, flaky, tags, requirements, exec_properties, shell_environment
     }
     Action { owner, mnemonic, progress, inputs, outputs, kind }
-    Owner { label, location, rule_class, configuration, configuration_checksum, is_tool, execution_platform }
-    Spawn { command, environment, requirements, exec_properties, header_scan, unused_inputs_list }
+    Owner {
+        label, location, rule_class, configuration, configuration_checksum, is_tool, execution_platform,
+        platform_has_properties
+    }
+    Spawn { command, environment, requirements, exec_properties, header_scan, unused_inputs_list, workload, helpers }
     Environment { fixed, inherited }
     HeaderScan { dependency_file, mandatory_inputs, builtin_include_dirs }
     RunfilesTree { runfiles, workspace_name, repo_mapping, legacy_external }
@@ -76,6 +79,7 @@ enums! {
         0 Spawn(spawn), 1 Write { content, executable }, 2 Template { substitutions, executable }, 3 Symlink(target),
         4 Runfiles(tree), 5 WorkspaceStatus, 6 Fail(error)
     }
+    Workload { 0 Light, 1 Compile, 2 Link, 3 Test }
     Content { 0 Bytes(bytes), 1 Arguments(words, format) }
     LinkTarget { 0 Artifact { target, must_be_executable }, 1 Path(text) }
     ParamFormat { 0 Multiline, 1 Shell, 2 Gcc, 3 FlagPerLine }

@@ -111,9 +111,6 @@ pub const GROUPS: &[Group] = &[
             off("check_up_to_date"),
             text("experimental_docker_image").default(""),
             list("experimental_multi_cpu").commas(),
-            off("runs_per_test_detects_flakes"),
-            off("sandbox_fake_hostname"),
-            off("sandbox_fake_username"),
         ],
     },
     Group {

@@ -147,6 +147,28 @@ impl FlagType for Resources {
     }
 }
 
+/// One use of `--default_test_resources`: `NAME=AMOUNT`, or four amounts with commas between.
+#[derive(Clone, Debug)]
+pub struct TestResource {
+    pub name: Name,
+    /// For small, medium, large and enormous tests.
+    pub by_size: [Amount; 4],
+}
+
+impl FlagType for TestResource {
+    fn from_text(text: &str) -> Result<Self> {
+        let invalid =
+            || error!("the value is not valid").with_hint("write NAME=AMOUNT, or NAME=SMALL,MEDIUM,LARGE,ENORMOUS");
+        let (resource, amounts) = text.split_once('=').ok_or_else(invalid)?;
+        let amounts = amounts.split(',').map(Amount::from_text).collect::<Result<Vec<_>>>()?;
+        let by_size = match amounts[..] {
+            [all] => [all; 4],
+            _ => amounts.try_into().map_err(|_| invalid())?,
+        };
+        Ok(Self { name: name(resource), by_size })
+    }
+}
+
 /// For short, moderate, long and eternal tests. `None`, written as a number below 1, keeps the usual limit.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TestTimeouts(pub [Option<Duration>; 4]);

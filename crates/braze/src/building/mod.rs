@@ -120,8 +120,17 @@ impl Session<'_> {
         let Invocation { flags, workspace_root, output_base, .. } = self.invocation;
         let (plan, state) = std::thread::scope(|scope| {
             let read_state = || self.phases.beside("Read the last build's state", || State::open(output_base));
-            let state = flags[flag::BUILD].then(|| scope.spawn(read_state));
-            (make_plan(self), state.map(|state| state.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))))
+            if !flags[flag::BUILD] {
+                return (make_plan(self), None);
+            }
+            let reader = std::thread::Builder::new().spawn_scoped(scope, read_state);
+            let plan = make_plan(self);
+            let state = match reader {
+                Ok(reader) => reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                // There was no thread to spare.
+                Err(_) => read_state(),
+            };
+            (plan, Some(state))
         });
         let plan: &Plan = Box::leak(Box::new(plan?));
         for error in &plan.errors {
@@ -144,7 +153,9 @@ impl Session<'_> {
         let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);
         let execution = Execution { plan, layout, options, state, listener: &messages, hook: Some(&checks), backend };
         built.summary = self.phases.time("Execute", || braze_exec::execute(&execution))?;
-        self.remote.iter().for_each(Remote::finish);
+        if let Some(remote) = &self.remote {
+            remote.finish();
+        }
         self.terminal.end_progress();
         results::list_outputs(self, &built);
         if messages.has_cut_a_command() {
@@ -162,10 +173,13 @@ impl Session<'_> {
             built.exit =
                 if self.remote.as_ref().is_some_and(Remote::has_failed) { Exit::Remote } else { Exit::BuildFailed };
         }
-        let tests = (self.invocation.command == Command::Test && is_built).then(|| test_summary::Tests::of(&built));
+        let tests = (self.invocation.command == Command::Test && is_built)
+            .then(|| test_summary::Tests::of(self.invocation, &built));
         let failed_tests = tests.as_ref().map_or(0, test_summary::Tests::failed);
         results::closing_lines(self, built.exit, is_built.then_some(&built.summary), failed_tests);
-        tests.iter().for_each(|tests| tests.print(self));
+        if let Some(tests) = &tests {
+            tests.print(self.terminal);
+        }
         if self.invocation.command == Command::Test && built.exit == Exit::Success {
             built.exit = match tests {
                 None => {

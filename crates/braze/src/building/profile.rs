@@ -92,7 +92,7 @@ fn trace(phases: &Phases, summary: &Summary) -> Vec<Value> {
     let of_span = |span: &Span, category, row| {
         let action = &span.action;
         let details = json!({
-            "target": action.owner.label.to_string(), "mnemonic": action.mnemonic.as_str(), "runner": span.runner,
+            "target": action.owner.label.to_string(), "mnemonic": action.mnemonic.as_str(), "runner": span.runner_name(),
             "peak_memory_bytes": span.peak_memory,
         });
         event(&action.describe(), category, row, span.start, span.wall, details)

@@ -77,9 +77,8 @@ pub fn closing_lines(session: &Session, exit: Exit, summary: Option<&Summary>, f
         session.phases.elapsed().as_secs_f64(),
         critical.abs()
     ));
-    let mut processes = summary.map(|summary| summary.processes.clone()).unwrap_or_default();
-    processes.sort_unstable_by_key(|(runner, _)| (!runner.ends_with("cache hit"), *runner != "internal", *runner));
-    let total: usize = processes.iter().map(|(_, count)| count).sum();
+    let processes = summary.map(|summary| summary.processes.clone()).unwrap_or_default();
+    let total: usize = processes.values().sum();
     let by_runner: Vec<_> = processes.iter().map(|(runner, count)| format!("{count} {runner}")).collect();
     report::info(format_args!(
         "{}{}{}.",

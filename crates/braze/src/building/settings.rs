@@ -1,12 +1,14 @@
 //! From flags to the options of execution.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use braze_core::{Result, error, name, pool};
+use braze_core::{Error, Name, Result, error, name, pool};
 use braze_exec::{Choice, Limits, Options, SandboxOptions, Strategies, Strategy, TestOptions};
 use braze_options::stage::Execution;
 use braze_options::{
-    Amount, Command, FlagValues, Handle, Host, Invocation, MountPair, Sharding, TestOutput, Variable, flag,
+    Amount, Command, FlagValues, Handle, Host, Invocation, MountPair, Sharding, TestOutput, TestResource, Variable,
+    flag,
 };
 
 const MIB: f64 = (1 << 20) as f64;
@@ -26,17 +28,37 @@ pub fn options(invocation: &Invocation) -> Result<Options> {
             blocked_paths: paths(&flags[flag::SANDBOX_BLOCK_PATH]),
             mount_pairs: mount_pairs(flags)?,
             debug: flags[flag::SANDBOX_DEBUG],
+            base: sandbox_base(invocation)?,
+            has_private_tmp: flags[flag::INCOMPATIBLE_SANDBOX_HERMETIC_TMP],
+            is_hermetic: flags[flag::EXPERIMENTAL_USE_HERMETIC_LINUX_SANDBOX],
+            has_loopback: flags[flag::SANDBOX_ENABLE_LOOPBACK_DEVICE],
+            fakes_hostname: flags[flag::SANDBOX_FAKE_HOSTNAME],
+            fakes_username: flags[flag::SANDBOX_FAKE_USERNAME],
+            is_quiet: flags[flag::IGNORE_UNSUPPORTED_SANDBOXING],
         },
         tests: (invocation.command == Command::Test).then(|| test_options(invocation)),
         workspace_status_command: flags[flag::WORKSPACE_STATUS_COMMAND].clone(),
         embed_label: flags[flag::EMBED_LABEL].clone(),
+        uses_action_cache: flags[flag::USE_ACTION_CACHE],
+        links_runfiles: flags[flag::BUILD_RUNFILE_LINKS] || invocation.command == Command::Run,
+        keeps_param_files: flags[flag::MATERIALIZE_PARAM_FILES],
+        termination_grace: Duration::from_secs(flags[flag::LOCAL_TERMINATION_GRACE_SECONDS].try_into().unwrap_or(0)),
     })
+}
+
+fn sandbox_base(invocation: &Invocation) -> Result<Option<PathBuf>> {
+    let Some(base) = invocation.workspace_path_flag(flag::SANDBOX_BASE) else { return Ok(None) };
+    let real =
+        base.canonicalize().map_err(|cause| Error::io("use", &base, &cause).with_hint("name a folder that exists"));
+    real.map(Some).map_err(|error| invocation.flags.blame(flag::SANDBOX_BASE, error))
 }
 
 fn mount_pairs(flags: &FlagValues) -> Result<Vec<(PathBuf, PathBuf)>> {
     let mut pairs = Vec::new();
     for MountPair { source, target } in &flags[flag::SANDBOX_ADD_MOUNT_PAIR] {
-        if let Some(missing) = [source, target].into_iter().find(|path| !path.exists()) {
+        // The hermetic sandbox makes its own mount points.
+        let mount_point = if flags[flag::EXPERIMENTAL_USE_HERMETIC_LINUX_SANDBOX] { source } else { target };
+        if let Some(missing) = [source, mount_point].into_iter().find(|path| !path.exists()) {
             let error = error!("{} does not exist", missing.display()).with_hint("create it, or leave the flag out");
             return Err(flags.blame(flag::SANDBOX_ADD_MOUNT_PAIR, error));
         }
@@ -45,9 +67,13 @@ fn mount_pairs(flags: &FlagValues) -> Result<Vec<(PathBuf, PathBuf)>> {
     Ok(pairs)
 }
 
+fn host() -> Host {
+    Host { cpus: pool::cores() as f64, ram_mib: braze_exec::total_memory() as f64 / MIB }
+}
+
 fn limits(flags: &FlagValues) -> Limits {
-    let cores = pool::cores() as f64;
-    let host = Host { cpus: cores, ram_mib: braze_exec::total_memory() as f64 / MIB };
+    let host = host();
+    let cores = host.cpus;
     let jobs = flags[flag::JOBS].0.on(host, cores).round().min(MOST_JOBS);
     let mut limits = Limits {
         jobs: jobs.max(1.0) as usize,
@@ -120,7 +146,14 @@ pub fn test_options(invocation: &Invocation) -> TestOptions {
         exclusive: streamed || flags[flag::TEST_STRATEGY].as_deref() == Some("exclusive"),
         streamed,
         zips_outputs: flags[flag::ZIP_UNDECLARED_TEST_OUTPUTS],
+        default_resources: flags[flag::DEFAULT_TEST_RESOURCES].iter().map(amounts_by_size).collect(),
+        sandboxes_exclusive: flags[flag::INCOMPATIBLE_EXCLUSIVE_TEST_SANDBOXED],
     }
+}
+
+fn amounts_by_size(resource: &TestResource) -> (Name, [f64; 4]) {
+    let host = host();
+    (resource.name, resource.by_size.map(|amount| amount.on(host, host.cpus)))
 }
 
 /// The variables that the uses of `--test_env` or `--run_env` come to.

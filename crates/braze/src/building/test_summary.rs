@@ -1,18 +1,15 @@
 //! The table of tests that ends `braze test`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::fs;
 use std::path::Path;
-use std::sync::LazyLock;
 
-use braze_core::Label;
-use braze_exec::{TestRunResult, Verdict};
-use braze_graph::Request;
-use braze_options::{TestSummary, flag};
-use regex::Regex;
+use braze_exec::{Attempt, Case, CaseOutcome, SIZES, TIMEOUTS, TestRunResult, Verdict};
+use braze_graph::{Request, RequestedTarget};
+use braze_options::{FlagValues, Invocation, TestSummary, flag};
 
-use super::{Built, Session, counted};
-use crate::terminal::{Colour, paint};
+use super::{Built, counted};
+use crate::terminal::{Colour, Terminal, paint};
 
 /// The column that each status ends in.
 const STATUS_END: usize = 79;
@@ -28,46 +25,45 @@ enum State {
 }
 
 struct Test<'a> {
-    label: Label,
+    target: &'a RequestedTarget,
     state: State,
     is_cached: bool,
     runs: &'a [TestRunResult],
 }
 
-pub struct Tests<'a>(Vec<Test<'a>>);
+pub struct Tests<'a> {
+    all: Vec<Test<'a>>,
+    flags: &'a FlagValues,
+    built: &'a Built,
+}
 
 impl<'a> Tests<'a> {
-    pub fn of(built: &'a Built) -> Self {
+    pub fn of(invocation: &'a Invocation, built: &'a Built) -> Self {
         let Built { plan, summary, .. } = built;
-        let mut tests = Vec::new();
-        for (index, target) in plan
-            .targets
-            .iter()
-            .enumerate()
-            .filter(|(_, target)| target.test.is_some() || target.request == Request::Skipped { is_test: true })
-        {
+        let flags = &invocation.flags;
+        let mut all = Vec::new();
+        for (index, target) in plan.targets.iter().enumerate() {
+            if target.test.is_none() && target.request != (Request::Skipped { is_test: true }) {
+                continue;
+            }
             let [start, end] = [index, index + 1].map(|index| summary.tests.partition_point(|run| run.target < index));
             let runs = &summary.tests[start..end];
             let is_whole = runs.first().is_some_and(|run| run.siblings == runs.len());
-            let state = match (target.request, runs.iter().map(|run| run.verdict).max()) {
+            let state = match (target.request, verdict(runs, flags[flag::RUNS_PER_TEST_DETECTS_FLAKES])) {
                 (Request::Skipped { .. }, _) => State::Skipped,
                 (_, Some(worst)) if is_whole || worst > Verdict::Flaky => State::Ran(worst),
                 _ if summary.failed[index] => State::FailedToBuild,
                 _ => State::NoStatus,
             };
-            tests.push(Test {
-                label: target.label,
-                state,
-                is_cached: is_whole && runs.iter().all(|run| run.is_cached),
-                runs,
-            });
+            let is_cached = is_whole && runs.iter().all(|run| run.is_cached);
+            all.push(Test { target, state, is_cached, runs });
         }
-        tests.sort_unstable_by_key(|test| (test.state, !test.is_cached, test.label));
-        Self(tests)
+        all.sort_unstable_by_key(|test| (test.state, !test.is_cached, test.target.label));
+        Self { all, flags, built }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(|test| test.state == State::Skipped)
+        self.all.iter().all(|test| test.state == State::Skipped)
     }
 
     pub fn failed(&self) -> usize {
@@ -75,12 +71,12 @@ impl<'a> Tests<'a> {
     }
 
     fn count(&self, is_counted: impl Fn(&Test) -> bool) -> usize {
-        self.0.iter().filter(|test| is_counted(test)).count()
+        self.all.iter().filter(|test| is_counted(test)).count()
     }
 
-    pub fn print(&self, session: &Session) {
-        let style = session.invocation.flags[flag::TEST_SUMMARY];
-        if style == TestSummary::None || self.0.is_empty() {
+    pub fn print(&self, terminal: &Terminal) {
+        let style = self.flags[flag::TEST_SUMMARY];
+        if style == TestSummary::None || self.all.is_empty() {
             return;
         }
         let is_detailed = matches!(style, TestSummary::Detailed | TestSummary::DetailedUncached);
@@ -89,22 +85,42 @@ impl<'a> Tests<'a> {
             TestSummary::ShortUncached | TestSummary::DetailedUncached => !test.is_cached,
             _ => true,
         };
-        session.terminal.data(|out, has_colour| {
-            for test in self.0.iter().filter(is_shown) {
-                out.write_all(test.lines(has_colour, is_detailed).as_bytes())?;
+        let has_cases = is_detailed || style == TestSummary::Testcase;
+        let cases: Vec<_> = self.all.iter().map(|test| if has_cases { test.cases() } else { Vec::new() }).collect();
+        terminal.data(|out, has_colour| {
+            for (test, cases) in self.all.iter().zip(&cases).filter(|(test, _)| is_shown(test)) {
+                out.write_all(self.lines(test, if is_detailed { cases } else { &[] }, has_colour).as_bytes())?;
             }
-            if is_detailed || style == TestSummary::Testcase {
-                let cases: Vec<_> = self.0.iter().flat_map(Test::cases).collect();
-                let (all, failing) = (cases.len(), cases.iter().filter(|(_, has_failed)| *has_failed).count());
-                writeln!(
-                    out,
-                    "Test cases: finished with {} passing and {failing} failing out of {}",
-                    all - failing,
-                    counted(all, "test case")
-                )?;
+            if has_cases {
+                writeln!(out, "{}", case_totals(&cases))?;
             }
             writeln!(out, "\n{}", self.totals())
         });
+    }
+
+    fn lines(&self, test: &Test, cases: &[Case], has_colour: bool) -> String {
+        let mut text = test.status_line(has_colour);
+        if self.flags[flag::VERBOSE_TEST_SUMMARY] {
+            text += &test.statistics();
+        }
+        for log in test.failed_logs() {
+            let log = match log.strip_prefix(&self.built.layout.execution_root) {
+                Ok(path) if self.flags[flag::PRINT_RELATIVE_TEST_LOG_PATHS] => {
+                    self.built.shown(&path.to_string_lossy())
+                }
+                _ => log.display().to_string(),
+            };
+            let _ = write!(text, "\n  {log}");
+        }
+        for case in cases.iter().filter(|case| case.outcome == CaseOutcome::Failed) {
+            let _ = write!(text, "\n    {}  {}", paint(has_colour, Colour::Red, "FAILED"), case.name);
+        }
+        if self.flags[flag::TEST_VERBOSE_TIMEOUT_WARNINGS]
+            && let Some(warning) = test.timeout_warning()
+        {
+            let _ = write!(text, "\n  {}{warning}", paint(has_colour, Colour::Magenta, "WARNING: "));
+        }
+        text + "\n"
     }
 
     fn totals(&self) -> String {
@@ -124,12 +140,34 @@ impl<'a> Tests<'a> {
         let last = groups.pop().unwrap_or_default();
         let list = if groups.is_empty() { last } else { format!("{} and {last}", groups.join(", ")) };
         let executed = self.count(|test| matches!(test.state, State::Ran(_)) && !test.is_cached);
-        format!("Executed {executed} out of {}: {list}.", counted(self.0.len(), "test"))
+        format!("Executed {executed} out of {}: {list}.", counted(self.all.len(), "test"))
     }
 }
 
+/// The worst of a test's runs. With `detects_flakes`, a shard that has passed in some run is flaky at worst.
+fn verdict(runs: &[TestRunResult], detects_flakes: bool) -> Option<Verdict> {
+    let mut best_of_shard = BTreeMap::new();
+    for run in runs {
+        let best = best_of_shard.entry(run.shard).or_insert(run.verdict);
+        *best = run.verdict.min(*best);
+    }
+    let is_flake = |run: &TestRunResult| detects_flakes && best_of_shard[&run.shard] <= Verdict::Flaky;
+    runs.iter().map(|run| if is_flake(run) { run.verdict.min(Verdict::Flaky) } else { run.verdict }).max()
+}
+
+fn case_totals(cases: &[Vec<Case>]) -> String {
+    let count = |outcome| cases.iter().flatten().filter(|case| case.outcome == outcome).count();
+    let skipped = match count(CaseOutcome::Skipped) {
+        0 => String::new(),
+        skipped => format!(", {skipped} skipped"),
+    };
+    let (passing, failing) = (count(CaseOutcome::Passed), count(CaseOutcome::Failed));
+    let all = counted(cases.iter().map(Vec::len).sum(), "test case");
+    format!("Test cases: finished with {passing} passing{skipped} and {failing} failing out of {all}")
+}
+
 impl Test<'_> {
-    fn lines(&self, has_colour: bool, with_cases: bool) -> String {
+    fn status_line(&self, has_colour: bool) -> String {
         let (status, colour) = match self.state {
             State::Skipped => ("SKIPPED", Colour::Yellow),
             State::NoStatus => ("NO STATUS", Colour::Magenta),
@@ -141,58 +179,73 @@ impl Test<'_> {
         };
         let cached = if self.is_cached { "(cached) " } else { "" };
         let width = STATUS_END - 1 - cached.len() - status.len();
-        let mut text = format!("{:width$} {cached}{}", self.label.to_string(), paint(has_colour, colour, status));
-        let times: Vec<f64> =
-            self.runs.iter().flat_map(|run| &run.attempts).map(|(wall, _)| wall.as_secs_f64()).collect();
-        let failed: Vec<&Path> = self.runs.iter().flat_map(failed_logs).collect();
-        let (count, most) = (times.len(), times.iter().copied().fold(0.0, f64::max));
+        format!("{:width$} {cached}{}", self.target.label.to_string(), paint(has_colour, colour, status))
+    }
+
+    /// Of every attempt of every run.
+    fn seconds(&self) -> Vec<f64> {
+        self.runs.iter().flat_map(|run| &run.attempts).map(|attempt| attempt.wall.as_secs_f64()).collect()
+    }
+
+    /// What follows the status: how often the test failed, and how long it took.
+    fn statistics(&self) -> String {
+        let times = self.seconds();
+        let count = times.len();
+        let most = times.iter().copied().fold(0.0, f64::max);
+        let mut text = String::new();
         if let State::Ran(verdict) = self.state {
-            if count > 1 && !failed.is_empty() {
-                let _ = write!(
-                    text,
-                    "{} in {} out of {count}",
-                    if verdict == Verdict::Flaky { ", failed" } else { "" },
-                    failed.len()
-                );
+            let failed = self.failed_logs().count();
+            if count > 1 && failed > 0 {
+                let but = if verdict == Verdict::Flaky { ", failed" } else { "" };
+                let _ = write!(text, "{but} in {failed} out of {count}");
             }
             let _ = write!(text, " in {most:.1}s");
         }
         if count > 1 {
-            let (least, mean) = (times.iter().copied().fold(most, f64::min), times.iter().sum::<f64>() / count as f64);
+            let least = times.iter().copied().fold(most, f64::min);
+            let mean = times.iter().sum::<f64>() / count as f64;
             let deviation = (times.iter().map(|time| (time - mean).powi(2)).sum::<f64>() / count as f64).sqrt();
             let _ = write!(
                 text,
                 "\n  Stats over {count} runs: max = {most:.1}s, min = {least:.1}s, avg = {mean:.1}s, dev = {deviation:.1}s"
             );
         }
-        text.extend(failed.iter().map(|log| format!("\n  {}", log.display())));
-        let failed_cases = with_cases.then(|| self.cases()).into_iter().flatten().filter(|(_, has_failed)| *has_failed);
-        text.extend(
-            failed_cases.map(|(case, _)| format!("\n    {}  {case}", paint(has_colour, Colour::Red, "FAILED"))),
-        );
-        text + "\n"
+        text
     }
 
-    /// The name of each case in `test.xml`, and whether it failed.
-    fn cases(&self) -> Vec<(String, bool)> {
-        static NAME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^[^>]*?\sname="([^"]*)""#).expect("a literal"));
-        static CLASS: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r#"^[^>]*?\sclassname="([^"]+)""#).expect("a literal"));
-        let case = |element: &str| {
-            let element = element.split("</testcase>").next().unwrap_or(element);
-            let names: Vec<_> = [&CLASS, &NAME]
-                .iter()
-                .filter_map(|pattern| Some(pattern.captures(element)?.get(1)?.as_str()))
-                .collect();
-            (names.join("."), element.contains("<failure") || element.contains("<error"))
-        };
-        let reports =
-            self.runs.iter().filter_map(|run| fs::read_to_string(run.attempts.last()?.1.with_extension("xml")).ok());
-        reports.flat_map(|report| report.split("<testcase").skip(1).map(case).collect::<Vec<_>>()).collect()
+    /// For a test that passed close to its timeout, or well within the next shorter one.
+    fn timeout_warning(&self) -> Option<String> {
+        if self.state != State::Ran(Verdict::Passed) {
+            return None;
+        }
+        let limits = TIMEOUTS.map(|(_, seconds)| seconds as f64);
+        let declared = self.target.test.as_ref()?.timeout;
+        let class = TIMEOUTS.iter().position(|(class, _)| declared == *class)?;
+        let seconds = self.seconds().into_iter().fold(0.0, f64::max);
+        let least = if class == 0 { 0.0 } else { limits[class - 1] / 5.0 };
+        let better = limits.iter().position(|limit| seconds < limit * 0.75).unwrap_or(limits.len() - 1);
+        if (least..limits[class] * 0.9).contains(&seconds) || better == class {
+            return None;
+        }
+        Some(format!(
+            "{}: Test execution time ({seconds:.1}s excluding execution overhead) outside of range for {} tests. \
+             Consider setting timeout=\"{}\" or size=\"{}\".",
+            self.target.label,
+            declared.to_uppercase(),
+            TIMEOUTS[better].0,
+            SIZES[better],
+        ))
     }
-}
 
-fn failed_logs(run: &TestRunResult) -> impl Iterator<Item = &Path> {
-    let failed = run.attempts.len() - usize::from(run.verdict <= Verdict::Flaky);
-    run.attempts[..failed].iter().map(|(_, log)| log.as_path())
+    fn cases(&self) -> Vec<Case> {
+        let last_attempts = self.runs.iter().filter_map(|run| run.attempts.last());
+        last_attempts.flat_map(Attempt::cases).collect()
+    }
+
+    fn failed_logs(&self) -> impl Iterator<Item = &Path> {
+        self.runs.iter().flat_map(|run| {
+            let failed = run.attempts.len() - usize::from(run.verdict <= Verdict::Flaky);
+            run.attempts[..failed].iter().map(|attempt| attempt.log.as_path())
+        })
+    }
 }

@@ -37,7 +37,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let program = program_of(built.plan)?;
     let start = Start::of(invocation, &built, program)?;
     if let Some(path) = invocation.flags[flag::SCRIPT_PATH].as_deref() {
-        start.write_script(&invocation.working_directory.join(path))?;
+        start.write_script(&built.plan.shell, &invocation.working_directory.join(path))?;
         return Ok(Exit::Success);
     }
     if !invocation.flags[flag::RUN] || !invocation.flags[flag::BUILD] {
@@ -99,7 +99,7 @@ impl Start {
                 .run_under
                 .as_ref()
                 .map_or(under.to_owned(), |it| format!("{} {arguments}", shell::quote(&path_of(it))));
-            words.extend(["/bin/bash".into(), "-c".into(), format!("{under} \"$@\""), "run".into()]);
+            words.extend([plan.shell.to_string(), "-c".into(), format!("{under} \"$@\""), "run".into()]);
         }
         words.push(path_of(program));
         words.extend(program.arguments.iter().map(ToString::to_string));
@@ -118,9 +118,9 @@ impl Start {
         }
     }
 
-    fn write_script(&self, path: &Path) -> Result<()> {
+    fn write_script(&self, interpreter: &str, path: &Path) -> Result<()> {
         let mut text =
-            format!("#!/bin/bash\ncd {} && \\\n  exec env \\\n", shell::quote(&self.directory.to_string_lossy()));
+            format!("#!{interpreter}\ncd {} && \\\n  exec env \\\n", shell::quote(&self.directory.to_string_lossy()));
         text.extend(UNSET.map(|name| format!("    -u {name} \\\n")));
         text.extend(
             self.environment

@@ -1,18 +1,19 @@
 //! Execution's events in Bazel's words, which scripts and `braze explain` read.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use braze_core::report::Level;
-use braze_core::{paths, shell};
-use braze_exec::{Command, Event, Failure, Listener, Reason, Status, TestRunResult, Verdict};
+use braze_core::{Error, paths, shell};
+use braze_exec::{Attempt, Command, Event, Failure, Listener, Reason, TestRunResult, Verdict};
 use braze_graph::Action;
 use braze_options::{FlagValues, Subcommands, TestOutput, flag};
 
-use super::{Colour, Terminal};
+use super::{Colour, Terminal, without_colour};
 
 /// How much of a failed command is shown without `--verbose_failures`.
 const BRIEF_COMMAND: usize = 200;
@@ -36,14 +37,15 @@ impl Listener for Messages<'_> {
         match event {
             Event::Planned(total) => terminal.update(|progress| progress.total = Some(total)),
             Event::Completed(count) => terminal.update(|progress| progress.done += count),
-            Event::Running { slot, action } => {
+            Event::Started { slot, action } => {
                 terminal.update(|progress| _ = progress.running.insert(slot, (Instant::now(), action.clone())))
             }
-            Event::Idle { slot } => terminal.update(|progress| _ = progress.running.remove(&slot)),
+            Event::Finished(span) => terminal.update(|progress| _ = progress.running.remove(&span.slot)),
             Event::Command(action, command) => self.subcommand(action, command),
             Event::Output(action, printed) => self.output(action, printed),
             Event::Failed(failure) => self.failure(failure),
             Event::Tested(result) => self.tested(result),
+            Event::Ran(..) => {}
         }
     }
 }
@@ -103,28 +105,25 @@ impl<'a> Messages<'a> {
     }
 
     fn failure(&self, failure: &Failure) {
-        let text = match (&failure.action, &failure.reason) {
-            (Some(action), Reason::Command(_, status @ Status::Refused)) => {
+        let text = match (&failure.action, failure.reason.command()) {
+            (Some(action), Some((command, status))) => {
                 let (place, label) = (action.owner.location, action.owner.label);
-                format!("{place}: {} failed: ({status}): braze stops here (from target {label})", title(action))
+                let what = if let Reason::Refused(_) = failure.reason {
+                    format!("braze stops here (from target {label})")
+                } else {
+                    let program = paths::basename(command.words.first().map_or("", String::as_str));
+                    let (mnemonic, words) = (action.mnemonic, self.failed_command(action, command));
+                    format!("{program} failed: error executing {mnemonic} command (from target {label}) {words}")
+                };
+                format!("{place}: {} failed: ({status}): {what}", title(action))
             }
-            (Some(action), Reason::Command(command, status)) => {
-                let (owner, program) =
-                    (&action.owner, paths::basename(command.words.first().map_or("", String::as_str)));
-                format!(
-                    "{}: {} failed: ({status}): {program} failed: error executing {} command (from target {}) {}",
-                    owner.location,
-                    title(action),
-                    action.mnemonic,
-                    owner.label,
-                    self.failed_command(action, command),
-                )
+            (action, _) => {
+                let mut error = failure.reason.error().unwrap_or_else(|| Error::new("the command failed"));
+                if let Some(action) = action {
+                    error = error.context(format_args!("{} failed", title(action))).at(action.owner.location);
+                }
+                error.to_string()
             }
-            (Some(action), Reason::Error(error)) => {
-                error.clone().context(format_args!("{} failed", title(action))).at(action.owner.location).to_string()
-            }
-            (None, Reason::Error(error)) => error.to_string(),
-            (None, Reason::Command(_, status)) => status.to_string(),
         };
         self.terminal.failure(failure, &text);
     }
@@ -135,7 +134,7 @@ impl<'a> Messages<'a> {
         }
         self.has_cut_a_command.store(true, Ordering::Relaxed);
         let mut length = 0;
-        let fits = |word: &std::borrow::Cow<str>| {
+        let fits = |word: &Cow<str>| {
             length += word.len() + 1;
             length <= BRIEF_COMMAND
         };
@@ -150,7 +149,7 @@ impl<'a> Messages<'a> {
 
     fn tested(&self, result: &TestRunResult) {
         let wanted = self.flags[flag::TEST_OUTPUT];
-        for (index, (_, log)) in result.attempts.iter().enumerate() {
+        for (index, Attempt { log, .. }) in result.attempts.iter().enumerate() {
             let has_failed = index + 1 < result.attempts.len() || result.verdict > Verdict::Flaky;
             if has_failed {
                 let prefix = if result.verdict == Verdict::TimedOut { "TIMEOUT: " } else { "FAIL: " };
@@ -164,14 +163,35 @@ impl<'a> Messages<'a> {
                 || wanted == TestOutput::Errors && has_failed
                 || wanted == TestOutput::Streamed && result.is_cached
             {
-                self.terminal.data(|out, _| {
+                self.terminal.data(|out, has_colour| {
                     writeln!(out, "{} Test output for {}:", "=".repeat(20), result.title)?;
-                    let mut log = BufReader::new(File::open(log)?);
-                    (0..LOG_HEADER_LINES).try_for_each(|_| log.skip_until(b'\n').map(drop))?;
-                    io::copy(&mut log, out)?;
+                    self.copy_log(log, out, has_colour)?;
                     writeln!(out, "{}", "=".repeat(80))
                 });
             }
         }
+    }
+
+    fn copy_log(&self, log: &Path, out: &mut dyn Write, has_colour: bool) -> io::Result<()> {
+        const LONGEST_PIECE: u64 = 1 << 20;
+        let log = File::open(log)?;
+        let size = log.metadata()?.len();
+        if let Ok(limit) = u64::try_from(self.flags[flag::MAX_TEST_OUTPUT_BYTES])
+            && size > limit
+        {
+            return writeln!(out, "Test log too large ({size} > {limit}), skipping...");
+        }
+        let mut log = BufReader::new(log);
+        for _ in 0..LOG_HEADER_LINES {
+            log.skip_until(b'\n')?;
+        }
+        let mut piece = Vec::new();
+        while log.by_ref().take(LONGEST_PIECE).read_to_end(&mut piece)? > 0 {
+            // Up to the end of the line, so that no colour's code is cut in two.
+            log.by_ref().take(LONGEST_PIECE).read_until(b'\n', &mut piece)?;
+            out.write_all(&if has_colour { Cow::from(&piece) } else { without_colour(&piece) })?;
+            piece.clear();
+        }
+        Ok(())
     }
 }

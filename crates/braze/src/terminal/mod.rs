@@ -4,8 +4,10 @@
 mod messages;
 mod progress;
 
+use std::borrow::Cow;
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use braze_checks::Failures;
@@ -15,6 +17,7 @@ use braze_exec::Failure;
 use braze_explain::Report;
 use braze_options::{Invocation, TestOutput, When, flag};
 use parking_lot::Mutex;
+use regex::bytes::Regex;
 
 pub use self::messages::Messages;
 use self::progress::Progress;
@@ -102,9 +105,11 @@ impl Terminal {
     /// Returns the line of the log at which `text` starts.
     fn print_numbered(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) -> u64 {
         let end: &[u8] = if text.ends_with(b"\n") { b"" } else { b"\n" };
+        let plain = without_colour(text);
+        let text = if self.has_colour[0] { text } else { &plain };
         let mut screen = self.screen.lock();
         let line = screen.log.lines + 1;
-        drop(screen.log.write_all(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), text, end].concat()));
+        drop(screen.log.write_all(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), &plain, end].concat()));
         if !self.hidden.contains(&kind) {
             let prefix = prefix.map(|(prefix, colour)| paint(self.has_colour[0], colour, prefix)).unwrap_or_default();
             to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
@@ -212,6 +217,13 @@ impl Write for Log {
 fn to_stderr(bytes: &[u8]) {
     // With standard error closed there is nobody left to tell.
     drop(io::stderr().write_all(bytes));
+}
+
+/// Takes out the codes with which a compiler or a test has coloured its output.
+fn without_colour(text: &[u8]) -> Cow<'_, [u8]> {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;:]*[mK]").expect("a literal"));
+    // Most builds need not pay for compiling the pattern.
+    if text.contains(&0x1b) { CODE.replace_all(text, b"") } else { text.into() }
 }
 
 pub fn paint(has_colour: bool, colour: Colour, text: &str) -> String {

@@ -56,7 +56,7 @@ pub fn timeline(summary: &Summary, start: Instant, length: Duration) -> Html {
         let width = (axis.x(span.start + span.wall) - left).max(0.3);
         let outline = format!("M{left:.1} {top:.1}h{width:.1}v{height:.1}h-{width:.1}z");
         let (action, time, memory) = (&span.action, seconds(span.wall), mebibytes(span.peak_memory));
-        let tip = format!("{}\n{}\n{time}, {memory}, {}", action.describe(), action.owner.label, span.runner);
+        let tip = format!("{}\n{}\n{time}, {memory}, {}", action.describe(), action.owner.label, span.runner_name());
         element("path", &[("class", class), ("d", &outline)], element("title", &[], text(tip)))
     };
     let mut bars: Vec<Html> = summary.critical_path.iter().map(|span| bar(span, "critical", 0.0, 8.0)).collect();

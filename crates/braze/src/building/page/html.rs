@@ -20,7 +20,7 @@ pub fn sequence(parts: impl IntoIterator<Item = Html>) -> Html {
 }
 
 pub fn text(text: impl AsRef<str>) -> Html {
-    Html(text.as_ref().replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;"))
+    Html(braze_core::text::escape_markup(text.as_ref()))
 }
 
 pub fn element(tag: &'static str, attributes: &[(&'static str, &str)], contents: Html) -> Html {

@@ -9,7 +9,7 @@ use std::fs;
 use std::time::{Duration, Instant};
 
 use braze_core::{Error, Name, report, shell};
-use braze_exec::{Span, Summary, TestRunResult, Verdict};
+use braze_exec::{Attempt, Span, Summary, TestRunResult, Verdict};
 use braze_explain::Finding;
 use braze_options::{Invocation, flag};
 
@@ -67,7 +67,7 @@ impl Build<'_> {
 
     fn figures(&self, elapsed: Duration) -> Html {
         let summary = self.summary;
-        let cached = summary.processes.iter().filter(|(runner, _)| runner.ends_with("cache hit"));
+        let cached = summary.processes.iter().filter(|(runner, _)| runner.is_cache());
         let cached = summary.up_to_date + cached.map(|(_, count)| count).sum::<usize>();
         let largest = summary.spans.iter().map(|span| span.peak_memory).max().unwrap_or(0);
         let figures = [
@@ -89,15 +89,16 @@ impl Build<'_> {
                 Verdict::TimedOut => "timed out",
                 Verdict::Failed => "failed",
             };
-            let (time, log) = run.attempts.first()?;
-            Some([run.title.clone(), verdict.to_owned(), log.display().to_string(), seconds(*time)])
+            let Attempt { wall, log } = run.attempts.first()?;
+            Some([run.title.clone(), verdict.to_owned(), log.display().to_string(), seconds(*wall)])
         };
         table(["Test", "Verdict", "Log", "Time"], 3, self.summary.tests.iter().filter_map(row))
     }
 
     fn sources(&self) -> Html {
-        let counts = self.summary.processes.iter().copied().chain([("up to date", self.summary.up_to_date)]);
-        let rows = counts.filter(|(_, count)| *count > 0).map(|(source, count)| [source.to_owned(), count.to_string()]);
+        let counts = self.summary.processes.iter().map(|(runner, count)| (runner.to_string(), *count));
+        let counts = counts.chain([("up to date".to_owned(), self.summary.up_to_date)]);
+        let rows = counts.filter(|(_, count)| *count > 0).map(|(source, count)| [source, count.to_string()]);
         table(["Source", "Actions"], 1, rows)
     }
 }

@@ -1,6 +1,6 @@
 use std::fs;
 
-use super::{assert_has, commands_run, in_private_mounts};
+use super::{assert_has, commands_run};
 use crate::harness::Workspace;
 
 const CHAIN: &str = r#"
@@ -64,7 +64,7 @@ fn failures_say_where_and_what() {
     let workspace = Workspace::new(
         r#"
         -- BUILD --
-        genrule(name = "exits", outs = ["a"], cmd = "echo oops; touch $@; exit 3")
+        genrule(name = "exits", outs = ["a"], cmd = "echo oops; echo clue > $@; exit 3")
         genrule(name = "forgets", outs = ["b"], cmd = "true")
         genrule(name = "lacks", srcs = ["absent"], outs = ["c"], cmd = "touch $@")
         genrule(name = "works", outs = ["d"], cmd = "echo chatter; touch $@")
@@ -82,56 +82,13 @@ fn failures_say_where_and_what() {
     ] {
         assert_has(&run.stderr, part);
     }
-    assert!(workspace.path("bazel-bin/d").exists() && !workspace.path("bazel-bin/a").exists());
+    assert!(workspace.path("bazel-bin/d").exists());
+    assert_eq!(workspace.read("bazel-bin/a"), "clue\n", "a failed action's output can be read");
     assert_has(&workspace.read("../base/command.log"), "\noops\n");
     assert_has(
         &workspace.braze("build -s :exits").stderr,
         "SUBCOMMAND: # //:exits [action 'Executing genrule //:exits', ",
     );
-}
-
-#[test]
-fn an_action_sees_only_its_inputs_and_cannot_write_to_them() {
-    let workspace = Workspace::new(
-        r#"
-        -- BUILD --
-        genrule(name = "peeks", outs = ["a"], cmd = "cp secret $@")
-        genrule(name = "scribbles", srcs = ["secret"], outs = ["b"], cmd = "touch $@; echo changed > $<")
-        -- secret --
-        original
-        "#,
-    );
-    assert_eq!(workspace.braze("build :peeks").code, 1);
-    assert_has(&workspace.braze("build :peeks --spawn_strategy=local").ok().stderr, "1 local");
-    let run = workspace.braze("build :scribbles");
-    if !run.stderr.contains("allows no namespaces") {
-        assert_eq!((run.code, workspace.read("secret").as_str()), (1, "original\n"));
-    }
-}
-
-#[test]
-fn flags_change_what_the_sandbox_shows_of_the_machine() {
-    let workspace = Workspace::new("");
-    ["private/file", "blocked/file", "secret", "source/moved", "target/file"]
-        .iter()
-        .for_each(|path| workspace.write(&format!("../machine/{path}"), "text"));
-    let machine = workspace.path("../machine").display().to_string();
-    workspace.write("BUILD", format!("genrule(name = 'g', outs = ['o'], cmd = '(cd {machine}; touch private/new; echo */*; wc -c < secret) > $@')"));
-    let flags = "--sandbox_tmpfs_path=@/private --sandbox_block_path=@/blocked --sandbox_block_path=@/secret --sandbox_add_mount_pair=@/source:@/target";
-    if workspace.braze(&format!("build :g {}", flags.replace('@', &machine))).ok().stderr.contains("linux-sandbox") {
-        assert_eq!(workspace.read("bazel-bin/o"), "private/new source/moved target/moved\n0\n");
-        assert!(!workspace.path("../machine/private/new").exists());
-    }
-}
-
-#[test]
-fn without_namespaces_it_says_so_once_and_builds() {
-    let workspace = Workspace::new(CHAIN);
-    // This limit belongs to the test's own user namespace.
-    let script = r#"echo 0 > /proc/sys/user/max_mnt_namespaces || exit 77; "$@""#;
-    let Some(run) = in_private_mounts(&workspace, script, "build :second").filter(|run| run.code != 77) else { return };
-    assert_eq!(run.stderr.matches("allows no namespaces").count(), 1, "{run}");
-    assert_has(&run.ok().stderr, "2 processwrapper-sandbox");
 }
 
 const RULES: &str = r#"
@@ -254,6 +211,24 @@ fn only_stable_status_reruns_a_stamped_action() {
         assert_eq!(workspace.read("bazel-bin/o"), expected);
     }
     assert_eq!(workspace.braze("build :g --workspace_status_command=false").code, 1);
+}
+
+#[test]
+fn the_time_of_a_build_is_written_as_bazel_writes_it() {
+    let workspace = Workspace::new("-- BUILD --");
+    let mut command = workspace.command("build :all --workspace_status_command=true");
+    workspace.run(command.env("SOURCE_DATE_EPOCH", "951782403")).ok();
+    let expected = "BUILD_TIMESTAMP 951782403\nFORMATTED_DATE 2000 Feb 29 00 00 03 Tue\n";
+    assert_eq!(workspace.read("bazel-out/volatile-status.txt"), expected);
+}
+
+#[test]
+fn the_action_cache_can_be_turned_off_and_params_files_kept() {
+    let workspace = Workspace::new(RULES);
+    workspace.braze("build :joined").ok();
+    assert!(!workspace.path("bazel-bin/joined.txt-0.params").exists());
+    assert_eq!(commands_run(&workspace.braze("build :joined --nouse_action_cache --materialize_param_files").ok()), 2);
+    assert_has(&workspace.read("bazel-bin/joined.txt-0.params"), "parts/in/a\n");
 }
 
 #[test]

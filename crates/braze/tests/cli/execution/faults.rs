@@ -1,6 +1,7 @@
 //! Whatever happens to one build, the next is right and keeps what was finished.
 
 use std::fs::{self, File};
+use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::Instant;
 
@@ -23,7 +24,7 @@ const WAITING: &str = r#"
 "#;
 
 fn start(workspace: &Workspace, line: &str) -> Child {
-    workspace.command(line).stderr(Stdio::null()).spawn().unwrap()
+    workspace.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
 }
 
 fn start_and_wait(workspace: &Workspace, line: &str) -> Child {
@@ -49,6 +50,49 @@ fn no_child_outlives_an_interrupt_or_a_kill() {
             assert_eq!(commands_run(&workspace.braze("build :waits --action_env=STRAY=setsid").ok()), 1);
             assert_eq!(workspace.read("bazel-bin/waits.out"), "old\n");
         }
+    }
+}
+
+#[test]
+fn an_interrupted_test_may_clean_up_until_its_grace_ends() {
+    let workspace = with_shared_folder(
+        r#"
+        -- BUILD --
+        sh_test(name = "test", srcs = ["test.sh"])
+        -- test.sh --
+        #!/bin/bash
+        trap 'touch @SHARED@/cleaned' TERM
+        touch @SHARED@/started
+        while true; do sleep 1000 & wait; done
+        "#,
+    );
+    let mut braze = start_and_wait(&workspace, "test :test --local_termination_grace_seconds=3");
+    kill_process(Pid::from_child(&braze), Signal::INT).unwrap();
+    assert_eq!(braze.wait().unwrap().code(), Some(8));
+    assert!(workspace.path("../shared/cleaned").exists());
+}
+
+#[test]
+fn suspending_braze_suspends_its_actions() {
+    for strategy in ["sandboxed", "local"] {
+        let workspace = with_shared_folder(WAITING);
+        let mut braze = start_and_wait(&workspace, &format!("build :waits --spawn_strategy={strategy}"));
+        let is_suspended = || {
+            let is_ours = |process: &PathBuf| {
+                fs::read_link(process.join("fd/3")).is_ok_and(|held| held == workspace.path("../shared/lock"))
+            };
+            let mut ours = fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().path()).filter(is_ours);
+            ours.any(|process| fs::read_to_string(process.join("stat")).is_ok_and(|stat| stat.contains("(sleep) T")))
+        };
+        kill_process(Pid::from_child(&braze), Signal::TSTP).unwrap();
+        wait_until(is_suspended);
+        workspace.write("../shared/go", "");
+        wait_until(|| {
+            // Again and again, as braze may not have stopped itself yet.
+            kill_process(Pid::from_child(&braze), Signal::CONT).unwrap();
+            braze.try_wait().unwrap().is_some()
+        });
+        assert_eq!(workspace.read("bazel-bin/waits.out"), "old\n");
     }
 }
 

@@ -4,12 +4,15 @@ mod building;
 mod faults;
 mod headers;
 mod incremental;
+mod limits;
 mod running;
+mod sandbox;
 mod scheduling;
 mod terminal;
 mod testing;
 mod why;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use crate::harness::{Run, Workspace};
@@ -48,14 +51,39 @@ fn steps(usual: u64) -> u64 {
     std::env::var("BRAZE_TEST_STEPS").map_or(usual, |steps| steps.parse().unwrap())
 }
 
-/// Runs a shell script as root of private user and mount namespaces, with braze's command line as `"$@"`.
+/// Straight to standard error, since the harness shows nothing that a passing test prints.
+fn say_skipped(reason: &str) {
+    let test = std::thread::current();
+    let line = format!("SKIPPED {}: {reason}\n", test.name().unwrap_or_default());
+    std::io::stderr().write_all(line.as_bytes()).unwrap();
+}
+
+/// Whether braze's sandbox gets namespaces here. If not, says that the calling test is skipped.
+fn has_namespaces() -> bool {
+    let has_them = braze_process::Namespaces::available().is_some();
+    if !has_them {
+        say_skipped("this machine allows no namespaces");
+    }
+    has_them
+}
+
+/// Runs braze from a shell script, which has its command line as `"$@"`.
+fn through_shell(workspace: &Workspace, script: &str, line: &str) -> Run {
+    let braze = workspace.command(line);
+    workspace.run(workspace.program("bash").args(["-ec", script, "sh"]).arg(braze.get_program()).args(braze.get_args()))
+}
+
+/// The same as root of private user and mount namespaces. `None`, which it says, where there are none.
 fn in_private_mounts(workspace: &Workspace, script: &str, line: &str) -> Option<Run> {
     let unshare = || {
         let mut command = workspace.program("unshare");
         command.args(["--map-root-user", "--mount", "--propagation=private", "sh", "-ec"]);
         command
     };
-    unshare().arg("true").output().ok().filter(|probe| probe.status.success())?;
+    if !unshare().arg("true").output().is_ok_and(|probe| probe.status.success()) {
+        say_skipped("this machine allows no user namespaces");
+        return None;
+    }
     let braze = workspace.command(line);
     Some(workspace.run(unshare().args([script, "sh"]).arg(braze.get_program()).args(braze.get_args())))
 }

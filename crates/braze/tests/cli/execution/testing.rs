@@ -107,3 +107,102 @@ fn a_test_gets_bazels_environment_under_every_strategy() {
     let archive = std::fs::read(workspace.path("bazel-testlogs/shows/test.outputs/outputs.zip")).unwrap();
     assert!(archive.starts_with(b"PK") && archive.windows(4).any(|name| name == b"note"));
 }
+
+const REPEATED: &str = r#"
+    -- BUILD --
+    sh_test(name = "shaky", srcs = ["shaky.sh"], shard_count = 2)
+    sh_test(name = "cases", srcs = ["cases.sh"])
+    -- shaky.sh --
+    #!/bin/sh
+    touch "$TEST_SHARD_STATUS_FILE"
+    test "$TEST_SHARD_INDEX" = 0 || test "$TEST_RUN_NUMBER" -gt "$1"
+    -- cases.sh --
+    #!/bin/sh
+    echo "<testsuite><testcase classname='S' name='less&lt;int&gt;'><error/></testcase><testcase name='ok'/></testsuite>" > "$XML_OUTPUT_FILE"
+    printf '\033[31mred\033[0m\n'; exit 1
+"#;
+
+#[test]
+fn repeated_runs_show_a_flake_only_if_every_shard_passes_once() {
+    let workspace = Workspace::new(REPEATED);
+    let test = |flags: &str| workspace.braze(&format!("test :shaky --runs_per_test=2 {flags}"));
+    assert_eq!(test("--test_arg=1").code, 3);
+    assert_has(&test("--test_arg=1 --runs_per_test_detects_flakes").ok().stdout, "FLAKY, failed in 1 out of 4");
+    assert_eq!(test("--test_arg=2 --runs_per_test_detects_flakes").code, 3);
+}
+
+#[test]
+fn flags_shape_the_summary_and_the_logs_that_are_shown() {
+    let workspace = Workspace::new(REPEATED);
+    let flags = "--test_output=errors --print_relative_test_log_paths --noverbose_test_summary --test_summary=detailed";
+    insta::assert_snapshot!(workspace.braze(&format!("test :cases {flags}")).stdout, @r"
+    ==================== Test output for //:cases:
+    red
+    ================================================================================
+    //:cases                                                                 FAILED
+      bazel-testlogs/cases/test.log
+        FAILED  S.less<int>
+    Test cases: finished with 1 passing and 1 failing out of 2 test cases
+
+    Executed 1 out of 1 test: 1 fails locally.
+    ");
+    assert_has(&workspace.braze("test :cases --test_output=errors --color=yes").stdout, "\x1b[31mred\x1b[0m\n");
+    assert_has(
+        &workspace.braze("test :cases --test_output=errors --max_test_output_bytes=9").stdout,
+        " > 9), skipping",
+    );
+    let run = workspace.braze("test :shaky --test_arg=-1 --runs_per_test=2 --test_verbose_timeout_warnings").ok();
+    assert_has(
+        &run.stdout,
+        r#"outside of range for MODERATE tests. Consider setting timeout="short" or size="small"."#,
+    );
+}
+
+#[test]
+fn default_resources_keep_tests_apart_unless_tags_say_otherwise() {
+    let workspace = with_shared_folder(
+        r#"
+        -- BUILD --
+        [sh_test(name = n, srcs = ["alone.sh"], size = "large") for n in ["a", "b"]]
+        [sh_test(name = n, srcs = ["meet.sh"], size = "large", tags = ["resources:gpu:0"]) for n in ["c", "d"]]
+        -- alone.sh --
+        #!/bin/sh
+        mkdir @SHARED@/busy && sleep 0.2 && rmdir @SHARED@/busy
+        -- meet.sh --
+        #!/bin/sh
+        echo here >> @SHARED@/log; until [ $(wc -l < @SHARED@/log) = 2 ]; do sleep 0.01; done
+        "#,
+    );
+    workspace
+        .braze("test :all -j 4 --local_resources=gpu=1 --default_test_resources=gpu=0,0,1,0 --test_timeout=100")
+        .ok();
+}
+
+#[test]
+fn runfiles_are_linked_on_demand_when_not_built() {
+    let workspace = workspace();
+    let link = workspace.path("bazel-bin/passes.runfiles/_main/data");
+    workspace.braze("test :passes --nobuild_runfile_links").ok();
+    assert!(!link.exists());
+    assert_has(&workspace.read("bazel-bin/passes.runfiles_manifest"), "_main/data ");
+    workspace.braze("test :passes -t- --nobuild_runfile_links --spawn_strategy=local").ok();
+    std::fs::remove_file(&link).unwrap();
+    workspace.braze("run :passes --nobuild_runfile_links").ok();
+}
+
+#[test]
+fn an_exclusive_test_leaves_the_sandbox_only_as_in_bazel_6() {
+    let workspace = Workspace::new(
+        "-- BUILD --\nsh_test(name = 't', srcs = ['t.sh'], tags = ['exclusive'])\n-- t.sh --\n#!/bin/sh",
+    );
+    assert_has(&workspace.braze("test :t").ok().stderr, "-sandbox.");
+    assert_has(&workspace.braze("test :t --noincompatible_exclusive_test_sandboxed").ok().stderr, "1 local.");
+}
+
+#[test]
+fn tests_are_set_up_by_the_shell_that_was_named() {
+    let workspace = workspace();
+    workspace.write("../shell", "#!/bin/sh\necho named shell\nexec bash \"$@\"");
+    workspace.braze(&format!("test :passes --shell_executable={}", workspace.path("../shell").display())).ok();
+    assert_has(&workspace.read("bazel-testlogs/passes/test.log"), "named shell\n");
+}

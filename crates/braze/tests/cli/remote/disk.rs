@@ -113,3 +113,62 @@ fn a_cache_that_cannot_be_written_costs_one_warning() {
     let (who, run) = build_and_check(&Workspace::new(PROJECT), "--disk_cache=BUILD");
     assert_eq!((who.as_str(), run.stderr.matches("WARNING").count()), ("5 here", 1), "{run}");
 }
+
+#[test]
+fn a_result_that_links_out_of_the_build_is_never_served_with_old_content() {
+    let workspace = Workspace::new("");
+    let fixture = r#"
+        -- rules.bzl --
+        def _tree(ctx):
+            out = ctx.actions.declare_directory(ctx.label.name)
+            ctx.actions.run_shell(outputs = [out], command = "ln -s @SDK@ $1/sdk", arguments = [out.path])
+            return [DefaultInfo(files = depset([out]))]
+        tree = rule(_tree)
+        -- BUILD --
+        load(":rules.bzl", "tree")
+        tree(name = "tree")
+        genrule(name = "outside", outs = ["outside.txt"], cmd = "ln -s @SDK@/version $@")
+        genrule(name = "inside", srcs = ["BUILD"], outs = ["inside.txt"], cmd = "ln -s $$PWD/$< $@")
+    "#;
+    workspace.add(&fixture.replace("@SDK@", workspace.path("../sdk").to_str().unwrap()));
+    for (version, expected) in [("1", "3 here"), ("2", "1 disk cache hit, 2 here")] {
+        workspace.write("../sdk/version", version);
+        workspace.braze("clean").ok();
+        assert_eq!(runners(&workspace.braze("build :all --disk_cache=../cache").ok()), expected);
+        assert_eq!([out(&workspace, "outside.txt"), out(&workspace, "tree/sdk/version")], [version; 2]);
+    }
+}
+
+#[test]
+fn default_exec_properties_join_a_targets_own_but_not_a_platforms() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        genrule(name = "g", outs = ["o"], cmd = "touch $@", exec_properties = {"memory": "4G"})
+        platform(name = "described", parents = ["@platforms//host"], exec_properties = {"image": "own"})
+        -- MODULE.bazel --
+        bazel_dep(name = "platforms", version = "0.0.10")
+        "#,
+    );
+    let build = |flags: &str| {
+        runners(
+            &workspace.braze(&format!("build :g --disk_cache=../cache --remote_default_exec_properties={flags}")).ok(),
+        )
+    };
+    assert_eq!(["image=1", "image=2", "image=1"].map(build), ["1 here", "1 here", "1 disk cache hit"]);
+    assert_eq!(["memory=1G", "memory=2G"].map(build), ["1 here", "1 disk cache hit"]);
+    let on_platform = |image| build(&format!("image={image} --extra_execution_platforms=:described"));
+    assert_eq!([1, 2].map(on_platform), ["1 here", "1 disk cache hit"]);
+}
+
+/// `released/cache` was written by braze 0.1.0 for `released/workspace`, whose keys hold nothing of the machine.
+#[test]
+fn entries_of_the_first_release_are_still_found() {
+    let workspace = Workspace::new("");
+    let released = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/remote/released");
+    workspace.run(workspace.program("cp").args(["-r", &format!("{released}/."), ".."])).ok();
+    let run = workspace.braze("build :all --cpu=k8 --disk_cache=../cache").ok();
+    assert_eq!(runners(&run), "2 disk cache hit");
+    assert!(run.stderr.contains("made by input\n"), "{run}");
+    assert_eq!([out(&workspace, "input.txt"), out(&workspace, "on_path.tree/link")], ["text\n"; 2]);
+}

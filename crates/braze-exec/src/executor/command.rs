@@ -1,0 +1,77 @@
+//! A command's turn: its checks, its outputs, and the inputs that turned out to matter.
+
+use std::fs;
+
+use braze_core::{Artifact, Error, Name, NameSet, name};
+
+use super::{Executor, Outcome, Task};
+use crate::machine::Ran;
+use crate::state::coarse_now_ns;
+use crate::{Event, Job, Reason};
+
+impl Executor<'_> {
+    /// After a failure the outputs stay as the command left them, since one may be the log that says why.
+    pub(super) fn run_command(&self, task: &mut Task, mut job: Job) -> Result<(), Outcome> {
+        // A cache may hold a copy of what such a link once led to.
+        if task.is_for_backend && job.links_outside() {
+            job.accepts_cached = false;
+        }
+        let Job { action, command, .. } = &job;
+        let refused = |objection: String| Outcome::Failed(Reason::Refused(command.clone()), objection.into());
+        job.clear_outputs()?;
+        if self.options.keeps_param_files {
+            job.write_param_files()
+                .map_err(|cause| Error::io("write a params file in", job.execution_root(), &cause))?;
+        }
+        if let Some(hook) = self.hook {
+            hook.before(action, command).map_err(refused)?;
+        }
+        let started_ns = coarse_now_ns();
+        let ran = self.attempt(task, &job)?;
+        let discovered = match self.take_result(&job, &ran) {
+            Ok(discovered) => discovered,
+            Err(reason) => return Err(Outcome::Failed(reason, ran.served.printed)),
+        };
+        if !ran.served.printed.is_empty() {
+            self.events.on(Event::Output(action, &ran.served.printed));
+        }
+        if let Some(hook) = self.hook {
+            hook.after(action, command).map_err(refused)?;
+        }
+        // The toolchain's headers are first looked at now, which would miss an edit during the compile.
+        let is_settled = |path: &Name| !path.starts_with('/') || job.inputs.files.is_older_than(*path, started_ns);
+        let success = self.records.success(action, task.key, discovered);
+        task.record.success = success.filter(|success| success.discovered.iter().all(is_settled));
+        self.events.on(Event::Ran(action, ran.served.runner));
+        self.share(task, &job, &ran.served.printed);
+        Ok(())
+    }
+
+    /// Adopts the outputs. Gives the inputs whose contents matter although the key leaves them out.
+    fn take_result(&self, job: &Job, ran: &Ran) -> Result<Vec<Name>, Reason> {
+        if !ran.served.status.is_success() {
+            return Err(Reason::Command(job.command.clone(), ran.served.status));
+        }
+        for &output in job.outputs {
+            match ran.served.away.iter().find(|(away, _)| *away == output) {
+                Some((_, content)) => job.inputs.files.define_as(output.path(), *content),
+                None => self.outputs.adopt(output)?,
+            }
+        }
+        if let Some(scan) = &job.spawn.header_scan {
+            return self.headers.read_by(job.action, scan, &job.command, &ran.root);
+        }
+        match job.spawn.unused_inputs_list {
+            Some(list) => Ok(self.used_inputs(job, list)?),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    fn used_inputs(&self, job: &Job, unused_list: Artifact) -> Result<Vec<Name>, Error> {
+        let path = self.outputs.place(unused_list);
+        let text = fs::read(&path).map_err(|cause| Error::io("read the list of unused inputs", &path, &cause))?;
+        let unused: NameSet = String::from_utf8_lossy(&text).lines().map(|line| name(line.trim())).collect();
+        let inputs = job.action.inputs.to_vec().into_iter().chain(job.inputs.leaves(&job.action.inputs));
+        Ok(inputs.map(Artifact::path).filter(|input| !unused.contains(input)).collect())
+    }
+}
