@@ -31,7 +31,7 @@ pub trait Language: Sync {
     fn adapt_for_tools(&self, flags: &mut ConfigFlags);
 
     /// The variables that every action inherits for its sake.
-    fn inherited_variables(&self, flags: &ConfigFlags) -> &'static [&'static str];
+    fn inherited_variables<'a>(&self, flags: &'a ConfigFlags) -> Vec<&'a str>;
 
     /// The execution groups that any rule may name without declaring them.
     fn implicit_exec_groups(&self) -> &'static [&'static str];

@@ -61,8 +61,11 @@ impl Language for Cc {
         options::adapt_for_tools(flags);
     }
 
-    fn inherited_variables(&self, flags: &ConfigFlags) -> &'static [&'static str] {
-        if flags[flag::SITE_TOOLCHAIN] { &site::VARIABLES } else { &[] }
+    fn inherited_variables<'a>(&self, flags: &'a ConfigFlags) -> Vec<&'a str> {
+        if !flags[flag::SITE_TOOLCHAIN] {
+            return Vec::new();
+        }
+        site::VARIABLES.into_iter().chain(flags[flag::SITE_VARIABLES].iter().map(String::as_str)).collect()
     }
 
     fn implicit_exec_groups(&self) -> &'static [&'static str] {

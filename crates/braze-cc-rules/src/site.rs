@@ -22,7 +22,10 @@ pub(crate) const VARIABLES: [&str; 12] = [
     "LIBRARY_PATH",
     "PATH",
 ];
-const HEADER_PATHS: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+const HEADER_PATHS: [&str; 5] =
+    ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SPACK_INCLUDE_DIRS", "SPACK_STORE_INCLUDE_DIRS"];
+/// Flags that a compiler wrapper adds by itself. A toolchain that is not braze's own knows nothing of them.
+const WRAPPER_FLAGS: [&str; 4] = ["NIX_CFLAGS_COMPILE", "SPACK_CPPFLAGS", "SPACK_CFLAGS", "SPACK_CXXFLAGS"];
 const INCLUDE_FLAGS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
 /// The site's flags go first, so that the command line and the targets can override them.
@@ -37,6 +40,10 @@ pub(super) fn apply(options: &mut Options, variable: &dyn Fn(&str) -> Option<Str
         let words = shell::split(&variable(source).unwrap_or_default()).map_err(|error| error.context(source))?;
         folders.extend(included_folders(&words));
         flags.splice(..0, words.iter().map(|word| name(word)));
+    }
+    for key in WRAPPER_FLAGS {
+        let words: Vec<String> = variable(key).unwrap_or_default().split_whitespace().map(str::to_owned).collect();
+        folders.extend(included_folders(&words));
     }
     for key in HEADER_PATHS {
         let given = options.shell_environment.fixed.iter().find(|(fixed, _)| fixed == key);

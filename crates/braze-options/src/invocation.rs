@@ -10,7 +10,7 @@ use crate::parser::{Parsed, Parser};
 use crate::rc::{RcLine, RcReader};
 use crate::stage::{Execution, Loading, Reads};
 use crate::values::Setting;
-use crate::{Command, Commands, Flag, FlagValues, Handle, Handling, StarlarkFlag, flag, workspace};
+use crate::{Command, Commands, Flag, FlagValues, Handle, Handling, StarlarkFlag, flag, site, workspace};
 
 const SYSTEM_RC: &str = "/etc/bazel.bazelrc";
 
@@ -118,6 +118,10 @@ impl Invocation {
         flags.fill_from(startup);
         if command.has_result() {
             check_handling(&flags)?;
+        }
+        if flags[flag::SITE_TOOLCHAIN] {
+            let names = site::variable_names(&flags[flag::SITE_VARIABLES], environment);
+            flags.set(flag::SITE_VARIABLES, names);
         }
         if !Commands::BUILDING.contains(command) {
             starlark_flags.clear();

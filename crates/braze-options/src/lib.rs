@@ -10,6 +10,7 @@ mod handle;
 mod invocation;
 mod parser;
 mod rc;
+mod site;
 mod table;
 mod types;
 mod values;

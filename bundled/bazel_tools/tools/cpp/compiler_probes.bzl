@@ -36,7 +36,9 @@ def accepted_compile_flags(repository_ctx, compiler, candidates):
 
 def search_directories(repository_ctx, command, language):
     """Where `#include <...>` looks, as the compiler spells it and with its links resolved."""
-    report = _run(repository_ctx, command + ["-E", "-v", "-x", language, _SOURCE]).stderr
+
+    # A plain -v would make Spack's wrapper leave out the folders that it adds.
+    report = _run(repository_ctx, command + ["-E", "-Wp,-v", "-x", language, _SOURCE]).stderr
     listing = report.partition("search starts here:")[2].partition("End of search list.")[0]
     directories = []
     for line in listing.splitlines():

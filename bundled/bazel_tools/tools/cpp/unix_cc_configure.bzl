@@ -12,7 +12,7 @@ load(
 )
 load(":lib_cc_configure.bzl", "escape_string", "split_escaped", "which", "write_builtin_include_directory_paths")
 
-# --site_toolchain sets it.
+# --site_toolchain sets it to a list: 1, then the names of the variables that steer a compiler wrapper.
 _SITE = "BRAZE_SITE_TOOLCHAIN"
 
 # Each attribute of the toolchain's configuration that is just a name, with the variable that overrides it.
@@ -57,7 +57,7 @@ def _major_version():
     return int(native.bazel_version.partition(".")[0])
 
 def _site_variable(repository_ctx, variable):
-    return repository_ctx.getenv(variable, "").strip() if variable and repository_ctx.os.environ.get(_SITE) == "1" else ""
+    return repository_ctx.getenv(variable, "").strip() if variable and repository_ctx.os.environ.get(_SITE) else ""
 
 def _site_words(repository_ctx, *variables):
     """The variables' words, split as a shell would, but with nothing expanded."""
@@ -164,6 +164,8 @@ def _escaped(value):
 
 def configure_unix_toolchain(repository_ctx, cpu_value, overriden_tools):
     """Fills the repository with a toolchain. `overriden_tools` gives paths that need no search."""
+    for variable in repository_ctx.os.environ.get(_SITE, "").split(",")[1:]:
+        _site_variable(repository_ctx, variable)
     c = _find_compiler(repository_ctx, overriden_tools)
     family, version = identify(repository_ctx, c)
     is_clang = family == "clang"

@@ -1,16 +1,9 @@
-load(":sh_toolchain.bzl", "sh_toolchain")
-
 package(default_visibility = ["//visibility:public"])
 
 toolchain_type(name = "toolchain_type")
 
-sh_toolchain(
-    name = "system_shell",
-    path = "/bin/bash",
-)
-
 toolchain(
     name = "system_toolchain",
-    toolchain = ":system_shell",
+    toolchain = "@local_config_sh//:local_sh",
     toolchain_type = ":toolchain_type",
 )

@@ -17,7 +17,7 @@ pub(super) fn shell_environment(flags: &ConfigFlags, languages: Languages) -> En
         false => [("PATH", None), ("LD_LIBRARY_PATH", None)].into(),
     };
     for language in languages {
-        variables.extend(language.inherited_variables(flags).iter().map(|variable| (*variable, None)));
+        variables.extend(language.inherited_variables(flags).into_iter().map(|variable| (variable, None)));
     }
     for entry in &flags[flag::ACTION_ENV] {
         match entry {

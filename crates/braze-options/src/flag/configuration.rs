@@ -106,6 +106,8 @@ implemented! {
         SHELL_EXECUTABLE: Option<String> = text("shell_executable");
         /// Takes CC, CXX, CFLAGS, LDFLAGS, CPATH and their kin from the environment
         SITE_TOOLCHAIN: bool = off("site_toolchain");
+        /// More variables that --site_toolchain lets in, each as NAME or PREFIX*
+        SITE_VARIABLES: Vec<String> = list("site_variables").commas();
         /// Links objects between --start-lib and --end-lib, and so makes no archives
         START_END_LIB: bool = on("start_end_lib");
         /// Unless off, a .proto file may import only from direct dependencies
