@@ -61,7 +61,8 @@ fn run(
     let providers = match (&class.implementation, class.native_implementation::<NativeRule>()) {
         (Implementation::Starlark(function), _) => starlark::run_implementation(&ctx, function, None),
         (_, Some(NativeRule(implementation))) => implementation(&ctx),
-        (_, None) => Err(braze_core::error!("the rule has no implementation")),
+        (_, None) => Err(braze_core::error!("it declares a repository, and cannot be built")
+            .with_hint(format!("name a target of that repository, such as @{}//:all", subject.rule.label.name))),
     };
     providers.and_then(|providers| ctx.finish(providers, Role::Rule, hidden)).map_err(|error| subject.blame(error))
 }

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use braze_core::observed::Observer;
-use braze_core::{Artifact, Depset, Dialect, Error, Name, Result, error, name};
+use braze_core::{Artifact, Depset, Dialect, Error, Name, Result, error};
 use braze_load::{Cfg, Loader, Rule, TargetKind};
+use braze_options::Invocation;
 use braze_options::stage::Loading;
-use braze_options::{Invocation, flag};
+use braze_repo::Repositories;
 use parking_lot::Mutex;
 
 use crate::aspects::Aspects;
@@ -42,8 +43,18 @@ impl Analyzer {
 
     /// For a caller that wants the loader even if [`Loader::prepare`], which it must call, fails.
     pub fn unprepared(invocation: &Invocation, observer: Arc<Observer>, languages: Languages) -> Result<&'static Self> {
+        let analyzer = Self::assemble(invocation, observer, languages)?;
+        Repositories::of(analyzer.loader).set_surveyor(crate::survey::surveyor(invocation, languages));
+        Ok(analyzer)
+    }
+
+    pub(crate) fn assemble(
+        invocation: &Invocation,
+        observer: Arc<Observer>,
+        languages: Languages,
+    ) -> Result<&'static Self> {
         let invocation = &*Box::leak(Box::new(invocation.for_analysis()));
-        let shell = invocation.flags[flag::SHELL_EXECUTABLE].clone().or_else(|| observer.variable("BAZEL_SH"));
+        let shell = setup::shell(invocation, &observer);
         let loader = setup::loader(invocation, observer, languages)?;
         let graph = Graph::new(loader, Configuration::blank(invocation, languages));
         let platforms = Platforms::new(graph);
@@ -51,7 +62,7 @@ impl Analyzer {
             invocation,
             loader,
             languages,
-            shell: name(shell.as_deref().unwrap_or("/bin/bash")),
+            shell,
             graph,
             platforms,
             configurations: Configurations::new(invocation, loader, languages, platforms),

@@ -22,6 +22,7 @@ mod rules;
 mod select;
 mod setup;
 pub mod starlark;
+mod survey;
 mod target;
 pub mod toolchains;
 mod visibility;

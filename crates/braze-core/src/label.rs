@@ -85,8 +85,9 @@ impl Label {
         let repo = match syntax.repo {
             RepoSyntax::Canonical(repo) => name(repo),
             RepoSyntax::Apparent(repo) => mapping.resolve(name(repo)),
-            // These two packages mean the same wherever they are written.
+            // These packages mean the same wherever they are written.
             RepoSyntax::Current if matches!(syntax.package, Some("conditions" | "visibility")) => name!(""),
+            RepoSyntax::Current if syntax.package == Some("external") && !mapping.has_own_external_package => name!(""),
             RepoSyntax::Current => base.repo,
         };
         Ok(Self::new(repo, syntax.package.map_or(base.path, name), syntax.name))

@@ -169,6 +169,11 @@ impl Observer {
         }
     }
 
+    /// Says that no later run may take `path` to be as this one has seen it.
+    pub fn unsettled(&self, path: &Path) {
+        self.record(Observation::Identity { path: path.to_owned(), stamp: None });
+    }
+
     pub fn variable(&self, name: &str) -> Option<String> {
         let value = std::env::var_os(name);
         let text = value.as_ref().map(|value| value.to_string_lossy().into_owned());

@@ -9,6 +9,8 @@ pub struct RepoMapping {
     /// The repository that can see only `entries`; `None` when other names stand for themselves, as in WORKSPACE.
     strict_owner: Option<Name>,
     entries: NameMap<Name>,
+    /// `//external` is the repository's own package, as from Bazel 9 on, rather than the one of `bind()`.
+    pub has_own_external_package: bool,
 }
 
 impl RepoMapping {
@@ -18,12 +20,12 @@ impl RepoMapping {
 
     /// Names that are not listed stand for themselves.
     pub fn with_fallback(entries: impl IntoIterator<Item = (Name, Name)>) -> Self {
-        Self { strict_owner: None, entries: entries.into_iter().collect() }
+        Self { strict_owner: None, entries: entries.into_iter().collect(), ..Self::default() }
     }
 
     /// `owner` sees only the listed names.
     pub fn strict(owner: Name, entries: impl IntoIterator<Item = (Name, Name)>) -> Self {
-        Self { strict_owner: Some(owner), entries: entries.into_iter().collect() }
+        Self { strict_owner: Some(owner), entries: entries.into_iter().collect(), ..Self::default() }
     }
 
     pub fn is_strict(&self) -> bool {

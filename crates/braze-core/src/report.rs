@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::Location;
 
@@ -32,13 +33,25 @@ impl Level {
 
 type Sink = Box<dyn Fn(Level, &str) + Send + Sync>;
 static SINK: OnceLock<Sink> = OnceLock::new();
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
 
 /// Sends all later messages to `sink` rather than to standard error. Only the first call counts.
 pub fn set_sink(sink: impl Fn(Level, &str) + Send + Sync + 'static) {
     SINK.get_or_init(|| Box::new(sink));
 }
 
+/// Does `work`, and drops all messages but progress meanwhile, whichever thread they come from.
+pub fn silently<T>(work: impl FnOnce() -> T) -> T {
+    IS_SILENT.store(true, Ordering::Relaxed);
+    let result = work();
+    IS_SILENT.store(false, Ordering::Relaxed);
+    result
+}
+
 pub fn emit(level: Level, message: impl fmt::Display) {
+    if level != Level::Progress && IS_SILENT.load(Ordering::Relaxed) {
+        return;
+    }
     let message = mask_passwords(&message.to_string());
     match SINK.get() {
         Some(sink) => sink(level, &message),

@@ -74,7 +74,7 @@ impl Checksum {
     }
 
     /// The checksum of a file, of the same kind as `like`; SHA-256 if there is none.
-    pub(crate) fn of_file(path: &Path, like: Option<&Checksum>) -> io::Result<Self> {
+    pub fn of_file(path: &Path, like: Option<&Checksum>) -> io::Result<Self> {
         let algorithm = like.map_or(Algorithm::Sha256, |like| like.algorithm);
         let mut hasher = algorithm.hasher();
         let mut file = File::open(path)?;

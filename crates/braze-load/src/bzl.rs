@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Label, PackageId, RepoMapping, Result, bail, error, pool};
+use braze_core::{Digest, Label, Location, PackageId, RepoMapping, Result, bail, error, pool};
 use braze_starlark::{Args, FileKind, Globals, Load, Module, Program, Thread, Value};
 
 use crate::environment::BUILTINS_REPO;
@@ -10,6 +10,8 @@ use crate::{LabelContext, Loader, PackageSpec};
 
 pub(crate) struct Bzl {
     module: Module,
+    /// Of the very bytes that were evaluated.
+    source_digest: Digest,
     loads: Vec<Label>,
     /// Who may load it, besides its own package. `None` is everyone.
     visibility: Option<Vec<PackageSpec>>,
@@ -24,6 +26,10 @@ pub(crate) struct BzlContext {
 impl Loader {
     pub fn bzl(&'static self, label: Label) -> Result<Module> {
         Ok(self.loaded_bzl(label)?.module.clone())
+    }
+
+    pub fn bzl_source_digest(&'static self, label: Label) -> Result<Digest> {
+        Ok(self.loaded_bzl(label)?.source_digest)
     }
 
     /// The files that a .bzl file itself loads.
@@ -81,21 +87,28 @@ impl Loader {
 
     fn evaluate_bzl(&'static self, label: Label) -> Result<&'static Bzl> {
         if let Some(module) = self.repos.stubbed_bzl(label)? {
-            return Ok(Box::leak(Box::new(Bzl { module, loads: Vec::new(), visibility: None })));
+            return Ok(Box::leak(Box::new(Bzl {
+                module,
+                source_digest: Digest::default(),
+                loads: Vec::new(),
+                visibility: None,
+            })));
         }
         // A repository's failure is passed on as it is, so that it is reported once.
         self.repo_files(label.repo)?;
         let path = self.source_path(label).map_err(|error| error.context(format_args!("cannot load '{label}'")))?;
         self.check_not_in_subpackage(label)?;
-        let program = self.parse_file(&path, FileKind::Bzl)?.ok_or_else(|| {
+        let source = self.read_if_present(&path)?.ok_or_else(|| {
             error!("cannot load '{label}': no such file").with_hint(format!("it should be at {}", path.display()))
         })?;
+        let program = braze_starlark::parse(Location::whole_file(&path).file, &source, FileKind::Bzl)?;
         let globals = if label.repo == BUILTINS_REPO { &self.environments.for_builtins } else { &self.globals()?.bzl };
         let special = self.special_globals(&program, label.repo, globals)?;
         let context = Arc::new(BzlContext::default());
         let mut thread = self.thread().with_context(context.clone());
         let (module, loads) = self.run_program(&program, label, &mut thread, special.as_ref().unwrap_or(globals))?;
-        Ok(Box::leak(Box::new(Bzl { module, loads, visibility: context.visibility.get().cloned() })))
+        let visibility = context.visibility.get().cloned();
+        Ok(Box::leak(Box::new(Bzl { module, source_digest: Digest::of(&source), loads, visibility })))
     }
 }
 
@@ -110,6 +123,11 @@ fn load_label(file: Label, mapping: &RepoMapping, load: &Load) -> Result<Label> 
         other => other,
     };
     label.map_err(|error| error.context("in load statement").at(load.location))
+}
+
+/// Whether `thread` is loading a .bzl file, rather than running a BUILD file, a rule or the like.
+pub fn runs_top_level_of_bzl(thread: &Thread) -> bool {
+    thread.context::<BzlContext>().is_some()
 }
 
 /// `visibility(value)`

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use braze_core::{Error, Label, Location, Name, RepoMapping, Result};
 use braze_starlark::Module;
 
-use crate::{Loader, TargetPattern};
+use crate::{AttrValue, Attrs, Loader, TargetPattern};
 
 /// Every repository of the workspace, by canonical name. The main one's is empty.
 pub trait ExternalRepos: Any + Sync {
@@ -30,6 +30,9 @@ pub trait ExternalRepos: Any + Sync {
 
     /// Each `local_repository()` whose path is below the workspace's root: that path, and the repository.
     fn nested(&self) -> Vec<(String, Name)>;
+
+    /// The repositories that WORKSPACE declares.
+    fn declarations(&self) -> Vec<Declared>;
 
     /// The `bind()`s of WORKSPACE.
     fn bindings(&self) -> Vec<Binding>;
@@ -68,6 +71,16 @@ pub trait ExternalRepos: Any + Sync {
 
     /// Replaces the errors that come from missing downloads with one, at the end, that names them all.
     fn explain_failures(&self, errors: &mut Vec<Error>);
+}
+
+/// A call of a repository rule.
+pub struct Declared {
+    pub name: Name,
+    pub kind: Name,
+    pub attrs: Attrs,
+    /// The attributes that the call gave.
+    pub values: Vec<(Name, AttrValue)>,
+    pub location: Location,
 }
 
 #[derive(Clone, Copy)]

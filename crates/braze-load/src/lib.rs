@@ -24,12 +24,13 @@ pub use attr::{
     default_condition,
 };
 pub use build::stand_in::declare_stubbed_target;
+pub use bzl::runs_top_level_of_bzl;
 pub use class::{
     AspectClass, Attrs, BuildSetting, Cfg, ExecGroup, ExportedName, Implementation, ImplicitOutputs, Propagation,
     RuleClass, Setting, SettingId, Subrule, ToolchainRequirement, TransitionBody, TransitionDef,
 };
 pub use define::{declared_attrs, toolchain_requirement};
-pub use external::{Binding, ExternalRepos, StandInRule};
+pub use external::{Binding, Declared, ExternalRepos, StandInRule};
 pub use loader::{Builtins, CallSubrule, LoadOptions, Loader};
 pub use package::{
     EnvironmentGroup, Output, Package, PackageDefaults, PackageGroup, PackageSpec, Rule, Target, TargetKind, Visibility,

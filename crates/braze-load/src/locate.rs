@@ -52,7 +52,7 @@ impl Loader {
         })
     }
 
-    fn read_if_present(&self, path: &Path) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn read_if_present(&self, path: &Path) -> Result<Option<Vec<u8>>> {
         match self.observer.read(path) {
             Ok(bytes) => Ok(Some(bytes)),
             Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),

@@ -36,6 +36,7 @@ commands! {
     Query "query",
     Run "run",
     Shutdown "shutdown",
+    Sync "sync",
     Test "test",
     Vendor "vendor",
     Version "version",
@@ -61,6 +62,7 @@ impl Command {
         let inherited: &[&str] = match self {
             Self::Build => &[],
             Self::Cquery | Self::Fetch | Self::Vendor => &["build", "test"],
+            Self::Sync => &[],
             _ if Commands::BUILDING.contains(self) => &["build"],
             _ => &[],
         };

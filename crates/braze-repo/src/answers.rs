@@ -1,12 +1,14 @@
 //! What loading and analysis are told about repositories.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use braze_core::{Error, Label, Name, RepoMapping, Result, name, paths, pool};
-use braze_load::{Binding, ExternalRepos, Loader, StandInRule, TargetPattern};
+use braze_core::{Error, Label, Name, RepoMapping, Result, name, paths};
+use braze_load::{Binding, Declared, ExternalRepos, Loader, StandInRule, TargetPattern};
 use braze_starlark::Module;
 
 use crate::module::ModuleGraph;
+use crate::rule::Spec;
 use crate::{Registrations, Repositories, workspace};
 
 impl ExternalRepos for Repositories {
@@ -20,7 +22,10 @@ impl ExternalRepos for Repositories {
             }
         }
         workspace::evaluate(self)?;
-        self.warn_of_unknown_names();
+        // The names that extensions give are known only when those have run.
+        if self.graph.get().is_none_or(|graph| !graph.extensions().any(|extension| graph.is_needed(extension))) {
+            self.checked_names.call_once(|| self.warn_of_unknown_names());
+        }
         Ok(())
     }
 
@@ -60,6 +65,19 @@ impl ExternalRepos for Repositories {
             }
         }
         nested
+    }
+
+    fn declarations(&self) -> Vec<Declared> {
+        let workspace = self.workspace.lock();
+        let specs = workspace.settled.values().map(|declaration| &declaration.spec);
+        let declared = |spec: &Arc<Spec>| Declared {
+            name: spec.name,
+            kind: name(spec.rule.name.name()),
+            attrs: spec.rule.attrs.clone(),
+            values: spec.values.clone(),
+            location: spec.location,
+        };
+        specs.map(declared).collect()
     }
 
     fn bindings(&self) -> Vec<Binding> {
@@ -114,13 +132,10 @@ impl ExternalRepos for Repositories {
     }
 
     fn explain_failures(&self, errors: &mut Vec<Error>) {
-        if !self.downloads.any_is_missing() || errors.is_empty() {
-            return;
+        if self.workspace.lock().is_finished {
+            self.checked_names.call_once(|| self.warn_of_unknown_names());
         }
-        pool::settle();
-        let Some(missing) = self.downloads.missing_message() else { return };
-        errors.retain(|error| !error.message().contains(braze_fetch::NOT_TRIED) && *error != missing);
-        errors.push(missing);
+        self.explain_lacks(errors);
     }
 }
 

@@ -37,7 +37,7 @@ pub(crate) fn digest() -> Digest {
 }
 
 /// Writes the files of `folder` to `destination`. `program` is the running binary, which `@braze`'s rules call.
-pub(crate) fn unpack(folder: &str, destination: &Path, program: &Path) -> Result<()> {
+pub(crate) fn unpack(folder: &str, destination: &Path, program: &Path, output_base: &Path) -> Result<()> {
     std::fs::create_dir_all(destination).map_err(|cause| Error::io("create", destination, &cause))?;
     for (path, contents) in files(folder) {
         disk::write(&destination.join(path), contents, contents.starts_with(b"#!"))?;
@@ -47,7 +47,13 @@ pub(crate) fn unpack(folder: &str, destination: &Path, program: &Path) -> Result
             let contents = format!("HOST_CPU = \"{}\"\n", host_cpu());
             disk::write(&destination.join("tools/host_cpu.bzl"), contents.as_bytes(), false)
         }
-        "braze" => disk::link(program, &destination.join("bin/braze")),
+        "braze" => {
+            // Packagers keep `external` as an archive, which must not name the place where braze is installed.
+            let link = output_base.join("program");
+            disk::remove(&link)?;
+            disk::link(program, &link)?;
+            disk::link(&link, &destination.join("bin/braze"))
+        }
         _ => Ok(()),
     }
 }

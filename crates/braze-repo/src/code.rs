@@ -41,8 +41,7 @@ impl Repositories {
         self.code_digests.get(&file, || {
             let info = self.loader().bzl(file)?.file();
             let mut hasher = Hasher::default();
-            // A stubbed file is not on disk.
-            hasher.field(file.to_string()).field(std::fs::read(info.path.as_str()).unwrap_or_default());
+            hasher.field(file.to_string()).digest(&self.loader().bzl_source_digest(file)?);
             for (apparent, canonical) in info.mapping.entries() {
                 if apparent != canonical {
                     hasher.field(apparent.as_bytes()).field(canonical.as_bytes());

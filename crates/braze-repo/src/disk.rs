@@ -1,10 +1,11 @@
 //! The few ways in which repositories are written to disk. None of them writes through a link that it replaces.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::{OpenOptionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use braze_core::{Error, Result};
+use braze_core::{Error, Result, files};
 
 fn vacate(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -32,41 +33,48 @@ pub fn create_folder(path: &Path) -> Result<()> {
 
 /// Removes a file, a link or a whole folder, and says whether there was one.
 pub fn remove(path: &Path) -> Result<bool> {
-    let removed = match path.symlink_metadata() {
-        Err(_) => return Ok(false),
-        // Tools such as Go leave folders that even their owner may not change.
-        Ok(found) if found.is_dir() => {
-            fs::remove_dir_all(path).or_else(|_| make_writable(path).and_then(|()| fs::remove_dir_all(path)))
-        }
-        Ok(_) => fs::remove_file(path),
-    };
-    removed.map(|()| true).map_err(|cause| Error::io("remove", path, &cause))
+    let was_there = path.symlink_metadata().is_ok();
+    files::remove(path).map_err(|cause| Error::io("remove", path, &cause))?;
+    Ok(was_there)
 }
 
-fn make_writable(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            make_writable(&entry.path())?;
+fn entries(folder: &Path) -> Result<Vec<fs::DirEntry>> {
+    fs::read_dir(folder).and_then(Iterator::collect).map_err(|cause| Error::io("list", folder, &cause))
+}
+
+/// Moves what is in `from` to `to`, in the place of files of the same name there.
+pub fn move_entries(from: &Path, to: &Path) -> Result<()> {
+    create_folder(to)?;
+    for entry in entries(from)? {
+        let (old, new) = (entry.path(), to.join(entry.file_name()));
+        if old.is_dir() && !old.is_symlink() && new.is_dir() && !new.is_symlink() {
+            move_entries(&old, &new)?;
+        } else {
+            remove(&new)?;
+            fs::rename(&old, &new).map_err(|cause| Error::io("move", &old, &cause))?;
         }
     }
     Ok(())
 }
 
-/// Copies a tree of sources, without `.git`. The copies are writable, so that patches can change them.
-pub fn copy_sources(from: &Path, to: &Path) -> Result<()> {
+/// Copies a tree of sources, without `.git` and without the copies that are `left_out`.
+/// The copies are writable, so that patches can change them.
+pub fn copy_sources(from: &Path, to: &Path, left_out: &BTreeSet<PathBuf>) -> Result<()> {
     create_folder(to)?;
-    for entry in fs::read_dir(from).map_err(|cause| Error::io("list", from, &cause))? {
-        let entry = entry.map_err(|cause| Error::io("list", from, &cause))?;
+    for entry in entries(from)? {
         let (source, copy) = (entry.path(), to.join(entry.file_name()));
+        // The output base may lie inside the sources.
+        if entry.file_name() == ".git" || to.starts_with(&source) || left_out.contains(&copy) {
+            continue;
+        }
         let unreadable = |cause| Error::io("copy", &source, &cause);
-        match entry.metadata().map_err(unreadable)? {
-            _ if entry.file_name() == ".git" || to.starts_with(&source) => {}
-            found if found.is_dir() => copy_sources(&source, &copy)?,
-            found if found.is_symlink() => link(&fs::read_link(&source).map_err(unreadable)?, &copy)?,
-            found if found.is_file() => copy_file(&source, &copy)?,
-            _ => {}
+        let kind = entry.file_type().map_err(unreadable)?;
+        if kind.is_dir() {
+            copy_sources(&source, &copy, left_out)?;
+        } else if kind.is_symlink() {
+            link(&fs::read_link(&source).map_err(unreadable)?, &copy)?;
+        } else if kind.is_file() {
+            copy_file(&source, &copy)?;
         }
     }
     Ok(())

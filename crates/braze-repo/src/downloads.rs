@@ -1,11 +1,12 @@
 //! The downloads that a run relied on, and those that `--offline` had to go without.
 
-use std::fmt::Write;
-
-use braze_core::{Error, Name, Result};
+use braze_core::Name;
 use braze_fetch::{Checksum, FailureKind, Request};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+
+/// Starts the URL of a package that pip would have downloaded.
+const PIP_SCHEME: &str = "pip:";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Download {
@@ -40,6 +41,25 @@ impl Download {
                 Err(_) => Availability::Failed,
             },
         }
+    }
+
+    /// A package that a rule would have had pip download.
+    pub(crate) fn of_pip(owner: Name, requirement: &str) -> Self {
+        let urls = vec![format!("{PIP_SCHEME}{requirement}")];
+        Self { owner, urls, integrity: None, is_pinned: false, availability: Availability::Missing }
+    }
+
+    /// What to ask `pip download` for, if that gets this very file.
+    pub(crate) fn pip_requirement(&self) -> Option<String> {
+        let url = self.urls.last()?;
+        if let Some(requirement) = url.strip_prefix(PIP_SCHEME) {
+            return Some(requirement.to_owned());
+        }
+        // A wheel for another platform or Python would need more options, and is listed by its URL.
+        let wheel = braze_fetch::url_file_name(url).strip_suffix("-none-any.whl")?;
+        let mut parts = wheel.split('-');
+        let is_from_pypi = url.contains("://files.pythonhosted.org/");
+        is_from_pypi.then_some(format!("{}=={}", parts.next()?, parts.next()?))
     }
 
     /// Whether it is part of a registry's index, as opposed to sources.
@@ -92,21 +112,7 @@ impl Downloads {
         all
     }
 
-    /// One message that names everything which was needed and not at hand.
-    pub fn missing_message(&self) -> Option<Error> {
-        let missing: Vec<_> = self.all().into_iter().filter(Download::is_missing).collect();
-        let mut message = match missing.len() {
-            0 => return None,
-            1 => "--offline: 1 download is not at hand:".to_owned(),
-            count => format!("--offline: {count} downloads are not at hand:"),
-        };
-        for download in &missing {
-            _ = write!(message, "\n  {} ({})", download.owner, download.checksum_text());
-            download.urls.iter().for_each(|url| _ = write!(message, "\n    {url}"));
-        }
-        Some(Error::new(message).with_hint(
-            "run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, \
-             or supply each with --distdir, --repo_source, --system_library or --stub_repository",
-        ))
+    pub(crate) fn missing(&self) -> Vec<Download> {
+        self.all().into_iter().filter(Download::is_missing).collect()
     }
 }

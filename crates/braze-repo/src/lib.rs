@@ -14,28 +14,36 @@ mod options;
 mod record;
 mod rule;
 mod stand_in;
+mod stub;
+mod supply;
+mod survey;
+mod tree_digest;
+mod vendor;
+mod vendor_file;
 mod workspace;
 
 use std::any::Any;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use braze_core::observed::Observer;
-use braze_core::{Dialect, Digest, Label, Name, NameMap, OnceMap, RepoMapping, Result};
-use braze_fetch::{Downloader, Request};
+use braze_core::{Dialect, Digest, Error, Label, Name, NameMap, NameSet, OnceMap, RepoMapping, Result};
+use braze_fetch::Downloader;
 use braze_load::{Builtins, Loader, TargetPattern};
 use braze_options::Invocation;
 use braze_options::stage::Loading;
-use braze_starlark::{Module, Semantics};
+use braze_starlark::{Module, Semantics, Thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 pub use self::downloads::{Availability, Download, Downloads};
+pub use self::fetch::SERVER_LIFE;
 use self::fetch::{Fetched, Source};
 use self::module::{Generated, ModuleGraph};
 use self::options::Options;
 pub use self::options::cache_folder;
 use self::stand_in::StandIns;
+pub use self::survey::{SurveyPass, Surveyor};
+use self::vendor_file::VendorFile;
 use self::workspace::Workspace;
 
 /// Toolchains and execution platforms, highest priority first.
@@ -53,6 +61,7 @@ pub struct Repositories {
     downloader: Downloader,
     options: Options,
     stand_ins: StandIns,
+    vendor_file: VendorFile,
     /// Set under Bzlmod, before WORKSPACE runs.
     graph: OnceLock<ModuleGraph>,
     /// Overridden modules, which are fetched in order to make the graph.
@@ -64,6 +73,13 @@ pub struct Repositories {
     mappings: Mutex<FxHashMap<(Name, bool), &'static RepoMapping>>,
     early_bzls: OnceMap<Label, Module>,
     code_digests: OnceMap<Label, Digest>,
+    /// The repositories that could not be made.
+    failed: Mutex<NameSet>,
+    /// The failures of those whose patches do not fit a supplied source.
+    misfits: Mutex<Vec<Error>>,
+    surveyor: Mutex<Option<Surveyor>>,
+    server_life: OnceLock<Result<()>>,
+    checked_names: Once,
 }
 
 /// Adds `repository_rule` and its kin, and what WORKSPACE macros find in `native`.
@@ -76,12 +92,17 @@ pub fn define_globals(builtins: &mut Builtins, dialect: Dialect) {
 
 impl Repositories {
     pub fn new(invocation: &Invocation<Loading>, observer: Arc<Observer>) -> Result<&'static Self> {
-        let options = Options::new(invocation);
+        let options = Options::new(invocation, &observer)?;
+        let vendor_file = match &options.vendor_dir {
+            Some(folder) => VendorFile::read(folder, &observer, &mut Thread::new(options.semantics()))?,
+            None => VendorFile::default(),
+        };
         Ok(Box::leak(Box::new(Self {
             downloader: options.downloader(invocation, &observer)?,
             downloads: Downloads::default(),
             stand_ins: StandIns::new(&options.flags),
             options,
+            vendor_file,
             loader: OnceLock::new(),
             observer,
             graph: OnceLock::new(),
@@ -92,6 +113,11 @@ impl Repositories {
             mappings: Mutex::default(),
             early_bzls: OnceMap::new("extension files"),
             code_digests: OnceMap::new("extension files"),
+            failed: Mutex::default(),
+            misfits: Mutex::default(),
+            surveyor: Mutex::default(),
+            server_life: OnceLock::new(),
+            checked_names: Once::new(),
         })))
     }
 
@@ -129,12 +155,6 @@ impl Repositories {
             }
         }
         Ok(all)
-    }
-
-    /// Stores a download in a folder that `--vendor_dir` can name.
-    pub fn vendor(&self, download: &Download, folder: &Path) -> Result<()> {
-        let request = Request { urls: download.urls.clone(), checksum: download.checksum(), ..Request::default() };
-        self.downloader.vendor(&request, download.is_pinned, folder).map_err(|failure| failure.error)
     }
 
     /// How a repository is made, as Starlark.

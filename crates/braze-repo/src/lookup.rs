@@ -7,6 +7,8 @@ use braze_core::{Error, Name, RepoMapping, Result, did_you_mean, error, name, re
 use braze_load::substitutes;
 
 use crate::fetch::Source;
+use crate::module::ModuleGraph;
+use crate::supply::Supplied;
 use crate::{Repositories, bundled, module};
 
 impl Repositories {
@@ -23,21 +25,59 @@ impl Repositories {
         if let Some(source) = self.early_sources.lock().get(&repo) {
             return Ok(source.clone());
         }
+        let is_pinned = self.vendor_file.pinned.contains(&repo) && self.given_source(repo).is_none();
+        let vendored = self.vendored_folder(repo).filter(|_| is_pinned);
+        let pinned = vendored.map(|folder| Source::Folder(folder, "pin() in VENDOR.bazel".to_owned()));
+        // A pinned module needs no word from its registry.
+        let is_module = self.graph.get().is_some_and(|graph| graph.module(repo).is_some());
+        if let Some(pinned) = pinned.clone().filter(|_| is_module) {
+            return Ok(pinned);
+        }
+        let declared = self.declared_source(repo)?;
+        if let Some(pinned) = pinned.filter(|_| declared.as_ref().is_some_and(Source::is_portable)) {
+            return Ok(pinned);
+        }
+        declared.or_else(|| self.source_of_undeclared(repo)).ok_or_else(|| self.undeclared(repo))
+    }
+
+    fn declared_source(&'static self, repo: Name) -> Result<Option<Source>> {
         if let Some(graph) = self.graph.get() {
             if let Some(module) = graph.module(repo) {
-                return module.source(self, graph);
+                return module.source(self, graph).map(Some);
             }
             if let Some((extension, own_name)) = graph.extension_of(repo) {
-                return self.generated(graph, extension)?.source(graph, extension, own_name);
+                return self.generated(graph, extension)?.source(graph, extension, own_name).map(Some);
             }
         }
-        let declared = self
-            .workspace
-            .lock()
-            .settled
-            .get(&self.declared_name(repo))
-            .map(|declaration| Source::Rule(declaration.spec.clone()));
-        declared.or(bundled::folder_for(&repo).map(Source::Bundled)).ok_or_else(|| self.undeclared(repo))
+        let workspace = self.workspace.lock();
+        Ok(workspace.settled.get(&self.declared_name(repo)).map(|declaration| Source::Rule(declaration.spec.clone())))
+    }
+
+    /// Bazel declares some repositories by itself, and a stub may have been meant to.
+    fn source_of_undeclared(&self, repo: Name) -> Option<Source> {
+        let is_built_in = bundled::BUILT_IN.contains(&repo.as_str());
+        let supplied =
+            self.given_source(repo).filter(|source| !is_built_in && !source.is_named && source.path.is_dir());
+        match supplied {
+            Some(source) => Some(Source::Folder(source.path, "--repo_source_dir".to_owned())),
+            None => bundled::folder_for(&repo).map(Source::Bundled),
+        }
+    }
+
+    /// Whether anything but a stub says where the repository comes from.
+    pub(crate) fn is_declared(&self, repo: Name) -> bool {
+        let is_in_graph = |graph: &ModuleGraph| graph.module(repo).is_some() || graph.extension_of(repo).is_some();
+        self.graph.get().is_some_and(is_in_graph)
+            || self.workspace.lock().has(self.declared_name(repo))
+            || self.overriding_folder(repo).is_some()
+            || substitutes::proxy_for(&repo).is_some()
+            || self.source_of_undeclared(repo).is_some()
+    }
+
+    /// Where `bazel vendor` or a packager puts the repository, unless VENDOR.bazel says to ignore it.
+    fn vendored_folder(&self, repo: Name) -> Option<PathBuf> {
+        let folder = self.options.vendor_dir.as_ref()?.join(repo.as_str());
+        (!self.vendor_file.ignored.contains(&repo)).then_some(folder)
     }
 
     /// The name that a repository has in WORKSPACE.
@@ -64,17 +104,18 @@ impl Repositories {
         [repo].into_iter().chain(apparent).chain([own])
     }
 
-    /// What `--repo_source` gives.
-    pub(crate) fn given_source(&self, repo: Name) -> Option<PathBuf> {
-        self.aliases(repo).find_map(|alias| self.options.sources.get(&alias)).cloned()
+    /// What `--repo_source` or `--repo_source_dir` gives. If they give two, fetching says so.
+    pub(crate) fn given_source(&self, repo: Name) -> Option<Supplied> {
+        self.options.supplies.source(&self.aliases(repo).collect::<Vec<_>>()).ok()?
     }
 
     /// What serves under `--offline` for a repository whose download is not at hand.
     pub(crate) fn fallback(&'static self, repo: Name) -> Option<Source> {
         // A stored graph must not keep the substitute once the real thing has been supplied.
         self.downloader.distdirs().iter().for_each(|folder| drop(self.observer.list(folder)));
-        let vendored = self.options.vendor_dir.as_ref().map(|folder| folder.join(repo.as_str()));
-        if let Some(folder) = vendored.filter(|folder| self.observer.kind(folder) == PathKind::Directory) {
+        if let Some(folder) =
+            self.vendored_folder(repo).filter(|folder| self.observer.kind(folder) == PathKind::Directory)
+        {
             report::warning(format_args!(
                 "@@{repo} is taken as Bazel vendored it, which braze cannot check: {}",
                 folder.display()
@@ -119,7 +160,7 @@ impl Repositories {
         }
         let workspace = self.workspace.lock();
         let hint = match did_you_mean(&repo, workspace.settled.keys().map(Name::as_str)) {
-            _ if self.stand_ins.has_stubs => {
+            _ if self.stand_ins.has_stubs() => {
                 format!("if a macro of a stubbed repository would have declared it, add --stub_repository={repo}")
             }
             Some(similar) => similar,

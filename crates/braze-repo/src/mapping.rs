@@ -12,7 +12,8 @@ impl Repositories {
         if let Some(known) = self.mappings.lock().get(&key) {
             return Ok(known);
         }
-        let mapping = self.new_mapping(repo)?;
+        let mut mapping = self.new_mapping(repo)?;
+        mapping.has_own_external_package = self.options.dialect.major >= 9 && !self.options.reads_workspace_file;
         Ok(self.mappings.lock().entry(key).or_insert_with(|| Box::leak(Box::new(mapping))))
     }
 

@@ -12,6 +12,8 @@ use braze_options::{Command, FlagValues, Handle, Invocation, RepoAssignment, Var
 use braze_starlark::Semantics;
 use indexmap::IndexMap;
 
+use crate::supply::{self, Supplies};
+
 const CENTRAL_REGISTRY: &str = "https://bcr.bazel.build";
 
 /// Which repositories are fetched again although nothing that they depend on has changed.
@@ -37,13 +39,15 @@ pub struct Options {
     pub repository_overrides: IndexMap<Name, PathBuf>,
     pub module_overrides: IndexMap<Name, PathBuf>,
     pub injected_repositories: IndexMap<Name, PathBuf>,
-    pub sources: IndexMap<Name, PathBuf>,
+    pub supplies: Supplies,
+    /// From `--wheel_dir`.
+    pub wheel_folders: Vec<PathBuf>,
     /// Variables that flags set, or with `None` remove.
     pub variables: IndexMap<String, Option<String>>,
 }
 
 impl Options {
-    pub fn new(invocation: &Invocation<Loading>) -> Self {
+    pub fn new(invocation: &Invocation<Loading>, observer: &Observer) -> Result<Self> {
         let flags = &invocation.flags;
         let mut registries: Vec<_> =
             flags[flag::REGISTRY].iter().map(|url| url.trim_end_matches('/').to_owned()).collect();
@@ -51,36 +55,46 @@ impl Options {
             registries.push(CENTRAL_REGISTRY.to_owned());
         }
         let refetch = match invocation.command {
-            Command::Fetch if flags[flag::CONFIGURE] => Refetch::Configuring,
+            Command::Fetch | Command::Sync if flags[flag::CONFIGURE] => Refetch::Configuring,
             Command::Fetch if flags[flag::FORCE] => Refetch::All,
+            Command::Sync => Refetch::All,
             _ => Refetch::None,
         };
-        Self {
+        let offline = flags[flag::OFFLINE] || flags[flag::REPOSITORY_DISABLE_DOWNLOAD];
+        let vendor_dir = invocation.workspace_path_flag(flag::VENDOR_DIR);
+        let mut wheel_folders = folders(invocation, flag::WHEEL_DIR);
+        // `vendor` puts wheels there unless it is given a folder for them.
+        if let Some(folder) = &vendor_dir
+            && offline
+            && wheel_folders.is_empty()
+            && observer.list(folder).unwrap_or_default().iter().any(|entry| entry.name.ends_with(".whl"))
+            && observer.variable("PIP_FIND_LINKS").is_none()
+        {
+            wheel_folders.push(folder.clone());
+        }
+        let uses_index = invocation.command == Command::Vendor && !offline;
+        Ok(Self {
             flags: flags.clone(),
             dialect: invocation.dialect,
             workspace_root: invocation.workspace_root.clone(),
             output_base: invocation.output_base.clone(),
             bzlmod: flags[flag::ENABLE_BZLMOD],
             reads_workspace_file: flags[flag::ENABLE_WORKSPACE],
-            offline: flags[flag::OFFLINE] || flags[flag::REPOSITORY_DISABLE_DOWNLOAD],
+            offline,
             refetch,
             registries,
-            vendor_dir: invocation.workspace_path_flag(flag::VENDOR_DIR),
+            vendor_dir,
             repository_overrides: named_folders(invocation, flag::OVERRIDE_REPOSITORY),
             module_overrides: named_folders(invocation, flag::OVERRIDE_MODULE),
             injected_repositories: named_folders(invocation, flag::INJECT_REPOSITORY),
-            sources: named_folders(invocation, flag::REPO_SOURCE),
-            variables: variables(invocation),
-        }
+            supplies: Supplies::new(invocation, observer)?,
+            variables: variables(invocation, supply::pip_variables(&wheel_folders, uses_index)),
+            wheel_folders,
+        })
     }
 
     pub fn semantics(&self) -> Semantics {
         Semantics { dialect: self.dialect, bzlmod: self.bzlmod }
-    }
-
-    /// Where a repository is made.
-    pub fn folder_of(&self, repo: Name) -> PathBuf {
-        self.output_base.join("external").join(repo.as_str())
     }
 
     /// A variable as repository rules see it.
@@ -108,7 +122,7 @@ impl Options {
         let variables: HashMap<_, _> = self.environment().into_iter().collect();
         Ok(Downloader::new(braze_fetch::Options {
             offline: self.offline,
-            distdirs: distdirs.chain(self.vendor_dir.clone()).collect(),
+            distdirs: distdirs.chain(self.vendor_dir.clone()).chain(self.wheel_folders.clone()).collect(),
             cache: cache_folder(invocation),
             rewriter,
             patience: Patience::of(&invocation.flags),
@@ -131,7 +145,13 @@ pub fn by_repo(uses: &[RepoAssignment]) -> IndexMap<Name, String> {
     values
 }
 
-fn named_folders(
+/// The values of a flag that names folders, each from the working directory.
+pub fn folders(invocation: &Invocation<Loading>, handle: Handle<Vec<String>, Loading>) -> Vec<PathBuf> {
+    let written = invocation.flags[handle].iter().filter(|path| !path.is_empty());
+    written.map(|path| invocation.resolve(path, &invocation.working_directory)).collect()
+}
+
+pub fn named_folders(
     invocation: &Invocation<Loading>,
     handle: Handle<Vec<RepoAssignment>, Loading>,
 ) -> IndexMap<Name, PathBuf> {
@@ -148,13 +168,17 @@ pub fn cache_folder(invocation: &Invocation<Loading>) -> Option<PathBuf> {
     }
 }
 
-fn variables(invocation: &Invocation<Loading>) -> IndexMap<String, Option<String>> {
+fn variables(invocation: &Invocation<Loading>, for_pip: Vec<(&str, String)>) -> IndexMap<String, Option<String>> {
     let flags = &invocation.flags;
     let from_actions: &[Variable] =
         if flags[flag::INCOMPATIBLE_REPO_ENV_IGNORES_ACTION_ENV] { &[] } else { &flags[flag::ACTION_ENV] };
     // The detection of the C++ compiler reads it.
-    let site = flags[flag::SITE_TOOLCHAIN].then(|| "1".to_owned());
+    let site = flags[flag::SITE_TOOLCHAIN].then(|| format!("1,{}", flags[flag::SITE_VARIABLES].join(",")));
     let mut variables = IndexMap::from([("BRAZE_SITE_TOOLCHAIN".to_owned(), site)]);
+    if let Some(shell) = &flags[flag::SHELL_EXECUTABLE] {
+        variables.insert("BAZEL_SH".to_owned(), Some(shell.clone()));
+    }
+    variables.extend(for_pip.into_iter().map(|(name, value)| (name.to_owned(), Some(value))));
     for entry in from_actions.iter().chain(&flags[flag::REPO_ENV]) {
         match entry {
             Variable::Unset(name) => variables.insert(name.to_owned(), None),

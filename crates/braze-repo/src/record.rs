@@ -3,16 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use braze_core::observed::{Observer, PathKind, Stamp};
-use braze_core::{Digest, Error, Hasher, Name, Result};
+use braze_core::{Digest, Error, Hasher, Name, Result, files};
 use serde::{Deserialize, Serialize};
 
-use crate::Repositories;
 use crate::module::StoredSpec;
-use crate::{Download, disk};
+use crate::tree_digest::Tree;
+use crate::{Download, Repositories};
 
 const FORMAT: u32 = 1;
 /// A larger file, such as a compiler, counts as changed when it is touched.
 const LARGEST_HASHED_FILE: u64 = 4 << 20;
+/// The state of an input that changed while the rule ran. No input ever has it, so the rule runs again.
+const UNSTEADY: &str = "changed while in use";
 
 /// Something outside a repository that its rule looked at.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub enum Input {
     Kind(PathBuf),
     /// The same, and a file's contents.
     Contents(PathBuf),
+    /// The contents of a download from this machine. What was made from it outlives it.
+    LocalDownload(PathBuf),
     Listing(PathBuf),
     Tree(PathBuf),
 }
@@ -38,25 +42,53 @@ impl Input {
                 hasher.digest(&repos.fetch(*repo).map(|fetched| fetched.key).unwrap_or_default());
             }
             Self::Kind(path) => drop(hasher.number(observer.kind(path) as u64)),
-            Self::Contents(path) => hash_contents(path, LARGEST_HASHED_FILE, observer, hasher),
+            Self::Contents(path) => hash_contents(path, observer, hasher),
             Self::Listing(path) => {
                 for entry in observer.list(path).unwrap_or_default() {
                     hasher.field(entry.name.as_bytes());
                 }
             }
-            Self::Tree(path) => hash_tree(path, observer, hasher),
+            Self::LocalDownload(path) | Self::Tree(path) => {
+                let name = Digest::of(path.as_os_str().as_encoded_bytes()).to_string();
+                let memo = repos.options.output_base.join("tree-digests-v1").join(name);
+                hasher.digest(&Tree::scan(path, observer).digest(&memo));
+            }
         }
         hasher.finish().to_string()
     }
+
+    fn still_has(&self, state: &str, repos: &'static Repositories) -> bool {
+        match self {
+            Self::LocalDownload(path) if repos.observer.kind(path) == PathKind::Missing => state != UNSTEADY,
+            _ => self.state(repos) == state,
+        }
+    }
+
+    /// Differs once one of the input's files has been written to, even if the old bytes were put back.
+    fn writes(&self) -> Digest {
+        let stamps: Vec<Stamp> = match self {
+            Self::Contents(path) => stamp_of_file(path).into_iter().collect(),
+            Self::LocalDownload(path) | Self::Tree(path) => Tree::scan(path, &Observer::default()).stamps().collect(),
+            _ => Vec::new(),
+        };
+        let mut hasher = Hasher::default();
+        // Not `ctime`, which a rule changes by making a hard link to its input.
+        for stamp in stamps {
+            hasher.number(stamp.inode).number(stamp.size).number(stamp.mtime_ns as u64);
+        }
+        hasher.finish()
+    }
 }
 
-fn hash_contents(path: &Path, largest_to_read: u64, observer: &Observer, hasher: &mut Hasher) {
-    let kind = observer.kind(path);
-    hasher.number(kind as u64);
-    let Some(stamp) = path.metadata().ok().filter(|found| found.is_file()).map(|found| Stamp::of(&found)) else {
-        return;
-    };
-    if stamp.size > largest_to_read && stamp.is_settled() {
+fn stamp_of_file(path: &Path) -> Option<Stamp> {
+    let metadata = path.metadata().ok()?;
+    metadata.is_file().then(|| Stamp::of(&metadata))
+}
+
+fn hash_contents(path: &Path, observer: &Observer, hasher: &mut Hasher) {
+    hasher.number(observer.kind(path) as u64);
+    let Some(stamp) = stamp_of_file(path) else { return };
+    if stamp.size > LARGEST_HASHED_FILE && stamp.is_settled() {
         observer.identity(path);
         hasher.field(format!("{stamp:?}"));
     } else {
@@ -64,19 +96,27 @@ fn hash_contents(path: &Path, largest_to_read: u64, observer: &Observer, hasher:
     }
 }
 
-fn hash_tree(path: &Path, observer: &Observer, hasher: &mut Hasher) {
-    if observer.kind(path) != PathKind::Directory {
-        return hash_contents(path, 0, observer, hasher);
+/// An input as it was just before a running rule first used it.
+pub struct Sighting {
+    writes: Digest,
+    state: String,
+}
+
+impl Sighting {
+    pub fn of(input: &Input, repos: &'static Repositories) -> Self {
+        Self { writes: input.writes(), state: input.state(repos) }
     }
-    for entry in observer.list(path).unwrap_or_default().into_iter().filter(|entry| entry.name != ".git") {
-        let child = path.join(entry.name.as_str());
-        hasher.field(entry.name.as_bytes());
-        match child.read_link() {
-            Ok(target) if entry.kind != PathKind::File => drop(hasher.field(target.as_os_str().as_encoded_bytes())),
-            _ => hash_tree(&child, observer, hasher),
+
+    /// The state to record when the rule has ended. If the input has changed since, nobody knows which bytes it used.
+    pub fn settle(self, input: &Input, repos: &Repositories) -> String {
+        if input.writes() == self.writes {
+            return self.state;
         }
+        if let Input::Contents(path) | Input::LocalDownload(path) | Input::Tree(path) = input {
+            repos.observer.unsettled(path);
+        }
+        UNSTEADY.to_owned()
     }
-    hasher.field("/");
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -96,15 +136,16 @@ impl Record {
     /// The record in `file`, if it is for `key` and all its inputs are as they were.
     pub fn read_current(file: &Path, key: Digest, repos: &'static Repositories) -> Option<Self> {
         let record: Self = serde_json::from_slice(&std::fs::read(file).ok()?).ok()?;
-        let holds = |(input, state): &(Input, String)| input.state(repos) == *state;
-        (record.format == FORMAT && record.key == key.to_string() && record.inputs.iter().all(holds)).then_some(record)
+        let is_for_key = record.format == FORMAT && record.key == key.to_string();
+        let holds = is_for_key && record.inputs.iter().all(|(input, state)| input.still_has(state, repos));
+        holds.then_some(record)
     }
 
-    /// A record that is cut short cannot be read, so this need not be atomic.
-    pub fn write(&mut self, file: &Path, key: Digest) -> Result<()> {
-        (self.format, self.key) = (FORMAT, key.to_string());
-        let text = serde_json::to_vec(self).map_err(|cause| Error::io("write", file, &cause.into()))?;
-        disk::write(file, &text, false)
+    pub fn write(&mut self, path: &Path, key: Digest) -> Result<()> {
+        self.format = FORMAT;
+        self.key = key.to_string();
+        let written = files::write_atomically(path, |file| std::io::Write::write_all(file, &serde_json::to_vec(self)?));
+        written.map_err(|cause| Error::io("write", path, &cause))
     }
 
     /// Stands for everything that the result was made from.

@@ -19,6 +19,15 @@ pub struct RepoRule {
     pub configures: bool,
 }
 
+impl RepoRule {
+    /// Whether it only looks at this machine, so that running it is no fetch.
+    pub fn needs_only_this_machine(&self) -> bool {
+        let is_ours = |file: Label| matches!(file.repo.as_str(), "bazel_tools" | "braze");
+        let downloads = matches!(self.name.name(), "http_archive" | "http_file" | "http_jar" | "git_repository");
+        self.is_local || (self.name.file().is_some_and(is_ours) && !downloads)
+    }
+}
+
 /// Every repository rule accepts these, and only its own code gives them a meaning.
 static COMMON_ATTRS: LazyLock<Attrs> = LazyLock::new(|| {
     let lists = ["applicable_licenses", "compatible_with", "features", "restricted_to", "tags"].map(Attr::strings);
@@ -121,6 +130,14 @@ impl Spec {
     /// The attribute, if the call gave it.
     pub fn value(&self, attr: &str) -> Option<&AttrValue> {
         self.values.iter().find(|(key, _)| *key == attr).map(|(_, value)| value)
+    }
+
+    /// The package that the rule hands to pip, without its hashes: rules_python's `whl_library` and its kin name it so.
+    pub fn pip_requirement(&self) -> Option<&str> {
+        let has_own_download =
+            ["urls", "whl_file"].iter().any(|attr| self.value(attr).is_some_and(|value| !value.is_empty_collection()));
+        let requirement = self.value("requirement")?.as_str().split([' ', ';']).next()?;
+        (!requirement.is_empty() && !has_own_download).then_some(requirement)
     }
 
     pub fn to_starlark(&self, repo: Name, thread: &Thread) -> String {

@@ -1,18 +1,18 @@
 //! Repositories that `--stub_repository` and `--system_library` replace. Whatever label is asked of one, it has.
 
-use std::sync::Arc;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use braze_core::{Label, Location, Name, NameSet, Result, did_you_mean, error, label, name, report};
+use braze_core::{Label, Location, Name, NameSet, RepoMapping, Result, did_you_mean, error, label, name, report};
+use braze_load::StandInRule;
 use braze_options::stage::Loading;
 use braze_options::{FlagValues, flag};
-use braze_starlark::{Args, BinaryOp, FileInfo, Module, Object, Printer, ProviderDef, Thread, Value};
+use braze_starlark::Module;
 use indexmap::IndexMap;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
 use crate::fetch::Source;
-use crate::workspace::WorkspaceRun;
-use crate::{Repositories, module, options};
-use braze_load::StandInRule;
+use crate::{Repositories, module, options, stub};
 
 /// Attributes in which a stub does no harm: it is a constraint that no platform has, or a licence.
 const TOLERANT_ATTRS: [&str; 5] =
@@ -21,17 +21,56 @@ const TOLERANT_ATTRS: [&str; 5] =
 pub struct StandIns {
     /// It grows, as what a stub declares is a stub too.
     stubs: RwLock<NameSet>,
-    pub has_stubs: bool,
+    has_stubs: AtomicBool,
     /// The pkg-config packages for each repository.
     libraries: IndexMap<Name, String>,
+    /// In a pass of a survey: the stubs that stand for what has failed.
+    assumed: OnceLock<NameSet>,
+    /// A macro of a stub was called in WORKSPACE, and may have been meant to declare any repository.
+    has_workspace_call: AtomicBool,
+    uses: Mutex<StubUses>,
+}
+
+/// What a survey wants to know of the stubs.
+#[derive(Default)]
+struct StubUses {
+    needed: NameSet,
+    /// If the first of a pair is needed, so is the second.
+    dependencies: Vec<(Name, Name)>,
+    undeclared: NameSet,
+    called_in_workspace: NameSet,
+}
+
+impl StubUses {
+    fn with_dependencies(&self, mut needed: NameSet) -> NameSet {
+        let mut unvisited: Vec<Name> = needed.iter().copied().collect();
+        while let Some(repo) = unvisited.pop() {
+            for (user, used) in &self.dependencies {
+                if *user == repo && needed.insert(*used) {
+                    unvisited.push(*used);
+                }
+            }
+        }
+        needed
+    }
 }
 
 impl StandIns {
     pub fn new(flags: &FlagValues<Loading>) -> Self {
         let stubs: NameSet =
             flags[flag::STUB_REPOSITORY].iter().map(|repo| name(repo.trim_start_matches('@'))).collect();
-        let libraries = options::by_repo(&flags[flag::SYSTEM_LIBRARY]);
-        Self { has_stubs: !stubs.is_empty(), stubs: RwLock::new(stubs), libraries }
+        Self {
+            has_stubs: AtomicBool::new(!stubs.is_empty()),
+            stubs: RwLock::new(stubs),
+            libraries: options::by_repo(&flags[flag::SYSTEM_LIBRARY]),
+            assumed: OnceLock::new(),
+            has_workspace_call: AtomicBool::new(false),
+            uses: Mutex::default(),
+        }
+    }
+
+    pub fn has_stubs(&self) -> bool {
+        self.has_stubs.load(Ordering::Relaxed)
     }
 
     pub fn replaces(&self, alias: Name) -> bool {
@@ -42,18 +81,76 @@ impl StandIns {
         self.stubs.read().iter().chain(self.libraries.keys()).copied().collect()
     }
 
-    pub fn add_stub(&self, repo: Name) {
-        self.stubs.write().insert(repo);
+    /// Says whether it is a new one.
+    pub fn add_stub(&self, repo: Name) -> bool {
+        self.has_stubs.store(true, Ordering::Relaxed);
+        self.stubs.write().insert(repo)
+    }
+
+    pub fn is_assumed(&self, repo: Name) -> bool {
+        self.assumed.get().is_some_and(|assumed| assumed.contains(&repo))
+    }
+
+    pub fn note_workspace_call(&self, repo: Name) {
+        self.uses.lock().called_in_workspace.insert(repo);
+        self.has_workspace_call.store(true, Ordering::Relaxed);
+    }
+
+    pub fn note_need(&self, repo: Name) {
+        self.uses.lock().needed.insert(repo);
+    }
+
+    pub fn note_dependency(&self, user: Name, used: Name) {
+        self.uses.lock().dependencies.push((user, used));
+    }
+
+    /// The stubs that a target is built from, or whose values are computed with.
+    pub fn needed(&self) -> NameSet {
+        let uses = self.uses.lock();
+        let mut needed = uses.with_dependencies(uses.needed.clone());
+        // Nobody knows which macro declares it. If none that is needed anyway could, all are suspects.
+        if !needed.is_disjoint(&uses.undeclared) && needed.is_disjoint(&uses.called_in_workspace) {
+            needed.extend(&uses.called_in_workspace);
+        }
+        needed
+    }
+
+    pub fn undeclared(&self) -> NameSet {
+        self.uses.lock().undeclared.clone()
     }
 }
 
 impl Repositories {
+    /// Makes this run a pass of a survey, in which these repositories are stubs. It must not be prepared yet.
+    pub fn assume_stubs(&self, repos: &NameSet) {
+        self.stand_ins.assumed.get_or_init(|| repos.clone());
+        for repo in repos {
+            self.stand_ins.add_stub(*repo);
+        }
+    }
+
+    pub(crate) fn is_surveying(&self) -> bool {
+        self.stand_ins.assumed.get().is_some()
+    }
+
     /// Whether every file of the repository can be loaded, and does nothing.
     pub fn is_stub(&self, repo: Name) -> bool {
         let stand_ins = &self.stand_ins;
-        stand_ins.has_stubs
-            && !repo.is_empty()
-            && self.aliases(repo).any(|alias| stand_ins.stubs.read().contains(&alias))
+        if !stand_ins.has_stubs() || repo.is_empty() {
+            return false;
+        }
+        if self.aliases(repo).any(|alias| stand_ins.stubs.read().contains(&alias)) {
+            return true;
+        }
+        let may_be_from_stub = stand_ins.has_workspace_call.load(Ordering::Relaxed)
+            && RepoMapping::unknown(&repo).is_none()
+            && self.system_packages(repo).is_none()
+            && !self.is_declared(repo);
+        if may_be_from_stub && stand_ins.add_stub(repo) {
+            stand_ins.uses.lock().undeclared.insert(repo);
+            report::warning(format_args!("@{repo} is not defined, and is taken to be a stub that a stub declares"));
+        }
+        may_be_from_stub
     }
 
     fn system_packages(&self, repo: Name) -> Option<&str> {
@@ -86,110 +183,63 @@ impl Repositories {
     /// Fails if a target that is being built depends on a stub through `attr`.
     pub fn refuse_stub(&self, attr: Name, dependency: Label) -> Result<()> {
         let repo = dependency.repo;
-        if self.is_stub(repo) && self.system_packages(repo).is_none() && !TOLERANT_ATTRS.contains(&attr.as_str()) {
-            return Err(error!("{dependency} is needed, but its repository is a stub")
-                .with_hint("take it out of --stub_repository, or leave out the targets that need it"));
+        if !self.is_stub(repo) || self.system_packages(repo).is_some() || TOLERANT_ATTRS.contains(&attr.as_str()) {
+            return Ok(());
         }
-        Ok(())
+        self.stand_ins.note_need(repo);
+        let hint = if self.stand_ins.uses.lock().undeclared.contains(&repo) {
+            "nothing declares it: take the repository whose macro would out of --stub_repository"
+        } else {
+            "take it out of --stub_repository, or leave out the targets that need it"
+        };
+        Err(error!("{dependency} is needed, but its repository is a stub").with_hint(hint))
     }
 
     /// A .bzl file of a stand-in; `None` for any other.
     pub(crate) fn stubbed_bzl(&'static self, file: Label) -> Result<Option<Module>> {
-        if !self.is_stub(file.repo) {
-            let refusal = || {
-                error!("cannot load '{file}': --system_library gives its repository no files")
-                    .with_hint(format!("if no built target needs what it defines, add --stub_repository={}", file.repo))
-            };
-            return self.system_packages(file.repo).map_or(Ok(None), |_| Err(refusal()));
+        if self.is_stub(file.repo) {
+            return Ok(Some(stub::module(self, file)));
         }
-        let info = FileInfo { path: name(&file.to_string()), label: file, mapping: Default::default() };
-        Ok(Some(Module::with_any_symbol(info, move |symbol| match symbol.ends_with("Info") {
-            true => Box::leak(Box::new(ProviderDef::record(symbol.as_str()))).id().into(),
-            false => Stub { repos: self, label: file.sibling(symbol) }.into(),
-        })))
+        if self.system_packages(file.repo).is_some() {
+            return Err(error!("cannot load '{file}': --system_library gives its repository no files")
+                .with_hint(format!("if no built target needs what it defines, add --stub_repository={}", file.repo)));
+        }
+        Ok(None)
     }
 
     /// A flag that names no repository would otherwise do nothing, silently.
     pub(crate) fn warn_of_unknown_names(&self) {
-        let modules = self.graph.get().into_iter().flat_map(|graph| graph.modules());
-        let seen =
-            modules.flat_map(|module| module.mapping.entries()).flat_map(|(apparent, canonical)| [apparent, canonical]);
-        let known = || {
-            let declared: Vec<Name> = self.workspace.lock().settled.keys().copied().chain(seen).collect();
-            declared.into_iter().flat_map(|repo| self.aliases(repo)).collect::<NameSet>()
-        };
-        let mut named: Vec<_> = self.options.sources.keys().map(|repo| ("repo_source", *repo)).collect();
+        let mut named = self.options.supplies.names();
         // Where WORKSPACE is read, naming a repository declares it.
         if !self.options.reads_workspace_file {
-            named.extend(self.stand_ins.libraries.keys().map(|repo| ("system_library", *repo)));
+            named.extend(self.stand_ins.libraries.keys().map(|repo| ("--system_library", *repo)));
         }
-        // Only running an extension would tell which repositories it makes.
-        let is_generated = |repo| self.graph.get().is_some_and(|graph| graph.extension_of(repo).is_some());
-        let known = if named.is_empty() { NameSet::default() } else { known() };
-        for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo) && !is_generated(*repo)) {
+        if named.is_empty() {
+            return;
+        }
+        let mut declared: Vec<Name> = self.workspace.lock().settled.keys().copied().collect();
+        declared.extend(self.fetched.successes().into_iter().map(|(repo, _)| repo));
+        let mut has_unread_extension = false;
+        if let Some(graph) = self.graph.get() {
+            for module in graph.modules() {
+                declared.extend(module.mapping.entries().into_iter().map(|(_, canonical)| canonical));
+                declared.push(module.repo);
+            }
+            for extension in graph.extensions().filter(|extension| graph.is_needed(extension)) {
+                match self.generated.peek(&extension.prefix) {
+                    Some(Ok(generated)) => declared.extend(generated.specs.keys()),
+                    _ => has_unread_extension = true,
+                }
+            }
+        }
+        let known: NameSet = declared.into_iter().flat_map(|repo| self.aliases(repo)).collect();
+        for (flag, repo) in named.into_iter().filter(|(_, repo)| !known.contains(repo)) {
             let hint = did_you_mean(&repo, known.iter().map(Name::as_str));
-            report::warning(
-                error!("--{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares")
-                    .with_optional_hint(hint),
-            );
+            // Only running an extension would tell which repositories it makes.
+            if hint.is_some() || !has_unread_extension {
+                let warning = error!("{flag} names '{repo}', which no WORKSPACE or MODULE.bazel file declares");
+                report::warning(warning.with_optional_hint(hint));
+            }
         }
-    }
-}
-
-/// Whatever is loaded from a stub. It can be called, indexed and asked for any field, and as a collection is empty.
-#[derive(Clone, Copy)]
-struct Stub {
-    repos: &'static Repositories,
-    label: Label,
-}
-
-impl Object for Stub {
-    fn type_name(&self) -> &'static str {
-        "stub"
-    }
-
-    fn get_attr(&self, _: Name) -> Result<Option<Value>> {
-        Ok(Some((*self).into()))
-    }
-
-    fn is_callable(&self) -> bool {
-        true
-    }
-
-    /// Given a name, it declares a target that cannot be built, or another stub.
-    fn call(self: Arc<Self>, thread: &mut Thread, mut args: Args) -> Result<Value> {
-        let Some(declared) = args.named_raw("name").and_then(|given| given.as_str().map(name)) else {
-            return Ok((*self).into());
-        };
-        if thread.context::<WorkspaceRun>().is_none() {
-            braze_load::declare_stubbed_target(thread, declared, self.label)?;
-        } else if !self.repos.workspace.lock().has(declared) {
-            self.repos.stand_ins.add_stub(declared);
-        }
-        Ok((*self).into())
-    }
-
-    fn index(&self, _: &Thread, _: &Value) -> Result<Value> {
-        Ok((*self).into())
-    }
-
-    fn contains(&self, _: &Thread, _: &Value) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn iterate(&self) -> Option<Vec<Value>> {
-        Some(Vec::new())
-    }
-
-    fn truth(&self) -> bool {
-        false
-    }
-
-    fn binary(&self, _: BinaryOp, other: &Value, _: bool) -> Result<Option<Value>> {
-        Ok(Some(other.clone()))
-    }
-
-    fn write_repr(&self, out: &mut Printer) {
-        out.format(format_args!("<stub {}>", self.label));
     }
 }

@@ -9,9 +9,6 @@ use braze_core::Error;
 
 use crate::Checksum;
 
-/// Part of every message about a download that is lacking offline.
-pub const NOT_TRIED: &str = "not tried because of --offline";
-
 /// From what says least against trying again later, to what says most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FailureKind {
@@ -82,7 +79,7 @@ impl From<io::Error> for AttemptError {
 impl fmt::Display for AttemptError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Offline => f.write_str(NOT_TRIED),
+            Self::Offline => f.write_str("not tried because of --offline"),
             Self::Mismatch { found, wanted } => write!(f, "checksum mismatch: it was {found} but wanted {wanted}"),
             Self::Transient { message, pause: Some(pause) } => write!(f, "{message}, and asks to wait {pause:?}"),
             Self::NotFound(message)

@@ -21,7 +21,7 @@ use braze_core::{Error, Result, pool, report};
 use parking_lot::Mutex;
 
 use self::failure::AttemptError;
-pub use self::failure::{Failure, FailureKind, NOT_TRIED};
+pub use self::failure::{Failure, FailureKind};
 pub use self::mirrors::Patience;
 use self::progress::Transfers;
 pub use self::rewrite::Rewriter;

@@ -22,12 +22,6 @@ pub enum Failure {
     Other(Error),
 }
 
-impl Failure {
-    pub fn context(self, what: impl std::fmt::Display) -> Error {
-        Error::from(self).context(what)
-    }
-}
-
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Other(error)

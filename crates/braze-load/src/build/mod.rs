@@ -4,6 +4,7 @@ mod builder;
 mod computed;
 mod defaults;
 mod existing;
+mod external_package;
 mod functions;
 mod instantiate;
 mod outputs;
@@ -19,16 +20,16 @@ pub(crate) use self::builder::PackageBuilder;
 pub(crate) use self::functions::define_functions;
 pub(crate) use self::instantiate::call_rule;
 pub(crate) use self::symbolic::{MacroClass, call_macro};
-use crate::{AttrValue, Binding, Loader, Package, Rule, Visibility};
+use crate::{Loader, Package};
 
-/// The package of what WORKSPACE binds.
+/// The package of what WORKSPACE declares and binds.
 pub(crate) fn external_package_id() -> PackageId {
     PackageId::new(name!(""), name!("external"))
 }
 
 pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'static Package> {
     if id == external_package_id() {
-        return load_external_package(loader);
+        return external_package::load(loader);
     }
     if let Some(real) = loader.in_nested_repo(id) {
         let error = error!("no such package '{}': its folder belongs to the repository @{}", id.path, real.repo);
@@ -50,19 +51,4 @@ pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'s
     let (_, loads) = loader.run_program(&program, build_file, &mut thread, &loader.globals()?.build)?;
     symbolic::run_finalizers(&builder)?;
     builder.finish(loads)
-}
-
-fn load_external_package(loader: &'static Loader) -> Result<&'static Package> {
-    let id = external_package_id();
-    let workspace_file = loader.repo_files(id.repo)?.folder("WORKSPACE");
-    let builder = PackageBuilder::new(loader, id.label("WORKSPACE"), Location::whole_file(&workspace_file))?;
-    let class_named = |kind| loader.environments.rules.iter().find(|class| class.name() == kind);
-    let class = class_named("bind").or(class_named("alias")).ok_or_else(|| error!("there is no rule 'alias'"))?;
-    for Binding { name, actual, location } in loader.repos.bindings() {
-        let mut rule = Rule::new(id.label(name), location, class);
-        rule.set_default("name", name.into());
-        rule.set_default("actual", actual.map_or(AttrValue::None, AttrValue::Label));
-        builder.add_rule(rule, Some(Visibility::Public))?;
-    }
-    builder.finish(Vec::new())
 }

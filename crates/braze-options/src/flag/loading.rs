@@ -45,6 +45,8 @@ implemented! {
         CHECK_BZL_VISIBILITY: bool = on("check_bzl_visibility");
         /// What to do when a direct dependency resolves to another version
         CHECK_DIRECT_DEPENDENCIES: Severity = text("check_direct_dependencies").default("warning");
+        /// Multiplies the timeouts of the programs that repository rules run
+        EXPERIMENTAL_SCALE_TIMEOUTS: Factor = text("experimental_scale_timeouts").default("1.0");
         /// A folder to look for archives in before downloading them
         DISTDIR: Vec<String> = list("distdir").formerly(&["experimental_distdir"]);
         /// A file of rules that rewrite, allow and block URLs
@@ -102,7 +104,7 @@ implemented! {
     for Commands::LOADING, Loading {
         /// Packages whose BUILD files count as missing
         DELETED_PACKAGES: Vec<String> = text("deleted_packages").commas().repeated();
-        /// Fetches missing repositories
+        /// Fetches repositories that are missing or out of date
         FETCH: bool = on("fetch");
         /// Gives config_setting its package's default visibility
         INCOMPATIBLE_CONFIG_SETTING_PRIVATE_DEFAULT_VISIBILITY: bool =
@@ -114,6 +116,14 @@ implemented! {
         OFFLINE: bool = off("offline");
         /// Takes a repository's download from a folder, keeping its patches: NAME=DIR
         REPO_SOURCE: Vec<RepoAssignment> = list("repo_source");
+        /// A folder in which each folder or archive is the --repo_source of its name
+        REPO_SOURCE_DIR: Vec<String> = list("repo_source_dir");
+        /// Applies a patch of yours, with -p1, once a repository is fetched: NAME=FILE
+        REPO_PATCH: Vec<RepoAssignment> = list("repo_patch");
+        /// Leaves out patches of a repository: NAME=FILE[,FILE...]
+        SKIP_PATCH: Vec<RepoAssignment> = list("skip_patch");
+        /// A folder of wheels that pip takes packages from, in place of an index
+        WHEEL_DIR: Vec<String> = list("wheel_dir");
         /// A command or target to put before tests and the program of 'run'
         RUN_UNDER: Option<String> = text("run_under");
         /// Satisfies the loads of a rule set that no built target needs

@@ -46,6 +46,8 @@ implemented! {
     }
 
     for Commands::STARTUP, Execution {
+        /// Acts as after 'shutdown': local repository rules run again
+        BATCH: bool = off("batch");
         /// Also reads this rc file; /dev/null ends the list
         BAZELRC: Vec<String> = list("bazelrc");
         /// Reads ~/.bazelrc
@@ -111,9 +113,17 @@ implemented! {
         REPO: Vec<String> = list("repo");
     }
 
-    for Commands::of(&[Fetch]), Loading {
+    for Commands::of(&[Fetch, Sync]), Loading {
         /// Runs again the rules that inspect the machine
         CONFIGURE: bool = off("configure");
+    }
+
+    for Commands::of(&[Sync]), Loading {
+        /// Fetches only this repository again
+        ONLY: Vec<String> = list("only");
+    }
+
+    for Commands::of(&[Fetch]), Loading {
         /// Fetches again although nothing has changed
         FORCE: bool = off("force");
     }

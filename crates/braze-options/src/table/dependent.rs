@@ -193,7 +193,6 @@ pub const GROUPS: &[Group] = &[
             on("mobile_install_run_deployer"),
             text("mobile_install_supported_rules").commas(),
             text("mode"),
-            list("only"),
             off("packages"),
             list("print_action_mnemonics"),
             off("rule_classes"),

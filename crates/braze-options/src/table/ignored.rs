@@ -104,7 +104,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_repository_cache_urls_as_default_canonical_id").since(&[(7, ON)]).no_op_since(7),
             text("experimental_repository_hash_file"),
             off("experimental_rule_extension_api").since(&[(8, ON)]).accepts(&["true"]),
-            text("experimental_scale_timeouts"),
             off("experimental_starlark_type_checking"),
             on("experimental_starlark_type_syntax"),
             text("experimental_starlark_types_allowed_paths").commas(),

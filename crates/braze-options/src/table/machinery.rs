@@ -23,7 +23,6 @@ pub const GROUPS: &[Group] = &[
         handling: SERVER,
         flags: &[
             on("autodetect_server_javabase"),
-            off("batch"),
             off("batch_cpu_scheduling"),
             off("client_debug"),
             int("command_port", "0"),

@@ -1,5 +1,6 @@
-//! Git checkouts as downloads, so that they can be listed, vendored and used offline. Only `git.bzl` calls these.
+//! Git checkouts as downloads, so that they can be listed, vendored and used offline. Only `git_worker.bzl` calls these.
 
+use std::fs;
 use std::path::PathBuf;
 
 use braze_core::{Error, Result};
@@ -34,7 +35,12 @@ impl Work {
     pub fn keep_checkout(&self, _: &mut Thread, args: Args) -> Result<()> {
         let ((folder, request), scratch) = (self.checkout(args)?, self.scratch_folder()?);
         let file = scratch.path().join(ARCHIVE);
-        let kept = archive::pack(&folder, &file).and_then(|()| self.repos.downloader.adopt(&request, &file));
+        // The history is no part of it, but the rule may still want to ask git.
+        let (history, aside) = (folder.join(".git"), scratch.path().join("history"));
+        let packed = fs::rename(&history, &aside)
+            .and_then(|()| archive::pack(&folder, &file))
+            .and_then(|()| fs::rename(&aside, &history));
+        let kept = packed.and_then(|()| self.repos.downloader.adopt(&request, &file));
         let checksum = kept.map_err(|cause| Error::io("keep a copy of", &folder, &cause))?;
         self.downloads.lock().push(Download::new(self.owner, &request, Ok(&checksum)));
         Ok(())

@@ -1,18 +1,19 @@
 //! Downloading and unpacking.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Digest, Error, Result, bail, error, pool, report};
+use braze_core::{Error, Result, bail, pool, report};
 use braze_fetch::archive::{self, Layout};
-use braze_fetch::{Checksum, Request};
+use braze_fetch::{Checksum, Failure, Request};
 use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
 use indexmap::IndexMap;
 
 use super::Work;
+use super::supplied::claimed_checksum;
+use crate::Download;
 use crate::record::Input;
-use crate::{Download, disk};
 
 /// A download that was started with `block = False`.
 #[derive(Default)]
@@ -111,9 +112,15 @@ impl Work {
         let order = Order::read(&urls, &sha256, &mut args)?;
         let blocks = args.named_or("block", true)?;
         args.finish()?;
-        let (work, given) = (self.clone(), self.take_given_source()?);
+        let is_supplied = match self.take_source()? {
+            Some(source) => self.supply_first_file(&source, &order.request, &output)?,
+            None => false,
+        };
+        let work = self.clone();
         let download = move || {
-            let outcome = work.obtain(&order.request, given, &output).and_then(|checksum| {
+            let obtained =
+                if is_supplied { Ok(claimed_checksum(&order.request)) } else { work.obtain_file(&order, &output) };
+            let outcome = obtained.and_then(|checksum| {
                 let mode = PermissionsExt::from_mode(if executable { 0o755 } else { 0o644 });
                 std::fs::set_permissions(&output, mode).map_err(|cause| Error::io("write", &output, &cause))?;
                 Ok(checksum)
@@ -124,9 +131,12 @@ impl Work {
             return download();
         }
         let pending = Arc::new(Pending::default());
-        let filled = pending.clone();
-        let spawned = std::thread::Builder::new().spawn(move || _ = filled.0.get_or_init(download));
-        spawned.map_err(|cause| error!("cannot start a download: {cause}"))?;
+        let download = Arc::new(download);
+        let (filled, in_thread) = (pending.clone(), download.clone());
+        // With no thread to spare it only takes longer.
+        if std::thread::Builder::new().spawn(move || _ = filled.0.get_or_init(&*in_thread)).is_err() {
+            pending.0.get_or_init(&*download);
+        }
         self.pending.lock().push(pending.clone());
         Ok(pending.into())
     }
@@ -138,19 +148,23 @@ impl Work {
         let layout = layout(&mut args)?;
         let order = Order::read(&urls, &sha256, &mut args)?;
         args.finish()?;
-        let given = self.take_given_source()?;
-        let name = match (given.as_ref().filter(|given| given.is_file()), order.request.urls.first()) {
-            (Some(file), _) => file.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            (None, url) => with_type(url.map_or("archive", |url| braze_fetch::url_file_name(url)), &kind),
-        };
+        let request = &order.request;
+        if let Some(source) = self.take_source()? {
+            self.unpack_source(&source, &output, &layout)?;
+            return order.conclude(Ok(claimed_checksum(request)));
+        }
+        let name = with_type(request.urls.first().map_or("archive", |url| braze_fetch::url_file_name(url)), &kind);
         archive::check_name(&name)?;
         let scratch = self.scratch_folder()?;
-        let file = scratch.path().join("archive");
-        let outcome = self.obtain(&order.request, given, &file);
-        if outcome.is_ok() {
-            self.unpack(&file, &name, &output, &layout)?;
+        let file = scratch.path().join(braze_core::paths::basename(&name));
+        let outcome = self.try_download(request, &file);
+        if outcome.is_err() && !order.may_fail && self.cover_archive(request, &output, &layout)? {
+            return order.conclude(Ok(claimed_checksum(request)));
         }
-        order.conclude(outcome)
+        if outcome.is_ok() {
+            unpack(&file, &name, &output, &layout)?;
+        }
+        order.conclude(self.account_for(request, outcome))
     }
 
     pub fn extract(&self, _: &mut Thread, mut args: Args) -> Result<()> {
@@ -158,55 +172,56 @@ impl Work {
         let output = self.resolve_inside(&args.or("output", Value::from(""))?)?;
         let (layout, kind) = (layout(&mut args)?, args.named_or_default::<String>("type")?);
         args.finish()?;
-        self.unpack(&file, &with_type(&file.file_name().unwrap_or_default().to_string_lossy(), &kind), &output, &layout)
-    }
-
-    /// For rules that fetch by other means, such as git: copies what `--repo_source` gives, if it gives anything.
-    pub fn copy_given_source(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        let output = self.resolve_inside(&args.single("output")?)?;
-        self.take_given_source()?.map_or(Ok(false), |given| disk::copy_sources(&given, &output).map(|()| true))
-    }
-
-    fn take_given_source(&self) -> Result<Option<PathBuf>> {
-        let Some(given) = self.given_source.lock().take() else { return Ok(None) };
-        self.depend_on(Input::Tree(given.clone()));
-        given.metadata().map_err(|cause| Error::io("read --repo_source", &given, &cause))?;
-        Ok(Some(given))
-    }
-
-    /// Puts the requested file at `destination`. What the user has `given` in its place is not held to the checksum.
-    fn obtain(&self, request: &Request, given: Option<PathBuf>, destination: &Path) -> Result<Checksum> {
-        if let Some(given) = given {
-            if given.is_dir() {
-                disk::write(destination, b"", false)?;
-                *self.replaced_archive.lock() = Some((destination.to_owned(), given));
-            } else {
-                disk::copy_file(&given, destination)?;
-            }
-            return Ok(request.checksum.clone().unwrap_or(Digest::default().into()));
+        if self.unpack_placeholder(&file, &output, &layout)? {
+            return Ok(());
         }
+        unpack(&file, &with_type(&file.file_name().unwrap_or_default().to_string_lossy(), &kind), &output, &layout)
+    }
+
+    /// Puts the ordered file at `output`, from wherever it can be had.
+    fn obtain_file(&self, order: &Order, output: &Path) -> Result<Checksum> {
+        let request = &order.request;
+        if let Some(file) = self.find_pinned_in_source(request, output) {
+            self.copy_supplied_file(&file, output)?;
+            return Ok(claimed_checksum(request));
+        }
+        let outcome = self.try_download(request, output);
+        if outcome.is_err() && !order.may_fail && self.cover_file(request, output)? {
+            return Ok(claimed_checksum(request));
+        }
+        self.account_for(request, outcome)
+    }
+
+    fn try_download(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
         // Nothing else tells a change to a local file that has no checksum.
-        for file in
-            request.urls.iter().filter(|_| request.checksum.is_none()).filter_map(|url| braze_fetch::local_path(url))
-        {
-            self.depend_on_path(&file, Input::Contents);
+        if request.checksum.is_none() {
+            let local_files = request.urls.iter().filter_map(|url| braze_fetch::local_path(url));
+            for file in local_files.filter(|file| !file.starts_with(&self.folder)) {
+                self.depend_on(Input::LocalDownload(file));
+            }
         }
-        let outcome = self.repos.downloader.download(request, destination);
-        self.downloads.lock().push(Download::new(
-            self.owner,
-            request,
-            outcome.as_ref().map_err(|failure| failure.kind),
-        ));
+        self.repos.downloader.download(request, destination)
+    }
+
+    /// Notes a download for `fetch --list`, `vendor` and the message about what is missing.
+    fn account_for(&self, request: &Request, outcome: Result<Checksum, Failure>) -> Result<Checksum> {
+        self.note_download(Download::new(self.owner, request, outcome.as_ref().map_err(|failure| failure.kind)));
+        if let (Ok(found), None, Some(url)) = (&outcome, &request.checksum, request.urls.first()) {
+            report::info(format_args!(
+                "@{}: {} is not pinned; its checksum is sha256 = \"{}\" (integrity = \"{}\")",
+                self.owner,
+                braze_fetch::url_file_name(url),
+                found.hex(),
+                found.integrity()
+            ));
+        }
         outcome.map_err(|failure| failure.error)
     }
+}
 
-    fn unpack(&self, file: &Path, name: &str, output: &Path, layout: &Layout) -> Result<()> {
-        if let Some((_, given)) = self.replaced_archive.lock().as_ref().filter(|(replaced, _)| replaced == file) {
-            return disk::copy_sources(given, output);
-        }
-        report::progress(format_args!("Extracting {name}"));
-        archive::extract(file, name, output, layout)
-    }
+fn unpack(file: &Path, name: &str, output: &Path, layout: &Layout) -> Result<()> {
+    report::progress(format_args!("Extracting {name}"));
+    archive::extract(file, name, output, layout)
 }
 
 fn with_type(name: &str, kind: &str) -> String {

@@ -25,7 +25,7 @@ impl Work {
     pub(super) fn input_file(&self, args: &mut Args, parameter: &'static str, watch: &'static str) -> Result<PathBuf> {
         let path = self.resolve(&args.required(parameter)?)?;
         if wants_watch(args, watch)? {
-            self.depend_on_path(&path, Input::Contents);
+            self.look_at(&path, Input::Contents)?;
         }
         Ok(path)
     }
@@ -41,7 +41,8 @@ impl Work {
     }
 
     pub fn file(&self, _: &mut Thread, mut args: Args) -> Result<()> {
-        let path = self.resolve_inside(&args.required("path")?)?;
+        let path = self.locate_inside(&args.required("path")?)?;
+        self.copy_early(&path)?;
         let (content, executable): (ArcStr, _) = (args.or_default("content")?, args.or("executable", true)?);
         args.optional::<bool>("legacy_utf8")?;
         args.finish()?;
@@ -84,15 +85,6 @@ impl Work {
         }
         to.parent().map_or(Ok(()), disk::create_folder)?;
         fs::rename(&from, &to).map_err(|cause| Error::io("rename", &from, &cause))
-    }
-
-    pub fn patch(&self, _: &mut Thread, mut args: Args) -> Result<()> {
-        let file = self.input_file(&mut args, "patch_file", "watch_patch")?;
-        let strip: u32 = args.or("strip", 0)?;
-        let directory = self.resolve_inside(&args.named_or("directory", Value::from(""))?)?;
-        args.finish()?;
-        braze_fetch::patch::apply(&file, &directory, strip as usize)
-            .map_err(|error| error.context(format_args!("error applying patch {}", file.display())))
     }
 
     pub fn watch(&self, _: &mut Thread, args: Args) -> Result<()> {

@@ -4,24 +4,26 @@ mod checkout;
 mod download;
 mod execute;
 mod files;
-mod no_network;
+mod patching;
 mod path;
+mod repository_ctx;
+mod supplied;
 
-use std::ops::Deref;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use braze_core::observed::PathKind;
-use braze_core::{Error, Label, Name, Result, bail, error, name, paths, report};
-use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
+use braze_core::{Error, ErrorKind, Label, Name, Result, bail, error, paths, report};
+use braze_starlark::{Args, Struct, Thread, Value};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use self::path::RepoPath;
-use super::record::{Input, Record};
-use super::rule::{self, Spec};
-use super::{Availability, Download, bundled, disk};
-use crate::Repositories;
+pub use self::repository_ctx::RepositoryCtx;
+use crate::record::{Input, Record, Sighting};
+use crate::supply::Supply;
+use crate::{Availability, Download, Repositories, bundled, disk};
 
 /// One run of a repository rule or module extension.
 pub struct Work {
@@ -29,55 +31,87 @@ pub struct Work {
     /// The canonical name of the repository, or the prefix of those of the extension.
     owner: Name,
     folder: PathBuf,
-    /// From `--repo_source`, until it has replaced a download.
-    given_source: Mutex<Option<PathBuf>>,
-    /// A download that was not made, and the folder that stands for its contents.
-    replaced_archive: Mutex<Option<(PathBuf, PathBuf)>>,
-    inputs: Mutex<IndexMap<Input, String>>,
+    supply: Supply,
+    source_use: Mutex<supplied::SourceUse>,
+    patches: Mutex<patching::Patches>,
+    inputs: Mutex<IndexMap<Input, Sighting>>,
     downloads: Mutex<Vec<Download>>,
     pending: Mutex<Vec<Arc<download::Pending>>>,
     /// Why another repository, which this one needs, could not be fetched.
     upstream_failure: Mutex<Option<Error>>,
+    /// The last program that was run, if `--offline` may be why it failed.
+    cut_off_program: Mutex<Option<OsString>>,
 }
 
 impl Work {
-    pub fn new(repos: &'static Repositories, owner: Name, folder: &Path, given_source: Option<PathBuf>) -> Arc<Self> {
+    pub fn new(repos: &'static Repositories, owner: Name, folder: &Path, supply: Supply) -> Arc<Self> {
         Arc::new(Self {
             repos,
             owner,
             folder: folder.to_owned(),
-            given_source: Mutex::new(given_source),
-            replaced_archive: Mutex::default(),
+            supply,
+            source_use: Mutex::default(),
+            patches: Mutex::default(),
             inputs: Mutex::default(),
             downloads: Mutex::default(),
             pending: Mutex::default(),
             upstream_failure: Mutex::default(),
+            cut_off_program: Mutex::default(),
         })
     }
 
-    /// Waits for downloads that nobody waited for. `blame` words a failure that is this run's own.
-    pub fn finish(&self, outcome: Result<()>, blame: impl FnOnce(Error) -> Error) -> Result<Record> {
-        let pending = std::mem::take(&mut *self.pending.lock());
-        let waited: Vec<_> = pending.iter().map(|pending| pending.outcome().map(drop)).collect();
-        let mut outcome =
-            waited.into_iter().fold(outcome, Result::and).and(disk::remove(&self.scratch_root()).map(drop));
-        if let Some(unused) = self.given_source.lock().take().filter(|_| outcome.is_ok()) {
-            outcome = Err(error!("it downloads nothing that --repo_source could replace").with_hint(format!(
-                "pass --override_repository={}={}",
-                self.owner,
-                unused.display()
-            )));
+    /// Ends the run, whose code gave `outcome`. `blame` words a failure that is this run's own.
+    pub fn finish(&self, mut outcome: Result<()>, blame: impl FnOnce(Error) -> Error) -> Result<Record> {
+        // Downloads that nobody waited for must end in any case.
+        for pending in std::mem::take(&mut *self.pending.lock()) {
+            let waited = pending.outcome().map(drop);
+            outcome = outcome.and(waited);
         }
-        let downloads = std::mem::take(&mut *self.downloads.lock());
-        if let Err(error) = outcome {
+        // What goes wrong after a patch that did not fit may well come from that.
+        outcome = self.check_upstream().and(self.check_patches()).and(outcome);
+        outcome = outcome.and_then(|()| self.finish_source()).and_then(|()| self.finish_patches());
+        let cleaned = disk::remove(&self.scratch_root());
+
+        let mut downloads = std::mem::take(&mut *self.downloads.lock());
+        if let Err(error) = outcome.and(cleaned) {
             self.repos.downloads.note(&downloads);
-            return Err(self.upstream_failure.lock().take().unwrap_or_else(|| blame(error)));
+            self.check_upstream()?;
+            let is_lacking = downloads.iter().any(|download| download.availability == Availability::Missing);
+            let error = if is_lacking && !self.has_misfits() { error.with_kind(ErrorKind::Offline) } else { error };
+            return Err(blame(self.with_offline_hint(error)));
         }
+        downloads.retain(|download| download.availability == Availability::Present);
         let mut record = Record::default();
-        record.inputs = std::mem::take(&mut *self.inputs.lock()).into_iter().collect();
-        record.downloads =
-            downloads.into_iter().filter(|download| download.availability == Availability::Present).collect();
+        record.downloads = downloads;
+        for (input, sighting) in std::mem::take(&mut *self.inputs.lock()) {
+            let state = sighting.settle(&input, self.repos);
+            record.inputs.push((input, state));
+        }
         Ok(record)
+    }
+
+    fn with_offline_hint(&self, error: Error) -> Error {
+        let Some(program) = self.cut_off_program.lock().clone().filter(|_| error.hint().is_none()) else {
+            return error;
+        };
+        error.with_hint(format!(
+            "--offline kept {} from the network: leave that flag out, or supply the finished repository with \
+             --override_repository={}=DIR",
+            program.display(),
+            self.owner
+        ))
+    }
+
+    pub fn was_cut_off(&self) -> bool {
+        self.cut_off_program.lock().is_some()
+    }
+
+    pub fn note_download(&self, download: Download) {
+        self.downloads.lock().push(download);
+    }
+
+    fn check_upstream(&self) -> Result<()> {
+        self.upstream_failure.lock().clone().map_or(Ok(()), Err)
     }
 
     /// Beside the repository, so that nothing is left in it. What an interrupted run leaves here goes with the next.
@@ -93,44 +127,79 @@ impl Work {
 
     pub fn depend_on(&self, input: Input) {
         if !self.inputs.lock().contains_key(&input) {
-            let state = input.state(self.repos);
-            self.inputs.lock().insert(input, state);
+            let sighting = Sighting::of(&input, self.repos);
+            self.inputs.lock().entry(input).or_insert(sighting);
         }
     }
 
-    /// Depends on what `input` makes of `path`, unless the path is this run's own doing.
-    fn depend_on_path(&self, path: &Path, input: fn(PathBuf) -> Input) {
-        if !path.starts_with(&self.folder) {
-            self.depend_on(input(path.to_owned()));
+    /// Prepares a look at `path`: it is this run's own, which must be complete, or an input.
+    fn look_at(&self, path: &Path, input: fn(PathBuf) -> Input) -> Result<()> {
+        if path.starts_with(&self.folder) {
+            return self.complete_copy();
         }
+        self.depend_on(input(path.to_owned()));
+        Ok(())
     }
 
-    /// The file that a string, a `Label` or a `path` names.
-    fn resolve(&self, value: &Value) -> Result<PathBuf> {
+    /// The file that a string, a `Label` or a `path` names. If it is a supplied one, it may not be there yet.
+    fn locate(&self, value: &Value) -> Result<PathBuf> {
         match (value, value.downcast::<RepoPath>()) {
             (Value::Str(text), _) => Ok(paths::normalize(&paths::join(&self.folder.to_string_lossy(), text)).into()),
-            (Value::Label(label), _) => self.resolve_label(*label),
+            (Value::Label(label), _) => self.locate_label(*label),
             (_, Some(path)) => Ok(path.path.clone()),
             _ => bail!("got {}, want a string, Label or path", value.type_name()),
         }
     }
 
-    /// [`Work::resolve`] for a file that is to be written.
-    fn resolve_inside(&self, value: &Value) -> Result<PathBuf> {
-        let path = self.resolve(value)?;
+    /// [`Work::locate`] for a file that is to be written.
+    fn locate_inside(&self, value: &Value) -> Result<PathBuf> {
+        let path = self.locate(value)?;
         if !path.starts_with(&self.folder) {
             bail!("cannot write outside of the repository directory: {}", path.display());
         }
         Ok(path)
     }
 
-    fn resolve_label(&self, label: Label) -> Result<PathBuf> {
+    /// [`Work::locate`], with the file as the rule expects to find it.
+    fn resolve(&self, value: &Value) -> Result<PathBuf> {
+        let path = self.locate(value)?;
+        if path.starts_with(&self.folder) {
+            self.complete_copy()?;
+        }
+        Ok(path)
+    }
+
+    fn resolve_inside(&self, value: &Value) -> Result<PathBuf> {
+        self.complete_copy()?;
+        self.locate_inside(value)
+    }
+
+    /// The folder of another repository. `None` if it is not at hand: the rule then goes on to name what else it needs,
+    /// and fails before it runs a program.
+    fn upstream_root(&self, repo: Name) -> Result<Option<PathBuf>> {
+        let root = if self.repos.stand_ins.is_assumed(repo) {
+            Err(error!("@{repo} is not at hand").with_kind(ErrorKind::Offline))
+        } else {
+            self.repos.root(repo)
+        };
+        let failure = match root {
+            Ok(root) => return Ok(Some(root)),
+            Err(failure) => failure,
+        };
+        self.repos.stand_ins.note_need(repo);
+        self.upstream_failure.lock().get_or_insert(failure.clone());
+        if failure.kind() == ErrorKind::Offline { Ok(None) } else { Err(failure) }
+    }
+
+    fn locate_label(&self, label: Label) -> Result<PathBuf> {
         if label.repo == self.owner {
             return Ok(self.folder.join(label.path_in_repo()));
         }
-        let root = self.repos.root(label.repo);
-        let root = root.inspect_err(|failure| *self.upstream_failure.lock() = Some(failure.clone()))?;
+        let Some(root) = self.upstream_root(label.repo)? else {
+            return Ok(self.scratch_root().join(label.repo.as_str()).join(label.path_in_repo()));
+        };
         if !label.repo.is_empty() {
+            self.repos.stand_ins.note_need(label.repo);
             self.depend_on(Input::Repository(label.repo));
         }
         let (package, observer) = (root.join(label.package.as_str()), &self.repos.observer);
@@ -149,7 +218,7 @@ impl Work {
     }
 
     pub fn path(self: &Arc<Self>, _: &mut Thread, args: Args) -> Result<Value> {
-        Ok(self.path_value(self.resolve(&args.single("path")?)?))
+        Ok(self.path_value(self.locate(&args.single("path")?)?))
     }
 
     fn path_value(self: &Arc<Self>, path: PathBuf) -> Value {
@@ -179,79 +248,4 @@ impl Work {
         let environ = Value::dict(self.repos.options.environment()).frozen();
         Struct::new([("name", "linux".into()), ("arch", arch.into()), ("environ", environ)]).into()
     }
-}
-
-pub struct RepositoryCtx {
-    work: Arc<Work>,
-    original_name: Name,
-    attr: Value,
-    os: Value,
-}
-
-impl RepositoryCtx {
-    pub fn new(work: Arc<Work>, spec: &Spec) -> Self {
-        let declared = rule::with_defaults(&spec.rule.attrs, &spec.values).filter(|(attr, _)| attr.name != "name");
-        let fields = declared.map(|(attr, value)| (attr.name, value.to_value()));
-        let attr = Value::from(Struct::new(fields.chain([(name("name"), work.owner.into())]))).frozen();
-        Self { os: work.os(), work, original_name: spec.name, attr }
-    }
-
-    /// What it says is about sharing results between workspaces, which braze does not do.
-    fn repo_metadata(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
-        args.ignore(&["reproducible", "attrs_for_reproducibility"]);
-        args.finish().map(|()| Struct::new::<Name>([]).into())
-    }
-}
-
-impl Deref for RepositoryCtx {
-    type Target = Arc<Work>;
-
-    fn deref(&self) -> &Arc<Work> {
-        &self.work
-    }
-}
-
-impl Object for RepositoryCtx {
-    fn type_name(&self) -> &'static str {
-        "repository_ctx"
-    }
-
-    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        Ok(Some(match field.as_str() {
-            "attr" => self.attr.clone(),
-            "name" => self.owner.into(),
-            "original_name" => self.original_name.into(),
-            "os" => self.os.clone(),
-            "workspace_root" => self.path_value(self.repos.options.workspace_root.clone()),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["attr", "name", "original_name", "os", "workspace_root"].map(name).into()
-    }
-
-    methods!(
-        _copy_given_source = copy_given_source,
-        _keep_checkout = keep_checkout,
-        _restore_checkout = restore_checkout,
-        delete,
-        download,
-        download_and_extract,
-        execute,
-        extract,
-        file,
-        getenv,
-        patch,
-        path,
-        read,
-        rename,
-        repo_metadata,
-        report_progress,
-        symlink,
-        template,
-        watch,
-        watch_tree,
-        which,
-    );
 }

@@ -29,8 +29,9 @@ impl RepoPath {
 
     fn readdir(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
         if wants_watch(&mut args, "watch")? {
-            self.work.depend_on_path(&self.path, Input::Listing);
+            self.work.look_at(&self.path, Input::Listing)?;
         }
+        self.work.complete_copy()?;
         args.finish()?;
         let entries = self.path.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut children: Vec<PathBuf> = entries.map_err(|cause| Error::io("list", &self.path, &cause))?;
@@ -50,10 +51,13 @@ impl Object for RepoPath {
             "basename" => path.file_name().unwrap_or_default().to_string_lossy().into(),
             "dirname" => path.parent().map(|parent| work.path_value(parent.to_owned())).into(),
             "exists" | "is_dir" => {
-                work.depend_on_path(path, Input::Kind);
+                work.look_at(path, Input::Kind)?;
                 Value::Bool(if field == "exists" { path.exists() } else { path.is_dir() })
             }
-            "realpath" => work.path_value(path.canonicalize().map_err(|cause| Error::io("resolve", path, &cause))?),
+            "realpath" => {
+                work.complete_copy()?;
+                work.path_value(path.canonicalize().map_err(|cause| Error::io("resolve", path, &cause))?)
+            }
             _ => return Ok(None),
         }))
     }

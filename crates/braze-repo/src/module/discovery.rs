@@ -154,7 +154,8 @@ impl Discovery {
                     Err(Lack::Offline(missing)) => {
                         self.repos.downloads.note(&missing);
                         failures.push(
-                            error!("the module {key} is not at hand: its registry was {}", braze_fetch::NOT_TRIED)
+                            error!("the module {key} is not at hand: its registry was not asked because of --offline")
+                                .with_kind(braze_core::ErrorKind::Offline)
                                 .at(dep.location),
                         );
                     }
@@ -260,9 +261,9 @@ impl Discovery {
 
     /// What serves for a module whose registry is not at hand.
     fn substitute(&self, key: Key) -> Result<Option<Discovered>> {
-        let given = self.aliases(key.name).find_map(|alias| self.repos.options.sources.get(&alias));
-        if let Some(folder) = given.filter(|given| given.is_dir()) {
-            return self.load_from_folder(key, folder, Origin::Given).map(Some);
+        let given = self.repos.options.supplies.source(&self.aliases(key.name).collect::<Vec<_>>())?;
+        if let Some(source) = given.filter(|given| given.path.is_dir()) {
+            return self.load_from_folder(key, &source.path, Origin::Given).map(Some);
         }
         let stand_by = |folder| Discovered { file: Arc::new(ModuleFile::bare(key)), origin: Origin::StandBy(folder) };
         Ok(substitutes::stand_by_for(&key.name).map(stand_by))

@@ -17,6 +17,7 @@ use crate::fetch::{Source, blame};
 use crate::options::Refetch;
 use crate::record::{Input, Record};
 use crate::rule::{RepoRule, Spec};
+use crate::supply::Supply;
 use crate::{Repositories, code, disk};
 use braze_load::LabelContext;
 
@@ -116,7 +117,7 @@ impl Repositories {
                 disk::remove(&file)?;
                 disk::remove(&folder)?;
                 disk::create_folder(&folder)?;
-                let work = Work::new(self, owner, &folder, None);
+                let work = Work::new(self, owner, &folder, Supply::default());
                 definition.environ.iter().for_each(|variable| work.depend_on(Input::Variable(variable.clone())));
                 let (package, mapping) = (extension.file.package_id(), self.mapping(extension.file.repo)?);
                 let run = Arc::new(ExtensionRun { package, mapping, specs: Mutex::default() });

@@ -49,7 +49,7 @@ pub struct Extension {
     pub symbol: Name,
     /// The repository whose names its repositories share.
     pub host: Name,
-    pub(super) prefix: Name,
+    pub(crate) prefix: Name,
     pub(super) is_repo_rule: bool,
     /// The repository of each module that uses it, and the place of the usage in that module.
     pub(super) usages: Vec<(Name, usize)>,

@@ -78,7 +78,8 @@ impl Module {
             }
             Answer::Unknown(missing) => {
                 repos.downloads.note(&[crate::Download { owner: self.repo, ..missing }]);
-                bail!("the module {} is not at hand: {url} was {}", self.key, braze_fetch::NOT_TRIED)
+                let error = braze_core::error!("the module {} is not at hand: --offline forbids {url}", self.key);
+                return Err(error.with_kind(braze_core::ErrorKind::Offline));
             }
         };
         let settings: RegistryJson =

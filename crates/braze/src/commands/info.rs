@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use braze_analysis::{Analyzer, Config};
-use braze_core::{Name, did_you_mean, error, pool};
+use braze_core::{Error, Name, did_you_mean, error, pool};
 use braze_exec::{Layout, OutputBase};
 use braze_options::{Invocation, flag};
 
@@ -26,6 +26,7 @@ const KEYS: &[Key] = &[
     ("bazel-testlogs", |facts| facts.in_execution_root(&format!("bazel-out/{}/testlogs", facts.config()?.name))),
     ("command_log", |facts| text(facts.invocation.output_base.join(crate::terminal::LOG_NAME))),
     ("execution_root", |facts| text(facts.execution_root()?)),
+    ("install_base", install_base),
     ("local_resources", |_| Ok(format!("RAM={}MB, CPU={}.0", braze_exec::total_memory() >> 20, pool::cores()))),
     ("output_base", |facts| text(facts.invocation.output_base.clone())),
     ("output_path", |facts| facts.in_execution_root("bazel-out")),
@@ -34,6 +35,13 @@ const KEYS: &[Key] = &[
     ("repository_cache", |facts| text(braze_repo::cache_folder(&facts.invocation.for_analysis()).unwrap_or_default())),
     ("workspace", |facts| text(facts.invocation.workspace_root.clone())),
 ];
+
+/// Scripts mend the files that Bazel unpacks there. braze unpacks none, so it is an empty folder.
+fn install_base(facts: &Facts) -> Outcome<String> {
+    let folder = facts.invocation.output_user_root.join("install/braze");
+    std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
+    text(folder)
+}
 
 fn text(path: PathBuf) -> Outcome<String> {
     Ok(path.to_string_lossy().into_owned())

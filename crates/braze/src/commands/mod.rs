@@ -21,7 +21,7 @@ mod why;
 use std::ffi::OsString;
 
 use braze_core::{did_you_mean, error};
-use braze_options::{Command, Environment, Invocation, command_position};
+use braze_options::{Command, Environment, Invocation, command_position, flag};
 
 use crate::exit::{Failure, Outcome};
 
@@ -78,6 +78,7 @@ const COMMANDS: &[Entry] = &[
         "DIR [TARGET...]",
         "Stores the downloads that targets need, for a build offline",
     ),
+    command(Command::Sync, fetch::sync, "[--only=NAME]...", "Fetches the repositories of WORKSPACE again"),
     command(Command::Mod, modules::run, "graph | deps | show_repo | dump_repo_mapping", "Shows the graph of modules"),
     command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(
@@ -87,7 +88,7 @@ const COMMANDS: &[Entry] = &[
         "Describes a command and its flags",
     ),
     command(Command::Version, version::run, "", "Prints braze's version, and that of the Bazel it behaves as"),
-    command(Command::Shutdown, shutdown::run, "", "Does nothing, as there is no server"),
+    command(Command::Shutdown, shutdown::run, "", "Has local repository rules run again; there is no server"),
     tool("audit", elf::audit, "Judges whether a bundle of programs and libraries works on another machine"),
     tool("patchelf", elf::patchelf, "Shows and edits how programs and shared libraries are loaded"),
     tool("runtime", runtime::run, "Exports the rules of @braze for Bazel, and does their work"),
@@ -148,7 +149,11 @@ fn run(entry: &Entry, startup: &[OsString], arguments: &[OsString]) -> Outcome {
             let (startup, arguments) = (as_text(startup)?, as_text(arguments)?);
             let parsed =
                 Environment::of_process().and_then(|here| Invocation::parse(&startup, command, &arguments, &here));
-            run(&parsed.map_err(Failure::usage)?)
+            let invocation = parsed.map_err(Failure::usage)?;
+            if invocation.flags[flag::BATCH] {
+                shutdown::end_server_life(&invocation)?;
+            }
+            run(&invocation)
         }
     }
 }

@@ -35,9 +35,20 @@ def workspace_and_buildfile(ctx):
 
 def download_remote_files(ctx, auth = None):
     """Lays the files of `remote_file_urls` over the repository."""
-    for path, urls in ctx.attr.remote_file_urls.items():
-        integrity = ctx.attr.remote_file_integrity.get(path, "")
-        ctx.download(urls, path, integrity = integrity, auth = get_auth(ctx, urls) if auth == None else auth)
+    downloads = [
+        ctx.download(
+            urls,
+            path,
+            auth = get_auth(ctx, urls) if auth == None else auth,
+            block = False,
+            # A registry keeps no modes, and overlays hold scripts.
+            executable = True,
+            integrity = ctx.attr.remote_file_integrity.get(path, ""),
+        )
+        for path, urls in ctx.attr.remote_file_urls.items()
+    ]
+    for download in downloads:
+        download.wait()
 
 def symlink_files(ctx):
     """Lays the files of `files` over the repository."""
@@ -46,11 +57,6 @@ def symlink_files(ctx):
             fail("the file %s does not exist" % label)
         ctx.delete(path)
         ctx.symlink(label, path)
-
-def _run(ctx, what, arguments):
-    result = ctx.execute(arguments)
-    if result.return_code:
-        fail("Error applying %s:\n%s%s" % (what, result.stdout, result.stderr))
 
 def _strip_level(patch_args):
     """The number in the last -pN; None if there are other arguments, which only the real program knows."""
@@ -66,6 +72,8 @@ def patch(ctx, patches = None, patch_cmds = None, patch_cmds_win = None, patch_t
 
     for url, integrity in given(None, "remote_patches", {}).items():
         file = ".remote_patch/" + url.split("/")[-1]
+        if ctx._skips_patch(file):
+            continue
         ctx.download(url, file, integrity = integrity, auth = get_auth(ctx, [url]) if auth == None else auth)
         ctx.patch(file, given(None, "remote_patch_strip", 0))
         ctx.delete(".remote_patch")
@@ -83,8 +91,12 @@ def patch(ctx, patches = None, patch_cmds = None, patch_cmds_win = None, patch_t
     for file in given(patches, "patches", []):
         if strip != None:
             ctx.patch(file, strip)
-        else:
+        elif not ctx._skips_patch(file):
             script = 'file=$1; shift; exec %s "$@" <"$file"' % (tool or "patch")
-            _run(ctx, "patch %s" % file, [shell, "-c", script, "patch", ctx.path(file)] + arguments)
+            result = ctx.execute([shell, "-c", script, "patch", ctx.path(file)] + arguments)
+            if result.return_code:
+                ctx._patch_failed(file, result.stdout + result.stderr)
     for command in given(patch_cmds, "patch_cmds", []):
-        _run(ctx, "patch command " + command, [shell, "-c", command])
+        result = ctx.execute([shell, "-c", command])
+        if result.return_code:
+            fail("Error applying patch command %s:\n%s%s" % (command, result.stdout, result.stderr))

@@ -1,8 +1,7 @@
-//! `fetch` and `vendor`: getting what a build needs, without building it.
+//! `fetch`, `sync` and `vendor`: getting what a build needs, without building it.
 
 mod list;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use braze_analysis::{Analyzer, Planner};
@@ -54,23 +53,32 @@ pub fn vendor(invocation: &Invocation) -> Outcome {
     if invocation.targets.is_empty() && invocation.flags[flag::REPO].is_empty() && !invocation.flags[flag::ALL] {
         invocation.targets.push("//...".to_owned());
     }
+    // Its VENDOR.bazel says what to leave out.
+    invocation.flags.set(flag::VENDOR_DIR, Some(folder.to_string_lossy().into_owned()));
     let _lock = building::lock(&invocation)?;
     let fetched = fetch(&invocation)?;
-    let count = store(&fetched, &folder)?;
+    fetched.outcome?;
+    let count = Repositories::of(fetched.loader).vendor(&folder)?;
     let shown = braze_core::shell::quote(&folder.to_string_lossy()).into_owned();
-    report::info(format_args!("{} stored; build with --offline --vendor_dir={shown}", counted(count, "file")));
+    let wheels = invocation.flags[flag::WHEEL_DIR]
+        .last()
+        .map(|folder| format!(" --wheel_dir={}", braze_core::shell::quote(folder)));
+    let flags = format!("--offline --vendor_dir={shown}{}", wheels.unwrap_or_default());
+    report::info(format_args!("{} stored; build with {flags}", counted(count, "file")));
     Ok(Exit::Success)
 }
 
-fn store(fetched: &Fetched, folder: &Path) -> Result<usize> {
-    fetched.outcome.clone()?;
-    std::fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, &cause))?;
-    let mut downloads = fetched.downloads();
-    downloads.retain(|download| download.availability == Availability::Present);
-    downloads.sort_by(|left, right| left.urls.cmp(&right.urls));
-    downloads.iter().try_for_each(|download| Repositories::of(fetched.loader).vendor(download, folder))?;
-    downloads.dedup_by(|later, earlier| later.urls == earlier.urls);
-    Ok(downloads.len())
+/// Fetches again every repository of WORKSPACE, or those that `--only` or `--configure` choose.
+pub fn sync(invocation: &Invocation) -> Outcome {
+    if let Some(word) = invocation.targets.first() {
+        return Err(Failure::usage(error!("sync takes no targets").with_hint(format!("write --only={word}"))));
+    }
+    let mut invocation = invocation.clone();
+    let only = invocation.flags[flag::ONLY].iter().map(|repo| format!("@@{}", repo.trim_start_matches('@')));
+    invocation.flags.set(flag::REPO, only.collect());
+    let _lock = building::lock(&invocation)?;
+    fetch(&invocation)?.outcome?;
+    Ok(Exit::Success)
 }
 
 /// How far fetching got.
@@ -87,7 +95,7 @@ impl Fetched {
 
 fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let flags = &invocation.flags;
-    let wants_all = flags[flag::ALL] || flags[flag::CONFIGURE];
+    let wants_all = flags[flag::ALL] || (flags[flag::CONFIGURE] && flags[flag::ONLY].is_empty());
     if [wants_all, !flags[flag::REPO].is_empty(), !invocation.targets.is_empty()].iter().filter(|given| **given).count()
         > 1
     {

@@ -1,12 +1,16 @@
 //! External repositories: WORKSPACE, Bzlmod, downloads and offline work.
 
 mod context;
+mod disturbed;
 mod downloads;
 mod extensions;
 mod modules;
 mod network;
 mod offline;
+mod packagers;
 mod server;
+mod supplied;
+mod survey;
 mod tools;
 mod workspace_file;
 

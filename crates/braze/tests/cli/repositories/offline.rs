@@ -37,15 +37,18 @@ fn forget_downloads(workspace: &Workspace) {
 #[test]
 fn one_message_names_all_that_is_missing() {
     let (workspace, server) = two_archives();
-    assert_snapshot!(workspace.braze("fetch //:out").errors(), @r"
+    assert_snapshot!(workspace.braze("fetch //:out").errors(), @"
     ERROR: --offline: 2 downloads are not at hand:
+    needed by the build:
       a (sha256:[SHA])
         http://[SERVER]/a.tar.gz
       b (unpinned)
         http://[SERVER]/b.tar.gz
-    hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
+    hint: put each that is needed in one folder, as NAME/ or NAME.tar.gz, and add
+      --repo_source_dir=FOLDER
+    or use --distdir, --system_library, or --vendor_dir after 'braze vendor' where there is a network
     ");
-    assert_eq!(workspace.braze("build //:out").errors().matches("tar.gz").count(), 2);
+    assert_eq!(workspace.braze("build //:out").errors().matches(".tar.gz\n").count(), 2);
     assert!(workspace.braze("build -k //:out").errors().starts_with("ERROR: --offline: 2 downloads are not at hand"));
     assert_eq!(server.requests(), [""; 0]);
 
