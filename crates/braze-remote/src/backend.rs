@@ -81,7 +81,7 @@ impl Remote {
         Ok(Some(Self {
             executor: executor.transpose()?,
             options,
-            invocation_id: crate::uuid(),
+            invocation_id: uuid::Uuid::new_v4().to_string(),
             disk,
             caches,
             executor_health: Health::default(),

@@ -22,13 +22,4 @@ mod restore;
 mod store;
 mod web;
 
-use std::hash::{BuildHasher, RandomState};
-
 pub use backend::Remote;
-
-/// A random one, of version 4.
-fn uuid() -> String {
-    let [high, low] = [0, 1].map(|half| RandomState::new().hash_one(half));
-    let text = format!("{:016x}{:016x}", high & !0xf000 | 0x4000, low >> 2 | 1 << 63);
-    [&text[..8], &text[8..12], &text[12..16], &text[16..20], &text[20..]].join("-")
-}

@@ -72,7 +72,7 @@ impl Server {
     }
 
     fn write_stream(&self, context: &Context, blob: &Blob) -> Result<()> {
-        let mut resource_name = resource(context, format_args!("uploads/{}/blobs/{}", crate::uuid(), blob.key));
+        let mut resource_name = resource(context, format_args!("uploads/{}/blobs/{}", uuid::Uuid::new_v4(), blob.key));
         let mut call = self.channel.open(context, "google.bytestream.ByteStream/Write")?;
         let (mut pieces, mut sent, size) = (blob.open()?, 0, blob.key.size as i64);
         while let Some(data) = pieces.next_piece()? {
