@@ -69,14 +69,14 @@ pub fn is_formality(text: &str) -> bool {
         r"|[Aa]nalysis of target [^ ]+(?: \([^)]*\))? failed(?:; build aborted)?[.:]? *(?:[A-Za-z]+ failed)?\.?$",
         r"|[Bb]uilder for [^ ]+ failed|dependencies of derivation|For full logs|[Ll]ast [0-9]+ (?:log )?lines",
         r"|Process completed with exit code|A failure occurred in|Bad exit status|did not complete successfully",
-        r"|subprocess-exited-with-error|[Ff]ailed building wheel|Package [^ ]+ contains errors|Loading failed",
+        r"|subprocess-exited-with-error|[Ff]ailed building wheel|[Pp]ackage (?:[^ ]+ )?contains errors|Loading failed",
         r"|[Ee]rror (?:evaluating WORKSPACE file|executing MODULE\.bazel file|loading package '?[^ ]*:? *$)",
-        r"|[Cc]ould not load //external package|contains an error and its package is in error|which failed to fetch",
+        r"|[Cc]ould not load //external package|contains an error and its package is in error",
         r"|errors encountered (?:resolving select|while analyzing)|[Tt]arget pattern parsing failed",
     );
     let opening = regex!(
         r"Traceback \(most recent|^File \x22|^(?:In file included )?from [^ ]+:[0-9]+|: In [a-z ]+ |^at [^ ]+\(",
-        r"|error occurred during the fetch of repository [^ ]+$|^During handling of|^The above exception|^Use --",
+        r"|error occurred during the fetch of repository [^ ]+$|^During handling of|^The above exception|^Use --|^cd [^ ]+$",
         r"|(?i-u:\b(?:warning|note|remark))(?: [A-Z#0-9-]+)? ?:|^[^A-Za-z]*$|^(?:Aspect|Target) [^ ]+ .*up-to-date",
     );
     closing.is_match(text) || opening.is_match(text)

@@ -85,7 +85,8 @@ impl Section {
     /// Takes the line as the section's account, if it is the best so far.
     pub fn consider(&mut self, line: u64, text: &str) {
         // The heading of a failed command only says that it failed.
-        let is_heading = self.line == line && self.action.as_ref().is_some_and(|action| action.status.is_some());
+        let is_heading = self.line == line
+            && self.action.as_ref().is_some_and(|action| action.status.is_some() || action.tool.is_some());
         if self.kind != Kind::Test && !is_heading {
             Account::consider(&mut self.account, line, text, self.traceback.frame.as_deref());
         }

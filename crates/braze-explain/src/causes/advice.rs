@@ -12,7 +12,7 @@ macro_rules! request {
     () => {
         concat!(
             r"\b(use|pass|passing|add|adding|set|setting|provide|specify|give|supply|try|enable|export|define|needs?",
-            r"|requires?|(re-?)?(run|build|invoke|try) (\w+ ){0,2}with) ([\w-]+ ){0,4}?"
+            r"|requires?|(re-?)?(run|build|invoke|try|disable) (\w+ ){0,4}with) ([\w-]+ ){0,4}?"
         )
     };
 }
@@ -90,7 +90,7 @@ impl Cases {
             request!(),
             r#"['"`]*(?P<flag>"#,
             bazel_flag!(),
-            r#")(?u)(?:=(?P<value>"[^"]*"|[^ '"`]*[^ '"`.,;:)])| (?P<pair>[A-Za-z0-9_]+=[^ '"`]*[^ '"`.,;:)]))?"#,
+            r#")(?u)(?:=(?P<value>"[^"]*"|<[^>]*>|[^ '"`]*[^ '"`.,;:)]|)| (?P<pair>[A-Za-z0-9_]+=[^ '"`]*[^ '"`.,;:)]))?"#,
         );
         for found in self.lines().flat_map(|line| flag.captures_iter(line)) {
             let Some(name) = found.name("flag").map(|name| name.as_str()) else { continue };

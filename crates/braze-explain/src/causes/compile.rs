@@ -1,6 +1,6 @@
 //! Compiles that fail because of the compiler, its flags or its setup.
 
-use super::{Advice, Case, Cases, Cause, Rank, Role, advice, distinct, gpu, list, sign, specific};
+use super::{Advice, Case, Cases, Cause, Rank, Role, advice, decisive, distinct, gpu, list, sign, specific};
 use crate::finding::Fix;
 use crate::line::{capture, regex};
 use crate::setup::Trait;
@@ -58,6 +58,9 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
             Rank::Summary,
             r"missing dependency declarations for the following|includes the following non-builtin files",
         ),
+        specific(r"The include path `NAME` references a path outside of the execution root")
+            .means("`{it}` is outside the workspace, and the toolchain does not declare it.")
+            .cure("Wrap the folder in a `new_local_repository` with a `cc_library`, or add it to `cxx_builtin_include_directories`."),
     ],
     advise: |cases| {
         if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)'")) {
@@ -108,6 +111,9 @@ pub static ASSEMBLER_TOO_OLD: Cause = Cause {
         specific(r"(^|[/ -])as: unrecognized option `NAME"),
         // What the compiler wrote itself.
         sign(Rank::Summary, r"(/cc\w+\.s|\{standard input\}):\d+: (?-i:Error): "),
+        decisive(r"unrecognized relocation \(0x|unsupported reloc 4[23]|unknown type \[0x13\] section|unable to initialize decompress status")
+            .means("The linker is older than the assembler or the libraries that it reads.")
+            .cure("Install newer binutils, and put their folder first in `PATH` or pass it with `--linkopt=-BDIR`."),
     ],
     advise: |cases| {
         let upgrade = "Install newer binutils, and check that the compiler finds them: `gcc -print-prog-name=as` names \
@@ -148,6 +154,9 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
     id: "unsupported-compiler-flag",
     role: Role::Plain,
     signs: &[
+        specific(r"(unrecognized|unknown) option:? `(?P<it>--start-lib)")
+            .cure("This linker is not the gold or lld that was detected. Give it archives instead.")
+            .flags(&["--{host}features=-supports_start_end_lib"]),
         specific(r"unrecognized command[- ]line option `NAME").unless(UNKNOWN_SILENCER),
         specific(
             r"error: (unknown argument:?|unsupported option|invalid argument|the clang compiler does not support) `(?P<it>-[^'\s;]+)",

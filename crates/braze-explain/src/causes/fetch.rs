@@ -1,8 +1,9 @@
 //! Repositories and modules that cannot be found, downloaded, unpacked or patched.
 
-use super::{Cases, Cause, Role, advice, decisive, general, specific};
+use super::{Cases, Cause, Place, Rank, Role, advice, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
+use crate::setup::Trait;
 
 fn supply_by_hand(cases: &Cases) -> Fix {
     let name = cases.first().repository.as_deref().unwrap_or("NAME");
@@ -48,6 +49,11 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
         specific(
             r"java\.(io|net)\.\w+Exception: .*(Connection (refused|reset)|Remote host (closed|terminated)|Received fatal alert|No route to host|Redirect loop|trustAnchors)|curl: \((6|7|22|28|35|56|60)\) ",
         ),
+        specific(r"cannot open git-upload-pack|Error while fetching artifact with coursier|\b(ENOTFOUND|ETIMEDOUT|EAI_AGAIN)\b"),
+        specific(r"i/o timeout|TLS handshake timeout|ProxyError|Proxy address \S+ is not a valid URL").only_in(Place::Loading),
+        // Java's own exceptions come from Bazel's downloader, not from a rule's code.
+        sign(Rank::Weak, r"(no such package|^Error in download\w*:).* javax?\.(io|net)\.[\w.]+Exception")
+            .unless("Permission denied|No such file|Not a directory|symlink|File exists"),
     ],
     advise: |cases| {
         // braze gives each URL's reason on a line of its own.
@@ -60,6 +66,10 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
             let fix = "If the file has moved, correct the URL or update the project to a release that does. If it is \
                        private, give credentials in `.netrc`.";
             (": the server does not offer it", fix)
+        } else if cases.setup.has(Trait::Nix) && regex!("Unknown ?[Hh]ost|resolve|disabled").is_match(evidence) {
+            let fix = "A Nix build has no network. Have the derivation's fetch phase get this repository too, and refresh \
+                       its hash.";
+            ("", fix)
         } else {
             ("", "Try again. Behind a proxy, set `HTTPS_PROXY` and restart the build's server.")
         };

@@ -46,6 +46,10 @@ pub static BAD_COMMAND_LINE: Cause = Cause {
         specific(r"No test targets were found, yet testing was requested")
             .means("The patterns match no test.")
             .cure("Name a test, check `--test_tag_filters`, or use `build` for other targets."),
+        specific(r"repo contents cache .* is inside the (workspace|main repo)")
+            .means("The cache of repositories lies inside the workspace.")
+            .cure("Turn it off.")
+            .flags(&["--repo_contents_cache="]),
     ],
     advise: |cases| {
         let fix = "Correct or remove it, on the command line or in the rc file that `--announce_rc` names.";

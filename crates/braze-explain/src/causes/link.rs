@@ -2,7 +2,7 @@
 
 use super::cases::both;
 use super::{
-    Advice, Cases, Cause, Rank, Role, Scope, advice, distinct, general, gpu, list, sign, source_name, specific,
+    Advice, Cases, Cause, Place, Rank, Role, Scope, advice, distinct, general, gpu, list, sign, source_name, specific,
 };
 use crate::finding::Fix;
 use crate::line::{capture, regex};
@@ -165,6 +165,9 @@ pub(super) fn symbol_list(symbols: &[String]) -> String {
     }
 }
 
+const INSTALL_PREREQUISITES: &str =
+    "Install its development package. The project's instructions or its setup script list what it needs.";
+
 pub static LIBRARY_NOT_FOUND: Cause = Cause {
     id: "link-library-not-found",
     role: Role::Plain,
@@ -180,6 +183,13 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
             r"(clang|gcc|[gc]\+\+)\S*: (fatal )?error: (no such file or directory: `(?P<it>[^\s\x27]+\.(a|so[.\d]*))`$|\S+\.(a|so[.\d]*): No such file)",
         ),
         specific(r"attempted static link of dynamic object"),
+        general(r"Package `NAME`,? (was not found in the pkg-config|required by .* not found|not found)|No package `\S+ found")
+            .means("pkg-config does not know a library that the build takes from the system.")
+            .cure(INSTALL_PREREQUISITES),
+        general(r"pkg-config").only_in(Place::Fail).means("A library that the build takes from the system is missing.").cure(INSTALL_PREREQUISITES),
+        general(r"(?-i:Could NOT find) NAME|Could not find a package configuration file provided by")
+            .means("CMake does not find a library that the build takes from the system.")
+            .cure(INSTALL_PREREQUISITES),
     ],
     advise: |cases| {
         let fixes = if cases.mentions("needed by") {

@@ -2,7 +2,7 @@
 
 use super::cases::both;
 use super::link::{mismatch_advice, symbol_list};
-use super::{Cause, Role, advice, gpu, specific};
+use super::{Cause, Role, advice, general, gpu, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 use crate::setup::Trait;
@@ -45,6 +45,9 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
         specific(r"NAME: cannot open shared object"),
         specific(r"error while loading shared libraries(: NAME)?|DLL load failed.*could not be found"),
         specific(r"(Library not loaded:|Error loading shared library) `NAME"),
+        general(r"(Exit|status) -1073741515\b")
+            .cure("Windows does not find a DLL. Pass your `PATH`.")
+            .flags(&["--{host}action_env=PATH"]),
     ],
     advise: |cases| {
         let pass = "Put its folder in `LD_LIBRARY_PATH`, and pass that to actions, which do not inherit it.";

@@ -36,6 +36,8 @@ pub static STARLARK_ERROR: Cause = Cause {
     id: "starlark-error",
     role: Role::Plain,
     signs: &[
+        sign(Rank::Fallback, r"Extension (file )?\S+ has errors|(initialization|compilation) of module \S+ failed")
+            .cure("The reason is in an earlier `ERROR:` line about that file, often that it needs another version of Bazel."),
         general(concat!(starlark_place!(), r"(syntax error|invalid character|indentation error|unclosed string)")),
         general(concat!(starlark_place!(), r"name \S+ is not defined"))
             .cure("Correct the name, or `load` it from the file that defines it."),
@@ -67,8 +69,15 @@ fn advise_on_starlark(cases: &Cases) -> Advice {
     let mut fixes = Vec::new();
     fixes.extend(cases.suggestion().map(|name| Fix::advice(format!("Did you mean `{name}`?"))));
     fixes.extend(cases.requested_variable());
-    fixes.push(Fix::advice(if regex!(r"(?i)command .*failed|failed.* (?:exit|return|code)|execute").is_match(message) {
-        "A program that the rule runs has failed. Run it by hand, and correct what its output names."
+    fixes.push(Fix::advice(if regex!(r"(?i)(?:command|build|install|script|pip).* failed|failed.* (?:exit|return|code)|execute|error [0-9]+ from").is_match(message) {
+                    "A program that the rule runs has failed. Its output, here or just above, names what to correct: often a \
+             prerequisite of the project is not installed."
+        } else if place.is_some_and(|place| place.contains("/local_config_")) {
+            "That file was generated from this machine's settings. Look at that line, correct the variable or the answer \
+             to `configure` that it came from, and `clean --expunge`."
+        } else if cases.first().repository.is_some() {
+            "Give the repository's rule what its message asks for, such as a package, a path or a variable. If it worked \
+             before, `clean --expunge` fetches it afresh."
     } else if is_external {
         "That code is a dependency's. Check what the project passes to it, and use the versions of the dependency and of \
          Bazel that the project pins."
@@ -117,6 +126,9 @@ pub static UNKNOWN_REPOSITORY: Cause = Cause {
             r"repository (named )?`(?P<it>@*[\w.~+-]+)` (could not be resolved|is not defined|is not visible from|was used prior to being defined)",
         ),
         specific(r"The repository could not be resolved|Cycle in the workspace file detected"),
+        specific(
+            r"repository is not defined prior to being used|Found reference to a workspace rule in a context where a build rule",
+        ),
     ],
     advise: |cases| {
         let names = distinct(cases.subjects().iter().map(|name| format!("`@{}`", name.trim_start_matches('@'))));
@@ -139,6 +151,11 @@ pub static NO_SUCH_TARGET: Cause = Cause {
     id: "no-such-target",
     role: Role::Aftermath,
     signs: &[
+        sign(Rank::Summary, r"no such package ' ")
+            .means("The label starts with a space.")
+            .cure("Remove the stray backslash in front of it on the command line."),
+        sign(Rank::Summary, r"package `@*[\w.~+-]*//bazel-[^/ ]+/")
+            .cure("The pattern has walked into one of the `bazel-*` links. Remove that link, or list it in `.bazelignore`."),
         sign(Rank::Summary, r"Label `NAME` is invalid because \S+ is not a package"),
         sign(Rank::Summary, r"missing input file `NAME").means("The source file `{it}` does not exist.").cure(
             "Correct its name in the BUILD file, or put the file there. If it belongs to a dependency, check that \
@@ -160,15 +177,22 @@ pub static NO_SUCH_TARGET: Cause = Cause {
         sign(Rank::Summary, r"(no targets found beneath|couldn't determine target from filename) `NAME"),
         sign(Rank::Summary, r"BUILD file not found (in|on) |The repository\x27s path is `NAME.* does not exist"),
         sign(Rank::Summary, r"attribute of \w+ rule \S+ (rule|target) `NAME` does not exist"),
+        sign(Rank::Summary, r"does not specify an existing file \(NAME|is not an existing directory|but it does not exist or is not a directory")
+            .cure("Correct the path in `WORKSPACE` or `MODULE.bazel`. If it is a submodule: `git submodule update --init --recursive`."),
+        general(r"Not a regular file: NAME|FileNotFoundException: \S+ \(No such file").only_in(Place::Loading),
     ],
     advise: |cases| {
         let is_external = cases.subject().is_some_and(|label| regex!("^@+[^/@]").is_match(label));
-        let mut fix = if is_external {
+        let is_generated = cases.subject().is_some_and(|label| regex!("local_config_|[/:]gen/").is_match(label));
+        let mut fix = if is_generated {
+            "The project's `configure` makes it. Run that, then `clean --expunge`.".to_owned()
+        } else if is_external {
             "Use the version of that dependency which has it, or correct the label. If it should be there, the fetch may \
              have been cut short: `clean --expunge` starts again."
                 .to_owned()
         } else {
-            "Correct the label. Check that you are in the right folder, and that submodules are checked out.".to_owned()
+            "Correct the label, which may belong to another release of the project. Check that you are in the right folder, \
+             that submodules are checked out, and that the project's `configure` has run.".to_owned()
         };
         // The other place for the colon is no better when the package is missing.
         if let Some(name) = cases.suggestion().filter(|_| !cases.mentions("is not a package")) {

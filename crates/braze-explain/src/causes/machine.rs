@@ -1,7 +1,7 @@
 //! What the machine lacks: memory, disk, permissions and instructions.
 
 use super::cases::both;
-use super::{Cause, Rank, Role, advice, decisive, general, specific};
+use super::{Cause, Rank, Role, advice, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -42,6 +42,7 @@ pub static OUT_OF_MEMORY: Cause = Cause {
         ),
         general(r"failed:? \((Killed|Exit 137)\)|^Killed$|exit(ed with)? (code|status):? 137\b"),
         general(r"Server terminated abruptly"),
+        general(r"(fatal error|cc1\w*|clang\S*|gcc|g\+\+): Killed$|Not enough (storage|memory)|C1060|LNK1102"),
     ],
     advise: |cases| {
         if cases.mentions("OutOfMemoryError") || cases.mentions("ran out of memory") {
@@ -166,4 +167,36 @@ pub static ILLEGAL_INSTRUCTION: Cause = Cause {
                    hold one that another machine built with `-march=native`.";
         advice("A program uses an instruction that this processor does not have.", [Fix::advice(fix)])
     },
+};
+
+pub static PERMISSION_DENIED: Cause = Cause {
+    id: "permission-denied",
+    role: Role::Survivable,
+    signs: &[
+        general(r"A required privilege is not held|createSymbolicLinkW failed")
+            .cure("Turn on Windows' developer mode, which allows symbolic links."),
+        sign(
+            Rank::Weak,
+            r"\((Permission denied|Operation not permitted|Access is denied)\)|(Errno 13\]|:) Permission denied",
+        ),
+    ],
+    advise: |_| {
+        let fix = "Check who owns that file: a build with `sudo` or in a container leaves files that you cannot change. If \
+                   it is in the output base, put `--output_user_root=DIR`, a new folder on a local disk, before the \
+                   command's name.";
+        advice("The build may not read or write a file.", [Fix::advice(fix)])
+    },
+};
+
+pub static RESOURCE_LIMIT: Cause = Cause {
+    id: "resource-limit",
+    role: Role::Machine,
+    signs: &[
+        decisive(r"Too many open files").cure("Raise `ulimit -n` and restart the build's server, or lower `--jobs`."),
+        specific(r"File name too long|filename or extension is too long").cure(
+            "Use a short output base on a file system that allows long names, unlike eCryptfs: put \
+             `--output_user_root=DIR` before the command's name.",
+        ),
+    ],
+    advise: |_| advice("The build has reached a limit of the system.", []),
 };

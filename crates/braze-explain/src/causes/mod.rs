@@ -34,6 +34,7 @@ pub use self::unknown::unexplained;
 static CAUSES: &[&Cause] = &[
     &machine::DISK_FULL,
     &machine::OUT_OF_MEMORY,
+    &machine::RESOURCE_LIMIT,
     &fetch::CHECKSUM_MISMATCH,
     &fetch::PATCH_FAILED,
     &programs::COMPILER_WRAPPER,
@@ -84,6 +85,7 @@ static CAUSES: &[&Cause] = &[
     &loading::NO_SUCH_TARGET,
     &analysis::INVALID_ATTRIBUTE,
     &launch::SERVER_FAILED,
+    &machine::PERMISSION_DENIED,
     &loading::STARLARK_ERROR,
     &source::COMPILE_ERROR,
     &unknown::NOT_IN_LOG,

@@ -30,6 +30,15 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         specific(r"(there is no|cannot run the) C\+\+ compiler"),
         specific(r"(Cannot|Could not|Couldn\x27t|Unable to|Failed to) (find|locate|detect) (an? |the |any )?(working |suitable |usable |host )*(`(clang|gcc|g\+\+)`[ ,.]|(C|C\+\+|C/C\+\+) (compiler|toolchain)|compiler\b)").only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (find_cc|_find_generic)$"),
+        specific(r"UnsupportedClassVersionError|class file has wrong version|invalid (source|target) release|release version \d+ not supported")
+            .means("The build's JDK is older than its code needs.")
+            .cure("Have the build download a newer one.")
+            .flags(&["--java_runtime_version=remotejdk_21", "--tool_java_runtime_version=remotejdk_21"]),
+        general(r"C(\+\+)? compiler cannot create executables|is not able to compile a simple test program")
+            .means("The compiler does not work in a nested configure or CMake build.")
+            .cure("That build's `config.log` or `CMakeError.log` says why, often a flag or a linker that is missing. `--sandbox_debug` keeps it."),
+        general(r"(Not a regular file|no such (target|package)).*local_config_(cc|xcode|apple_cc)\b")
+            .cure("The compiler was not detected properly. Check that it is installed and works, then `clean --expunge`."),
     ],
     advise: |cases| {
         let needed = cases.subject().or_else(|| cases.find(regex!(r"^(@[^ ]*//[^ ]+)$")));
@@ -91,6 +100,11 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
         general(
             r"(Cannot|Could not|Couldn\x27t|Unable to) (find|locate) (the )?`NAME`( (program|binary|executable|command|tool))?( (in|on) (the |your )?\$?PATH|, either correct your path)",
         ),
+        specific(r"NAME: program not found or is not executable").cure(
+            "Run the plugin by hand. If it exists, it may lack a shared library: pass `LD_LIBRARY_PATH` with `--host_action_env`.",
+        ),
+        general(r"(Program|command|executable|binary|tool) `NAME` (was |is )?not (found|installed|available)").only_in(Place::Fail),
+        general(r"NAME` (is not|was not found|not found) (in|on) (the |your )?\$?PATH|configure: error: (no acceptable|cannot find) \S+ (found )?in \$PATH"),
     ],
     advise: |cases| {
         let tool = cases.subject().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The Python that a build's own steps run with.
 
 use super::cases::both;
-use super::{Cause, Rank, Role, advice, sign, specific};
+use super::{Cause, Rank, Role, advice, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::setup::Trait;
 
@@ -38,6 +38,10 @@ pub static NOT_FOUND: Cause = Cause {
             .cure("Name the version to download.")
             .flags(&["--repo_env=HERMETIC_PYTHON_VERSION=VERSION"]),
         sign(Rank::Weak, r"^File .*, in _?(get_python_bin|check_python_bin|get_python_lib|get_python_include)$"),
+        specific(r#"LAUNCHER ERROR: Cannot launch process: "?[^"]*python|Python was not found; run without arguments"#),
+        decisive(r"No module named `encodings|Could not find platform independent libraries")
+            .means("Python starts, but does not find its own standard library.")
+            .cure("Unset `PYTHONHOME` and `PYTHONPATH`, and give the build the real interpreter rather than a link or a copy."),
     ],
     advise: |cases| {
         let provide = "Make that name exist on the actions' `PATH`: install `python-is-python3` or link it to an \
@@ -62,6 +66,9 @@ pub static MODULE_MISSING: Cause = Cause {
         specific(r"cannot import name \S+ from `(?P<it>distutils)"),
         specific(r"(No package metadata was found for|DistributionNotFound: The) `NAME"),
         sign(Rank::Weak, r"^File .*, in _?get_(?P<it>numpy)_include$"),
+        general(r"ImportError: cannot import name \S+( from `NAME)?|numpy\.\w+\.multiarray failed to import").cure(
+            "The module is there, but in another version than the project needs. Install the version that it pins.",
+        ),
     ],
     advise: |cases| {
         let package = match cases.subject().and_then(|module| module.split('.').next()).unwrap_or("PACKAGE") {

@@ -165,7 +165,8 @@ fn advise_on_source(cases: &Cases) -> Advice {
         Some(name) => {
             format!("Use a version of `@{name}` that supports this compiler and SDK, or the reverse, or patch it.")
         }
-        None => "Correct the source there. If it builds elsewhere, use the same compiler and SDK.".to_owned(),
+        None => "Correct the source there. If it is not yours, use the compiler and SDK versions that this release is tested \
+                 with, or a later release.".to_owned(),
     }));
     let file = file.map_or_else(|| "The source".to_owned(), source_name);
     let mut advice = advice(format!("{file} has an error: {}", quoted(cases.subject().unwrap_or_default())), fixes);

@@ -80,6 +80,12 @@ fn what_failed(cases: &Cases) -> String {
 fn repeat_error(cases: &Cases, error: &str) -> Advice {
     let next = if regex!("was not created|not all outputs were created").is_match(error) {
         "Make the command write each output that the rule declares, under that very name."
+    } else if regex!("^(?:Syntax|Attribute|Type|Import|Name)Error").is_match(error) {
+        "Correct the script there. If it is not yours, it was written for another version of Python or of a package: use \
+         those that the project names."
+    } else if regex!("(?i)segmentation fault|aborted").is_match(error) {
+        "A program that the build runs has crashed. Run it in a debugger, with the command that `--subcommands` shows. \
+         Flags or libraries that do not match are the usual reason."
     } else if cases.first().action.is_some() {
         "That is the command's own message: correct what it names. If the command works by hand, it lacks a variable \
          (`--action_env`) or an input that the rule must declare."

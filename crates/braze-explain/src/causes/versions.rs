@@ -92,6 +92,11 @@ pub static BAZEL_MISMATCH: Cause = Cause {
         sign(Rank::Summary, r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel")
             .only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (\w*bazel_version\w*|versions\.check)$"),
+        specific(r"proto_lang_toolchain rule .* does not have mandatory provider `ProtoInfo")
+            .cure("Use Bazel 3, or protobuf 3.14 or later."),
+        specific(concat!(r"/external/.*missing value for mandatory attribute `NAME` in `", native_rules!(), "` rule")),
+        specific(r"The value `NAME` has been removed|(is|are) deprecated and will be removed soon|Could not find handler for bind rule"),
+        specific(r"doesn't have provider `(?P<it>java|cc|proto|py|objc)`$|of provide(r)?s, got element of type NoneType"),
     ],
     advise: advise_on_bazel,
 };
@@ -132,6 +137,10 @@ fn advise_on_bazel(cases: &Cases) -> Advice {
     fixes.push(Fix::advice(match (major(&ARRIVALS), major(&REMOVALS)) {
         (Some(major), _) => format!("Use a newer Bazel: the latest release of version {major}, or later. {follow}"),
         (_, Some(major)) => format!("Use a Bazel before version {major}, which removed it. {follow}"),
+        _ if cases.mentions("does not contain symbol") || cases.mentions("is not defined") => format!(
+            "Use the version that the project was written for, probably a newer one. If that is what ran, a dependency \
+             has moved on: pin it to an older release. {follow}"
+        ),
         _ => format!("Use the version that the project was written for. {follow}"),
     }));
     fixes.push(Fix::advice(if subject.starts_with('-') {
