@@ -35,6 +35,11 @@ impl Account {
         }
     }
 
+    /// Whether its words are those of a failure.
+    pub fn is_complaint(&self) -> bool {
+        self.weight >= Weight::Complaint
+    }
+
     /// Whether it calls itself an error.
     pub fn is_error(&self) -> bool {
         self.weight == Weight::Error
@@ -72,6 +77,7 @@ pub fn is_formality(text: &str) -> bool {
         r"|subprocess-exited-with-error|[Ff]ailed building wheel|[Pp]ackage (?:[^ ]+ )?contains errors|Loading failed",
         r"|[Ee]rror (?:evaluating WORKSPACE file|executing MODULE\.bazel file|loading package '?[^ ]*:? *$)",
         r"|[Cc]ould not load //external package|contains an error and its package is in error",
+        r"|too many errors emitted|Error in child process|(?:Analysis|Build) failed[.!]?$|bazel[^ ]* failed with exit",
         r"|errors encountered (?:resolving select|while analyzing)|[Tt]arget pattern parsing failed",
     );
     let opening = regex!(

@@ -43,7 +43,8 @@ pub fn classify(line: &str) -> Option<Event> {
         Some(Event::Progress)
     } else if line.strip_prefix("```").is_some_and(|language| language.bytes().all(|it| it.is_ascii_alphabetic())) {
         Some(Event::Fence)
-    } else if starts_with_any(&["WARNING: ", "DEBUG: ", "SUBCOMMAND: ", ">>>>> # "]) {
+    } else if starts_with_any(&["WARNING: ", "DEBUG: ", "SUBCOMMAND: ", ">>>>> # ", "ERROR: Build failed. Not running"])
+    {
         Some(Event::Remark)
     } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo", "Use --"]) {
         Some(Event::Progress)

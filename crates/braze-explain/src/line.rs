@@ -95,7 +95,10 @@ pub fn unwrapped(text: &str) -> &str {
         r"|[|│]",
         r")(?: |$)|##\[[a-z]+\]|\*\*\b)*",
     );
-    text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim()
+    let text = text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim();
+    // In a report, each line may be quoted as code.
+    let unquoted = text.trim_matches(['`', '"']);
+    if unquoted.starts_with("ERROR: ") && !text.starts_with("ERROR: ") { unquoted } else { text }
 }
 
 /// Spells quotes and colons in ASCII: tools choose theirs by locale, and copying mangles them.

@@ -232,6 +232,7 @@ impl Outline {
             }
         }
         if text.starts_with("Target ") && text.ends_with(" failed to build") {
+            self.current.precedes_failure = true;
             self.open(Kind::Loose, true);
         }
         self.current.add_context(text);

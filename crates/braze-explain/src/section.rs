@@ -56,6 +56,8 @@ pub struct Section {
     pub traceback: Traceback,
     /// Whether a message of Bazel's followed, which shows that the log was not cut here.
     pub is_whole: bool,
+    /// Whether Bazel went on to say that the target failed, so that this is the end of an action's output.
+    pub precedes_failure: bool,
     pub is_fenced: bool,
     pub lines: usize,
     pub sightings: usize,
@@ -92,9 +94,11 @@ impl Section {
         }
     }
 
-    /// Whether a line in it calls itself an error.
+    /// Whether its account can be trusted without a heading.
     pub fn has_error(&self) -> bool {
-        self.account.as_ref().is_some_and(Account::is_error)
+        self.account
+            .as_ref()
+            .is_some_and(|account| account.is_error() || self.precedes_failure && account.is_complaint())
     }
 
     /// Adds a line to what follows each signal so far.
@@ -108,6 +112,10 @@ impl Section {
         self.sightings += 1;
         if self.line == 0 {
             self.line = line;
+        }
+        // An inner frame of a traceback says more than those around it.
+        if text.starts_with("File \"") {
+            self.signals.retain(|signal| !signal.evidence.starts_with("File \""));
         }
         let Sighting { cause, sign, rank, subject, position } = sighting;
         let known = self.signals.iter().position(|signal| signal.cause.id == cause.id);

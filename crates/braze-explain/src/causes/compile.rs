@@ -63,7 +63,7 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
             .cure("Wrap the folder in a `new_local_repository` with a `cc_library`, or add it to `cxx_builtin_include_directories`."),
     ],
     advise: |cases| {
-        if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)'")) {
+        if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)")) {
             return advise_on_layering(cases, header);
         }
         let headers = cases.lines().filter_map(|line| capture(regex!(r"^'([^']+)'$"), line));
@@ -89,6 +89,10 @@ fn advise_on_layering(cases: &Cases, header: &str) -> Advice {
     let user = cases.named("A target");
     let declare = if cases.mentions("private header") {
         format!("Move `{header}` from its library's `srcs` to `hdrs`, or include a public header instead.")
+    } else if !header.contains('.') {
+        "The toolchain's module map lacks this standard header. If the C++ library was installed or changed after the first \
+         build, `clean --expunge` detects it again."
+            .to_owned()
     } else {
         format!("Add the library that has `{header}` in its `hdrs` to the `deps` of {user}.")
     };

@@ -165,6 +165,8 @@ pub(super) fn symbol_list(symbols: &[String]) -> String {
     }
 }
 
+const CORRECT_LINKOPTS: &str = "That word of the command is taken for a file. If it is a flag for another system, leave it \
+                                out. A file of the workspace needs `$(location ...)` and `additional_linker_inputs`.";
 const INSTALL_PREREQUISITES: &str =
     "Install its development package. The project's instructions or its setup script list what it needs.";
 
@@ -190,6 +192,9 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
         general(r"(?-i:Could NOT find) NAME|Could not find a package configuration file provided by")
             .means("CMake does not find a library that the build takes from the system.")
             .cure(INSTALL_PREREQUISITES),
+        general(r"(\bld(\.\w+)?|gold|lld|mold): (error: )?cannot (find|open)( linker script file| version script)? NAME: No such file")
+            .cure(CORRECT_LINKOPTS),
+        general(r"(clang|gcc|[gc]\+\+)\S*: error: (no such file or directory: \S+$|\S+ No such file)").unless(r"\.(c|cc|cpp|cu)\b").cure(CORRECT_LINKOPTS),
     ],
     advise: |cases| {
         let fixes = if cases.mentions("needed by") {

@@ -67,6 +67,7 @@ static CAUSES: &[&Cause] = &[
     &python::NOT_FOUND,
     &programs::TOOLCHAIN_NOT_FOUND,
     &programs::TOOL_NOT_FOUND,
+    &programs::LINE_ENDINGS,
     &fetch::MODULE_NOT_FOUND,
     &launch::REMOTE_SERVICE_FAILED,
     &fetch::DOWNLOAD_FAILED,

@@ -39,6 +39,10 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
             .cure("That build's `config.log` or `CMakeError.log` says why, often a flag or a linker that is missing. `--sandbox_debug` keeps it."),
         general(r"(Not a regular file|no such (target|package)).*local_config_(cc|xcode|apple_cc)\b")
             .cure("The compiler was not detected properly. Check that it is installed and works, then `clean --expunge`."),
+        general(r"(?P<it>\b(clang|gcc)(\+\+)?[-\d.]*)(`:)? \(?(No such file|not found|is not (found|installed))")
+            .only_in(Place::Loading)
+            .unless("command not found|sh: ")
+            .cure("Install the compiler, and give its full path in `--repo_env=CC=COMPILER`."),
     ],
     advise: |cases| {
         let needed = cases.subject().or_else(|| cases.find(regex!(r"^(@[^ ]*//[^ ]+)$")));
@@ -88,7 +92,7 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
             .cure("Install Apple's command line tools: `xcode-select --install`."),
         specific(r"Could not start dynamically linked executable: NAME")
             .cure("NixOS cannot start a downloaded program as it is. Patch it with `patchelf`, or enable `nix-ld`."),
-        sign(Rank::Weak, r"^File .*, in _?get_(?P<it>bash)_bin$"),
+        sign(Rank::Weak, r"^File .*, in _?get_(?P<it>bash)_bin$").cure("Install bash, and name it in `BAZEL_SH`."),
         specific(r"failed to run command `NAME`: No such file"),
         general(
             r"^(FileNotFound|OS)Error: \[Errno 2\] No such file or directory: \x27(?P<it>[a-z][\w+-]*)\x27(: \S+)?$",
@@ -160,5 +164,16 @@ pub static COMPILER_WRAPPER: Cause = Cause {
             Fix::flags("Pass each variable that the wrapper reads.", both("action_env", "NAME")),
         ];
         advice("The compiler is a wrapper, and lacks its variables, as actions do not inherit them.", fixes)
+    },
+};
+
+pub static LINE_ENDINGS: Cause = Cause {
+    id: "line-endings",
+    role: Role::Plain,
+    signs: &[general(r"\\015|\$'[^']*\\r'|(sh|python[\d.]*)(\\r|\^M)")],
+    advise: |_| {
+        let fix =
+            "Clone the project again with `git -c core.autocrlf=false clone`, or convert the file with `dos2unix`.";
+        advice("A file has Windows line ends, which the tool that reads it does not take.", [Fix::advice(fix)])
     },
 };

@@ -142,6 +142,10 @@ pub static COMPILE_ERROR: Cause = Cause {
             .cure("The code was written for another Python or NumPy. Use the version that this release supports."),
         general(concat!(diagnostic!(), r"(?P<it>.*(ambiguating new declaration of .*gettid|`gettid` follows non-static|sysconf).*)"))
             .cure("The code is older than this C library. Update that dependency, or take the patch from its later release."),
+        general(r"(google/protobuf/\S+|\.pb\.(h|cc)):\d+:\d+: error: (?P<it>.*)").unless(r"\[-[Wf]").cure(
+            "Protobuf's headers may come from another copy, in `/usr/local/include`, Homebrew or conda: take that off the \
+             include path. Otherwise this protobuf is too old for the compiler, so update it.",
+        ),
         general(concat!(diagnostic!(), r"(?P<it>.*)")),
         general(r"^error\[E\d+\]: (?P<it>.*)"),
         general(r"\.(go|proto):\d+:\d+: (?P<it>.*)"),

@@ -58,16 +58,20 @@ pub fn unexplained(section: &Section, log: &Log) -> Signal {
 }
 
 fn account_of<'a>(section: &'a Section, log: &'a Log) -> Option<&'a Account> {
-    // Old versions print an action's output above its failure.
-    let is_own_output = |other: &&Section| other.kind == Kind::Output && other.epoch == section.epoch;
+    // Old versions print an action's output above its failure, and an excerpt may have only the summary's heading.
+    let is_own_output = |other: &&Section| {
+        other.epoch == section.epoch
+            && (other.kind == Kind::Output || other.kind == Kind::Loose && other.precedes_failure)
+    };
     let above = log.sections.iter().filter(is_own_output).find(|other| other.has_error());
-    // Under no heading, a line that is no error may be anyone's.
-    let own = section.account.as_ref().filter(|account| section.is_failure() || account.is_error());
-    above.and_then(|output| output.account.as_ref()).or(own)
+    let own = Some(section).filter(|section| section.is_failure() || section.has_error());
+    above.or(own)?.account.as_ref()
 }
 
 fn what_failed(cases: &Cases) -> String {
     match &cases.first().action {
+        // Old versions start with the error itself.
+        Some(action) if action.description.contains(" not ") => "An action failed".to_owned(),
         Some(action) => {
             let status = action.status.as_ref().map(|status| format!(" ({status})")).unwrap_or_default();
             format!("`{}` failed{status}", action.description)

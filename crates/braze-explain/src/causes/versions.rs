@@ -68,6 +68,8 @@ pub static BAZEL_MISMATCH: Cause = Cause {
         specific(concat!(
             r"no such attribute `(?P<it>exec_tools|implementation_deps|local_defines|conlyopts|cxxopts|dynamic_deps",
             r"|additional_\w+_inputs|target_compatible_with|exec_properties|applicable_licenses|package_metadata|env",
+            r"|(define|constraint|flag)_values|(strip_)?include_prefix|nocopts|toolchains|exec_compatible_with|win_def_file",
+            r"|cpu|compiler|toolchain_config|static_deps|roots|legacy_create_init|srcs_version|hdrs_check|link_extra_lib",
             r"|python_version|default_python_version|repo_mapping|integrity|patch_strip|remote_\w+|add_prefix)` in `",
             native_rules!(),
         )),
@@ -92,11 +94,16 @@ pub static BAZEL_MISMATCH: Cause = Cause {
         sign(Rank::Summary, r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel")
             .only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (\w*bazel_version\w*|versions\.check)$"),
-        specific(r"proto_lang_toolchain rule .* does not have mandatory provider `ProtoInfo")
+        specific(r"_toolchain` does not have mandatory provider `ProtoInfo")
             .cure("Use Bazel 3, or protobuf 3.14 or later."),
         specific(concat!(r"/external/.*missing value for mandatory attribute `NAME` in `", native_rules!(), "` rule")),
         specific(r"The value `NAME` has been removed|(is|are) deprecated and will be removed soon|Could not find handler for bind rule"),
         specific(r"doesn't have provider `(?P<it>java|cc|proto|py|objc)`$|of provide(r)?s, got element of type NoneType"),
+        specific(r"Both --enable_bzlmod and --enable_workspace are disabled")
+            .cure("Bazel 8 no longer reads `WORKSPACE` unasked. Use the version in `.bazelversion`, or ask for it.")
+            .flags(&["--enable_workspace"]),
+        general(r"^Error.*((has|have) been (deprecated|removed|disabled)|(is|are) (now )?(deprecated|obsolete)|no longer (supported|allowed|exists))")
+            .only_in(Place::Loading),
     ],
     advise: advise_on_bazel,
 };
