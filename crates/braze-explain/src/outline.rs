@@ -89,6 +89,7 @@ impl Outline {
         let is_command = action.as_ref().is_some_and(|action| action.status.is_some());
         let (heading, rest) = message.split_once('\n').unwrap_or((message, ""));
         self.is_told = true;
+        self.fetching = None;
         self.epoch += 1;
         self.open(if action.is_some() { Kind::Action } else { Kind::Error }, true);
         if let Some(command) = action.as_ref().and_then(|action| action.command.as_ref()) {
@@ -123,10 +124,10 @@ impl Outline {
         self.current.lines += 1;
         self.log.setup.read(text);
         match event::classify(text) {
-            Some(_) if self.is_told => self.read_output(number, text),
-            None => self.read_output(number, text),
-            Some(event) if self.belongs_to_action(event, text) => self.read_output(number, text),
-            Some(event) => self.read_event(event, number, text),
+            Some(event) if !self.is_told && !self.belongs_to_action(event, text) => {
+                self.read_event(event, number, text)
+            }
+            _ => self.read_output(number, text),
         }
     }
 
@@ -269,6 +270,9 @@ impl Outline {
     fn place(&mut self, text: &str, part: Part) -> Place {
         if let Some(action) = &self.current.action {
             return if action.description.contains("ompil") { Place::Compile } else { Place::Action };
+        }
+        if matches!(self.current.kind, Kind::Output | Kind::Test) {
+            return Place::Action;
         }
         // braze puts the message of a `fail()` on its first line, after the place.
         let is_raised_in_extension = text.starts_with("ERROR: ") && regex!(r"^ERROR: [^ ]+\.bzl:[0-9]").is_match(text);

@@ -92,6 +92,9 @@ impl Section {
         if self.kind != Kind::Test && !is_heading {
             Account::consider(&mut self.account, line, text, self.traceback.frame.as_deref());
         }
+        if self.line == 0 && self.has_error() {
+            self.line = line;
+        }
     }
 
     /// Whether its account can be trusted without a heading.

@@ -219,6 +219,7 @@ fn consequences_and_noise_are_left_out() {
     let silent = format!("{noise}INFO: From Linking b:\n{}{GAVE_UP}", failed("/src/BUILD:1:1: Linking a", ""));
     let quoted = "a.cc:1:9: error: no matching function for call to 'Log'\n  Log(\"out of memory\");\n  ^";
     assert_eq!(causes(failed("/src/BUILD:1:1: Compiling a.cc", quoted)), ["compile-error"]);
+    assert!(causes("fatal: not a git repository\nINFO: Build completed successfully, 3 total actions\n").is_empty());
     assert!(causes("sh: 1: lsb_release: not found\nTarget //:a up-to-date:\n").is_empty());
     assert_eq!(causes(silent), ["cause-not-in-log"]);
     let broken_package = "ERROR: /src/a/BUILD:3:5: syntax error at 'srcs': expected ,\n\

@@ -54,7 +54,8 @@ impl Cases {
             advice.fixes.retain(|known| known.flags != fix.flags);
             advice.fixes.insert(0, fix);
         }
-        if let Some(hint) = &case.hint {
+        // A list of the names that do exist is no next step.
+        if let Some(hint) = case.hint.as_ref().filter(|hint| !regex!("^[Aa]vailable ").is_match(hint)) {
             // It knows more than any general advice. Flags that are ready to paste are still worth having.
             advice.fixes.retain(|fix| !fix.flags.is_empty());
             advice.fixes.insert(0, Fix::advice(sentence(hint)));

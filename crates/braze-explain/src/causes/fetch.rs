@@ -41,7 +41,7 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
         specific(
             r"Error cloning repository|fatal: (Could not read from remote|repository \S+ not found)|RPC failed; curl|dial tcp.*(timeout|no such host|refused)",
         ),
-        general(r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url|error running `git (fetch|clone)",
+        general(r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url|error running `git \w",
         ),
         specific(
             r"Bad URL: |Premature EOF|Failed to fetch Maven|Could not transfer artifact|Error fetching artifact with coursier|fatal: (unable to connect|early EOF|the remote end hung up)|Bytes read \d+ but wanted|Unsupported protocol: ",
@@ -54,6 +54,7 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
         // Java's own exceptions come from Bazel's downloader, not from a rule's code.
         sign(Rank::Weak, r"(no such package|^Error in download\w*:).* javax?\.(io|net)\.[\w.]+Exception")
             .unless("Permission denied|No such file|Not a directory|symlink|File exists"),
+        sign(Rank::Weak, r"Invalid remote|Remote does not have|jgit\.\S+Exception|\bTimed out$").only_in(Place::Loading),
     ],
     advise: |cases| {
         // braze gives each URL's reason on a line of its own.
@@ -129,7 +130,7 @@ pub static EXTRACT_FAILED: Cause = Cause {
     id: "extract-failed",
     role: Role::Plain,
     signs: &[
-        specific(r"Prefix \S+ was given, but not found in the archive(\. Here are possible prefixes[^:]*: `NAME)?")
+        specific(r"the prefix \S+ is not in it|Prefix \S+ was given, but not found in the archive(\. Here are possible prefixes[^:]*: `NAME)?")
             .cure("Set `strip_prefix` to the archive's top folder, which the message lists."),
         specific(r"Expected a file with a \.zip")
             .cure("The URL does not say what kind of archive it is. Give the rule a `type`, such as \"tar.gz\"."),

@@ -9,6 +9,8 @@ pub static PROJECT_CHECK_FAILED: Cause = Cause {
     id: "project-check-failed",
     role: Role::Plain,
     signs: &[
+        specific(r"current user is root, please run as non-root")
+            .cure("Build as another user, or give `python.toolchain` `ignore_root_user_error = True`."),
         specific(concat!(request!(), "`", bazel_flag!()))
             .only_in(Place::Fail)
             .unless(r"--(verbose_failures|sandbox_debug|toolchain_resolution_debug)"),
@@ -55,7 +57,7 @@ pub static STARLARK_ERROR: Cause = Cause {
         sign(Rank::Fallback, concat!(r"^E?RROR: \S*", starlark_place!()))
             .only_in(Place::Loading)
             .unless(r" rule \S+ ?$|missing input file|input file\(s\)|: \S+ depends on \S+ in repository"),
-        sign(Rank::Fallback, r"no such package \S+ \S|error loading package \S+ \S|Error computing the main repository mapping: ")
+        sign(Rank::Fallback, r"no such package \S+ \S|error loading package \S+ \S|Error computing the main repository mapping: |error evaluating module extension")
             .only_in(Place::Loading),
     ],
     advise: advise_on_starlark,
@@ -180,6 +182,9 @@ pub static NO_SUCH_TARGET: Cause = Cause {
         sign(Rank::Summary, r"does not specify an existing file \(NAME|is not an existing directory|but it does not exist or is not a directory")
             .cure("Correct the path in `WORKSPACE` or `MODULE.bazel`. If it is a submodule: `git submodule update --init --recursive`."),
         general(r"Not a regular file: NAME|FileNotFoundException: \S+ \(No such file").only_in(Place::Loading),
+        sign(Rank::Weak, r"(no such package|^Error( in \w+)?:).*(\(No such file or directory\)|but it does not exist)")
+            .only_in(Place::Loading)
+            .cure("Put the file or folder there, or correct the path in the rule or in the variable that it reads."),
     ],
     advise: |cases| {
         let is_external = cases.subject().is_some_and(|label| regex!("^@+[^/@]").is_match(label));

@@ -14,7 +14,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
             .cure("Install Xcode and select it with `xcode-select -s`, then `clean --expunge`, so that it is detected."),
         specific(r"couldn't find a valid Visual C\+\+|Visual C\+\+ build tools (not|could not be) found|vc_installation_error\S*\.bat failed")
             .cure("Install Visual Studio's C++ build tools, and set `BAZEL_VC` to their `VC` folder."),
-        specific(r"Cannot find Java binary|Could not find (system )?javabase|Auto-Configuration Error: \S+ (not )?find Java")
+        specific(r"Cannot find Java binary|Could not find (system )?javabase|Auto-Configuration Error: \S+ (not )?find Java|no such (target|package) `@+local_jdk")
             .means("The build needs a JDK, and finds none.")
             .cure("Install one and set `JAVA_HOME`, or have the build download it.")
             .flags(&["--java_runtime_version=remotejdk_21"]),
@@ -43,6 +43,12 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
             .only_in(Place::Loading)
             .unless("command not found|sh: ")
             .cure("Install the compiler, and give its full path in `--repo_env=CC=COMPILER`."),
+        specific(r"SDK \S+ cannot be located|xcode-locator.*(fail|exit)|requires Xcode, but active developer directory")
+            .cure("Select an installed Xcode with `xcode-select -s`, then `clean --expunge`, so that it is detected again."),
+        specific(r"(Android NDK|Android SDK api level|Android build tools) .*(could not be|not installed|not supported|or newer)|Unable to read the Android NDK")
+            .means("The Android SDK or NDK is missing a part, or is of a version that this Bazel does not take.")
+            .cure("Install the versions that the project names, and point `ANDROID_HOME` and `ANDROID_NDK_HOME` at them."),
+        specific(r"Unable to find an execution platform|Cannot find compiler `NAME` in PATH"),
     ],
     advise: |cases| {
         let needed = cases.subject().or_else(|| cases.find(regex!(r"^(@[^ ]*//[^ ]+)$")));
@@ -109,6 +115,7 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
         ),
         general(r"(Program|command|executable|binary|tool) `NAME` (was |is )?not (found|installed|available)").only_in(Place::Fail),
         general(r"NAME` (is not|was not found|not found) (in|on) (the |your )?\$?PATH|configure: error: (no acceptable|cannot find) \S+ (found )?in \$PATH"),
+        general(r"unable to execute `NAME`: No such file|\[Errno 2\] No such file or directory: \S*/bin/"),
     ],
     advise: |cases| {
         let tool = cases.subject().unwrap_or_default();

@@ -34,6 +34,7 @@ pub static NOT_FOUND: Cause = Cause {
         specific(
             r"PYTHON_BIN_PATH\S* (environment variable )?(is not|does not|not) (set|executable|exist|a valid|found)",
         ),
+        specific(r"Invalid python library path|Problem getting python (include|import lib)|Python Configuration Error: .*not executable"),
         specific(r"Cannot match hermetic Python version to system Python")
             .cure("Name the version to download.")
             .flags(&["--repo_env=HERMETIC_PYTHON_VERSION=VERSION"]),
@@ -69,6 +70,7 @@ pub static MODULE_MISSING: Cause = Cause {
         general(r"ImportError: cannot import name \S+( from `NAME)?|numpy\.\w+\.multiarray failed to import").cure(
             "The module is there, but in another version than the project needs. Install the version that it pins.",
         ),
+        general(r"Is (?P<it>numpy|distutils) installed\?"),
     ],
     advise: |cases| {
         let package = match cases.subject().and_then(|module| module.split('.').next()).unwrap_or("PACKAGE") {

@@ -21,7 +21,7 @@ pub enum Rank {
 /// Where a line stands. A loose pattern is safe in the right place.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
-    /// In the output of a failed action.
+    /// In the output of an action.
     Action,
     /// The same, for a compile.
     Compile,

@@ -148,6 +148,7 @@ pub static COMPILE_ERROR: Cause = Cause {
         ),
         general(concat!(diagnostic!(), r"(?P<it>.*)")),
         general(r"^error\[E\d+\]: (?P<it>.*)"),
+        general(r"error TS\d+: (?P<it>.*)"),
         general(r"\.(go|proto):\d+:\d+: (?P<it>.*)"),
         sign(Rank::Weak, r"^(fatal )?(?-i:error): (?P<it>.*)").only_in(Place::Compile),
     ],

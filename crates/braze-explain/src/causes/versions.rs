@@ -23,7 +23,8 @@ macro_rules! native_rules {
     () => {
         concat!(
             r"((cc|py|sh|java|android|objc|proto)_(library|binary|test|import|toolchain|runtime|shared_library)",
-            r"|genrule|filegroup|alias|config_setting|platform|toolchain|http_archive|(new_)?git_repository)",
+            r"|genrule|filegroup|alias|config_setting|platform|toolchain|http_archive|(new_)?(git|local)_repository",
+            r"|cc_toolchain_suite|android_[ns]dk(_repository)?|constraint_\w+)",
         )
     };
 }
@@ -103,6 +104,9 @@ pub static BAZEL_MISMATCH: Cause = Cause {
             .cure("Bazel 8 no longer reads `WORKSPACE` unasked. Use the version in `.bazelversion`, or ask for it.")
             .flags(&["--enable_workspace"]),
         general(r"^Error.*((has|have) been (deprecated|removed|disabled)|(is|are) (now )?(deprecated|obsolete)|no longer (supported|allowed|exists))")
+            .only_in(Place::Loading),
+        specific(r"configuration settings: unknown option: `NAME|transition (in|out)puts .* do not correspond to valid settings"),
+        general(r"got (value|element) of type `(depset|NoneType)`, want `(sequence|Provider|list)|expected (type|value of type) `depset")
             .only_in(Place::Loading),
     ],
     advise: advise_on_bazel,

@@ -231,7 +231,7 @@ fn fetching() {
         .fails_with("download-failed")
         .cure_by("--distdir", |it| it.with("--distdir=[HERE]"));
     archive("url = 'file://[HERE]/dep.tar', strip_prefix = 'top'").fails_with("extract-failed").cure_by_edit(
-        "dep",
+        "`strip_prefix`",
         "MODULE.bazel",
         "'top'",
         "'dep'",
