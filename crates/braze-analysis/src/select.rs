@@ -7,7 +7,7 @@ use braze_starlark::Object;
 use crate::attributes::Attributes;
 use crate::toolchains::{ConstraintValue, Platforms};
 use crate::visibility::check_visible;
-use crate::{Config, Target};
+use crate::{Config, ConfiguredTarget, Role, Target};
 
 /// One thing that a condition asks of the configuration.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +71,19 @@ impl Conditions {
             }
             Ok((condition, met_criteria(platforms, condition, config)?))
         };
-        labels.into_iter().map(evaluate).collect::<Result<_>>().map(Self).map_err(in_select)
+        let mut conditions = Vec::new();
+        for label in labels {
+            match evaluate(label) {
+                Ok(condition) => conditions.push(condition),
+                // Most conditions do not hold, and the other branches show what else is missing.
+                Err(_) if graph.loader.repos.is_surveying() => {
+                    let declared = graph.loader.target(label)?;
+                    conditions.push((ConfiguredTarget::new(declared, None, Role::Plain).leak(), None));
+                }
+                Err(error) => return Err(in_select(error)),
+            }
+        }
+        Ok(Self(conditions))
     }
 
     pub fn targets(&self) -> impl Iterator<Item = Target> {

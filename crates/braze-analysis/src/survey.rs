@@ -17,10 +17,10 @@ pub fn surveyor(invocation: &Invocation, languages: Languages) -> Surveyor {
         invocation.command,
         Command::Aquery | Command::Cquery | Command::Info | Command::Mod | Command::Query
     );
-    Box::new(move |stubs| {
+    Box::new(move |assumptions| {
         let analyzer = Analyzer::assemble(&invocation, Arc::default(), languages).ok()?;
         let repos = Repositories::of(analyzer.loader);
-        repos.assume_stubs(stubs);
+        repos.assume(assumptions);
         let is_prepared = analyzer.loader.prepare().is_ok();
         let has_targets = is_prepared && has_patterns && !invocation.targets.is_empty();
         let has_analysed = has_targets && Planner::new(analyzer).plan().is_ok();

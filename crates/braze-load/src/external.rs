@@ -66,6 +66,9 @@ pub trait ExternalRepos: Any + Sync {
 
     fn is_offline(&self) -> bool;
 
+    /// Whether this run only looks for what else is missing. Nothing is built from it, so it may guess past a failure.
+    fn is_surveying(&self) -> bool;
+
     /// Whether a download was needed and is not at hand.
     fn lacks_download(&self) -> bool;
 

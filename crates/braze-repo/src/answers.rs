@@ -127,6 +127,10 @@ impl ExternalRepos for Repositories {
         self.options.offline
     }
 
+    fn is_surveying(&self) -> bool {
+        self.is_surveying()
+    }
+
     fn lacks_download(&self) -> bool {
         self.downloads.any_is_missing()
     }

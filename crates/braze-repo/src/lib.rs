@@ -42,7 +42,7 @@ use self::module::{Generated, ModuleGraph};
 use self::options::Options;
 pub use self::options::cache_folder;
 use self::stand_in::StandIns;
-pub use self::survey::{SurveyPass, Surveyor};
+pub use self::survey::{Assumptions, SurveyPass, Surveyor};
 use self::vendor_file::VendorFile;
 use self::workspace::Workspace;
 
@@ -100,7 +100,7 @@ impl Repositories {
         Ok(Box::leak(Box::new(Self {
             downloader: options.downloader(invocation, &observer)?,
             downloads: Downloads::default(),
-            stand_ins: StandIns::new(&options.flags),
+            stand_ins: StandIns::new(&options.flags, &options.supplies),
             options,
             vendor_file,
             loader: OnceLock::new(),

@@ -12,7 +12,8 @@ use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::fetch::Source;
-use crate::{Repositories, module, options, stub};
+use crate::supply::Supplies;
+use crate::{Assumptions, Repositories, module, options, stub};
 
 /// Attributes in which a stub does no harm: it is a constraint that no platform has, or a licence.
 const TOLERANT_ATTRS: [&str; 5] =
@@ -35,6 +36,8 @@ pub struct StandIns {
 #[derive(Default)]
 struct StubUses {
     needed: NameSet,
+    /// Those of them that a target is built from.
+    refused: NameSet,
     /// If the first of a pair is needed, so is the second.
     dependencies: Vec<(Name, Name)>,
     undeclared: NameSet,
@@ -56,9 +59,13 @@ impl StubUses {
 }
 
 impl StandIns {
-    pub fn new(flags: &FlagValues<Loading>) -> Self {
-        let stubs: NameSet =
+    pub fn new(flags: &FlagValues<Loading>, supplies: &Supplies) -> Self {
+        let mut stubs: NameSet =
             flags[flag::STUB_REPOSITORY].iter().map(|repo| name(repo.trim_start_matches('@'))).collect();
+        // So a stub that turns out to be needed is mended by adding its folder.
+        for supplied in supplies.listed_names() {
+            stubs.remove(&supplied);
+        }
         Self {
             has_stubs: AtomicBool::new(!stubs.is_empty()),
             stubs: RwLock::new(stubs),
@@ -110,22 +117,44 @@ impl StandIns {
         let mut needed = uses.with_dependencies(uses.needed.clone());
         // Nobody knows which macro declares it. If none that is needed anyway could, all are suspects.
         if !needed.is_disjoint(&uses.undeclared) && needed.is_disjoint(&uses.called_in_workspace) {
-            needed.extend(&uses.called_in_workspace);
+            needed.extend(uses.called_in_workspace.difference(&uses.undeclared));
         }
         needed
+    }
+
+    /// The stubs that a target is built from, and those that declare them.
+    pub fn refused(&self) -> NameSet {
+        let uses = self.uses.lock();
+        uses.with_dependencies(uses.refused.clone())
     }
 
     pub fn undeclared(&self) -> NameSet {
         self.uses.lock().undeclared.clone()
     }
+
+    fn note_undeclared(&self, repo: Name) {
+        let uses = &mut *self.uses.lock();
+        uses.undeclared.insert(repo);
+        // `@pypi` declares `@pypi_numpy`, and many do likewise.
+        for hub in &uses.called_in_workspace {
+            if repo.strip_prefix(hub.as_str()).is_some_and(|rest| rest.starts_with('_')) {
+                uses.dependencies.push((repo, *hub));
+            }
+        }
+    }
 }
 
 impl Repositories {
-    /// Makes this run a pass of a survey, in which these repositories are stubs. It must not be prepared yet.
-    pub fn assume_stubs(&self, repos: &NameSet) {
-        self.stand_ins.assumed.get_or_init(|| repos.clone());
-        for repo in repos {
-            self.stand_ins.add_stub(*repo);
+    /// Makes this run a pass of a survey. It must not be prepared yet.
+    pub fn assume(&self, assumptions: &Assumptions) {
+        let stand_ins = &self.stand_ins;
+        stand_ins.assumed.get_or_init(|| assumptions.failed.clone());
+        for repo in &assumptions.unstubbed {
+            let aliases: Vec<Name> = self.aliases(*repo).collect();
+            stand_ins.stubs.write().retain(|stub| !aliases.contains(stub));
+        }
+        for repo in &assumptions.failed {
+            stand_ins.add_stub(*repo);
         }
     }
 
@@ -147,7 +176,7 @@ impl Repositories {
             && self.system_packages(repo).is_none()
             && !self.is_declared(repo);
         if may_be_from_stub && stand_ins.add_stub(repo) {
-            stand_ins.uses.lock().undeclared.insert(repo);
+            stand_ins.note_undeclared(repo);
             report::warning(format_args!("@{repo} is not defined, and is taken to be a stub that a stub declares"));
         }
         may_be_from_stub
@@ -187,6 +216,7 @@ impl Repositories {
             return Ok(());
         }
         self.stand_ins.note_need(repo);
+        self.stand_ins.uses.lock().refused.insert(repo);
         let hint = if self.stand_ins.uses.lock().undeclared.contains(&repo) {
             "nothing declares it: take the repository whose macro would out of --stub_repository"
         } else {

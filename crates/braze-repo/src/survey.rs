@@ -14,8 +14,17 @@ use crate::{Download, Repositories};
 const OTHER_WAYS: &str =
     "or use --distdir, --system_library, or --vendor_dir after 'braze vendor' where there is a network";
 
-/// Loads and analyses the command's targets anew, with these repositories as stubs.
-pub type Surveyor = Box<dyn Fn(&NameSet) -> Option<SurveyPass> + Send + Sync>;
+/// Loads and analyses the command's targets anew.
+pub type Surveyor = Box<dyn Fn(&Assumptions) -> Option<SurveyPass> + Send + Sync>;
+
+/// How a pass differs from the command that was typed.
+#[derive(Default)]
+pub struct Assumptions {
+    /// The repositories that could not be made, for whatever reason. They are stubs.
+    pub(crate) failed: NameSet,
+    /// The user's stubs that a target is built from. They are tried, to learn what they would download.
+    pub(crate) unstubbed: NameSet,
+}
 
 pub struct SurveyPass {
     pub repos: &'static Repositories,
@@ -26,8 +35,7 @@ pub struct SurveyPass {
 #[derive(Default)]
 struct Survey {
     downloads: BTreeSet<Download>,
-    /// The repositories that could not be made, for whatever reason.
-    failed: NameSet,
+    assumptions: Assumptions,
     /// The stubs that a target is built from, or whose values are computed with.
     needed: NameSet,
     /// Those of them that nothing at hand declares.
@@ -48,13 +56,15 @@ impl Survey {
                 self.misfits.push(misfit.clone());
             }
         }
-        let known = self.failed.len();
-        self.failed.extend(pass.failed.lock().iter());
-        self.failed.len() > known
+        let Assumptions { failed, unstubbed } = &mut self.assumptions;
+        let known = failed.len() + unstubbed.len();
+        failed.extend(pass.failed.lock().iter());
+        unstubbed.extend(pass.stand_ins.refused().difference(failed));
+        failed.len() + unstubbed.len() > known
     }
 
     fn may_be_stub(&self, download: &Download) -> bool {
-        self.has_analysed && self.failed.contains(&download.owner) && !self.needed.contains(&download.owner)
+        self.has_analysed && self.assumptions.failed.contains(&download.owner) && !self.needed.contains(&download.owner)
     }
 }
 
@@ -69,7 +79,7 @@ impl Repositories {
             return;
         }
         pool::settle();
-        if !self.downloads.any_is_missing() && self.misfits.lock().is_empty() {
+        if !self.downloads.any_is_missing() && self.misfits.lock().is_empty() && self.stand_ins.refused().is_empty() {
             return;
         }
         let survey = self.survey();
@@ -93,7 +103,7 @@ impl Repositories {
         let Some(surveyor) = self.surveyor.lock().take().filter(|_| self.options.offline) else { return survey };
         while may_find_more {
             report::progress("Looking for all that is not at hand");
-            let Some(pass) = report::silently(|| surveyor(&survey.failed)) else { break };
+            let Some(pass) = report::silently(|| surveyor(&survey.assumptions)) else { break };
             may_find_more = survey.learn(pass.repos);
             survey.has_analysed = pass.has_analysed;
         }
@@ -121,7 +131,7 @@ impl Repositories {
         for (title, downloads) in [
             ("needed by the build", &groups.built),
             ("needed beside a source that was supplied", &groups.additional),
-            ("only loaded, so that a stub will do", &groups.loaded),
+            ("only loaded so far, so that a stub will do", &groups.loaded),
         ] {
             if !downloads.is_empty() {
                 _ = write!(message, "\n{title}:");

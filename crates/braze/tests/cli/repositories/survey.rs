@@ -38,7 +38,7 @@ genrule(name = 'out', srcs = ['@lib//:a', '@cpython//:a'] + if_fast([]), outs = 
         https://example.invalid/lib.zip
       python (unpinned)
         https://example.invalid/python.zip
-    only loaded, so that a stub will do:
+    only loaded so far, so that a stub will do:
       apple (unpinned)
         https://example.invalid/apple.zip
       go (unpinned)
@@ -58,6 +58,19 @@ interpreter = repository_rule(lambda ctx: [ctx.file('a', 'cpython'), ctx.file('B
     );
     let pasted = said.lines().map(str::trim).filter(|line| line.starts_with("--")).collect::<Vec<_>>().join(" ");
     assert_eq!(workspace.out(&pasted.replace("FOLDER", "../sources")), "lib\ncpython");
+}
+
+#[test]
+fn a_stub_that_is_needed_is_named_with_its_download_and_mended_by_its_folder() {
+    let workspace = Workspace::new(&format!(
+        "-- WORKSPACE --\n{LOAD_HTTP}\nhttp_archive(name = 'lib', url = 'https://example.invalid/lib.zip')
+-- ../sources/README --"
+    ));
+    workspace.write("BUILD", concatenation(&["@lib//:a"]));
+    let flags = "--stub_repository=lib --repo_source_dir=../sources";
+    assert_snapshot!(workspace.braze(&format!("fetch {flags} //:out")).errors(), @"");
+    workspace.add("-- ../sources/lib/BUILD --\nexports_files(['a'])\n-- ../sources/lib/a --\nlib");
+    assert_eq!(workspace.out(flags), "lib\n");
 }
 
 #[test]
