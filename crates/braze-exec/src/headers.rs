@@ -50,7 +50,7 @@ impl<'a> Headers<'a> {
                 optional.push(*input);
             }
         });
-        let mut read = self.listed(action, scan, &Entitlement::new(self.files.root, declared, scan), root)?;
+        let mut read = self.listed(action, scan, &Entitlement::new(self.files.root, declared, scan, command), root)?;
         // `-MMD` leaves out whatever `-isystem` finds.
         let may_have_read_any = command.all_words().any(|word| word == "-MMD" || embeds_files(word.as_bytes()))
             || read.iter().any(|&path| self.embeds(path));
@@ -116,17 +116,19 @@ struct Entitlement<'a> {
     execution_root: &'a Path,
     declared: NameSet,
     builtin_folders: Vec<String>,
+    command: &'a Command,
     // The same two with their links followed, which is seldom needed.
     real_declared: OnceCell<FxHashMap<String, Name>>,
     real_builtin_folders: OnceCell<Vec<String>>,
 }
 
 impl<'a> Entitlement<'a> {
-    fn new(execution_root: &'a Path, declared: NameSet, scan: &HeaderScan) -> Self {
+    fn new(execution_root: &'a Path, declared: NameSet, scan: &HeaderScan, command: &'a Command) -> Self {
         Self {
             execution_root,
             declared,
             builtin_folders: scan.builtin_include_dirs.iter().map(|folder| paths::normalize(folder)).collect(),
+            command,
             real_declared: OnceCell::new(),
             real_builtin_folders: OnceCell::new(),
         }
@@ -143,7 +145,10 @@ impl<'a> Entitlement<'a> {
             return Some(name(if written.starts_with('/') { written } else { &path }));
         }
         if !written.starts_with('/') {
-            return None;
+            // No digest was taken before the compile, so it is watched as a header of the machine is.
+            return self
+                .is_source_in_system_folder(&path)
+                .then(|| name(&self.execution_root.join(path).to_string_lossy()));
         }
         // A compiler reached through links may know its own folders, and even our files, by other names.
         let real = self.real(written)?;
@@ -153,6 +158,15 @@ impl<'a> Entitlement<'a> {
         }
         let find_files = || self.declared.iter().filter_map(|&input| Some((self.real(&input)?, input))).collect();
         self.real_declared.get_or_init(find_files).get(&real).copied()
+    }
+
+    /// Bazel lets a compile outside a sandbox read any file in a folder of `includes`, and TensorFlow Lite relies on it.
+    fn is_source_in_system_folder(&self, path: &str) -> bool {
+        let words: Vec<&str> = self.command.all_words().collect();
+        let folders: Vec<String> =
+            words.windows(2).filter(|pair| pair[0] == "-isystem").map(|pair| paths::normalize(pair[1])).collect();
+        // An undeclared output is there or not by the order of actions.
+        is_under(path, &folders) && !path.starts_with("bazel-out/")
     }
 
     /// Itself, or through a directory that it is in.

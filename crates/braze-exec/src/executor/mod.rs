@@ -259,7 +259,10 @@ impl<'a> Executor<'a> {
             && !job.links_outside()
         {
             let outside: Vec<Name> = success.discovered.iter().copied().filter(|path| path.starts_with('/')).collect();
-            backend.store(job, printed, &outside);
+            // An undeclared source is in no key, and has another path in every other workspace.
+            if !outside.iter().any(|path| std::path::Path::new(path.as_str()).starts_with(job.execution_root())) {
+                backend.store(job, printed, &outside);
+            }
         }
     }
 }

@@ -39,6 +39,30 @@ fn an_undeclared_header_is_not_seen_in_a_sandbox_and_is_an_error_outside() {
 }
 
 #[test]
+fn outside_a_sandbox_a_source_in_a_folder_of_includes_needs_no_declaration() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_binary(name = "app", srcs = ["app.c"], deps = ["//schema"])
+        -- app.c --
+        #include "schema/generated.h"
+        int main(void) { return VALUE; }
+        -- schema/BUILD --
+        genrule(name = "generate", outs = ["generated.h"], cmd = "echo '#define VALUE 1' > $@")
+        cc_library(name = "schema", hdrs = [":generate"], includes = ["."], visibility = ["//visibility:public"])
+        -- schema/generated.h --
+        #define VALUE 2
+        "#,
+    );
+    let run = "run :app --spawn_strategy=standalone --disk_cache=../cache";
+    assert_eq!(workspace.braze(run).code, 2);
+    workspace.write("schema/generated.h", "#define VALUE 3");
+    assert_eq!(workspace.braze(run).code, 3);
+    workspace.braze("clean").ok();
+    assert_eq!(workspace.braze("run :app --disk_cache=../cache").code, 1);
+}
+
+#[test]
 fn what_the_assembler_embeds_must_be_declared_and_reruns_the_compile() {
     let workspace = Workspace::new(
         r#"

@@ -68,7 +68,16 @@ fn a_stub_that_is_needed_is_named_with_its_download_and_mended_by_its_folder() {
     ));
     workspace.write("BUILD", concatenation(&["@lib//:a"]));
     let flags = "--stub_repository=lib --repo_source_dir=../sources";
-    assert_snapshot!(workspace.braze(&format!("fetch {flags} //:out")).errors(), @"");
+    assert_snapshot!(workspace.braze(&format!("fetch {flags} //:out")).errors(), @"
+    ERROR: [WORKSPACE]/BUILD:1:8: in srcs attribute of genrule rule //:out: @lib//:a is needed, but its repository is a stub
+    hint: take it out of --stub_repository, or leave out the targets that need it
+    ERROR: --offline: 1 download is not at hand:
+    needed by the build:
+      lib (unpinned)
+        https://example.invalid/lib.zip
+    hint: put each that is needed in [TEMP]/sources, as NAME/ or NAME.tar.gz
+    or use --distdir, --system_library, or --vendor_dir after 'braze vendor' where there is a network
+    ");
     workspace.add("-- ../sources/lib/BUILD --\nexports_files(['a'])\n-- ../sources/lib/a --\nlib");
     assert_eq!(workspace.out(flags), "lib\n");
 }
