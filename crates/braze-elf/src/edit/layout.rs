@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::output::{Copy, Patch, Plan};
 use super::pieces::{Extent, Piece, Pieces, Role};
+use super::shrink::Shrinking;
 use crate::Fault;
 use crate::read::consts::*;
 use crate::read::{Elf, Header, Record, Section, Segment, within};
@@ -24,6 +25,8 @@ pub(super) struct Layout<'a> {
     new_end: u64,
     /// An earlier edit's segment that is being rebuilt.
     abandoned: Range<u64>,
+    /// Offsets here do not yet reflect its cuts.
+    shrinking: Shrinking,
 }
 
 impl<'a> Layout<'a> {
@@ -32,6 +35,7 @@ impl<'a> Layout<'a> {
         pieces: Pieces,
         segments: Vec<Segment>,
         sections: Vec<Section>,
+        shrinking: Shrinking,
     ) -> Result<Self, Fault> {
         let section_table_size = (sections.len() * Section::size(elf.encoding)) as u64;
         let mut end = (Header::size(elf.encoding) as u64).max(elf.header.sections_offset + section_table_size);
@@ -53,6 +57,7 @@ impl<'a> Layout<'a> {
             sections_offset,
             new_end: end,
             abandoned,
+            shrinking,
         })
     }
 
@@ -81,7 +86,7 @@ impl<'a> Layout<'a> {
     fn abandon_earlier_segment(&mut self) {
         let Some(index) = self.segments.iter().rposition(|segment| segment.kind == PT_LOAD) else { return };
         let last = self.segments[index];
-        let range = last.offset..last.offset.saturating_add(last.file_size);
+        let range = last.file_range();
         let inside = |piece: &Piece| range.contains(&piece.old.offset);
         let is_padding = |gap: &Range<u64>| gap.end - gap.start < MAX_PIECE_ALIGN;
         let is_all_pieces = last.file_size == last.memory_size
@@ -174,7 +179,9 @@ impl<'a> Layout<'a> {
             return Ok(());
         }
         let free_offset = if adds_section { self.grow_section_headers() } else { self.kept };
-        let (offset, address) = self.segment_start(free_offset, page_size)?;
+        let cut_size = self.shrinking.cut_size();
+        let (final_offset, address) = self.segment_start(free_offset.saturating_sub(cut_size), page_size)?;
+        let offset = final_offset + cut_size;
         let mut moving: Vec<_> = self.pieces.0.iter_mut().filter(|piece| piece.moves).collect();
         moving.sort_by_key(|piece| piece.role);
         let mut size = 0u64;
@@ -199,7 +206,7 @@ impl<'a> Layout<'a> {
     /// The offset and the address of the appended segment.
     fn segment_start(&self, free_offset: u64, page_size: u64) -> Result<(u64, u64), Fault> {
         let loads = || self.segments.iter().filter(|segment| segment.kind == PT_LOAD);
-        let memory_end = loads().map(|load| load.address + load.memory_size).max().filter(|&end| end < 1 << 62);
+        let memory_end = loads().map(|load| load.address + load.memory_size).max().filter(|&end| end < 7 << 61);
         let free_address = memory_end.ok_or_else(no_room)?.next_multiple_of(page_size);
         if !self.pieces.get(Role::ProgramHeaders).is_some_and(|headers| headers.moves) {
             let offset = free_offset.next_multiple_of(MAX_PIECE_ALIGN);
@@ -256,9 +263,9 @@ impl<'a> Layout<'a> {
     pub fn into_plan(mut self, mut header: Header, patches: Vec<Patch>) -> Plan {
         let encoding = self.elf.encoding;
         let payload_size = self.elf.bytes.len() as u64 - self.old_end;
-        let mut plan = Plan { size: self.new_end + payload_size, copies: Vec::new(), patches: Vec::new() };
-        plan.copies.push(Copy { from: 0, to: 0, size: self.kept });
-        plan.copies.push(Copy { from: self.old_end, to: self.new_end, size: payload_size });
+        let mut plan = Plan { size: self.new_end + payload_size, ..Plan::default() };
+        plan.copies.push(Copy::new(0, 0, self.kept));
+        plan.copies.push(Copy::new(self.old_end, self.new_end, payload_size));
         for patch in patches {
             let moved = self.pieces.holding(patch.offset).filter(|piece| piece.moves);
             if let Some(piece) = moved.filter(|piece| patch.offset - piece.old.offset < piece.kept) {
@@ -273,13 +280,16 @@ impl<'a> Layout<'a> {
             plan.patches.push(Patch { offset: self.abandoned.start, bytes: vec![0; self.abandoned.clone().count()] });
         }
 
+        self.shrinking.adjust_segments(&mut self.segments);
+        self.shrinking.adjust_sections(&mut self.sections);
+
         // The program headers go last, as they may grow over what the other pieces have left behind.
         let headers = self.pieces.program_headers();
         (headers.kept, headers.tail) = (0, Segment::encode_all(encoding, &self.segments));
         (header.segments_offset, header.segment_count) = (headers.new.offset, self.segments.len() as u16);
         for Piece { role, old, new, moves, kept, mut tail, .. } in self.pieces.0.into_iter().rev() {
             if moves {
-                plan.copies.push(Copy { from: old.offset, to: new.offset, size: kept });
+                plan.copies.push(Copy::new(old.offset, new.offset, kept));
             } else if old.size > new.size {
                 tail.resize((old.size - kept) as usize, 0);
             }
@@ -293,7 +303,9 @@ impl<'a> Layout<'a> {
         }
         let sections = Section::encode_all(encoding, &self.sections);
         plan.patches.push(Patch { offset: header.sections_offset, bytes: sections });
+        self.shrinking.adjust_header(&mut header);
         plan.patches.push(Patch { offset: 0, bytes: Header::encode_all(encoding, &[header]) });
+        self.shrinking.adjust_plan(&mut plan);
         plan
     }
 }

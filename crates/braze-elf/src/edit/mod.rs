@@ -1,6 +1,6 @@
 //! Edits the linking information of programs and shared libraries.
 //!
-//! No code or data moves. A table that still fits is changed where it lies; one that does not goes into a
+//! No code or data moves in memory. A table that still fits is changed where it lies; one that does not goes into a
 //! single appended segment, which later edits rebuild.
 
 mod dynamic;
@@ -8,6 +8,7 @@ mod layout;
 mod output;
 mod pieces;
 mod rename;
+mod shrink;
 mod strings;
 
 use std::path::Path;
@@ -16,9 +17,11 @@ pub use self::dynamic::{DynamicEditor, SearchPathKind};
 use self::layout::Layout;
 use self::output::Patch;
 use self::pieces::{Pieces, Role};
+pub use self::shrink::Fill;
+use self::shrink::Shrinking;
 use crate::error::InFile;
 use crate::read::consts::*;
-use crate::read::{Elf, Header, Mapped, Segment};
+use crate::read::{Elf, Header, Mapped, Section, Segment};
 use crate::{Error, Fault};
 
 /// Applies `edits` to `input` and writes the result to `output`, which may be the same file. Returns warnings.
@@ -45,6 +48,8 @@ pub struct Editor<'a> {
     elf: &'a Elf<'a>,
     header: Header,
     segments: Vec<Segment>,
+    sections: Vec<Section>,
+    shrinking: Shrinking,
     interpreter: Option<Vec<u8>>,
     dynamic: Option<DynamicEditor<'a>>,
     page_size: u64,
@@ -57,14 +62,22 @@ impl<'a> Editor<'a> {
         }
         // The largest page that each architecture's kernels commonly use.
         let has_large_pages = matches!(elf.header.machine, EM_AARCH64 | EM_PPC | EM_PPC64 | EM_MIPS | EM_LOONGARCH);
+        let page_size = if has_large_pages { 0x10000 } else { 0x1000 };
         Ok(Editor {
             elf,
             header: elf.header.clone(),
             segments: elf.segments.clone(),
+            sections: elf.sections()?,
+            shrinking: Shrinking::default(),
             interpreter: None,
             dynamic: elf.dynamic()?.map(|dynamic| DynamicEditor::new(elf, dynamic)).transpose()?,
-            page_size: if has_large_pages { 0x10000 } else { 0x1000 },
+            page_size: segment_alignment(elf).max(page_size),
         })
+    }
+
+    /// The file as it was before any edit.
+    pub fn original(&self) -> &'a Elf<'a> {
+        self.elf
     }
 
     /// The editor for names, search paths and symbols.
@@ -99,7 +112,7 @@ impl<'a> Editor<'a> {
     }
 
     fn finish(mut self) -> Result<(output::Plan, Vec<String>), Fault> {
-        let mut sections = self.elf.sections()?;
+        let mut sections = self.sections;
         let mut pieces = Pieces::find(self.elf, &sections)?;
         let mut patches: Vec<Patch> = Vec::new();
         if let Some(interpreter) = self.interpreter {
@@ -111,7 +124,8 @@ impl<'a> Editor<'a> {
                 drop_resolution_cache(self.elf, &mut self.segments);
             }
         }
-        let mut layout = Layout::new(self.elf, pieces, self.segments, sections)?;
+        self.shrinking.choose_cuts(self.elf, &mut self.segments, segment_alignment(self.elf).max(self.page_size))?;
+        let mut layout = Layout::new(self.elf, pieces, self.segments, sections, self.shrinking)?;
         layout.place(self.page_size)?;
         let mut warnings = Vec::new();
         if let Some(dynamic) = self.dynamic {
@@ -120,6 +134,13 @@ impl<'a> Editor<'a> {
         warnings.extend(layout.payload_warning());
         Ok((layout.into_plan(self.header, patches), warnings))
     }
+}
+
+/// The largest alignment that a loaded segment asks for, of those that a page could have.
+fn segment_alignment(elf: &Elf) -> u64 {
+    const LARGEST_PAGE: u64 = 1 << 30;
+    let alignments = elf.loads().map(|load| load.align);
+    alignments.filter(|align| align.is_power_of_two() && *align <= LARGEST_PAGE).max().unwrap_or(1)
 }
 
 /// NixOS keeps the results of the library search in a note, which its loader would trust after they went stale.

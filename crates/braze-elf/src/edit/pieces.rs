@@ -68,7 +68,7 @@ impl Pieces {
                 _ => {}
             }
         }
-        if let (Some(dynamic), Some(segment)) = (elf.dynamic()?, elf.segment(PT_DYNAMIC)) {
+        if let (Some(dynamic), Some(segment)) = (elf.dynamic()?, elf.dynamic_segment()) {
             let size = dynamic.table.bytes.len() as u64;
             pieces.add(Role::Dynamic, word, Extent { offset: dynamic.table.offset, address: segment.address, size });
             pieces.add_tables(elf, &dynamic, sections)?;

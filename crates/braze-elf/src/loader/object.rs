@@ -102,7 +102,7 @@ impl Object {
 
     pub fn is_library(&self) -> bool {
         self.elf().header.kind == ET_DYN
-            && self.dynamic().is_some()
+            && self.elf().segment(PT_DYNAMIC).is_some_and(|segment| segment.file_size > 0)
             && !self.is_program()
             && !Machine::is_gpu_code(self.machine.code)
     }

@@ -207,7 +207,8 @@ fn resolve(word: &OsStr) -> Result<Vec<u8>, String> {
 }
 
 fn read_text(file: &Path) -> Result<Vec<u8>, String> {
-    let text = fs::read(file).map_err(|error| format!("cannot read {}: {error}", file.display()))?;
+    // patchelf's tests look for these words.
+    let text = fs::read(file).map_err(|error| format!("getting info about '{}': {error}", file.display()))?;
     if text.contains(&0) { Err(format!("{} is not text: it holds a NUL byte", file.display())) } else { Ok(text) }
 }
 

@@ -78,6 +78,8 @@ fn answer(elf: &Elf, query: Query) -> Result<Vec<Vec<u8>>, Fault> {
             let name = OS_ABIS.iter().find(|(known, ..)| *known == abi).map(|&(_, name, _)| name.to_owned());
             vec![name.unwrap_or(format!("0x{abi:02X}")).into()]
         }
+        Query::Soname | Query::Needed if elf.is_debug_only() => Vec::new(),
+        Query::Rpath if elf.is_debug_only() => vec![Vec::new()],
         Query::Soname => dynamic()?.text_of(DT_SONAME)?.into_iter().map(Vec::from).collect(),
         Query::Rpath => {
             let dynamic = dynamic()?;
@@ -107,6 +109,10 @@ fn apply(arguments: &Arguments, edits: &Edits, editor: &mut Editor) -> Result<()
     edits.interpreter.iter().try_for_each(|path| editor.set_interpreter(path))?;
     edits.executable_stack.into_iter().for_each(|executable| editor.set_executable_stack(executable));
     if edits.dynamic == DynamicEdits::default() {
+        return Ok(());
+    }
+    // Packaging scripts edit every ELF file of a package, those with its debugging information too.
+    if editor.original().is_debug_only() {
         return Ok(());
     }
     let (edits, editor) = (&edits.dynamic, editor.dynamic()?);

@@ -24,6 +24,7 @@ pub const PT_DYNAMIC: u32 = 2;
 pub const PT_INTERP: u32 = 3;
 pub const PT_NOTE: u32 = 4;
 pub const PT_PHDR: u32 = 6;
+pub const PT_TLS: u32 = 7;
 pub const PT_GNU_STACK: u32 = 0x6474_e551;
 pub const PT_GNU_PROPERTY: u32 = 0x6474_e553;
 
@@ -33,8 +34,12 @@ pub const PF_R: u32 = 4;
 
 pub const SHT_PROGBITS: u32 = 1;
 pub const SHT_SYMTAB: u32 = 2;
+pub const SHT_RELA: u32 = 4;
+pub const SHT_DYNAMIC: u32 = 6;
 pub const SHT_NOBITS: u32 = 8;
+pub const SHT_REL: u32 = 9;
 pub const SHT_DYNSYM: u32 = 11;
+pub const SHT_SYMTAB_SHNDX: u32 = 18;
 pub const SHT_GNU_VERNEED: u32 = 0x6fff_fffe;
 pub const SHT_GNU_VERSYM: u32 = 0x6fff_ffff;
 
@@ -49,6 +54,13 @@ pub const SHN_XINDEX: u16 = 0xffff;
 
 pub const STB_LOCAL: u8 = 0;
 pub const STB_WEAK: u8 = 2;
+
+pub const STT_SECTION: u8 = 3;
+
+pub const R_AARCH64_TLS_TPREL: u32 = 1030;
+
+pub const NT_GNU_PROPERTY_TYPE_0: u64 = 5;
+pub const GNU_PROPERTY_X86_ISA_1_NEEDED: u64 = 0xc000_8002;
 
 pub const DT_NULL: u64 = 0;
 pub const DT_NEEDED: u64 = 1;
@@ -69,6 +81,8 @@ pub const DT_JMPREL: u64 = 23;
 pub const DT_BIND_NOW: u64 = 24;
 pub const DT_RUNPATH: u64 = 29;
 pub const DT_FLAGS: u64 = 30;
+pub const DT_RELRSZ: u64 = 35;
+pub const DT_RELR: u64 = 36;
 pub const DT_ANDROID_REL: u64 = 0x6000_000f;
 pub const DT_ANDROID_RELA: u64 = 0x6000_0011;
 pub const DT_GNU_HASH: u64 = 0x6fff_fef5;
@@ -89,6 +103,7 @@ pub const DT_AUXILIARY: u64 = 0x7fff_fffd;
 pub const DT_FILTER: u64 = 0x7fff_ffff;
 
 pub const DF_BIND_NOW: u64 = 8;
+pub const DF_STATIC_TLS: u64 = 0x10;
 pub const DF_1_NOW: u64 = 1;
 pub const DF_1_NODEFLIB: u64 = 0x800;
 pub const DF_1_PIE: u64 = 0x800_0000;

@@ -38,7 +38,7 @@ impl<'a> Dynamic<'a> {
             symbol_versions: table_of(DT_VERSYM)?,
             needs: table_of(DT_VERNEED)?,
             definitions: table_of(DT_VERDEF)?,
-            gnu_hash: table_of(DT_GNU_HASH)?.map(|table| GnuHash::parse(elf.encoding, table)).transpose()?,
+            gnu_hash: table_of(DT_GNU_HASH)?.map(|table| GnuHash::parse(elf.encoding, table)).transpose()?.flatten(),
             sysv_hash: table_of(DT_HASH)?.map(|table| SysvHash::parse(machine, table)).transpose()?,
             relocations: RelocationTable::find_all(elf, &entries)?,
             entries,

@@ -21,17 +21,21 @@ pub(crate) struct GnuHash<'a> {
 impl<'a> GnuHash<'a> {
     const HEADER_SIZE: u64 = 16;
 
-    pub fn parse(encoding: Encoding, table: Table<'a>) -> Result<Self, Fault> {
+    /// A table without buckets, which is what `strip` leaves of a removed one, is ignored as the loader ignores it.
+    pub fn parse(encoding: Encoding, table: Table<'a>) -> Result<Option<Self>, Fault> {
         let mut fields = encoding.fields(table.part(0, Self::HEADER_SIZE)?.bytes);
         let [bucket_count, first_symbol, filter_words, shift] = std::array::from_fn(|_| fields.u32());
-        if bucket_count == 0 || filter_words == 0 {
+        if bucket_count == 0 {
+            return Ok(None);
+        }
+        if filter_words == 0 {
             return Err(EMPTY);
         }
         let filter_size = u64::from(filter_words) * encoding.word() as u64;
         let filter = table.part(Self::HEADER_SIZE, filter_size)?.bytes;
         let buckets = table.part(Self::HEADER_SIZE + filter_size, u64::from(bucket_count) * 4)?.bytes;
         let chains = &table.bytes[Self::HEADER_SIZE as usize + filter.len() + buckets.len()..];
-        Ok(GnuHash { encoding, offset: table.offset, first_symbol, shift, filter, buckets, chains })
+        Ok(Some(GnuHash { encoding, offset: table.offset, first_symbol, shift, filter, buckets, chains }))
     }
 
     fn hash(name: &[u8]) -> u32 {

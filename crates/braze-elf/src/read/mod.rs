@@ -3,10 +3,12 @@
 //! A file is mapped, not read, so only the pages that a caller asks about are ever touched.
 
 pub mod consts;
+mod demands;
 mod dynamic;
 mod encoding;
 pub(crate) mod hash;
 mod records;
+mod references;
 mod relocations;
 mod versions;
 
@@ -23,6 +25,7 @@ pub use self::dynamic::Dynamic;
 pub use self::encoding::Encoding;
 pub(crate) use self::records::Record;
 pub use self::records::{DynamicEntry, Header, Section, Segment, Symbol};
+pub use self::references::{Holder, Reference};
 pub use self::relocations::Import;
 pub(crate) use self::relocations::RelocationTable;
 pub use self::versions::{NeededVersion, VersionDefinition, VersionNeed};
@@ -158,8 +161,26 @@ impl<'a> Elf<'a> {
 
     /// The dynamic table, which static programs and object files lack.
     pub fn dynamic(&self) -> Result<Option<Dynamic<'a>>, Fault> {
-        let segment = self.segment(PT_DYNAMIC).filter(|segment| segment.file_size > 0);
-        segment.map(|segment| Dynamic::parse(self, segment)).transpose()
+        self.dynamic_segment().map(|segment| Dynamic::parse(self, &segment)).transpose()
+    }
+
+    /// A linker script can leave the table without a program header. The loader refuses such a file, but tools read it.
+    pub(crate) fn dynamic_segment(&self) -> Option<Segment> {
+        if let Some(segment) = self.segment(PT_DYNAMIC) {
+            return (segment.file_size > 0).then_some(*segment);
+        }
+        let section = self.sections().ok()?.into_iter().find(|section| section.kind == SHT_DYNAMIC)?;
+        Some(Segment {
+            offset: section.offset,
+            address: section.address,
+            file_size: section.size,
+            ..Segment::default()
+        })
+    }
+
+    /// Whether it is what `objcopy --only-keep-debug` leaves: the headers, without what they describe.
+    pub fn is_debug_only(&self) -> bool {
+        self.segment(PT_DYNAMIC).is_some_and(|segment| segment.file_size == 0)
     }
 
     /// Where in the file the byte at `address` lies, and what follows it in its segment.

@@ -1,5 +1,7 @@
 //! The fixed-size records of an ELF file, to and from bytes.
 
+use std::ops::Range;
+
 use super::consts::*;
 use super::encoding::Encoding;
 
@@ -93,6 +95,12 @@ pub struct Segment {
     pub align: u64,
 }
 
+impl Segment {
+    pub fn file_range(&self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.file_size)
+    }
+}
+
 impl Record for Segment {
     fn size(encoding: Encoding) -> usize {
         encoding.pick(32, 56)
@@ -123,7 +131,7 @@ impl Record for Segment {
 }
 
 /// A section header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Section {
     pub name: u32,
     pub kind: u32,
@@ -141,6 +149,10 @@ impl Section {
     /// How many bytes of the file the section takes.
     pub fn file_size(&self) -> u64 {
         if self.kind == SHT_NOBITS || self.kind == 0 { 0 } else { self.size }
+    }
+
+    pub fn file_range(&self) -> Range<u64> {
+        self.offset..self.offset.saturating_add(self.file_size())
     }
 }
 
@@ -223,6 +235,10 @@ pub struct Symbol {
 impl Symbol {
     pub fn is_defined(&self) -> bool {
         self.section != SHN_UNDEF
+    }
+
+    pub fn is_section(&self) -> bool {
+        self.info & 0xf == STT_SECTION
     }
 
     pub fn is_weak(&self) -> bool {

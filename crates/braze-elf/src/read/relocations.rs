@@ -54,6 +54,12 @@ impl<'a> RelocationTable<'a> {
         }
     }
 
+    pub fn has_kind(&self, wanted: u32) -> bool {
+        let (_, kind) = self.fields();
+        let mut entries = self.table.bytes.chunks_exact(self.entry_size);
+        entries.any(|entry| self.machine.encoding.get(&entry[kind.clone()]) == wanted.into())
+    }
+
     /// The symbol index and the type of each entry that has a symbol.
     pub fn symbolic(&self) -> impl Iterator<Item = (u32, u32)> {
         let (symbol, kind) = self.fields();
