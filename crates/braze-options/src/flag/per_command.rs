@@ -139,10 +139,16 @@ implemented! {
     }
 
     for Commands::of(&[Install]), Execution {
+        /// The folder for programs, below the prefix
+        BINDIR: String = text("bindir").default("bin");
+        /// The folder for headers, below the prefix
+        INCLUDEDIR: String = text("includedir").default("include");
         /// The folder for libraries, below the prefix
         LIBDIR: String = text("libdir").default("lib");
         /// The folder to install into; DESTDIR is put before it
         PREFIX: Option<String> = text("prefix");
+        /// Lead installed files to the installed libraries by a relative search path
+        RPATH: bool = on("rpath");
     }
 
     for Commands::of(&[CompileCommands]), Execution {

@@ -6,11 +6,11 @@ use braze_core::{Result, bail, error, name, paths, report};
 use braze_options::{Invocation, flag};
 
 use crate::exit::{Exit, Failure, Outcome};
-use crate::install::{Manifest, Product};
+use crate::install::{Folders, Manifest, Product};
 use crate::{building, stdout};
 
 pub fn run(invocation: &Invocation) -> Outcome {
-    let (prefix, libdir) = folders(invocation).map_err(Failure::usage)?;
+    let (prefix, folders) = folders(invocation).map_err(Failure::usage)?;
     let (mut products, mut version) = (Vec::new(), None);
     let built = building::build_instead(invocation, |analyzer, target, is_explicit| {
         version = analyzer.loader.repos.module(name!("")).map(|(_, version)| version.to_string());
@@ -27,30 +27,40 @@ pub fn run(invocation: &Invocation) -> Outcome {
         let hint = "a wildcard takes only programs and libraries that are not for tests; name other targets one by one";
         return Err(error!("there is nothing to install").with_hint(hint).into());
     }
-    let mut manifest = Manifest::new(libdir, version.filter(|version| !version.is_empty()).unwrap_or("0".to_owned()));
+    let mut manifest = Manifest::new(folders, version.filter(|version| !version.is_empty()).unwrap_or("0".to_owned()));
     products.iter().try_for_each(|product| product.add_to(&mut manifest, &products, &built.layout))?;
     let root = match std::env::var_os("DESTDIR").filter(|staging| !staging.is_empty()) {
         Some(staging) => invocation.working_directory.join(staging).join(prefix.strip_prefix("/").unwrap_or(&prefix)),
         None => prefix,
     };
-    let written = manifest.write(&root, &[&invocation.output_base, &invocation.workspace_root])?;
+    let build_folders = [invocation.output_base.as_path(), &invocation.workspace_root];
+    let written = manifest.write(&root, &build_folders, invocation.flags[flag::RPATH])?;
     report::info(format_args!("Installed {} in {}", building::counted(written.len(), "file"), root.display()));
     stdout::write(|out| written.iter().try_for_each(|path| writeln!(out, "{}", path.display())))
 }
 
-/// The prefix, and the folder for libraries relative to it.
-fn folders(invocation: &Invocation) -> Result<(PathBuf, String)> {
+/// The prefix, and the folders below it.
+fn folders(invocation: &Invocation) -> Result<(PathBuf, Folders)> {
     let Some(prefix) = invocation.path_flag(flag::PREFIX).filter(|_| !invocation.targets.is_empty()) else {
         return Err(error!("install needs a prefix and targets").with_hint("braze install --prefix=DIR //pkg:name"));
     };
     if !invocation.flags[flag::BUILD] {
         bail!("--nobuild leaves nothing to install");
     }
-    let written = &invocation.flags[flag::LIBDIR];
-    let libdir =
-        paths::normalize(&Path::new(written).strip_prefix(&prefix).map_or(written.into(), Path::to_string_lossy));
-    if libdir.is_empty() || paths::escapes(&libdir) {
-        return Err(error!("--libdir={written} is not below the prefix").with_hint("write one such as lib64"));
-    }
-    Ok((prefix, libdir))
+    let below_prefix = |name: &str, written: &str, example: &str| {
+        let folder = Path::new(written).strip_prefix(&prefix).map_or(written.into(), Path::to_string_lossy);
+        let folder = paths::normalize(&folder);
+        if folder.is_empty() || paths::escapes(&folder) {
+            return Err(
+                error!("--{name}={written} is not below the prefix").with_hint(format!("write one such as {example}"))
+            );
+        }
+        Ok(folder)
+    };
+    let folders = Folders {
+        bin: below_prefix("bindir", &invocation.flags[flag::BINDIR], "sbin")?,
+        include: below_prefix("includedir", &invocation.flags[flag::INCLUDEDIR], "include/NAME")?,
+        lib: below_prefix("libdir", &invocation.flags[flag::LIBDIR], "lib64")?,
+    };
+    Ok((prefix, folders))
 }

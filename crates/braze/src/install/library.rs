@@ -1,4 +1,4 @@
-//! A C or C++ library: its code, its headers, and a pkg-config file that says how to use them.
+//! A C or C++ library: its code, its headers, and the files that say how to use them.
 
 use braze_analysis::Target;
 use braze_cc::CcInfo;
@@ -6,7 +6,8 @@ use braze_cc_rules::CcInfoValue;
 use braze_core::{Artifact, Depset, Label, Result, paths};
 use braze_exec::Layout;
 
-use super::manifest::{Content, Manifest};
+use super::manifest::Manifest;
+use super::usage::{Link, Usage};
 use super::{headers, is_shared_library};
 
 pub struct Library {
@@ -73,39 +74,26 @@ impl Library {
     /// `requested` are all the libraries that were asked for.
     pub fn add_to(&self, manifest: &mut Manifest, requested: &[Label], layout: &Layout) -> Result<()> {
         for (name, source) in headers::with_names(&self.interface.compilation, &layout.execution_root)? {
-            manifest.add_copy(&paths::normalize(&format!("include/{name}")), &source)?;
+            manifest.add_copy(&paths::normalize(&format!("{}/{name}", manifest.folders.include)), &source)?;
         }
-        let mut flags = vec!["-L${libdir}".to_owned()];
+        let mut links = Vec::new();
         for code in &self.code {
-            flags.push(match *code {
+            links.push(match *code {
                 Code::Shared(file) => {
-                    manifest.add_shared_library(&layout.location(file.path()))?;
-                    format!("-Wl,-rpath,${{libdir}} -l:{}", escape(file.basename()))
+                    manifest.add_linkable_library(&layout.location(file.path()))?;
+                    Link::File(file.basename().to_owned())
                 }
                 Code::Archive { file, alwayslink } => {
                     let name = archive_name(file, requested);
-                    manifest.add_copy(&format!("{}/{name}", manifest.libdir), &layout.location(file.path()))?;
-                    let flag = format!("-l:{}", escape(&name));
-                    if alwayslink { format!("-Wl,--whole-archive,{flag},--no-whole-archive") } else { flag }
+                    manifest.add_copy(&format!("{}/{name}", manifest.folders.lib), &layout.location(file.path()))?;
+                    if alwayslink { Link::WholeArchive(name) } else { Link::File(name) }
                 }
-                Code::Flag(flag) => escape(flag),
+                Code::Flag(flag) => Link::Flag(flag),
             });
         }
         let name = installed_name(self.label, &self.label.name, requested);
-        let path = format!("{}/pkgconfig/{name}.pc", manifest.libdir);
-        let defines = self.interface.compilation.defines.to_vec();
-        let text = format!(
-            "prefix=${{pcfiledir}}/{}\nlibdir=${{prefix}}/{}\nincludedir=${{prefix}}/include\n\n\
-             Name: {}\nDescription: {}\nVersion: {}\nCflags: -I${{includedir}}{}\nLibs: {}\n",
-            paths::relative_to("", paths::dirname(&path)),
-            escape(&manifest.libdir),
-            escape(&name),
-            escape(&self.label.to_string()),
-            escape(&manifest.version),
-            defines.iter().map(|define| format!(" -D{}", escape(define))).collect::<String>(),
-            flags.join(" "),
-        );
-        manifest.add(&path, Content::Text(text))
+        let defines = self.interface.compilation.defines.to_vec().iter().map(ToString::to_string).collect();
+        Usage { name, description: self.label.to_string(), defines, links }.add_to(manifest)
     }
 }
 
@@ -139,14 +127,4 @@ fn installed_name(owner: Label, own: &str, requested: &[Label]) -> String {
     }
     let parts = [owner.repo.trim_end_matches(['~', '+']), &owner.package, own];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("_").replace(['/', '~', '+'], "_")
-}
-
-/// One word of a pkg-config file.
-fn escape(word: &str) -> String {
-    let mut escaped = String::new();
-    for c in word.chars() {
-        escaped.extend((c.is_whitespace() || "\"'\\#".contains(c)).then_some('\\'));
-        escaped.push(c);
-    }
-    escaped.replace("${", "$${")
 }

@@ -4,6 +4,7 @@ mod headers;
 mod library;
 mod manifest;
 mod relocate;
+mod usage;
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,7 @@ use braze_graph::{ActionKind, LinkTarget, RunfilesTree};
 
 use self::library::Library;
 use self::manifest::Content;
-pub use self::manifest::Manifest;
+pub use self::manifest::{Folders, Manifest};
 
 /// The folder that a build links shared libraries into, followed by the CPU's name.
 const SOLIB: &str = "_solib_";
@@ -76,7 +77,8 @@ impl Product {
         }
         match &self.kind {
             Kind::Program { executable, data } if data.is_empty() => {
-                manifest.add_copy(&format!("bin/{}", executable.basename()), &layout.location(executable.path()))
+                let destination = paths::join(&manifest.folders.bin, executable.basename());
+                manifest.add_copy(&destination, &layout.location(executable.path()))
             }
             Kind::Program { executable, data } => add_with_data(manifest, *executable, data, layout),
             Kind::Library(library) => {
@@ -106,7 +108,10 @@ fn data_of(target: Target, executable: Artifact) -> BTreeMap<String, Option<Arti
         ActionKind::Symlink(LinkTarget::Artifact { target, .. }) if action.outputs == [executable] => Some(target),
         _ => None,
     });
-    let is_data = |file: Artifact| file != executable && Some(file) != original && !is_solib(file);
+    // The libraries of `dynamic_deps` are among the runfiles twice, once under the name that the program loads.
+    let runfiles = target.providers.default.default_runfiles.files.to_vec();
+    let loaded: Vec<_> = runfiles.into_iter().filter(|file| is_solib(*file)).map(|file| file.basename()).collect();
+    let is_data = |file: Artifact| file != executable && Some(file) != original && !loaded.contains(&file.basename());
     let has_data = |tree: &&RunfilesTree| tree.runfiles.artifacts().to_vec().into_iter().any(is_data);
     let mut entries: BTreeMap<_, _> = trees.filter(has_data).flat_map(RunfilesTree::entries).collect();
     entries.retain(|_, file| !file.is_some_and(is_solib));
@@ -122,9 +127,9 @@ fn add_with_data(
 ) -> Result<()> {
     let name = executable.basename();
     let program = format!("libexec/{name}/{name}");
-    let launcher =
-        format!("#!/bin/sh\nexec \"$(dirname \"$(readlink -f \"$0\")\")\"/../{} \"$@\"\n", shell::quote(&program));
-    manifest.add(&format!("bin/{name}"), Content::Script(launcher))?;
+    let way = paths::relative_to(&program, &manifest.folders.bin);
+    let launcher = format!("#!/bin/sh\nexec \"$(dirname \"$(readlink -f \"$0\")\")\"/{} \"$@\"\n", shell::quote(&way));
+    manifest.add(&paths::join(&manifest.folders.bin, name), Content::Script(launcher))?;
     manifest.add_copy(&program, &layout.location(executable.path()))?;
     for (path, file) in data {
         let path = format!("{program}.runfiles/{path}");
@@ -142,9 +147,9 @@ fn add_with_data(
 fn add_by_type(manifest: &mut Manifest, file: Artifact, layout: &Layout) -> Result<()> {
     let source = layout.location(file.path());
     let destination = match file.extension() {
-        _ if is_shared_library(file) => return manifest.add_shared_library(&source),
-        "a" => format!("{}/{}", manifest.libdir, file.basename()),
-        "h" | "hh" | "hpp" | "hxx" | "cuh" | "inc" => format!("include/{}", file.repo_relative()),
+        _ if is_shared_library(file) => return manifest.add_linkable_library(&source),
+        "a" => format!("{}/{}", manifest.folders.lib, file.basename()),
+        "h" | "hh" | "hpp" | "hxx" | "cuh" | "inc" => format!("{}/{}", manifest.folders.include, file.repo_relative()),
         _ => format!("share/{}", file.repo_relative()),
     };
     manifest.add_copy(&destination, &source)

@@ -43,9 +43,11 @@ fn a_program_finds_its_libraries_and_data() {
         data
         "#,
     );
-    assert_snapshot!(install(&workspace, "--libdir=/opt/x/lib64 -- //... -:number"), @r#"
+    assert_snapshot!(install(&workspace, "--libdir=/opt/x/lib64 -- //... -:number"), @"
     bin/dynamic
     bin/script
+    lib64/cmake/shared/sharedConfig.cmake
+    lib64/cmake/shared/sharedConfigVersion.cmake
     lib64/liblibnumber.so
     lib64/libshared.so
     lib64/libshared.so.1
@@ -56,7 +58,7 @@ fn a_program_finds_its_libraries_and_data() {
     libexec/script/script.runfiles/_main/script
     libexec/script/script.runfiles/_main/script.sh
     libexec/script/script.runfiles/_repo_mapping
-    "#);
+    ");
     assert_eq!(shell(&workspace, "bin/dynamic; PATH=$PWD/bin:$PATH; cd /; script"), "42\ndata\n42\n");
     assert_eq!(shell(&workspace, "! grep -rlE '_solib|execroot' ."), "");
 }
@@ -105,16 +107,18 @@ fn a_library_can_be_used_through_pkg_config() {
         int main(void) { printf("%s %d\n", GREETING, encode()); }
         "#,
     );
-    assert_snapshot!(install(&workspace, "//codec"), @r#"
+    assert_snapshot!(install(&workspace, "//codec"), @"
     include/codec.h
     include/codec/src/shared.h
     include/config.h
     include/util/util.h
+    lib/cmake/codec/codecConfig.cmake
+    lib/cmake/codec/codecConfigVersion.cmake
     lib/libcodec.a
     lib/libplugin_plugin.a
     lib/libutil_util.a
     lib/pkgconfig/codec.pc
-    "#);
+    ");
     let script = r#"export PKG_CONFIG_PATH=$PWD/lib/pkgconfig; pkg-config --modversion codec
         eval "cc ../workspace/user.c $(pkg-config --cflags --libs codec)"; ./a.out"#;
     assert_eq!(shell(&workspace, script), "1.2\nplugin\na #b 42\n");
@@ -148,4 +152,65 @@ fn nothing_is_written_when_two_files_want_one_path() {
     hint: write one such as lib64
     "#);
     assert!(!workspace.path("../to").exists());
+}
+
+#[test]
+fn a_versioned_library_gets_its_links_and_cmake_finds_it() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        module(name = "codec", version = "1.2.3")
+        -- BUILD --
+        cc_library(name = "impl", srcs = ["codec.c"], hdrs = ["codec.h"], defines = ["GREETING='\"a $$b\"'"])
+        cc_shared_library(name = "codec", shared_lib_name = "libcodec.so.1.2.3", deps = [":impl"], user_link_flags = ["-Wl,-soname,libcodec.so.1"])
+        cc_library(name = "plugin", srcs = ["plugin.c"], alwayslink = True, linkopts = ["-Xlinker", "--no-as-needed", "-lm"])
+        cc_binary(name = "tool", srcs = ["user/main.c"], deps = [":impl"], dynamic_deps = [":codec"])
+        -- codec.h --
+        int codec(void);
+        -- codec.c --
+        int codec(void) { return 42; }
+        -- plugin.c --
+        #include <stdio.h>
+        __attribute__((constructor)) static void announce(void) { puts("plugin"); }
+        -- user/main.c --
+        #include <stdio.h>
+        #include "codec.h"
+        int main(void) { printf("%s %d\n", GREETING, codec()); }
+        -- user/CMakeLists.txt --
+        cmake_minimum_required(VERSION 3.13)
+        project(user C)
+        find_package(codec 2 QUIET)
+        if(codec_FOUND)
+          message(FATAL_ERROR "too old")
+        endif()
+        find_package(codec 1.2 REQUIRED)
+        find_package(plugin REQUIRED)
+        add_executable(user main.c)
+        target_link_libraries(user codec::codec plugin::plugin)
+        "#,
+    );
+    assert_snapshot!(install(&workspace, "--bindir=sbin --includedir=include/codec --norpath :codec :plugin :tool"), @"
+    include/codec/codec.h
+    lib/cmake/codec/codecConfig.cmake
+    lib/cmake/codec/codecConfigVersion.cmake
+    lib/cmake/plugin/pluginConfig.cmake
+    lib/cmake/plugin/pluginConfigVersion.cmake
+    lib/libcodec.so
+    lib/libcodec.so.1
+    lib/libcodec.so.1.2.3
+    lib/libplugin.a
+    lib/pkgconfig/codec.pc
+    lib/pkgconfig/plugin.pc
+    sbin/tool
+    ");
+    let script = r#"find lib -type l -printf '%p %l\n' | sort; grep Libs lib/pkgconfig/codec.pc; readelf -d sbin/tool | grep -oE 'PATH|libcodec[^]]*'
+        cmake -S ../workspace/user -B ../cmake -DCMAKE_PREFIX_PATH=$PWD > /dev/null && cmake --build ../cmake > /dev/null && ../cmake/user"#;
+    assert_snapshot!(shell(&workspace, script), @"
+    lib/libcodec.so libcodec.so.1
+    lib/libcodec.so.1 libcodec.so.1.2.3
+    Libs: -L${libdir} -l:libcodec.so.1.2.3
+    libcodec.so.1
+    plugin
+    a $b 42
+    ");
 }
