@@ -15,7 +15,8 @@ def _shared_with_cpp(ctx):
     return macros + ([] if has_own_standard else standards[-1:])
 
 def _objects_impl(ctx):
-    toolkit, context = ctx.attr.toolkit[ToolkitInfo], ctx.attr.headers[CcInfo].compilation_context
+    toolkit = ctx.attr.toolkit[ToolkitInfo]
+    context = cc_common.merge_cc_infos(cc_infos = [target[CcInfo] for target in ctx.attr.headers]).compilation_context
     flags = ctx.actions.args()
     flags.add_all(toolkit.flags + _MODE_FLAGS[ctx.var["COMPILATION_MODE"]] + _shared_with_cpp(ctx))
     flags.add_all(context.defines, format_each = "-D%s")
@@ -32,7 +33,7 @@ def _objects_impl(ctx):
         ctx.actions.run(
             executable = toolkit.compiler,
             arguments = [flags, "-c", source.path, "-o", output.path],
-            inputs = depset([source] + private_headers, transitive = [context.headers, toolkit.files]),
+            inputs = depset([source] + private_headers + ctx.files.additional_compiler_inputs, transitive = [context.headers, toolkit.files]),
             outputs = [output],
             env = toolkit.env,
             mnemonic = toolkit.mnemonic,
@@ -46,7 +47,8 @@ _objects = rule(
     _objects_impl,
     attrs = {
         "srcs": attr.label_list(allow_files = ["." + it for it in _SOURCE_EXTENSIONS + _HEADER_EXTENSIONS]),
-        "headers": attr.label(providers = [CcInfo]),
+        "headers": attr.label_list(providers = [CcInfo]),
+        "additional_compiler_inputs": attr.label_list(allow_files = True),
         "copts": attr.string_list(),
         "local_defines": attr.string_list(),
         "toolkit": attr.label(providers = [ToolkitInfo]),
@@ -57,7 +59,7 @@ _objects = rule(
 _INTERFACE_ATTRS = ["hdrs", "textual_hdrs", "defines", "includes", "include_prefix", "strip_include_prefix", "deps"]
 _COMMON_ATTRS = ["compatible_with", "tags", "target_compatible_with", "testonly"]
 
-def _gpu_library(name, toolkit, runtime, srcs = [], copts = [], local_defines = [], **kwargs):
+def _gpu_library(name, toolkit, runtime, srcs = [], copts = [], cxxopts = [], local_defines = [], additional_compiler_inputs = [], **kwargs):
     common = {key: kwargs[key] for key in _COMMON_ATTRS if key in kwargs}
     interface = {key: kwargs[key] for key in _INTERFACE_ATTRS if key in kwargs}
     private = common | {"visibility": ["//visibility:private"]}
@@ -66,8 +68,9 @@ def _gpu_library(name, toolkit, runtime, srcs = [], copts = [], local_defines = 
     _objects(
         name = objects,
         srcs = srcs,
-        headers = headers,
-        copts = copts,
+        headers = [headers] + kwargs.get("implementation_deps", []),
+        additional_compiler_inputs = additional_compiler_inputs,
+        copts = copts + cxxopts,
         local_defines = local_defines,
         toolkit = toolkit,
         **private

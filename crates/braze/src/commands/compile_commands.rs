@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, BufWriter, Write};
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use braze_analysis::Target;
-use braze_core::{Artifact, Depset, Error, Result, report};
+use braze_core::{Artifact, Depset, Error, Result, files, paths, report};
 use braze_exec::Layout;
 use braze_graph::{Action, NoTrees};
 use braze_options::{Invocation, flag};
@@ -20,6 +20,24 @@ use crate::exit::Outcome;
 /// Options that only GCC knows, and that are an error to Clang's tools.
 const ONLY_FOR_GCC: [&str; 4] =
     ["-fno-canonical-system-headers", "-fno-gnu-unique", "-fconserve-stack", "-pass-exit-codes"];
+
+/// Options of nvcc that Clang does not know, and whether a value follows each.
+const ONLY_FOR_NVCC: [(&str, bool); 14] = [
+    ("--compiler-bindir", true),
+    ("-ccbin", true),
+    ("--compiler-options", true),
+    ("-Xcompiler", true),
+    ("-Xptxas", true),
+    ("-Xcudafe", true),
+    ("--generate-code", true),
+    ("-gencode", true),
+    ("--expt-relaxed-constexpr", false),
+    ("--extended-lambda", false),
+    ("--objdir-as-tempdir", false),
+    ("--use_fast_math", false),
+    ("-Wno-deprecated-gpu-targets", false),
+    ("-lineinfo", false),
+];
 
 #[derive(Serialize)]
 struct Entry<'a> {
@@ -42,7 +60,7 @@ impl Compiles {
         let (mut pending, mut inputs) = (vec![root], Vec::new());
         while let Some(target) = pending.pop() {
             pending.extend(target.dependencies().filter(|dep| dep.config.is_some() && self.seen.insert(dep)));
-            for action in target.actions().iter().filter(|action| action.mnemonic == "CppCompile") {
+            for action in target.actions().iter() {
                 let Some(source) = source_of(action) else { continue };
                 if self.by_source.get(&source).is_none_or(|earlier| earlier.owner.is_tool && !action.owner.is_tool) {
                     self.by_source.insert(source, action);
@@ -55,7 +73,33 @@ impl Compiles {
 }
 
 fn source_of(action: &Action) -> Option<Artifact> {
-    action.inputs.direct().first().copied().filter(|source| !source.is_tree())
+    match action.mnemonic.as_str() {
+        "CppCompile" => action.inputs.direct().first().copied().filter(|source| !source.is_tree()),
+        "CudaCompile" | "HipCompile" => {
+            let words = action.spawn()?.command.all_words(&NoTrees).ok()?;
+            let is_source = |file: &Artifact| ["cu", "hip", "cc", "cpp", "cxx"].contains(&file.extension());
+            action.inputs.to_vec().into_iter().find(|file| is_source(file) && words.iter().any(|it| file.path() == *it))
+        }
+        _ => None,
+    }
+}
+
+/// An nvcc command as Clang's tools can read it.
+fn without_nvcc_options(arguments: Vec<String>) -> Vec<String> {
+    let mut words = arguments.into_iter();
+    let mut kept = Vec::from_iter(words.next());
+    let toolkit = kept.first().and_then(|nvcc| paths::dirname(nvcc).strip_suffix("/bin"));
+    kept.extend(toolkit.map(|toolkit| format!("--cuda-path={toolkit}")));
+    while let Some(word) = words.next() {
+        let name = word.split('=').next().unwrap_or_default();
+        match ONLY_FOR_NVCC.iter().find(|(option, _)| *option == name) {
+            Some((_, true)) if name == word => _ = words.next(),
+            Some(_) => {}
+            None if word == "cu" && kept.last().is_some_and(|last| last == "-x") => kept.push("cuda".to_owned()),
+            None => kept.push(word),
+        }
+    }
+    kept
 }
 
 pub fn run(invocation: &Invocation) -> Outcome {
@@ -99,6 +143,9 @@ fn entry<'a>(source: Artifact, action: &Action, directory: &'a Path, layout: &La
         _ => directory.join(source.path()).canonicalize().unwrap_or_else(|_| directory.join(source.path())),
     };
     let mut arguments = action.spawn().map(|spawn| spawn.command.all_words(&NoTrees)).transpose()?.unwrap_or_default();
+    if action.mnemonic == "CudaCompile" {
+        arguments = without_nvcc_options(arguments);
+    }
     arguments.retain(|word| !ONLY_FOR_GCC.contains(&word.as_str()));
     for word in arguments.iter_mut().filter(|word| source.path() == **word) {
         *word = file.to_string_lossy().into_owned();
@@ -108,11 +155,10 @@ fn entry<'a>(source: Artifact, action: &Action, directory: &'a Path, layout: &La
 
 /// clangd watches the file, so it must never see half of it.
 fn write(path: &Path, entries: &[Entry]) -> io::Result<()> {
-    let readable = fs::Permissions::from_mode(0o666);
-    let file = tempfile::Builder::new().permissions(readable).tempfile_in(path.parent().unwrap_or(path))?;
-    let mut out = BufWriter::new(file.as_file());
-    serde_json::to_writer_pretty(&mut out, entries)?;
-    writeln!(out).and_then(|()| out.flush())?;
-    drop(out);
-    file.persist(path).map(drop).map_err(|failed| failed.error)
+    files::write_atomically(path, |file| {
+        let mut out = BufWriter::new(file);
+        serde_json::to_writer_pretty(&mut out, entries)?;
+        writeln!(out)?;
+        out.flush()
+    })
 }

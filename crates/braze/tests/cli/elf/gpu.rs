@@ -87,3 +87,43 @@ fn what_is_wrong_is_said_before_anything_compiles() {
     refused(":cuda_app --repo_env=CUDA_PATH=/absent", &["CUDA_PATH is '/absent', which is not"]);
     assert!(!workspace.path("bazel-bin/_objs").exists());
 }
+
+#[test]
+fn editors_get_commands_that_clang_can_read() {
+    let workspace = workspace();
+    let flags = "--@braze//gpu:cuda_archs=sm_80 --@braze//gpu:hip_archs=gfx90a";
+    let entry_of = |target: &str| {
+        workspace.braze(&format!("compile-commands {target} {flags} {}", toolkits(&workspace))).ok();
+        let script =
+            r#"python3 -c "import json; print(*json.load(open('compile_commands.json'))[0]['arguments'][:-2])""#;
+        shell(&workspace, &format!(r"{script} | sed -E 's, (-I|-isystem )bazel-out\S*,,g'")).stdout
+    };
+    assert_snapshot!(entry_of(":cuda") + &entry_of(":hip"), @"
+    [TEMP]/kit/bin/nvcc --cuda-path=[TEMP]/kit -x cuda -DDEP -DOWN -I. -isystem inc -c [WORKSPACE]/k.cu
+    [TEMP]/kit/bin/hipcc -x hip -fPIC --offload-arch=gfx90a -I. -c [WORKSPACE]/k.cu
+    ");
+}
+
+#[test]
+fn implementation_deps_reach_the_compiler_and_no_dependent() {
+    let workspace = workspace();
+    workspace.add(
+        r#"
+        -- private/BUILD --
+        load("@braze//gpu:defs.bzl", "cuda_library")
+        cc_library(name = "inner", hdrs = ["inner.cuh"], defines = ["INNER"])
+        cuda_library(name = "k", srcs = ["k.cu"], implementation_deps = [":inner"], additional_compiler_inputs = ["table.txt"])
+        cc_binary(name = "app", srcs = ["app.c"], deps = [":k"])
+        -- private/app.c --
+        -- private/k.cu --
+        -- private/inner.cuh --
+        -- private/table.txt --
+    "#,
+    );
+    let action = |mnemonic: &str| {
+        workspace.braze(&format!("aquery 'mnemonic({mnemonic}, //private:all)' {}", toolkits(&workspace))).ok().stdout
+    };
+    let (kernel, user) = (action("CudaCompile"), action("CppCompile"));
+    assert!(["private/inner.cuh", "-DINNER", "private/table.txt"].iter().all(|text| kernel.contains(text)), "{kernel}");
+    assert!(user.contains("private/app.c") && !user.contains("-DINNER"), "{user}");
+}
