@@ -5,3 +5,9 @@ gfx_flag(
     build_setting_default = ["all"],
     visibility = ["//visibility:public"],
 )
+
+gfx_flag(
+    name = "sm",
+    build_setting_default = ["all"],
+    visibility = ["//visibility:public"],
+)

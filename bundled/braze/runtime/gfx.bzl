@@ -1,4 +1,4 @@
-"""Chooses kernel files by the AMD architecture in their paths."""
+"""The flags that name GPUs, and the choice of kernel files by the AMD architecture in their paths."""
 
 load(":job.bzl", "path_in_repository")
 
@@ -16,6 +16,11 @@ gfx_flag = rule(
 )
 
 GFX_ATTRS = {"gfx": attr.label(default = Label(":gfx"), providers = [_GfxInfo], doc = "A `gfx_flag`.")}
+
+SM_ATTRS = {"sm": attr.label(default = Label(":sm"), providers = [_GfxInfo], doc = "A `gfx_flag` of NVIDIA's names.")}
+
+def words_of(flag):
+    return flag[_GfxInfo].words
 
 def _architecture(path):
     """The last one in `path`, with its xnack mode. MIOpen appends a count of units: `gfx90a68.db` is for `gfx90a`."""

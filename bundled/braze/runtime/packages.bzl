@@ -3,10 +3,15 @@
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "patch", "read_netrc", "use_netrc")
 load(":job.bzl", "BRAZE", "declared_name", "describe_job")
 
+# The directory, in each package, of its description and its licences. They reach a bundle as runfiles.
+RECORDS = ".package"
+
 _BUILD = """\
 package(default_visibility = ["//visibility:public"])
 
 FILES = {files}
+
+RECORDS = glob([{records}])
 
 exports_files(FILES)
 """
@@ -23,13 +28,9 @@ def _auth(rctx, urls):
 def _file_name(url):
     return url.split("#")[0].split("?")[0].split("/")[-1]
 
-def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **layout):
-    """Downloads a package and unpacks what `layout` wants of it. Returns the paths of the files."""
-    archive = ".download/package"
-    rctx.download(urls, archive, sha256 = sha256, integrity = integrity, auth = _auth(rctx, urls))
-    name = _file_name(urls[0])
-    job = describe_job("unpack", archive = archive, name = name, kind = kind, output = directory or ".", **layout)
-    rctx.file(".download/job.json", job, executable = False)
+def _run_job(rctx, braze, job, **fields):
+    """Returns the value that the job prints."""
+    rctx.file(".download/job.json", describe_job(job, **fields), executable = False)
     result = rctx.execute([braze, "runtime", "job", ".download/job.json"], timeout = 3600)
     rctx.delete(".download")
     if result.return_code != 0:
@@ -38,11 +39,18 @@ def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **l
         print(result.stderr.strip().replace("WARNING: ", ""))
     return json.decode(result.stdout)
 
-def _default_build(name, files):
+def _unpack(rctx, braze, kind, urls, directory, sha256 = "", integrity = "", **fields):
+    """Downloads a package and unpacks what `fields` want of it. Returns the paths of the files."""
+    archive = ".download/package"
+    rctx.download(urls, archive, sha256 = sha256, integrity = integrity, auth = _auth(rctx, urls))
+    name = _file_name(urls[0])
+    return _run_job(rctx, braze, "unpack", archive = archive, name = name, kind = kind, output = directory or ".", **fields)
+
+def _default_build(name, files, prefix = ""):
     """Every file is a target, and so are all together."""
     groups = {group: True for group in [name, "files"] if group not in files}
-    text = _BUILD.format(files = json.encode_indent(files, indent = "    "))
-    return text + "".join(["\nfilegroup(name = {}, srcs = FILES)\n".format(repr(group)) for group in groups])
+    text = _BUILD.format(files = json.encode_indent(files, indent = "    "), records = repr(prefix + RECORDS + "/**"))
+    return text + "".join(["\nfilegroup(name = {}, srcs = FILES, data = RECORDS)\n".format(repr(it)) for it in groups])
 
 def _file_url(rctx, path):
     text = str(rctx.path(path))
@@ -65,21 +73,23 @@ def _archive_impl(rctx):
     urls = ([attrs.url] if attrs.url else []) + attrs.urls
     if bool(urls) == bool(attrs.archive):
         fail("give either `urls` or `archive`")
+    name, urls = declared_name(attrs.name), urls or [_file_url(rctx, attrs.archive)]
     files = _unpack(
         rctx,
         braze,
         attrs._kind,
-        urls or [_file_url(rctx, attrs.archive)],
+        urls,
         attrs.add_prefix,
         sha256 = attrs.sha256,
         integrity = attrs.integrity,
         strip_prefix = attrs.strip_prefix,
         includes = attrs.includes,
         excludes = attrs.excludes,
+        # The globs of another BUILD file would take the records for files of the package.
+        package = None if build else {"name": name, "source": urls[0]},
     )
     prefix = attrs.add_prefix.rstrip("/") + "/" if attrs.add_prefix else ""
-    name = declared_name(attrs.name)
-    rctx.file("BUILD.bazel", build or _default_build(name, [prefix + file for file in files]), executable = False)
+    rctx.file("BUILD.bazel", build or _default_build(name, [prefix + file for file in files], prefix), executable = False)
     rctx.file("WORKSPACE", workspace, executable = False)
     patch(rctx)
 
@@ -148,12 +158,14 @@ def _locked(rctx):
     return entries
 
 def _locked_packages_impl(rctx):
-    braze, entries = rctx.path(BRAZE), _locked(rctx)
+    braze, entries, files = rctx.path(BRAZE), _locked(rctx), {}
     for name, entry in entries.items():
+        remote = entry.get("urls") or ([entry["url"]] if entry.get("url") else [])
         beside_lock = "{}/{}".format(rctx.path(rctx.attr.lock).dirname, entry.get("path"))
-        urls = entry.get("urls") or [entry.get("url") or _file_url(rctx, beside_lock)]
+        is_local = not remote or (entry.get("path") and rctx.path(beside_lock).exists)
+        urls = [_file_url(rctx, beside_lock)] if is_local else remote
         rctx.report_progress("Unpacking " + name)
-        files = _unpack(
+        files[name] = _unpack(
             rctx,
             braze,
             _file_name(urls[0]).split(".")[-1],
@@ -163,8 +175,11 @@ def _locked_packages_impl(rctx):
             strip_prefix = entry.get("strip_prefix", ""),
             includes = entry.get("includes", rctx.attr.includes),
             excludes = entry.get("excludes", rctx.attr.excludes),
+            package = {"name": name, "version": str(entry.get("version", "")), "source": (remote or urls)[0]},
         )
-        rctx.file(name + "/BUILD.bazel", _default_build(name, files), executable = False)
+    linked = _run_job(rctx, braze, "join_packages", packages = entries.keys())
+    for name in entries:
+        rctx.file(name + "/BUILD.bazel", _default_build(name, files[name] + linked.get(name, [])), executable = False)
     groups = json.encode_indent(["//{}:files".format(name) for name in entries], indent = "    ")
     everything = 'filegroup(name = "files", srcs = {}, visibility = ["//visibility:public"])\n'.format(groups)
     rctx.file("BUILD.bazel", everything, executable = False)

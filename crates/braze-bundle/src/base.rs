@@ -1,5 +1,8 @@
 //! The libraries that a bundle may expect every machine to have.
 
+use braze_core::Result;
+
+use crate::globs::Globs;
 use crate::names::library_stem;
 
 const GLIBC: [&str; 12] = [
@@ -25,17 +28,29 @@ const DRIVER_PREFIX: &str = "libnvidia-";
 /// glibc, libstdc++, libgcc, the GPU driver, and whatever else is declared.
 #[derive(Clone, Debug, Default)]
 pub struct Base {
-    pub declared: Vec<String>,
+    /// Names, or patterns of names.
+    declared: Vec<String>,
+    patterns: Globs,
 }
 
 impl Base {
+    pub fn new(declared: Vec<String>) -> Result<Base> {
+        Ok(Base { patterns: declared.clone().try_into()?, declared })
+    }
+
+    /// Whether any declared name starts as `stem` does, which may end in `*`.
+    pub fn declares_some(&self, stem: &str) -> bool {
+        let start = stem.trim_end_matches('*');
+        self.contains(&format!("{start}.so")) || self.declared.iter().any(|name| name.starts_with(start))
+    }
+
     pub fn contains(&self, name: &str) -> bool {
-        is_toolchain(name) || is_driver(name) || self.declared.iter().any(|declared| declared == name)
+        is_toolchain(name) || is_driver(name) || self.patterns.matches(name)
     }
 
     /// Whether a bundle may carry its own copy. GCC's libraries can be newer than the system's; glibc's cannot.
     pub(crate) fn allows_copy(&self, name: &str) -> bool {
-        !self.contains(name) || (GCC.contains(&name) && !self.declared.iter().any(|declared| declared == name))
+        !self.contains(name) || (GCC.contains(&name) && !self.patterns.matches(name))
     }
 
     /// The names that are known in full. Those of the loader and of the driver vary.

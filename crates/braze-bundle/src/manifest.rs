@@ -7,7 +7,10 @@ use std::{fs, io};
 use braze_elf::{Error, Fault, InFile};
 use serde::{Deserialize, Serialize};
 
+use crate::package::Package;
+
 pub const FILE_NAME: &str = "braze-bundle.json";
+/// Fields may be added within a version: readers pass over those that they do not know.
 pub const VERSION: u32 = 1;
 /// Stands for the bundle's directory in the value of a variable.
 pub const BUNDLE: &str = "{bundle}";
@@ -18,6 +21,8 @@ pub struct Manifest {
     pub version: u32,
     /// The files that a user loads or runs.
     pub entries: Vec<String>,
+    /// The libraries that were declared as opened at run time.
+    pub opened: Vec<String>,
     /// Libraries expected of the system, beyond the default base.
     pub base: Vec<String>,
     /// The newest symbol versions that may be asked of the system, such as `GLIBC_2.28`.
@@ -26,6 +31,12 @@ pub struct Manifest {
     pub environment: BTreeMap<String, String>,
     /// The names that the bundle's `dlopen` shim redirects, and the files that they lead to.
     pub redirects: BTreeMap<String, String>,
+    /// The findings that are accepted, as `KIND:SUBJECT`, and why.
+    pub waivers: BTreeMap<String, String>,
+    /// The packages that supplied files.
+    pub packages: Vec<Package>,
+    /// Further names of libraries: the path of each link, and the name of the file beside it.
+    pub links: BTreeMap<String, String>,
     pub files: Vec<ManifestFile>,
 }
 

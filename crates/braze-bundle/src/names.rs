@@ -2,6 +2,9 @@
 
 use std::path::Path;
 
+/// Below this directory lie variants of a library, which the loader prefers on the processors that they are for.
+pub(crate) const HWCAPS: &str = "glibc-hwcaps/";
+
 pub(crate) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -6,7 +6,7 @@ use std::io::sink;
 use std::path::Path;
 use std::process::Command;
 
-use braze_bundle::audit;
+use braze_bundle::{audit, commands};
 use braze_elf::patchelf;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -19,6 +19,9 @@ const SOURCE: &str = r#"
     void *f(void) { return dlopen("libother.so.1", needed()); }
     __asm__(".section .hip_fatbin,\"a\"; .ascii \"__CLANG_OFFLOAD_BUNDLE__\"; .quad 1, 62, 2, 6; .ascii \"gfx90a..CCOB\"");
     __asm__(".section .nv_fatbin,\"a\"; .long 0xba55ed50, 0x100001, 32, 0, 2, 32, 0, 0, 0, 0, 0, 90; .text");
+#ifdef __x86_64__
+    __asm__(".section .nvFatBinSegment,\"aw\"; .quad 1, .nv_fatbin, 0, 1, .hip_fatbin, 0; .text");
+#endif
 "#;
 
 /// Small files with every table, of both word sizes and byte orders.
@@ -87,6 +90,8 @@ fn damaged_files_never_panic() {
             audit::audit(&input, &audit::Options { root: Some(folder.path().to_owned()), ..Default::default() })
                 .map(|report| report.to_string()),
         );
+        let slim = ["--gfx=none", "--sm=none", "--strip", "--output"].map(OsString::from);
+        drop(commands::slim(&[&slim[..], &[output.clone().into(), input.clone().into()]].concat()));
         for edit in &edits {
             let mut words: Vec<OsString> = edit.split(' ').map(Into::into).collect();
             words.extend(["--output".into(), output.clone().into(), input.clone().into()]);

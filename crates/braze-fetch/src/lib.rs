@@ -12,4 +12,4 @@ mod url;
 pub use checksum::Checksum;
 pub use download::{Downloader, Failure, FailureKind, Options, Patience, Request, Rewriter};
 pub use net::basic_authorization;
-pub use url::{Url, file_name as url_file_name, local_path, percent_decoded};
+pub use url::{Url, file_name as url_file_name, local_path, percent_decoded, without_login};

@@ -1,5 +1,7 @@
 //! The files under audit.
 
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,8 @@ use walkdir::WalkDir;
 
 use super::report::{Finding, Kind, Severity};
 use crate::manifest::Manifest;
-use crate::names::{file_name, library_stem, list};
+use crate::names::{HWCAPS, file_name, library_stem, list};
+use crate::opened::{calls_dlopen, library_names};
 
 /// A program or a library in the bundle.
 #[derive(Clone)]
@@ -21,9 +24,32 @@ pub(super) struct Member {
     /// Its path as findings give it.
     pub name: String,
     pub object: Rc<Object>,
+    /// The file names of the links that lead to it.
+    aliases: Vec<String>,
+    opened_names: OnceCell<BTreeSet<String>>,
 }
 
 impl Member {
+    pub fn new(path: PathBuf, name: String, object: Rc<Object>) -> Member {
+        Member { path, name, object, aliases: Vec::new(), opened_names: OnceCell::new() }
+    }
+
+    /// Every name that it might be opened by.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.aliases.iter().chain(&self.object.soname).cloned().chain([file_name(&self.path)])
+    }
+
+    /// The libraries that its strings name, if it can open any.
+    pub fn opened_names(&self) -> &BTreeSet<String> {
+        self.opened_names
+            .get_or_init(|| if calls_dlopen(&self.object) { library_names(&self.object) } else { BTreeSet::new() })
+    }
+
+    /// The x86-64 level that it needs, unless it is a variant that only such processors are given.
+    pub fn x86_64_level(&self) -> Option<u32> {
+        self.object.elf().x86_64_level().filter(|_| !self.name.contains(HWCAPS))
+    }
+
     /// What other files ask for it by.
     pub fn library_name(&self) -> String {
         self.object.soname.clone().unwrap_or_else(|| file_name(&self.path))
@@ -35,6 +61,8 @@ pub(super) struct Bundle {
     /// The directory, or the one that holds the file, with links resolved.
     pub root: PathBuf,
     pub is_directory: bool,
+    /// Whether the directory is an unpacked wheel.
+    pub is_wheel: bool,
     pub manifest: Manifest,
     pub members: Vec<Member>,
     /// The path and size of every file of a directory.
@@ -47,23 +75,32 @@ impl Bundle {
             return Bundle::of_file(path, system);
         }
         let (root, manifest) = (path.canonicalize().in_file(path)?, Manifest::read(path)?);
-        let mut bundle = Bundle { root, is_directory: true, manifest, members: Vec::new(), files: Vec::new() };
+        let mut bundle =
+            Bundle { root, is_directory: true, is_wheel: false, manifest, members: Vec::new(), files: Vec::new() };
         let mut outside_links = Vec::new();
+        let mut inside_links = Vec::new();
         for entry in WalkDir::new(&bundle.root).min_depth(1).sort_by_file_name() {
             let entry = entry.map_err(|error| Fault::Refused(error.to_string())).in_file(path)?;
             let name = bundle.name_of(entry.path());
             if entry.path_is_symlink() {
-                let is_inside = entry.path().canonicalize().is_ok_and(|target| target.starts_with(&bundle.root));
-                if !is_inside || fs::read_link(entry.path()).is_ok_and(|target| target.is_absolute()) {
+                let target = entry.path().canonicalize().ok().filter(|target| target.starts_with(&bundle.root));
+                if target.is_none() || fs::read_link(entry.path()).is_ok_and(|target| target.is_absolute()) {
                     outside_links.push(name.clone());
                 }
-                if is_inside {
+                if let Some(target) = target {
+                    inside_links.push((target, file_name(entry.path())));
                     continue;
                 }
             }
             if let Some(metadata) = entry.path().metadata().ok().filter(|metadata| metadata.is_file()) {
                 findings.extend(bundle.add_if_loadable(entry.path(), &name, system));
                 bundle.files.push((name, metadata.len()));
+            }
+        }
+        for (target, name) in inside_links {
+            // The walk gave the members in the order of their paths.
+            if let Ok(index) = bundle.members.binary_search_by(|member| member.path.cmp(&target)) {
+                bundle.members[index].aliases.push(name);
             }
         }
         findings.extend(outside_link_finding(&outside_links));
@@ -80,8 +117,15 @@ impl Bundle {
         }
         let path = if object.is_program() { given.canonicalize().in_file(given)? } else { settled(given) };
         let root = path.parent().unwrap_or(&path).to_owned();
-        let members = vec![Member { name: file_name(&path), path, object }];
-        Ok(Bundle { root, is_directory: false, manifest: Manifest::default(), members, files: Vec::new() })
+        let members = vec![Member::new(path.clone(), file_name(&path), object)];
+        Ok(Bundle {
+            root,
+            is_directory: false,
+            is_wheel: false,
+            manifest: Manifest::default(),
+            members,
+            files: Vec::new(),
+        })
     }
 
     fn add_if_loadable(&mut self, path: &Path, name: &str, system: &System) -> Option<Finding> {
@@ -90,7 +134,7 @@ impl Bundle {
         }
         match system.open(path) {
             Ok(object) if object.is_program() || object.is_library() => {
-                self.members.push(Member { path: path.to_owned(), name: name.to_owned(), object });
+                self.members.push(Member::new(path.to_owned(), name.to_owned(), object));
                 None
             }
             Ok(_) => None,
@@ -123,6 +167,15 @@ impl Bundle {
         by_name.or_else(|| {
             paths.into_iter().find(|path| library(path).is_some_and(|it| it.soname.as_deref() == Some(name)))
         })
+    }
+
+    /// The fix for a library that it lacks.
+    pub fn how_to_supply(&self, name: &str) -> String {
+        if self.is_wheel {
+            format!("graft it with 'braze repair'; if the user or another wheel supplies it, pass --exclude={name}")
+        } else {
+            format!("add {name} to the bundle; if every machine has it, declare it with --base={name}")
+        }
     }
 
     /// The members that are other versions of the library `name`.

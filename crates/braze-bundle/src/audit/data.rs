@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::bundle::{Bundle, Member};
 use super::report::{FileReport, Finding, Kind, Severity};
-use crate::gpu_data::{LIBRARY_DATA, LibraryData};
+use crate::gpu::data::{LIBRARY_DATA, LibraryData};
 use crate::names::{gfx_in, library_stem, list};
 
 /// Bytes of data files by architecture.

@@ -1,19 +1,17 @@
 //! What a file may open at run time, as far as its strings tell.
 
-use std::collections::BTreeSet;
-
+use braze_core::paths;
 use braze_core::shell::quote;
 use braze_elf::loader::{Object, Search};
-use braze_elf::read::consts::{PF_W, PF_X};
-use memchr::memmem;
 
 use super::bundle::Member;
 use super::report::Severity::{Note, Warning};
 use super::report::{Finding, Kind};
 use super::scene::Scene;
 use crate::names::{library_stem, list};
+use crate::opened::{calls_dlopen, calls_shim, is_shim_function, library_paths};
+use crate::strings::strings_with;
 
-const MAX_PATH: usize = 4096;
 const DATA_DIRECTORIES: [&str; 3] = ["/usr/share/", "/usr/local/share/", "/opt/"];
 /// conda pads its build prefix with this, so that an installer can write the real one over it.
 const CONDA_PADDING: &str = "_placehold";
@@ -21,65 +19,32 @@ const CONDA_PADDING: &str = "_placehold";
 const HARMLESS_PARTS: [&str; 4] = ["/share/locale", "/share/zoneinfo", "/include/", "/src/"];
 const SOURCE_ENDINGS: [&str; 6] = [".c", ".cc", ".cpp", ".h", ".hpp", ".rs"];
 
-/// The file's constant data: no code, and no GPU code.
-fn constants(object: &Object) -> Vec<&[u8]> {
-    let elf = object.elf();
-    let sections = elf.named_sections().unwrap_or_default();
-    if sections.is_empty() {
-        let read_only = elf.loads().filter(|load| load.flags & (PF_W | PF_X) == 0);
-        return read_only.filter_map(|load| elf.segment_bytes(load).ok()).collect();
-    }
-    let constant = sections.iter().filter(|(name, _)| name.starts_with(b".rodata") || name.starts_with(b".lrodata"));
-    constant.filter_map(|(_, section)| elf.section_bytes(section).ok()).collect()
-}
-
-/// The C strings that hold `needle` and could be paths.
-fn strings_with<'a>(object: &'a Object, needle: &str) -> BTreeSet<&'a str> {
-    let is_path_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || b"/._+-".contains(byte);
-    let mut strings = BTreeSet::new();
-    for bytes in constants(object) {
-        let mut done = 0;
-        for at in memmem::find_iter(bytes, needle) {
-            if at < done {
-                continue;
-            }
-            let start = at - bytes[done..at].iter().rev().take(MAX_PATH).take_while(is_path_byte).count();
-            done = at + bytes[at..].iter().take_while(is_path_byte).count();
-            let starts_string = bytes[..start].last().is_none_or(|byte| !byte.is_ascii_graphic() && *byte != b' ');
-            if starts_string && bytes.get(done) == Some(&0) && done - start <= MAX_PATH {
-                strings.extend(std::str::from_utf8(&bytes[start..done]));
-            }
-        }
-    }
-    strings
-}
-
-/// Whether a symbol is a shim's replacement for `dlopen`.
-fn is_shim_function(name: &str) -> bool {
-    name.ends_with("_dlopen") && !name.starts_with('_')
-}
-
 impl Scene<'_> {
     /// The libraries that the file at `index` names only in strings, and would not find in the bundle.
-    pub fn opened_by_name(&self, index: usize) -> Vec<Finding> {
+    /// `offered` are the names of the libraries that the bundle could have had.
+    pub fn opened_by_name(&self, index: usize, offered: &[String]) -> Vec<Finding> {
         let (object, file) = (&self.process.files[index].object, self.name(index));
-        let has_shim = object.wanted_symbols.iter().any(|symbol| is_shim_function(&symbol.name));
-        if (!has_shim && !object.imports("dlopen")) || shim_function(object).is_some() {
+        let (has_shim, can_open) = (calls_shim(object), calls_dlopen(object));
+        if (!can_open && offered.is_empty()) || shim_function(object).is_some() {
             return Vec::new();
         }
         let is_found = |name: &str| {
-            (has_shim && self.bundle.manifest.redirects.contains_key(name.rsplit('/').next().unwrap_or(name)))
+            (has_shim && self.bundle.manifest.redirects.contains_key(paths::basename(name)))
                 || self.process.find(name).is_some()
                 || matches!(self.process.search(index, name), Search::Found(own, _) if own.follows_origin)
         };
-        let is_library = |text: &&str| {
-            library_stem(text).is_some_and(|stem| {
-                stem.rsplit('/').next().is_some_and(|name| name.len() > 3 && name.starts_with("lib"))
-            })
-        };
-        let names = strings_with(object, ".so").into_iter().filter(is_library);
-        let (mut findings, mut unproven) = (Vec::new(), Vec::new());
-        for name in names.filter(|name| !self.base.contains(name) && !is_found(name)) {
+        let is_library =
+            |name: &str| library_stem(paths::basename(name)).is_some_and(|it| it.len() > 3 && it.starts_with("lib"));
+        let (mut findings, mut unproven, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
+        for name in library_paths(object).filter(|name| !self.base.contains(name) && !is_found(name)) {
+            if offered.iter().any(|offered| offered == paths::basename(name)) {
+                left_out.push(paths::basename(name));
+                continue;
+            }
+            // A file that cannot open a library may still hand its name to one that can, but few do.
+            if !can_open || !is_library(name) {
+                continue;
+            }
             let relatives = self.bundle.relatives(name);
             let copy = self.bundle.members.iter().find(|member| member.path.ends_with(name));
             let (summary, fix) = match copy {
@@ -99,6 +64,11 @@ impl Scene<'_> {
             };
             let summary = format!("may open {name} at run time, but {summary}");
             findings.push(Finding::new(Warning, Kind::Unproven, &file, summary).about(&[name]).fix(fix));
+        }
+        if !left_out.is_empty() {
+            let summary = format!("may open {} at run time, which the packages have", list(&left_out));
+            let finding = Finding::new(Warning, Kind::Unproven, &file, summary).about(&left_out);
+            findings.push(finding.fix("name those that your use needs in `libraries`, or waive this"));
         }
         if !unproven.is_empty() {
             let finding =

@@ -10,13 +10,31 @@ use crate::base::{Base, is_driver};
 use crate::names::{list, split_version};
 
 const FAMILIES: [&str; 4] = ["GLIBC", "GLIBCXX", "CXXABI", "GCC"];
+const LEVELS: [&str; 4] = ["x86-64-v1", "x86-64-v2", "x86-64-v3", "x86-64-v4"];
 
-fn wanted(members: &[Member]) -> impl Iterator<Item = (&Member, &WantedVersion)> {
+/// Whether `text` can be the most that a bundle asks of the system: `GLIBC_2.28`, or `x86-64-v2`.
+pub(crate) fn is_limit(text: &str) -> bool {
+    split_version(text).is_some() || LEVELS.contains(&text)
+}
+
+pub(super) fn level_name(level: u32) -> String {
+    format!("x86-64-v{level}")
+}
+
+fn level_limit(limits: &[String]) -> Option<&String> {
+    limits.iter().filter(|limit| LEVELS.contains(&limit.as_str())).min()
+}
+
+pub(super) fn allows_level(limits: &[String], level: u32) -> bool {
+    level_limit(limits).is_some_and(|limit| level_name(level) <= *limit)
+}
+
+pub(super) fn wanted(members: &[Member]) -> impl Iterator<Item = (&Member, &WantedVersion)> {
     let versions = members.iter().flat_map(|member| member.object.wanted_versions.iter().map(move |it| (member, it)));
     versions.filter(|(_, version)| !version.is_weak)
 }
 
-fn is_bundled(members: &[Member], library: &str) -> bool {
+pub(super) fn is_bundled(members: &[Member], library: &str) -> bool {
     members.iter().any(|member| member.object.soname.as_deref() == Some(library))
 }
 
@@ -29,7 +47,29 @@ pub(super) fn floors(members: &[Member]) -> Vec<Floor> {
         let bundled = is_bundled(members, &version.library);
         Some(Floor { version: version.name.clone(), file: member.name.clone(), bundled })
     };
-    FAMILIES.into_iter().filter_map(floor).collect()
+    let levels = members.iter().filter_map(|member| Some((member.x86_64_level()?, member)));
+    let level = levels.min_by_key(|(level, _)| std::cmp::Reverse(*level));
+    let level =
+        level.map(|(level, member)| Floor { version: level_name(level), file: member.name.clone(), bundled: false });
+    FAMILIES.into_iter().filter_map(floor).chain(level).collect()
+}
+
+/// Each file that only newer processors load. It is an error above a limit, and a warning if there is none.
+pub(super) fn cpu_levels(members: &[Member], limits: &[String]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for member in members {
+        let Some(level) = member.x86_64_level().filter(|&level| !allows_level(limits, level)) else { continue };
+        let level = level_name(level);
+        let (severity, summary) = match level_limit(limits) {
+            Some(limit) => (Severity::Error, format!("needs a processor of level {level}, but the limit is {limit}")),
+            None => (Severity::Warning, format!("needs a processor of level {level}")),
+        };
+        let finding = Finding::new(severity, Kind::CpuLevel, &member.name, summary).about(&[&level]);
+        findings.push(
+            finding.fix(format!("build it with a lower -march; if all machines have that, pass --max-version={level}")),
+        );
+    }
+    findings
 }
 
 /// Each file that asks more of the system than one of `limits`, such as `GLIBC_2.28`, allows.

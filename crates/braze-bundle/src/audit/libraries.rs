@@ -21,6 +21,20 @@ impl Scene<'_> {
         findings
     }
 
+    /// What the libraries that are taken from this machine need in their turn.
+    pub fn indirect_host_libraries(&self) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for index in self.files_in(Place::Host) {
+            for (name, need) in self.needs(index) {
+                let is_first_from_host = matches!(need, Need::Loaded(found) if self.places[*found] == Place::Host);
+                if is_first_from_host || need.file().is_none() {
+                    findings.extend(self.judge(index, name, need));
+                }
+            }
+        }
+        findings
+    }
+
     fn judge(&self, index: usize, name: &str, need: &Need) -> Option<Finding> {
         let finding = |severity, kind, summary| Finding::new(severity, kind, &self.name(index), summary).about(&[name]);
         let found = match need {
@@ -75,12 +89,14 @@ impl Scene<'_> {
         } else if !relatives.is_empty() {
             summary += &format!("; the bundle has {}, another version", list(&relatives));
         }
-        Finding::new(Error, Kind::MissingLibrary, &self.name(index), summary).about(&[name]).fix(add_or_declare(name))
+        Finding::new(Error, Kind::MissingLibrary, &self.name(index), summary)
+            .about(&[name])
+            .fix(self.bundle.how_to_supply(name))
     }
 
     fn on_host(&self, index: usize, name: &str, path: &Path) -> Finding {
         let mut summary = format!("takes {name} from this machine ({}), where others may lack it", path.display());
-        let mut fix = add_or_declare(name);
+        let mut fix = self.bundle.how_to_supply(name);
         let object = &self.process.files[index].object;
         if let Some(copy) =
             self.bundle.find(name, object.machine, self.process.system).filter(|_| self.bundle.is_directory)
@@ -185,8 +201,4 @@ impl Scene<'_> {
         let finding = Finding::new(Warning, Kind::Replaceable, &self.name(self.entry), summary).about(&names);
         Some(finding.fix(format!("use RPATH, which beats it: {}", self.set_search_path(requester, &[]))))
     }
-}
-
-fn add_or_declare(name: &str) -> String {
-    format!("add {name} to the bundle; if every machine has it, declare it with --base={name}")
 }

@@ -2,19 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use braze_elf::loader::{Object, System};
+use braze_elf::loader::{Object, Process, Via};
 use braze_elf::{Error, Fault, InFile};
+use braze_process::{Command, Isolation, Status};
 use libloading::os::unix::{Library, RTLD_LOCAL, RTLD_NOW};
 
-use super::bundle::{Bundle, Member};
-use super::empty_root::EmptyRoot;
+use super::bundle::{Member, settled};
+use super::empty_root::{self, EmptyRoot};
+use super::entries::Setting;
 use super::report::{Entry, Finding, Kind, Run, Severity};
-use crate::base::{Base, is_driver};
+use crate::base::is_driver;
 use crate::manifest::BUNDLE;
+use crate::names::file_name;
 
 /// Where the bundle appears. As it is not where it was made, this also shows that it can be moved.
 const BUNDLE_INSIDE: &str = "/bundle";
@@ -22,25 +23,35 @@ const BUNDLE_INSIDE: &str = "/bundle";
 const SELF_INSIDE: &str = "/braze";
 
 pub(super) struct Trial<'a> {
-    pub bundle: &'a Bundle,
+    pub setting: &'a Setting<'a>,
     pub members: &'a [Member],
-    pub base: &'a Base,
-    pub system: &'a System,
+}
+
+/// A command to run in the empty root.
+struct Attempt<'a> {
+    what: String,
+    command: Command<'a>,
+    /// Present if the loader only binds, and runs nothing: the symbols that it may find undefined.
+    excused: Option<&'a BTreeSet<String>>,
 }
 
 impl Trial<'_> {
     pub fn run(&self, entries: &[Entry], command: &[OsString], findings: &mut Vec<Finding>) -> Result<Vec<Run>, Error> {
-        let root = self.furnish().in_file(&self.bundle.root)?;
-        let mut commands: Vec<_> =
-            entries.iter().filter_map(|entry| Some((entry.path.clone(), self.loader_of(entry)?))).collect();
+        let bundle = self.setting.bundle;
+        let own =
+            std::env::current_exe().map_err(Fault::from).and_then(|path| Object::open(&path)).in_file(&bundle.root)?;
+        let root = self.furnish(&own).in_file(&bundle.root)?;
+        let isolation = root.isolation().in_file(&bundle.root)?;
+        let mut attempts: Vec<_> = entries.iter().filter_map(|entry| self.attempt_to_load(entry, &own)).collect();
         if let Some((program, arguments)) = command.split_first() {
-            let mut own = self.command(&self.inside("").join(program));
-            own.args(arguments);
-            commands.push((format!("running {}", command.join(" ".as_ref()).display()), own));
+            let what = format!("running {}", command.join(" ".as_ref()).display());
+            let mut command = self.command(&self.inside("").join(program));
+            command.args(arguments);
+            attempts.push(Attempt { what, command, excused: None });
         }
         let mut runs = Vec::new();
-        for (what, command) in commands {
-            let run = self.try_out(&root, what, command).in_file(&self.bundle.root)?;
+        for attempt in attempts {
+            let run = try_out(attempt, &isolation);
             if !run.passed {
                 let summary =
                     format!("fails in an empty root: {}", run.output.lines().last().unwrap_or_default().trim());
@@ -54,110 +65,139 @@ impl Trial<'_> {
 
     /// Where a file appears, given its name in findings. A single file's relatives may lie above its directory.
     fn inside(&self, name: &str) -> PathBuf {
-        let outside = self.bundle.root.join(name);
-        let top = if self.bundle.is_directory { &self.bundle.root } else { Path::new("/") };
+        let outside = self.setting.bundle.root.join(name);
+        let top = if self.setting.bundle.is_directory { &self.setting.bundle.root } else { Path::new("/") };
         Path::new(BUNDLE_INSIDE).join(outside.strip_prefix(top).unwrap_or(&outside))
     }
 
-    fn furnish(&self) -> Result<EmptyRoot, Fault> {
+    fn furnish(&self, own: &Object) -> Result<EmptyRoot, Fault> {
         let mut root = EmptyRoot::new()?;
-        if self.bundle.is_directory {
-            root.add(&self.bundle.root, Path::new(BUNDLE_INSIDE))?;
+        if self.setting.bundle.is_directory {
+            root.add(&self.setting.bundle.root, Path::new(BUNDLE_INSIDE))?;
         } else {
             self.members.iter().try_for_each(|member| root.add(&member.path, &self.inside(&member.name)))?;
         }
-        let own_path = std::env::current_exe()?;
-        root.add(&own_path, Path::new(SELF_INSIDE))?;
-        self.add_base(&mut root, &Object::open(&own_path)?)?;
+        root.add(&std::env::current_exe()?, Path::new(SELF_INSIDE))?;
+        let libc = self.add_base(&mut root, own)?;
+        if let Some(program) = &self.setting.options.loaded_by {
+            let process = Process::start(self.setting.system, program).map_err(|error| error.fault)?;
+            for file in &process.files {
+                let is_of_system = file.via == Via::System;
+                let inside =
+                    if is_of_system { libc.with_file_name(file_name(&file.path)) } else { settled(&file.path) };
+                root.add(&file.path, &inside)?;
+            }
+        }
         Ok(root)
     }
 
-    /// Puts the base libraries beside libc, where the loader finds them without a cache.
-    fn add_base(&self, root: &mut EmptyRoot, own: &Object) -> Result<(), Fault> {
+    /// Puts the base libraries beside libc, where the loader finds them without a cache. Returns libc's path.
+    fn add_base(&self, root: &mut EmptyRoot, own: &Object) -> Result<PathBuf, Fault> {
         if let Some(foreign) = self.members.iter().find(|member| member.object.machine != own.machine) {
             let machine = foreign.object.machine.name();
             return Err(Fault::Refused(format!("{} is for {machine}, so this machine cannot load it", foreign.name)));
         }
         let no_libc = || Fault::Refused("the base system has no libc.so.6".to_owned());
-        let (libc_path, libc) = self.system.library("libc.so.6", own.machine).ok_or_else(no_libc)?;
+        let (libc_path, libc) = self.setting.system.library("libc.so.6", own.machine).ok_or_else(no_libc)?;
         for interpreter in libc.interpreter.iter().chain(&own.interpreter).map(Path::new) {
-            root.add(&self.system.locate(interpreter), interpreter)?;
+            root.add(&self.setting.system.locate(interpreter), interpreter)?;
         }
-        let driver = self.system.cached_names().filter(|name| is_driver(name));
-        let needed =
-            self.members.iter().flat_map(|member| &member.object.needed).filter(|name| self.base.contains(name));
+        let driver = self.setting.system.cached_names().filter(|name| is_driver(name));
+        let needed = self
+            .members
+            .iter()
+            .flat_map(|member| &member.object.needed)
+            .filter(|name| self.setting.base.contains(name));
         let mut pending: Vec<String> =
-            self.base.names().chain(driver).chain(needed.map(String::as_str)).map(str::to_owned).collect();
+            self.setting.base.names().chain(driver).chain(needed.map(String::as_str)).map(str::to_owned).collect();
         let mut done = BTreeSet::new();
         while let Some(name) = pending.pop() {
-            if let Some((path, library)) = self.system.library(&name, own.machine).filter(|_| done.insert(name.clone()))
+            if let Some((path, library)) =
+                self.setting.system.library(&name, own.machine).filter(|_| done.insert(name.clone()))
             {
-                root.add(&self.system.locate(&path), &libc_path.with_file_name(&name))?;
+                root.add(&self.setting.system.locate(&path), &libc_path.with_file_name(&name))?;
                 pending.extend(library.needed.iter().cloned());
             }
         }
-        Ok(())
+        Ok(libc_path)
     }
 
-    /// A command that loads the entry and binds all its symbols. A program is not run, and a static one needs nothing.
-    fn loader_of(&self, entry: &Entry) -> Option<Command> {
-        let object = self.system.open(&self.bundle.root.join(&entry.path)).ok()?;
+    /// Loads the entry and binds all its symbols. A program is not run, and a static one needs nothing.
+    fn attempt_to_load<'a>(&self, entry: &'a Entry, own: &Object) -> Option<Attempt<'a>> {
+        let Setting { bundle, system, options, .. } = self.setting;
+        let open = |name: &str| system.open(&bundle.root.join(name)).ok();
+        let traced = |mut command: Command<'a>| {
+            command.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_WARN", "1").env("LD_BIND_NOW", "1");
+            Attempt { what: entry.path.clone(), command, excused: Some(&entry.supplied) }
+        };
+        let object = open(&entry.path)?;
         if object.is_program() {
-            let mut command = self.command(&self.inside(&entry.path));
-            command.envs(["LD_TRACE_LOADED_OBJECTS", "LD_WARN", "LD_BIND_NOW"].map(|name| (name, "1")));
-            return object.interpreter.is_some().then_some(command);
+            return object.interpreter.is_some().then(|| traced(self.command(&self.inside(&entry.path))));
         }
-        let mut command = self.command(Path::new(SELF_INSIDE));
-        command.args(["runtime", "dlopen"]).args(entry.after.iter().chain([&entry.path]).map(|name| self.inside(name)));
-        Some(command)
+        let (programs, libraries): (Vec<_>, Vec<_>) =
+            entry.after.iter().chain([&entry.path]).partition(|name| open(name).is_some_and(|it| it.is_program()));
+        let libraries: Vec<_> = libraries.into_iter().map(|name| self.inside(name).into_os_string()).collect();
+        let named = options.loaded_by.as_ref().and_then(|program| program.canonicalize().ok());
+        if let Some(program) = programs.first().map(|name| self.inside(name)).or(named) {
+            let mut command = self.command(&program);
+            command.env("LD_PRELOAD", libraries.join(":".as_ref()));
+            return Some(traced(command));
+        }
+        if entry.supplied.is_empty() && self.can_start(own) {
+            let mut command = self.command(Path::new(SELF_INSIDE));
+            command.args(["runtime", "dlopen"]).args(libraries);
+            return Some(Attempt { what: entry.path.clone(), command, excused: None });
+        }
+        let (library, earlier) = libraries.split_last()?;
+        let mut command = self.command(own.interpreter.as_ref()?.as_ref());
+        command.args([library]).env("LD_PRELOAD", earlier.join(":".as_ref()));
+        Some(traced(command))
     }
 
-    fn command(&self, program: &Path) -> Command {
-        let variables = self.bundle.manifest.environment.iter();
+    /// Whether the base system is new enough for this program. That of `--root` may not be.
+    fn can_start(&self, own: &Object) -> bool {
+        let library = |name: &str| self.setting.system.library(name, own.machine).map(|(_, library)| library);
+        let mut versions = own.wanted_versions.iter().filter(|version| !version.is_weak);
+        versions.all(|version| library(&version.library).is_some_and(|library| library.satisfies(&version.name)))
+    }
+
+    fn command<'a>(&self, program: &Path) -> Command<'a> {
         let mut command = Command::new(program);
-        command.env_clear().envs(variables.map(|(name, value)| (name, value.replace(BUNDLE, BUNDLE_INSIDE))));
-        command.envs(std::env::vars_os().filter(|(name, _)| name == "BRAZE_SHIM_TRACE")).stdin(Stdio::null());
+        command.env_clear().current_dir(self.inside(""));
+        for (name, value) in &self.setting.bundle.manifest.environment {
+            command.env(name, value.replace(BUNDLE, BUNDLE_INSIDE));
+        }
+        if let Some(value) = std::env::var_os("BRAZE_SHIM_TRACE") {
+            command.env("BRAZE_SHIM_TRACE", value);
+        }
         command
     }
+}
 
-    fn try_out(&self, root: &EmptyRoot, what: String, mut command: Command) -> Result<Run, Fault> {
-        let only_traces = command.get_envs().any(|(name, _)| name == "LD_TRACE_LOADED_OBJECTS");
-        let (mut reader, writer) = io::pipe()?;
-        root.confine(command.stdout(writer.try_clone()?).stderr(writer), &self.inside(""))?;
-        let child = command.spawn();
-        drop(command);
-        let mut child = match child {
-            Ok(child) => child,
-            Err(error) if self.can_enter(root)? => {
-                return Ok(Run { what, passed: false, output: format!("cannot start: {error}") });
-            }
-            Err(error) => {
-                return Err(Fault::Refused(format!(
-                    "--load needs user namespaces, which this system refuses: {error}"
-                )));
-            }
-        };
-        let mut output = Vec::new();
-        reader.read_to_end(&mut output)?;
-        let (status, mut output) = (child.wait()?, String::from_utf8_lossy(&output).into_owned());
-        if only_traces {
-            // The loader lists every library, with its address, and exits with 0 whatever it finds.
-            let is_fault = |line: &&str| !line.ends_with(')') || !line.contains(" (0x");
-            let faults = output.lines().filter(is_fault).filter(|line| !line.contains("no version information"));
-            output = faults.map(|line| format!("{}\n", line.trim())).collect();
-        }
-        let passed = status.success() && (!only_traces || output.is_empty());
-        if !passed && (output.is_empty() || status.code().is_none()) {
-            output += &status.to_string();
-        }
-        Ok(Run { what, passed, output })
+fn try_out<'a>(attempt: Attempt<'a>, isolation: &'a Isolation) -> Run {
+    let Attempt { what, mut command, excused } = attempt;
+    let (status, mut output) = match empty_root::run(command.isolation(Some(isolation))) {
+        Ok(ended) => ended,
+        Err(error) => return Run { what, passed: false, output: format!("cannot start: {error}") },
+    };
+    if let Some(excused) = excused {
+        let faults = output.lines().map(str::trim).filter(|line| is_fault(line, excused));
+        output = faults.map(|line| format!("{line}\n")).collect();
     }
+    let passed = status.is_success() && (excused.is_none() || output.is_empty());
+    if !passed && (output.is_empty() || !matches!(status, Status::Exited(_))) {
+        output += &status.to_string();
+    }
+    Run { what, passed, output }
+}
 
-    fn can_enter(&self, root: &EmptyRoot) -> io::Result<bool> {
-        let mut command = self.command(Path::new(SELF_INSIDE));
-        root.confine(command.args(["runtime", "dlopen"]).stderr(Stdio::null()), Path::new("/"))?;
-        Ok(command.status().is_ok())
+/// The loader lists every library, with its address, and exits with 0 whatever it finds.
+fn is_fault(line: &str, excused: &BTreeSet<String>) -> bool {
+    if let Some(rest) = line.strip_prefix("undefined symbol: ") {
+        return !excused.contains(rest.split(['\t', ',']).next().unwrap_or_default());
     }
+    let is_listing = (line.ends_with(')') && line.contains(" (0x")) || line == "statically linked";
+    !is_listing && !line.contains("no version information")
 }
 
 /// Loads each library in turn, for good. This is what `--load` runs inside the root.

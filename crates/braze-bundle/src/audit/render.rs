@@ -15,7 +15,7 @@ impl Display for Report {
         heading(f, "Floors", !self.floors.is_empty())?;
         for floor in &self.floors {
             let bundled = if floor.bundled { " (met inside the bundle)" } else { "" };
-            writeln!(f, "  {:<16}{}{bundled}", floor.version, Plain(&floor.file))?;
+            writeln!(f, "  {:<15} {}{bundled}", floor.version, Plain(&floor.file))?;
         }
         let libraries = self.files.iter().map(|file| (file.path.as_str(), &file.gpu_code));
         let code: Vec<_> =
@@ -34,7 +34,11 @@ impl Display for Report {
         let count = |severity, noun| counted(self.findings.iter().filter(|it| it.severity == severity).count(), noun);
         let (errors, warnings) = (count(Severity::Error, "error"), count(Severity::Warning, "warning"));
         let verdict = if self.whole { "whole" } else { "BROKEN" };
-        writeln!(f, "The bundle is {verdict}: {}, {errors}, {warnings}.", counted(self.files.len(), "file"))
+        let noun = if self.tag.is_some() { "wheel" } else { "bundle" };
+        if let Some(tag) = &self.tag {
+            writeln!(f, "The best tag is {tag}.")?;
+        }
+        writeln!(f, "The {noun} is {verdict}: {}, {errors}, {warnings}.", counted(self.files.len(), "file"))
     }
 }
 
@@ -43,9 +47,12 @@ impl Report {
     pub fn text_of(&self, severity: Severity) -> String {
         let findings: Vec<_> = self.findings.iter().filter(|finding| finding.severity == severity).collect();
         let mut text = String::new();
-        for alike in findings.chunk_by(|left, right| left.fix == right.fix) {
+        for alike in findings.chunk_by(|left, right| left.fix == right.fix && left.waived == right.waived) {
             text.extend(alike.iter().map(|finding| format!("{finding}\n")));
-            text += &format!("  fix: {}\n", Plain(&alike[0].fix));
+            text += &match &alike[0].waived {
+                Some(reason) => format!("  waived: {}\n", Plain(reason)),
+                None => format!("  fix: {}\n", Plain(&alike[0].fix)),
+            };
         }
         text
     }
@@ -98,12 +105,19 @@ fn write_tree(f: &mut Formatter, needs: &[Dependency], indent: &str) -> fmt::Res
     if base.is_empty() { Ok(()) } else { writeln!(f, "{indent}└── {} [base]", Plain(&base.join(", "))) }
 }
 
-fn sizes_text(sizes: &BTreeMap<String, u64>) -> String {
-    let size = |bytes: u64| match bytes {
+pub(crate) fn size_text(bytes: u64) -> String {
+    match bytes {
         ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
         _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    };
-    sizes.iter().map(|(architecture, &bytes)| format!("{architecture} {}", size(bytes))).collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn sizes_text(sizes: &BTreeMap<String, u64>) -> String {
+    sizes
+        .iter()
+        .map(|(architecture, &bytes)| format!("{architecture} {}", size_text(bytes)))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn counted(count: usize, noun: &str) -> String {

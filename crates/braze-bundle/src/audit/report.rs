@@ -1,16 +1,21 @@
 //! What an audit finds. These types are its JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::gpu_code::GpuCode;
+use super::manylinux::Tag;
+use crate::gpu::GpuCode;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub version: u32,
     /// Whether there is no error among the findings.
     pub whole: bool,
+    /// The best platform tag, for a wheel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tag: Option<Tag>,
     pub entries: Vec<Entry>,
     pub files: Vec<FileReport>,
     pub floors: Vec<Floor>,
@@ -20,6 +25,9 @@ pub struct Report {
     pub findings: Vec<Finding>,
     /// What `--load` ran.
     pub runs: Vec<Run>,
+    /// The libraries that are taken from this machine: each name that is needed, and the files that it leads to.
+    #[serde(skip)]
+    pub host_libraries: BTreeMap<String, BTreeSet<PathBuf>>,
 }
 
 /// A file that nothing else in the bundle brings in, or that was declared an entry.
@@ -29,6 +37,9 @@ pub struct Entry {
     /// The entry that must be loaded before it.
     pub after: Option<String>,
     pub needs: Vec<Dependency>,
+    /// The symbols that it gets from the process that opens it. Only `--load` has use for them.
+    #[serde(skip)]
+    pub supplied: BTreeSet<String>,
 }
 
 /// A library, listed under the file that brings it in.
@@ -87,7 +98,7 @@ pub enum Severity {
     Note,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
     DamagedFile,
@@ -101,12 +112,17 @@ pub enum Kind {
     VersionTooNew,
     UndefinedSymbol,
     TwoMajors,
+    StaticTls,
+    ExecutableStack,
+    CpuLevel,
+    WrongTag,
     LoadFailed,
     LoadOrder,
     ShadowedBase,
     Replaceable,
     OutsideSearchPath,
     IdleEdit,
+    IdleWaiver,
     MissingData,
     EmbeddedPath,
     Unproven,
@@ -123,11 +139,23 @@ pub struct Finding {
     /// Every library, symbol, version or path concerned; the summary names only the first few.
     pub names: Vec<String>,
     pub fix: String,
+    /// Why it is accepted, if it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waived: Option<String>,
 }
 
 impl Finding {
     pub(super) fn new(severity: Severity, kind: Kind, file: &str, summary: String) -> Finding {
-        Finding { severity, kind, file: file.to_owned(), source: None, summary, names: Vec::new(), fix: String::new() }
+        Finding {
+            severity,
+            kind,
+            file: file.to_owned(),
+            source: None,
+            summary,
+            names: Vec::new(),
+            fix: String::new(),
+            waived: None,
+        }
     }
 
     pub(super) fn about(self, names: &[impl AsRef<str>]) -> Finding {

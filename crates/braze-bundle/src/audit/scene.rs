@@ -1,9 +1,11 @@
 //! One modelled process, seen from the bundle: which of its files are the bundle's, and which the system's.
 
+use std::cell::OnceCell;
 use std::path::Path;
+use std::rc::Rc;
 
 use braze_elf::Error;
-use braze_elf::loader::{Need, Process, Via};
+use braze_elf::loader::{Need, Object, Process, Via};
 
 use super::bundle::Bundle;
 use super::report::{Dependency, Finding, Place};
@@ -19,17 +21,29 @@ pub(super) struct Scene<'a> {
     pub places: Vec<Place>,
     /// The file that was loaded last by its path. Those from here on came with it.
     pub entry: usize,
+    /// Whether the user has said which program loads the entry.
+    pub has_named_program: bool,
+    /// What else a real process would hold when the entry is opened.
+    pub peers: OnceCell<Vec<Rc<Object>>>,
 }
 
 impl<'a> Scene<'a> {
     /// `process` holds the program that will load the bundle, if there is one.
-    pub fn new(bundle: &'a Bundle, base: &'a Base, process: Process<'a>) -> Scene<'a> {
-        Scene { bundle, base, places: vec![Place::Base; process.files.len()], process, entry: 0 }
+    pub fn new(bundle: &'a Bundle, base: &'a Base, process: Process<'a>, has_named_program: bool) -> Scene<'a> {
+        Scene {
+            bundle,
+            base,
+            places: vec![Place::Base; process.files.len()],
+            process,
+            entry: 0,
+            has_named_program,
+            peers: OnceCell::new(),
+        }
     }
 
     /// This scene after `entry` has been started or loaded in it.
     pub fn with(&self, entry: &Path, is_program: bool) -> Result<Scene<'a>, Error> {
-        let mut scene = self.clone();
+        let mut scene = Scene { peers: OnceCell::new(), ..self.clone() };
         scene.entry = if is_program { scene.process.exec(entry)? } else { scene.process.dlopen(entry)? };
         for index in scene.places.len()..scene.process.files.len() {
             scene.places.push(scene.place_of(index));
@@ -56,7 +70,15 @@ impl<'a> Scene<'a> {
 
     /// The bundle's files that came with the entry, which is the first of them.
     pub fn bundled(&self) -> impl Iterator<Item = usize> {
-        (self.entry..self.places.len()).filter(|&index| self.places[index] == Place::Bundle)
+        self.files_in(Place::Bundle)
+    }
+
+    pub fn files_in(&self, place: Place) -> impl Iterator<Item = usize> {
+        (self.entry..self.places.len()).filter(move |&index| self.places[index] == place)
+    }
+
+    pub fn entry_object(&self) -> &Object {
+        &self.process.files[self.entry].object
     }
 
     pub fn name(&self, index: usize) -> String {
@@ -71,7 +93,7 @@ impl<'a> Scene<'a> {
 
     pub fn findings(&self) -> Vec<Finding> {
         let per_file = self.bundled().flat_map(|index| [self.search_findings(index), self.symbol_findings(index)]);
-        per_file.flatten().chain(self.two_majors()).collect()
+        per_file.chain([self.indirect_host_libraries(), self.two_majors(), self.dlopen_findings()]).flatten().collect()
     }
 
     /// The libraries that the file at `index` is the first to bring in.
@@ -82,7 +104,7 @@ impl<'a> Scene<'a> {
                 Need::Loaded(loaded) => Some(Dependency {
                     path: Some(self.name(loaded)),
                     via: via_name(self.process.files[loaded].via),
-                    needs: if self.places[loaded] == Place::Bundle { self.tree(loaded) } else { Vec::new() },
+                    needs: if self.places[loaded] == Place::Base { Vec::new() } else { self.tree(loaded) },
                     ..leaf(self.places[loaded])
                 }),
                 Need::AlreadyLoaded(_) => None,

@@ -27,18 +27,37 @@ impl Scene<'_> {
                 _ => {}
             }
         }
-        let absent: Vec<_> =
-            self.needs(index).filter(|(_, need)| need.file().is_none()).map(|(name, _)| name).collect();
+        let absent_for = |file| self.needs(file).filter(|(_, need)| need.file().is_none()).map(|(name, _)| name);
+        // A symbol can come from any library of the process, so also from one that another file lacks.
+        let absent: Vec<_> = (self.entry..self.places.len()).flat_map(absent_for).collect();
         let could_come_from = |symbol: &WantedSymbol, library: &str| match &symbol.version {
             Some(version) => version.library == library,
             None => !self.base.contains(library) || might_define(library, &symbol.name),
         };
         undefined.retain(|symbol| !absent.iter().any(|library| could_come_from(symbol, library)));
+        undefined.retain(|symbol| !self.is_supplied(index, symbol));
         undefined.sort_by(|left, right| left.name.cmp(&right.name));
+        // What a wheel asks of the system decides its tag, whatever this machine has.
+        versions.retain(|library, _| !self.bundle.is_wheel || self.bundle.holds(library));
 
         let versions = versions.into_iter().map(|(library, names)| self.missing_versions(index, &library, names));
-        let assumed: Vec<_> = absent.into_iter().filter(|name| self.base.contains(name)).collect();
+        let assumed: Vec<_> = absent_for(index).filter(|name| self.base.contains(name)).collect();
         versions.chain(self.undefined(index, undefined)).chain(self.assumed(index, &assumed)).collect()
+    }
+
+    /// The symbols that the entry and its libraries get from the process that opens it.
+    pub fn supplied_symbols(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for index in self.bundled() {
+            for failure in self.process.binding_failures(index) {
+                if let Failure::UndefinedSymbol { symbol, .. } = failure
+                    && self.is_supplied(index, &symbol)
+                {
+                    names.insert(symbol.name);
+                }
+            }
+        }
+        names
     }
 
     fn missing_versions(&self, index: usize, library: &Path, mut names: Vec<String>) -> Finding {

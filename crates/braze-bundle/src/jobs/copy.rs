@@ -10,7 +10,7 @@ use braze_core::{Error, Result, bail, error, paths};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::globs::Globs;
+use crate::globs::Globs;
 
 /// The fields are the rule's attributes.
 #[derive(Deserialize)]

@@ -1,8 +1,10 @@
 //! The work behind the rules of `@braze//runtime`, each of which describes a job in a JSON file.
 
+mod archive;
 mod bundle;
 mod copy;
-mod globs;
+mod describe;
+mod links;
 mod unpack;
 
 use std::fs;
@@ -17,20 +19,24 @@ const JOB_VERSION: u64 = 1;
 #[derive(Deserialize)]
 #[serde(tag = "job", rename_all = "snake_case")]
 enum Job {
-    Bundle(bundle::Bundle),
-    BundleShimSource(bundle::BundleShimSource),
+    Archive(archive::Archive),
+    Bundle(Box<bundle::Bundle>),
+    BundleShimSource(Box<bundle::BundleShimSource>),
     Copy(Box<copy::Copy>),
     FinishShim(bundle::FinishShim),
+    JoinPackages(links::JoinPackages),
     ShimSource(bundle::ShimSource),
-    Unpack(unpack::Unpack),
+    Unpack(Box<unpack::Unpack>),
 }
 
 pub fn run(file: &Path) -> Result<()> {
     match read_job(file)? {
+        Job::Archive(job) => job.run(),
         Job::Bundle(job) => job.run(),
         Job::BundleShimSource(job) => job.run(),
         Job::Copy(job) => job.run(),
         Job::FinishShim(job) => job.run(),
+        Job::JoinPackages(job) => job.run(),
         Job::ShimSource(job) => job.run(),
         Job::Unpack(job) => job.run(),
     }

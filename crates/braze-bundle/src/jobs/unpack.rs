@@ -3,12 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Error, Result, check_target_name, error, report};
+use braze_core::{Digest, Error, Result, check_target_name, error, report};
 use braze_fetch::archive::{Layout, extract, extract_chosen};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
-use super::globs::Globs;
+use super::describe::{Records, is_record};
+use crate::globs::Globs;
+use crate::package::{Package, file_name_of_url, public_url};
 
 #[derive(Deserialize)]
 pub struct Unpack {
@@ -22,6 +24,8 @@ pub struct Unpack {
     includes: Globs,
     excludes: Globs,
     output: PathBuf,
+    /// Present if the package is to be described: its name, version and source, as far as the rule knows them.
+    package: Option<Package>,
 }
 
 impl Unpack {
@@ -34,14 +38,60 @@ impl Unpack {
             _ => (self.archive.clone(), self.name_with_suffix()),
         };
         let layout = Layout { strip_prefix: self.strip_prefix.clone(), ..Layout::default() };
-        extract_chosen(&payload, &name, &self.output, &layout, &|path| self.wants(path))
+        // Unpacking can take a minute, so the records are taken in the same pass, and removed later if unwanted.
+        let is_extra = |path: &Path| self.package.is_some() && !self.wants(path) && is_record(&path.to_string_lossy());
+        extract_chosen(&payload, &name, &self.output, &layout, &|path| self.wants(path) || is_extra(path))
             .map_err(|it| it.context(&self.name))?;
-        let files = self.files(scratch)?;
-        if self.kind == "conda" && !self.is_tar() {
-            self.report_build_prefixes(scratch)?;
+        let info = self.unpack_info(scratch)?;
+        let mut records = Records::default();
+        if self.package.is_some() {
+            records.gather(&self.output, Some(scratch))?;
+            if let Some(info) = &info {
+                records.gather(info, None)?;
+            }
+            if !records.has_license() && !self.strip_prefix.is_empty() {
+                let outside = scratch.join("outside");
+                extract_chosen(&payload, &name, &outside, &Layout::default(), &|path| {
+                    is_record(&path.to_string_lossy())
+                })?;
+                records.gather(&outside, None)?;
+            }
+        }
+        let files = self.files(scratch, &is_extra)?;
+        if let Some(info) = &info {
+            self.report_build_prefixes(info);
+        }
+        if let Some(known) = &self.package {
+            records.write(self.completed(known)?, &self.output)?;
         }
         println!("{}", serde_json::Value::from(files));
         Ok(())
+    }
+
+    /// Unpacks the second inner archive, in which a package describes itself, if there is one. Returns its directory.
+    fn unpack_info(&self, scratch: &Path) -> Result<Option<PathBuf>> {
+        let member = match self.kind.as_str() {
+            _ if self.is_tar() => None,
+            "deb" => self.member(scratch, "control.tar").ok(),
+            "conda" => Some(self.member(scratch, "info-")?),
+            _ => None,
+        };
+        let Some((archive, name)) = member else { return Ok(None) };
+        let directory = scratch.join("info");
+        let is_wanted = |path: &Path| {
+            let is_listed = ["control", "info/index.json", "info/paths.json"].iter().any(|name| path == *name);
+            is_listed || path.starts_with("info/licenses")
+        };
+        extract_chosen(&archive, &name, &directory, &Layout::default(), &is_wanted)?;
+        Ok(Some(directory))
+    }
+
+    fn completed(&self, known: &Package) -> Result<Package> {
+        let sha256 = Digest::of_file(&self.archive).map_err(|cause| Error::io("read", &self.archive, &cause))?;
+        // A path of this machine would tell a bundle's users nothing, and differ from one build to the next.
+        let is_local = known.source.starts_with("file:");
+        let source = if is_local { file_name_of_url(&known.source) } else { public_url(&known.source) };
+        Ok(Package { source, sha256: sha256.to_string(), ..known.clone() })
     }
 
     /// As conda's older packages are.
@@ -76,14 +126,16 @@ impl Unpack {
         is_included && !self.excludes.matches(&text) && !path.ends_with("BUILD") && !path.ends_with("BUILD.bazel")
     }
 
-    /// What can be a target. Links that dangle, as those into other packages do, cannot.
-    fn files(&self, scratch: &Path) -> Result<Vec<String>> {
+    /// What can be a target. Links that dangle, as those into other packages do, cannot. Removes what `is_extra`.
+    fn files(&self, scratch: &Path, is_extra: &dyn Fn(&Path) -> bool) -> Result<Vec<String>> {
         let walk = WalkDir::new(&self.output).min_depth(1).sort_by_file_name().into_iter();
         let (mut files, mut unnameable) = (Vec::new(), Vec::new());
         for entry in walk.filter_entry(|entry| entry.path() != self.output.join(scratch)) {
             let path = entry.map_err(|cause| error!("{}: {cause}", self.name))?.into_path();
             let name = path.strip_prefix(&self.output).unwrap_or(&path).to_string_lossy().into_owned();
-            if path.is_file() {
+            if is_extra(name.as_ref()) && !path.is_dir() {
+                fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
+            } else if path.is_file() {
                 let can_be_label = name.is_ascii() && check_target_name(&name).is_ok();
                 if can_be_label { &mut files } else { &mut unnameable }.push(name);
             }
@@ -99,10 +151,8 @@ impl Unpack {
     }
 
     /// conda's installer would write the install directory into these. A cache's path must never get there.
-    fn report_build_prefixes(&self, scratch: &Path) -> Result<()> {
-        let ((archive, name), folder) = (self.member(scratch, "info-")?, scratch.join("info"));
-        extract_chosen(&archive, &name, &folder, &Layout::default(), &|path| path == "info/paths.json")?;
-        let listing = fs::read(folder.join("info/paths.json")).unwrap_or_default();
+    fn report_build_prefixes(&self, info: &Path) {
+        let listing = fs::read(info.join("info/paths.json")).unwrap_or_default();
         let listing: serde_json::Value = serde_json::from_slice(&listing).unwrap_or_default();
         let entries = listing["paths"].as_array().into_iter().flatten();
         let marked = entries.filter(|entry| entry["prefix_placeholder"].is_string() && entry["file_mode"] == "binary");
@@ -115,6 +165,5 @@ impl Unpack {
                 paths.join(", ")
             ));
         }
-        Ok(())
     }
 }

@@ -10,9 +10,10 @@ use braze_elf::loader::Object;
 use walkdir::WalkDir;
 
 use super::{Recipe, Source};
-use crate::gpu_data::LIBRARY_DATA;
+use crate::gpu::data::LIBRARY_DATA;
 use crate::manifest;
 use crate::names::{file_name, library_stem};
+use crate::package::Package;
 
 pub(super) const LIBRARIES: &str = "lib";
 const PROGRAMS: &str = "bin";
@@ -45,6 +46,13 @@ impl Item {
 #[derive(Default)]
 pub(super) struct Contents {
     pub items: Vec<Item>,
+    /// The paths of the recipe's `libraries`.
+    pub opened: Vec<String>,
+    /// Further names that libraries are opened by, each with the name of the file.
+    pub aliases: BTreeMap<String, String>,
+    /// The names of the libraries that the packages have, and that were not taken.
+    pub left_out: Vec<String>,
+    pub packages: Vec<Package>,
     by_path: BTreeMap<String, usize>,
     root_count: usize,
 }
@@ -57,19 +65,22 @@ impl Contents {
             contents.add_root(root)?;
         }
         contents.root_count = contents.items.len();
-        if contents.root_count == 0 {
-            bail!("the roots hold no file");
+        if contents.root_count == 0 && recipe.libraries.is_empty() {
+            bail!("the roots hold no file, and `libraries` names none");
         }
         for (from, to) in &recipe.data {
             contents.add_data(&packages, from, to)?;
         }
         contents.close(recipe, &packages)?;
         contents.add_known_data(&packages)?;
+        contents.packages = contents.add_licenses(&packages, &recipe.records)?;
         Ok(contents)
     }
 
-    pub fn roots(&self) -> &[Item] {
-        &self.items[..self.root_count]
+    /// The paths of what users run or load: the roots or, without any, the recipe's `libraries`.
+    pub fn entries(&self) -> Vec<String> {
+        let roots = self.items[..self.root_count].iter().map(|root| root.path.clone());
+        if self.root_count == 0 { self.opened.clone() } else { roots.collect() }
     }
 
     /// Returns the index of the item at `path`.

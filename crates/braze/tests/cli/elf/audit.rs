@@ -7,14 +7,14 @@ use super::output_of;
 /// `findings` prints the findings and the verdict. `loader` says whether `--load` could load every entry.
 /// `apply_fixes` runs the commands that the audit gives.
 const JUDGES: &str = r#"
-    findings() { code braze audit "$@" | grep -E '^(NOTE|WARNING|ERROR|  fix|  hint|exit)'; }
+    findings() { code braze audit "$@" | grep -E '^(NOTE|WARNING|ERROR|  fix|exit)'; }
     loader() { braze audit --load "$@" | grep -q ': FAILED$' && echo 'the loader fails' || echo 'the loader succeeds'; }
     apply_fixes() { braze audit $1 | grep -o 'braze patchelf.*' > fixes; (cd $1 && . ../fixes); }
     RUNPATH='-Wl,--enable-new-dtags,-rpath,$ORIGIN' RPATH='-Wl,--disable-new-dtags,-rpath,$ORIGIN'
 "#;
 
 #[track_caller]
-fn judged(script: &str) -> String {
+pub fn judged(script: &str) -> String {
     output_of(&format!("{JUDGES}{script}"))
 }
 
@@ -304,7 +304,7 @@ fn the_base_can_be_widened_and_the_loading_program_named() {
 fn bad_input_is_refused() {
     assert_snapshot!(judged(r#"
         mkdir empty && echo text > text && library b/libx.so 'int x;'
-        for words in '' absent empty text '--format=xml b' '--entry ../text b' 'b -- true' '--bass=x b'; do findings $words | grep -v 'lists the'; done
+        for words in '' absent empty text '--format=xml b' '--entry ../text b' 'b -- true' '--bass=x b'; do findings $words; done
         head -c 100 b/libx.so > b/libcut.so && findings b
         echo '{"version": 9}' > b/braze-bundle.json && findings b
     "#), @"
@@ -330,4 +330,65 @@ fn bad_input_is_refused() {
     ERROR: b/braze-bundle.json: not a usable manifest: its version is 9, and this braze reads version 1
     exit 2
     ");
+}
+
+#[test]
+fn one_run_names_all_that_comes_from_the_machine_and_nothing_that_only_follows_from_it() {
+    assert_snapshot!(judged(r#"
+        library host/libgone.so.1 'int gone;' && library host/libinner.so.1 'int inner;' host/libgone.so.1
+        library host/libouter.so.1 'int outer;' host/libinner.so.1 -Wl,-rpath,$PWD/host && rm host/libgone.so.1
+        library b/libshared.so 'extern int gone; int *p = &gone;' host/libouter.so.1 -Wl,--disable-new-dtags,-rpath,$PWD/host
+        for name in one two; do library b/$name.so 'int x;' b/libshared.so $RPATH; done
+        code braze audit b | grep -vE 'base\]|fix:|GLIBC|Floors|^$'
+    "#), @"
+    one.so
+    └── libshared.so [rpath]
+        └── [WORKSPACE]/host/libouter.so.1 [FROM THIS MACHINE]
+            └── [WORKSPACE]/host/libinner.so.1 [FROM THIS MACHINE]
+                └── libgone.so.1 [MISSING]
+    two.so
+    └── libshared.so [rpath]
+        └── [WORKSPACE]/host/libouter.so.1 [FROM THIS MACHINE]
+            └── [WORKSPACE]/host/libinner.so.1 [FROM THIS MACHINE]
+                └── libgone.so.1 [MISSING]
+    WARNING: libshared.so: searches '[WORKSPACE]/host', outside the bundle [outside-search-path]
+    ERROR: [WORKSPACE]/host/libinner.so.1: needs libgone.so.1, which is neither in the bundle nor in the base system [missing-library]
+    ERROR: [WORKSPACE]/host/libouter.so.1: takes libinner.so.1 from this machine ([WORKSPACE]/host/libinner.so.1), where others may lack it [host-library]
+    ERROR: libshared.so: takes libouter.so.1 from this machine ([WORKSPACE]/host/libouter.so.1), where others may lack it [host-library]
+    The bundle is BROKEN: 3 files, 3 errors, 1 warning.
+    exit 1
+    ");
+}
+
+#[test]
+fn a_finding_can_be_waived_with_a_reason() {
+    assert_snapshot!(judged(r#"
+        library libopt.so.1 'int opt;' && library b/a.so 'int a;' libopt.so.1 && library b/b.so 'int b() { return one() + two(); }'
+        findings b --waive='missing-library:libopt.so.1=only for tracing' --waive=undefined-symbol:one=unused | grep -v fix
+        braze audit b --waive='missing-library:a.so=only for tracing' --waive=undefined-symbol:{one,two}=unused --waive=static-tls:a.so=old | tail -7
+        for waiver in missing-library:a.so missing:a.so=why missing-library=why; do findings b --waive=$waiver; done
+    "#), @"
+    NOTE: a.so: needs libopt.so.1, which is neither in the bundle nor in the base system [missing-library]
+    ERROR: b.so: fails under RTLD_NOW, or else at the first call: nothing defines one and two [undefined-symbol]
+    exit 1
+    NOTE: a.so: needs libopt.so.1, which is neither in the bundle nor in the base system [missing-library]
+      waived: only for tracing
+    NOTE: b.so: fails under RTLD_NOW, or else at the first call: nothing defines one and two [undefined-symbol]
+      waived: unused
+    WARNING: a.so: has a waiver for static-tls, but no such finding [idle-waiver]
+      fix: remove the waiver
+    The bundle is whole: 2 files, 0 errors, 1 warning.
+    ERROR: the waiver 'missing-library:a.so' gives no reason
+    exit 2
+    ERROR: the waiver 'missing:a.so' starts with 'missing', which is no kind of finding
+    exit 2
+    ERROR: the waiver 'missing-library' names no file, library or symbol
+    exit 2
+    ");
+}
+
+#[test]
+fn a_long_version_keeps_its_distance_from_the_file() {
+    let script = "library b/libf.so 'int g, *p[] = {&g, &g}; void f() { puts(0); }' -Wl,-z,pack-relative-relocs; braze audit b | grep RELR";
+    assert_eq!(judged(script), "  GLIBC_ABI_DT_RELR libf.so\n");
 }

@@ -1,12 +1,17 @@
-//! `patchelf`, `audit` and the rules of `@braze`, on files that this machine's compilers make.
+//! The commands for ELF files and wheels, and the rules of `@braze`, on files that this machine's compilers make.
 
 mod audit;
 mod awkward;
 mod bundle;
 mod copy;
 mod gpu;
+mod lock;
 mod packages;
 mod patchelf;
+mod plugins;
+mod slim;
+mod stored;
+mod wheels;
 
 use std::process::Command;
 
@@ -21,6 +26,7 @@ const PRELUDE: &str = r#"
     table() { readelf -d "$1" | sed -nE 's/.*\((NEEDED|SONAME|RPATH|RUNPATH)\).*\[(.*)\]/\1 \2/p'; }
     loads() { readelf -lW "$1" | grep -c LOAD; }
     files() { (cd "$1" && find . -type f | cut -c3- | LC_ALL=C sort); }
+    python_with_pip() { python3 -m venv --without-pip $1 && echo /usr/share/python-wheels/pip-*.whl > $(echo $1/lib/*/site-packages)/pip.pth; }
     code() { "$@" 2>&1 && echo "exit 0" || echo "exit $?"; }
 "#;
 

@@ -153,3 +153,18 @@ fn a_write_that_fails_loses_nothing() {
     MODULE.bazel before libx.so
     ");
 }
+
+#[test]
+fn odd_files_that_a_loop_over_a_package_meets() {
+    assert_snapshot!(output_of(r#"
+        library libx.so 'int x;' -g -Wl,-z,max-page-size=0x10000 && objcopy --only-keep-debug libx.so libx.debug
+        patchelf --set-rpath "/$(printf 'r%.0s' $(seq 200))" libx.so libx.debug && echo "[$(patchelf --print-rpath libx.debug)]"
+        readelf -lW libx.so | awk '/LOAD/ { print $NF }' | uniq -c
+        program app 'int main() {}' && strip --remove-section=.gnu.hash app && patchelf --set-interpreter /other app
+        patchelf --print-interpreter app
+    "#), @"
+    []
+          5 0x10000
+    /other
+    ");
+}
