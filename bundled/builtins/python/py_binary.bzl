@@ -2,7 +2,7 @@
 
 load("//:python/providers.bzl", "PyInfo")
 load("//:python/py_library.bzl", "LIBRARY_ATTRS", "common_providers", "py_info", "python_sources")
-load("//:python/zip.bzl", "ZIP_ATTRS", "zip_with_runfiles")
+load("//:python/zip.bzl", "ZIP_ATTRS", "make_runnable", "zip_with_runfiles")
 load("//:util.bzl", "normalize")
 
 _TOOLCHAIN = "@bazel_tools//tools/python:toolchain_type"
@@ -56,18 +56,24 @@ def _py_executable(ctx):
     info, runtime = py_info(ctx), _runtime(ctx)
     if ctx.attr.python_version == "PY2" or info.has_py2_only_sources:
         fail("Python 2 is not supported: remove python_version = \"PY2\" here, and srcs_version = \"PY2ONLY\" below")
-    launcher = ctx.actions.declare_file(ctx.label.name)
-    _write_launcher(ctx, launcher, runtime, info.imports)
-
-    files = [launcher] + python_sources(ctx.files.srcs)
-    runfiles = ctx.runfiles(files, collect_default = True)
+    sources = python_sources(ctx.files.srcs)
+    runfiles = ctx.runfiles(sources, collect_default = True)
     if runtime.interpreter:
         runfiles = runfiles.merge(ctx.runfiles([runtime.interpreter], transitive_files = runtime.files))
     if _creates_init_files(ctx):
         runfiles = _braze.with_python_init_files(runfiles)
     zipped_launcher = ctx.actions.declare_file(ctx.label.name + ".temp")
     _write_launcher(ctx, zipped_launcher, runtime, info.imports, is_zipped = True)
-    zipped = zip_with_runfiles(ctx, zipped_launcher, launcher, runfiles)
+    zipped = zip_with_runfiles(ctx, zipped_launcher, runfiles)
+
+    launcher = ctx.actions.declare_file(ctx.label.name)
+    files = [launcher] + sources
+    if ctx.fragments.py.build_python_zip:
+        make_runnable(ctx, zipped, runtime.stub_shebang, launcher)
+        files.append(zipped)
+    else:
+        _write_launcher(ctx, launcher, runtime, info.imports)
+    runfiles = ctx.runfiles([launcher]).merge(runfiles)
     environment = {name: _braze.expand_for_run(ctx, "env", value, ctx.attr.data) for name, value in ctx.attr.env.items()}
     return common_providers(ctx, info, python_zip_file = [zipped]) + [
         DefaultInfo(executable = launcher, files = depset(files), runfiles = runfiles),

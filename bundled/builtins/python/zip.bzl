@@ -1,16 +1,16 @@
-"""A Python program as one zip file, for the output group python_zip_file."""
+"""A Python program as one zip file, for the output group python_zip_file and for --build_python_zip."""
 
 load("//:util.bzl", "normalize")
 
 ZIP_ATTRS = {"_zipper": attr.label(default = "@bazel_tools//tools/zip:zipper", executable = True, cfg = "exec")}
 
-def zip_with_runfiles(ctx, main, left_out, runfiles):
-    """Packs `runfiles` but for `left_out`, with `main` as the file that Python starts."""
+def zip_with_runfiles(ctx, main, runfiles):
+    """Packs `runfiles`, with `main` as the file that Python starts."""
     workspace = ctx.workspace_name
 
     def entries_of(runfiles):
         below_workspace = [(path, "") for path in runfiles.empty_filenames.to_list()]
-        below_workspace += [(file.short_path, file.path) for file in runfiles.files.to_list() if file != left_out]
+        below_workspace += [(file.short_path, file.path) for file in runfiles.files.to_list()]
         below_workspace += [(link.path, link.target_file.path) for link in runfiles.symlinks.to_list()]
         pairs = [(normalize(workspace + "/" + path), source) for path, source in below_workspace]
         pairs += [(link.path, link.target_file.path) for link in runfiles.root_symlinks.to_list()]
@@ -33,3 +33,15 @@ def zip_with_runfiles(ctx, main, left_out, runfiles):
         use_default_shell_env = True,
     )
     return zipped
+
+def make_runnable(ctx, zipped, shebang, program):
+    """Python runs a zip file whatever stands before it, so a `#!` line makes it a program."""
+    ctx.actions.run_shell(
+        command = 'printf "%s\\n" "$1" | cat - "$2" > "$3"',
+        arguments = [shebang, zipped.path, program.path],
+        inputs = [zipped],
+        outputs = [program],
+        mnemonic = "BuildBinary",
+        progress_message = "Building Python zip executable: %{label}",
+        use_default_shell_env = True,
+    )

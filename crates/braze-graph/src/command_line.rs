@@ -58,8 +58,8 @@ pub struct ParamFile {
     pub format: ParamFormat,
     /// The word that replaces them, with `%s` for the file's path.
     pub flag: Name,
-    /// Otherwise the file is used only when the command would be too long.
-    pub always: bool,
+    /// The file is not used while the command has at most this many bytes. With `None` it always is.
+    pub inline_up_to: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,9 +101,6 @@ pub struct Expanded {
     pub param_files: Vec<(String, String)>,
 }
 
-/// Past this many bytes, optional params files are used.
-const LONGEST_COMMAND: usize = 32 << 10;
-
 impl CommandLine {
     pub fn from_words<W: AsRef<str>>(words: impl IntoIterator<Item = W>) -> Self {
         Self { parts: vec![Part::Words(words.into_iter().map(|word| Name::from(word.as_ref())).collect())] }
@@ -132,7 +129,8 @@ impl CommandLine {
                     hasher.raw(b"d").digest(&digest_of_words(&words));
                 }
                 Part::ParamFile(file) => {
-                    hasher.raw(&[b'p', file.format as u8, file.always.into()]).field(file.flag.as_str());
+                    hasher.raw(&[b'p', file.format as u8, file.inline_up_to.is_some().into()]);
+                    hasher.number(file.inline_up_to.unwrap_or(0) as u64).field(file.flag.as_str());
                     file.words.add_to(hasher, trees)?;
                 }
             }
@@ -157,7 +155,7 @@ impl CommandLine {
                 continue;
             };
             let words = file.words.all_words(trees)?;
-            if !file.always && length(&expanded.words) + length(&words) <= LONGEST_COMMAND {
+            if file.inline_up_to.is_some_and(|limit| length(&expanded.words) + length(&words) <= limit) {
                 expanded.words.extend(words);
                 continue;
             }

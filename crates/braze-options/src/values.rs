@@ -1,18 +1,18 @@
 //! The values of all flags: those that were set, over the defaults of a dialect.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::ops::Index;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use braze_core::observed::{FlagDigests, Observation, Observer};
-use braze_core::{Dialect, Digest, Error, Location, Result, did_you_mean, error};
+use braze_core::{Dialect, Digest, Error, Location, Result, did_you_mean, error, report};
 
 use crate::stage::{Configuration, Execution, Loading, Reads};
-use crate::{Flag, FlagType, Handle, Stage, table};
+use crate::{Flag, FlagType, Handle, Handling, Stage, table};
 
 /// A value as `config_setting` and transitions see it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -245,7 +245,20 @@ impl FlagValues<Configuration> {
         &self.setting(flag).value
     }
 
+    /// Warns, once for each flag, if the value will make no difference to how targets are built.
     pub fn set_value(&mut self, flag: &'static Flag, value: FlagValue) -> Result<()> {
+        static WARNED: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let is_ignored = match flag.handling {
+            Handling::Implemented => !flag.in_configuration(),
+            Handling::Ignored | Handling::Refused => !flag.is_as_default(&value, self.dialect),
+            Handling::Shorthand | Handling::Harmless(_) | Handling::Skipped => false,
+        };
+        if is_ignored && WARNED.lock().is_ok_and(|mut warned| warned.insert(flag.name)) {
+            let spelled = flag.spelled(&value);
+            report::warning(format_args!(
+                "ignoring {spelled} of a transition or a platform: the result may differ from Bazel's"
+            ));
+        }
         self.insert(Setting::new(flag, value, None)?);
         Ok(())
     }

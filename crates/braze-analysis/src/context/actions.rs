@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, name, paths};
 use braze_graph::{Action, ActionKind, CommandLine, Content, LinkTarget, Owner, Pairs, Spawn};
+use braze_options::flag;
 
 use super::RuleContext;
 
@@ -75,7 +76,8 @@ impl RuleContext {
         self.actions.lock().push(Arc::new(action));
     }
 
-    /// Registers a command. The rule's tags, its execution properties and `--modify_execution_info` are added here.
+    /// Registers a command. The rule's execution properties, its tags if they propagate, and `--modify_execution_info`
+    /// are added here.
     pub fn spawn(
         &self,
         mnemonic: Name,
@@ -84,7 +86,10 @@ impl RuleContext {
         outputs: Vec<Artifact>,
         mut spawn: Spawn,
     ) -> Result<()> {
-        spawn.requirements = self.requirements(mnemonic, &spawn.requirements)?;
+        let tags_propagate = self.analyzer.invocation.flags[flag::INCOMPATIBLE_ALLOW_TAGS_PROPAGATION];
+        let mut asked = if tags_propagate { self.tags_as_requirements() } else { Vec::new() };
+        asked.extend(spawn.requirements.iter());
+        spawn.requirements = self.requirements(mnemonic, asked)?;
         if spawn.exec_properties.is_empty() {
             spawn.exec_properties = self.exec_properties(None)?;
         }
@@ -92,11 +97,22 @@ impl RuleContext {
         Ok(())
     }
 
-    /// The execution requirements of an action that itself asks for `given`.
-    pub fn requirements(&self, mnemonic: Name, given: &[(Name, Name)]) -> Result<Pairs> {
-        let tags = self.rule().get("tags").as_strings().iter().map(|tag| (*tag, name!("")));
-        let mut all: BTreeMap<_, _> =
-            tags.chain(given.iter().copied()).filter(|(key, _)| is_requirement(key)).collect();
+    /// What the rule's tags and its `local` attribute ask for. Genrules and tests always heed them.
+    pub(crate) fn own_requirements(&self) -> Vec<(Name, Name)> {
+        let mut asked = self.tags_as_requirements();
+        if self.attr("local").as_bool() {
+            asked.push((name!("local"), name!("")));
+        }
+        asked
+    }
+
+    fn tags_as_requirements(&self) -> Vec<(Name, Name)> {
+        self.rule().get("tags").as_strings().iter().map(|tag| (*tag, name!(""))).collect()
+    }
+
+    /// The execution requirements of an action that asks for `asked`, of which the last of a key wins.
+    pub(super) fn requirements(&self, mnemonic: Name, asked: Vec<(Name, Name)>) -> Result<Pairs> {
+        let mut all: BTreeMap<_, _> = asked.into_iter().filter(|(key, _)| is_requirement(key)).collect();
         self.config.modify_execution_info(mnemonic, &mut all)?;
         Ok(all.into_iter().collect())
     }

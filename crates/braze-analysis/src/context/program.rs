@@ -47,7 +47,7 @@ impl RuleContext {
             owner: self.owner(),
             arguments: if has_args { self.expander(PathStyle::Runfiles).words("args")? } else { Vec::new() },
             environment: run_environment(providers)?,
-            requirements: self.requirements(name!("TestRunner"), &self.test_requirements(providers)?)?,
+            requirements: self.requirements(name!("TestRunner"), self.test_requirements(providers)?)?,
             exec_properties: if class.is_test { self.exec_properties(group)? } else { Arc::default() },
         })))
     }
@@ -60,8 +60,7 @@ impl RuleContext {
 
     fn test_requirements(&self, providers: &Providers) -> Result<Vec<(Name, Name)>> {
         let asked: StringMap = field(providers.get(EXECUTION_INFO.id()), "requirements")?;
-        let local = self.attr("local").as_bool().then_some((name!("local"), name!("")));
-        Ok(asked.into_iter().chain(local).collect())
+        Ok(self.own_requirements().into_iter().chain(asked).collect())
     }
 
     fn runfiles_tree(

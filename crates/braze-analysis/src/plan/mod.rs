@@ -183,7 +183,12 @@ impl Planner {
         let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
             return Ok(None);
         };
-        let target = self.configure(flag_labels::parse(self.analyzer.loader, label)?, &[])?;
+        let Analyzer { invocation, loader, graph, platforms, configurations, .. } = self.analyzer;
+        let mut config = configurations.top_level()?;
+        if invocation.command == Command::Test && config.flags[flag::INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER] {
+            config = configurations.for_tools(config, &*platforms.host(config)?)?;
+        }
+        let target = graph.configured(flag_labels::parse(loader, label)?, config)?;
         if program(target).is_none() {
             bail!("run_under target {target} is not executable");
         }
@@ -202,12 +207,16 @@ impl Planner {
         }
         let test = wanted.runs_as_test.then(|| test(target.actual())).flatten();
         let is_run = test.is_some() || self.analyzer.invocation.command == Command::Run;
-        let to_run = std::iter::once(target).chain(run_under).filter(|_| is_run);
-        let to_run = to_run.map(|target| target.providers.default.files_to_run().inputs.clone());
+        let mut to_build = vec![outputs::files_to_build(target, flags)];
+        if is_run {
+            for program in std::iter::once(target).chain(run_under) {
+                to_build.push(program.providers.default.files_to_run().inputs.clone());
+            }
+        }
         Ok(RequestedTarget {
             label: wanted.label,
             request: Request::Build,
-            to_build: Depset::union(std::iter::once(outputs::files_to_build(target, flags)).chain(to_run)),
+            to_build: Depset::union(to_build),
             to_show: files_to_show(target, flags),
             program: program(target),
             test,

@@ -29,15 +29,18 @@ pub fn select(
         tolerate(error)?;
     }
 
-    let excluded = excluded_tests(loader, &patterns);
+    let flags = &invocation.flags;
+    let expands_suites =
+        flags[flag::EXPAND_TEST_SUITES] || flags[flag::BUILD_TESTS_ONLY] || invocation.command == Command::Test;
+    let excluded = if expands_suites { excluded_tests(loader, &patterns) } else { Vec::new() };
     let mut selection = Selection { invocation, selected: IndexMap::new() };
     for Match { target, is_explicit } in matches.targets {
         let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
-        if is_manual && !invocation.flags[flag::BUILD_MANUAL_TESTS] {
+        if is_manual && !flags[flag::BUILD_MANUAL_TESTS] {
             continue;
         }
         match target.rule() {
-            Some(suite) if is_suite(suite) => match tests_of_suite(loader, suite, true) {
+            Some(suite) if is_suite(suite) && expands_suites => match tests_of_suite(loader, suite, true) {
                 Ok(tests) => {
                     for test in tests.into_iter().filter(|test| !excluded.contains(&test.label)) {
                         selection.add(test.label, Some(test), false, is_manual);

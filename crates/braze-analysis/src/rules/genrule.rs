@@ -62,7 +62,7 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
     let (words, script) = ctx.shell_command(&(setup + &command), || format!("{}.genrule_script.sh", ctx.label.name));
     inputs.add_all(script);
     let mut spawn = ctx.default_spawn(words);
-    spawn.requirements = ctx.attr("local").as_bool().then_some((name!("local"), name!(""))).into_iter().collect();
+    spawn.requirements = ctx.own_requirements().into();
     ctx.spawn(name!("Genrule"), progress(ctx), inputs.build(), outputs.clone(), spawn)?;
 
     let mut providers = Providers::with_files(outputs.iter().copied().collect());

@@ -9,8 +9,8 @@ use braze_starlark::{Args, Object, Printer, Thread, Value, methods, text};
 
 use super::args::ArgsValue;
 use super::template_dict::TemplateDict;
-use crate::RuleContext;
 use crate::providers::{FilesToRun, StringMap};
+use crate::{Config, RuleContext};
 
 pub struct ActionsValue(pub Arc<RuleContext>);
 
@@ -202,7 +202,7 @@ impl ActionsValue {
             bail!("mnemonic must only contain letters and/or digits, and have non-zero length, was: \"{mnemonic}\"");
         }
         let progress = args.named("progress_message")?.unwrap_or_else(|| name(&format!("{mnemonic} %{{output}}")));
-        let arguments = argument_parts(args.named_or_default("arguments")?)?;
+        let arguments = argument_parts(args.named_or_default("arguments")?, self.0.config)?;
         let spawn = Spawn {
             environment: self.environment(&mut args)?,
             requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
@@ -243,12 +243,13 @@ impl ActionsValue {
     }
 }
 
-fn argument_parts(arguments: Vec<Value>) -> Result<Vec<Part>> {
+fn argument_parts(arguments: Vec<Value>, config: Config) -> Result<Vec<Part>> {
+    let longest_command = usize::try_from(config.flags[flag::MIN_PARAM_FILE_SIZE]).unwrap_or(0);
     let mut parts = Vec::new();
     for argument in arguments {
         match (argument.as_str(), argument.downcast::<ArgsValue>()) {
             (Some(word), _) => parts.push(Part::Word(name(word))),
-            (_, Some(words)) => parts.extend(words.parts()),
+            (_, Some(words)) => parts.extend(words.parts(longest_command)),
             _ => bail!(
                 "expected list of strings or ctx.actions.args() for arguments instead of {}",
                 argument.type_name()

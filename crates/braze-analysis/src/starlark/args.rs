@@ -49,10 +49,13 @@ impl ArgsValue {
     }
 
     /// What stands for these arguments in an action's command line.
-    pub fn parts(&self) -> Vec<Part> {
+    pub fn parts(&self, longest_command: usize) -> Vec<Part> {
         let (words, format) = (self.words(), self.format());
         match self.state.lock().param_file {
-            Some((flag, always)) => vec![Part::ParamFile(Box::new(ParamFile { words, format, flag, always }))],
+            Some((flag, always)) => {
+                let inline_up_to = if always { None } else { Some(longest_command) };
+                vec![Part::ParamFile(Box::new(ParamFile { words, format, flag, inline_up_to }))]
+            }
             None => words.parts,
         }
     }

@@ -33,7 +33,7 @@ impl Object for Fragments {
                 method("strict_public_imports", flags[flag::STRICT_PUBLIC_IMPORTS].to_uppercase().into()),
             ],
             "py" => vec![
-                ("build_python_zip", false.into()),
+                ("build_python_zip", flags[flag::BUILD_PYTHON_ZIP].into()),
                 ("default_python_version", "PY3".into()),
                 ("default_to_explicit_init_py", flags[flag::INCOMPATIBLE_DEFAULT_TO_EXPLICIT_INIT_PY].into()),
                 ("disable_py2", true.into()),
@@ -59,7 +59,7 @@ impl Object for Fragments {
                 ("xcode_version_flag", flags[flag::XCODE_VERSION].as_deref().into()),
             ],
             "bazel_py" => vec![
-                ("python_import_all_repositories", true.into()),
+                ("python_import_all_repositories", flags[flag::EXPERIMENTAL_PYTHON_IMPORT_ALL_REPOSITORIES].into()),
                 ("python_path", flags[flag::PYTHON_PATH].as_deref().unwrap_or("python").into()),
             ],
             "coverage" => vec![("output_generator", Value::None)],

@@ -5,7 +5,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, name};
+use braze_core::{Error, Label, OnceMap, PackageId, Result, bail, error, name, report};
 use braze_load::{Rule, TargetPattern, ToolchainRequirement};
 use braze_options::flag;
 use braze_starlark::{Object, ProviderDef, ProviderId};
@@ -39,11 +39,32 @@ impl Object for DeclaredToolchain {
 }
 
 impl DeclaredToolchain {
-    fn fits(&self, execution: &Platform, target: &Platform) -> bool {
+    /// `None` if it fits both platforms.
+    fn misfit(&self, execution: &Platform, target: &Platform) -> Option<Misfit> {
+        let lacking = |platform: &Platform, wanted: &[ConstraintValue]| {
+            let value = wanted.iter().find(|value| !platform.has(value))?;
+            Some(Misfit::Constraint { platform: platform.label, lacks: value.label })
+        };
+        if !self.settings_match {
+            return Some(Misfit::Settings);
+        }
         let on_execution = if self.follows_target_platform { &target.constraints } else { &self.exec_constraints };
-        self.settings_match
-            && on_execution.iter().all(|value| execution.has(value))
-            && self.target_constraints.iter().all(|value| target.has(value))
+        lacking(target, &self.target_constraints).or_else(|| lacking(execution, on_execution))
+    }
+}
+
+/// Why a toolchain is passed over.
+enum Misfit {
+    Settings,
+    Constraint { platform: Label, lacks: Label },
+}
+
+impl fmt::Display for Misfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Settings => f.write_str("its target_settings do not match"),
+            Self::Constraint { platform, lacks } => write!(f, "the platform {platform} lacks {lacks}"),
+        }
     }
 }
 
@@ -159,6 +180,13 @@ impl Resolver {
 
     fn first_fit(&self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
         let target = self.platforms.target(config)?;
+        let is_explained = config.flags.is_explicit(flag::TOOLCHAIN_RESOLUTION_DEBUG)
+            && config.flags[flag::TOOLCHAIN_RESOLUTION_DEBUG].takes(&toolchain_type.to_string());
+        let explain = |step: fmt::Arguments| {
+            if is_explained {
+                report::info(format_args!("ToolchainResolution: {toolchain_type}: {step}"));
+            }
+        };
         let mut extra = self.flag_patterns(&config.flags[flag::EXTRA_TOOLCHAINS])?;
         if config.flags.dialect().major >= 7 {
             extra.reverse();
@@ -176,11 +204,19 @@ impl Resolver {
                 else {
                     bail!("invalid registered toolchain '{}': it is not a toolchain() target", rule.label);
                 };
-                if declared.toolchain_type == toolchain_type && declared.fits(execution, target) {
-                    return Ok(Some(declared.implementation));
+                if declared.toolchain_type != toolchain_type {
+                    continue;
+                }
+                match declared.misfit(execution, target) {
+                    Some(misfit) => explain(format_args!("rejected {}: {misfit}", declared.implementation)),
+                    None => {
+                        explain(format_args!("selected {} to run on {}", declared.implementation, execution.label));
+                        return Ok(Some(declared.implementation));
+                    }
                 }
             }
         }
+        explain(format_args!("no toolchain runs on {} and builds for {}", execution.label, target.label));
         Ok(None)
     }
 

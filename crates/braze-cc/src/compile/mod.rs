@@ -239,7 +239,7 @@ impl<'a> Compiler<'a> {
 }
 
 pub(crate) fn in_param_file(words: Part, format: ParamFormat, flag: Name) -> Part {
-    Part::ParamFile(Box::new(ParamFile { words: CommandLine { parts: vec![words] }, format, flag, always: true }))
+    Part::ParamFile(Box::new(ParamFile { words: CommandLine { parts: vec![words] }, format, flag, inline_up_to: None }))
 }
 
 /// Each source's name without its extension. Names that clash, ignoring case, go into numbered folders.

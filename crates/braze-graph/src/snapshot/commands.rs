@@ -69,7 +69,7 @@ impl Batch {
                     self.lines.count(PARAM_FILE);
                     self.lines.count(FORMATS.iter().position(|format| *format == file.format).unwrap_or(usize::MAX));
                     self.lines.blob(file.flag.as_str());
-                    self.lines.flag(file.always);
+                    self.lines.count(file.inline_up_to.map_or(0, |limit| limit + 1));
                     self.add_line(&file.words);
                 }
             }
@@ -128,7 +128,7 @@ fn read_line(
             PARAM_FILE => Part::ParamFile(Box::new(ParamFile {
                 format: *FORMATS.get(input.count()?)?,
                 flag: input.text()?.into(),
-                always: input.flag()?,
+                inline_up_to: input.count()?.checked_sub(1),
                 words: read_line(input, dictionary, late)?,
             })),
             LATE => Part::Deferred(late.next()?),

@@ -8,6 +8,8 @@ const THIS_CPU: &str = if cfg!(target_arch = "x86_64") { "k8" } else { std::env:
 
 implemented! {
     for Commands::BUILDING, Configuration {
+        /// Makes each Python program one zip file that runs without its runfiles
+        BUILD_PYTHON_ZIP: bool = auto("build_python_zip");
         /// Adds to the name of the output folder, after the CPU
         CC_OUTPUT_DIRECTORY_TAG: Option<String> = text("cc_output_directory_tag").default("");
         /// The endings of the headers that cc_proto_library makes
@@ -36,6 +38,8 @@ implemented! {
         /// Keeps comments and positions in descriptor sets
         EXPERIMENTAL_PROTO_DESCRIPTOR_SETS_INCLUDE_SOURCE_INFO: bool =
             off("experimental_proto_descriptor_sets_include_source_info");
+        /// Lets Python programs import from the top of every repository
+        EXPERIMENTAL_PYTHON_IMPORT_ALL_REPOSITORIES: bool = on("experimental_python_import_all_repositories");
         /// allow takes -Werror out of other repositories' compiles
         EXTERNAL_WARNINGS: ExternalWarnings = text("external_warnings").default("keep");
         /// Execution platforms to consider before the registered ones
@@ -116,6 +120,8 @@ implemented! {
         STRICT_PUBLIC_IMPORTS: String = text("strict_public_imports").default("off");
         /// Strips debug information at the link; sometimes means in fastbuild
         STRIP: Strip = text("strip").default("sometimes");
+        /// Says which toolchains are tried for the toolchain types that match: REGEX,-REGEX
+        TOOLCHAIN_RESOLUTION_DEBUG: Filter = text("toolchain_resolution_debug").default("-.*");
         /// Adds an option to the making of NAME.stripped
         STRIPOPT: Vec<String> = list("stripopt");
         /// A value for xcode_config, which reads it from ctx.fragments.apple
@@ -166,6 +172,8 @@ implemented! {
         HOST_CPU: String = text("host_cpu").default(THIS_CPU);
         /// Like --features, for tools
         HOST_FEATURES: Vec<String> = list("host_features");
+        /// Builds the target that --run_under names as a tool, when it runs tests
+        INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER: bool = off("incompatible_bazel_test_exec_run_under").since(&[(9, ON)]);
         /// Makes the files of a testonly rule testonly too
         INCOMPATIBLE_CHECK_TESTONLY_FOR_OUTPUT_FILES: bool = off("incompatible_check_testonly_for_output_files");
         /// Adds the runfiles of a filegroup's srcs where it is used as data
@@ -178,6 +186,8 @@ implemented! {
             off("incompatible_modify_execution_info_additive").since(&[(9, ON)]);
         /// Also links other repositories' runfiles under external/
         LEGACY_EXTERNAL_RUNFILES: bool = on("legacy_external_runfiles").since(&[(8, OFF)]);
+        /// The length in bytes of the longest command that does without its optional params files
+        MIN_PARAM_FILE_SIZE: i32 = int("min_param_file_size", "32768");
         /// Adds or removes execution requirements by mnemonic: REGEX=+KEY,REGEX=-KEY
         MODIFY_EXECUTION_INFO: Vec<RequirementEdits> = list("modify_execution_info");
         /// Adds to the name of the output folder

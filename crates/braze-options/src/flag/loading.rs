@@ -4,6 +4,9 @@ use crate::Commands;
 use crate::table::define::*;
 use crate::types::*;
 
+const SIZES: &[&str] = &["small", "medium", "large", "enormous", "-small", "-medium", "-large", "-enormous"];
+const TIMEOUTS: &[&str] = &["short", "moderate", "long", "eternal", "-short", "-moderate", "-long", "-eternal"];
+
 implemented! {
     for Commands::BUILDING, Loading {
         /// Aspects to apply to the requested targets: FILE%NAME
@@ -18,6 +21,8 @@ implemented! {
         BUILD_TAG_FILTERS: Vec<String> = text("build_tag_filters").commas();
         /// Builds only the tests that will run
         BUILD_TESTS_ONLY: bool = off("build_tests_only");
+        /// Builds the tests of a test_suite in its place; otherwise --aspects apply to the suite
+        EXPAND_TEST_SUITES: bool = on("expand_test_suites");
         /// The output groups to build; +NAME adds one and -NAME removes one
         OUTPUT_GROUPS: Vec<String> = list("output_groups").commas();
         /// Also builds the _validation output group
@@ -29,11 +34,11 @@ implemented! {
         /// Runs only tests of these languages, and none of a -LANGUAGE
         TEST_LANG_FILTERS: Vec<String> = text("test_lang_filters").commas();
         /// Runs only tests of these sizes, and none of a -SIZE
-        TEST_SIZE_FILTERS: Vec<String> = text("test_size_filters").commas().default("");
+        TEST_SIZE_FILTERS: Vec<String> = choice("test_size_filters", SIZES).commas().default("");
         /// Runs only tests with one of these tags, and none with a -TAG
         TEST_TAG_FILTERS: Vec<String> = text("test_tag_filters").commas();
         /// Runs only tests with these timeouts, and none with a -TIMEOUT
-        TEST_TIMEOUT_FILTERS: Vec<String> = text("test_timeout_filters").commas().default("");
+        TEST_TIMEOUT_FILTERS: Vec<String> = choice("test_timeout_filters", TIMEOUTS).commas().default("");
     }
 
     for Commands::EVERY, Loading {
@@ -60,6 +65,10 @@ implemented! {
             int("experimental_repository_downloader_retries", "0").since(&[(8, Some("5"))]);
         /// Leaves out the main module's development dependencies
         IGNORE_DEV_DEPENDENCY: bool = off("ignore_dev_dependency");
+        /// Makes tags such as no-cache requirements of every rule's actions, not only of genrules and tests
+        INCOMPATIBLE_ALLOW_TAGS_PROPAGATION: bool = off("incompatible_allow_tags_propagation")
+            .since(&[(7, ON)])
+            .formerly(&["experimental_allow_tags_propagation"]);
         /// Fails on a glob that matches nothing, unless it allows that
         INCOMPATIBLE_DISALLOW_EMPTY_GLOB: bool = off("incompatible_disallow_empty_glob").since(&[(8, ON)]);
         /// Fails on a rule that returns a struct

@@ -77,7 +77,6 @@ pub const GROUPS: &[Group] = &[
             text("include_config_fragments_provider").default("off"),
             off("incompatible_compact_repo_mapping_manifest").since(&[(9, ON)]).accepts(&["true", "false"]),
             text("incompatible_disable_select_on").commas(),
-            int("min_param_file_size", "32768"),
         ],
     },
     Group {
@@ -107,9 +106,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_starlark_type_checking"),
             on("experimental_starlark_type_syntax"),
             text("experimental_starlark_types_allowed_paths").commas(),
-            off("incompatible_allow_tags_propagation")
-                .since(&[(7, ON)])
-                .formerly(&["experimental_allow_tags_propagation"]),
             on("incompatible_always_check_depset_elements"),
             text("incompatible_autoload_externally").commas(),
             on("incompatible_depset_for_libraries_to_link_getter").no_op_since(9),

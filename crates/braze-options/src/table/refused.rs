@@ -10,7 +10,6 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Configuration,
         handling: Handling::Refused,
         flags: &[
-            auto("build_python_zip").accepts(&["false"]),
             off("build_test_dwp"),
             text("cs_fdo_absolute_path"),
             text("cs_fdo_instrument"),
@@ -18,7 +17,6 @@ pub const GROUPS: &[Group] = &[
             label("experimental_add_exec_constraints_to_targets").repeated(),
             off("experimental_cpp_modules"),
             off("experimental_omitfp"),
-            on("experimental_python_import_all_repositories"),
             off("experimental_save_feature_state"),
             off("experimental_unsupported_and_brittle_include_scanning"),
             text("fdo_instrument"),
@@ -66,7 +64,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_writable_outputs"),
             on("incompatible_always_include_files_in_data"),
             off("incompatible_auto_exec_groups"),
-            off("incompatible_bazel_test_exec_run_under").since(&[(9, ON)]).accepts(&["true", "false"]),
             off("incompatible_exclude_starlark_flags_from_exec_config")
                 .formerly(&["experimental_exclude_starlark_flags_from_exec_config"]),
             on("incompatible_target_cpu_from_platform"),
@@ -79,7 +76,7 @@ pub const GROUPS: &[Group] = &[
         commands: Commands::BUILDING,
         stage: Stage::Loading,
         handling: Handling::Refused,
-        flags: &[on("analyze"), off("compile_one_dependency"), on("expand_test_suites")],
+        flags: &[on("analyze"), off("compile_one_dependency")],
     },
     Group {
         commands: Commands::EVERY,

@@ -9,11 +9,7 @@ pub const GROUPS: &[Group] = &[
         commands: Commands::BUILDING,
         stage: Stage::Configuration,
         handling: Handling::Skipped,
-        flags: &[
-            off("cc_include_scanning"),
-            off("experimental_cc_shared_library_debug"),
-            text("toolchain_resolution_debug").default("-.*"),
-        ],
+        flags: &[off("cc_include_scanning"), off("experimental_cc_shared_library_debug")],
     },
     Group {
         commands: Commands::LOADING,

@@ -1,6 +1,7 @@
 //! Tests that run the real binary, one module a topic.
 
 mod analysis;
+mod analysis_flags;
 mod cc;
 mod cc_toolchains;
 mod checks;
