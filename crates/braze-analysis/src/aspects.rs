@@ -70,7 +70,9 @@ impl Aspects {
         class: &'static AspectClass,
         parameter: &dyn Fn(&Attr) -> Result<Option<AttrValue>>,
     ) -> Result<()> {
-        class.requires.iter().try_for_each(|required| self.push(list, required, parameter))?;
+        for required in &class.requires {
+            self.push(list, required, parameter)?;
+        }
         let mut parameters = Vec::new();
         for (index, attr) in class.attrs.iter().enumerate().filter(|(_, attr)| !attr.is_private()) {
             match parameter(attr)? {
@@ -102,7 +104,9 @@ impl Aspects {
         let parameter =
             |parameter: &Attr| Ok(Some(attributes.get(&parameter.name).clone()).filter(|value| !value.is_none()));
         let mut list = Vec::new();
-        attr.aspects.iter().try_for_each(|class| self.push(&mut list, class, &parameter))?;
+        for class in &attr.aspects {
+            self.push(&mut list, class, &parameter)?;
+        }
         Ok(list)
     }
 
@@ -143,7 +147,7 @@ pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static As
     let base = target.without_aspects();
     let actual = base.actual();
     let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
-    let Some(rule) = subject.declared.rule().filter(|_| subject.details.is_some()) else { return Ok(base) };
+    let (Some(rule), Some(_)) = (subject.declared.rule(), &subject.details) else { return Ok(base) };
     let applies = |aspect: &&Aspect| aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
     let aspects: Vec<_> = aspects.iter().copied().filter(applies).collect();
     if aspects.is_empty() {

@@ -80,7 +80,8 @@ impl Subject {
             return Ok(matches!(dep.declared.kind, TargetKind::PackageGroup(_)));
         }
         let file = self.aspect.map_or(&self.rule.class.exported, |aspect| &aspect.class.exported).file();
-        match file.filter(|_| !matches!(dep.declared.kind, TargetKind::PackageGroup(_))) {
+        match file {
+            _ if matches!(dep.declared.kind, TargetKind::PackageGroup(_)) => Ok(true),
             Some(file) => self.analyzer.loader.is_visible_from(dep.declared, file.package_id()),
             None => Ok(true),
         }

@@ -21,7 +21,7 @@ impl Subject {
     pub(crate) fn resolve_dependencies(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Dependency>> {
         let edges = self.edges(attributes, exec)?;
         let package = self.analyzer.loader.package(self.rule.label.package_id())?;
-        let near = |label: Label| package.find(label.name).filter(|_| label.package_id() == package.id);
+        let near = |label: Label| if label.package_id() == package.id { package.find(label.name) } else { None };
         // This thread goes through the edges from the front, so others start at the back.
         for edge in edges.iter().skip(1).rev() {
             if !near(edge.label).is_some_and(|target| matches!(target.kind, braze_load::TargetKind::SourceFile)) {

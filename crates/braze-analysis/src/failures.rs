@@ -20,7 +20,10 @@ pub fn of_dependencies(config: Config, attributes: &Attributes) -> Result<Option
     let failed = attributes.deps.iter().filter_map(|dep| dep.target.providers.get(ANALYSIS_FAILURE_INFO.id()));
     let causes = failed.filter_map(|info| info.as_struct()?.get(braze_core::name!("causes")));
     let causes: Vec<AnyDepset> = causes.map(|causes| causes.unpack("causes")).collect::<Result<_>>()?;
-    (!causes.is_empty()).then(|| failure_info(Vec::new(), causes)).transpose()
+    if causes.is_empty() {
+        return Ok(None);
+    }
+    failure_info(Vec::new(), causes).map(Some)
 }
 
 /// Turns a failure into `bare` with an `AnalysisFailureInfo`, if its configuration allows that.

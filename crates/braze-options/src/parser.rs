@@ -80,7 +80,9 @@ impl<'a> Parser<'a> {
         let announcements = std::mem::take(&mut self.announcements);
         let parsed = self.finish(dialect, root)?;
         if parsed.flags[flag::ANNOUNCE_RC] {
-            announcements.into_iter().for_each(announce);
+            for line in announcements {
+                announce(line);
+            }
         }
         Ok(parsed)
     }
@@ -108,7 +110,11 @@ impl<'a> Parser<'a> {
         let mut words = words.iter().map(AsRef::as_ref);
         while let Some(word) = words.next() {
             match word {
-                "--" => words.by_ref().for_each(|word| self.push(Item::Word(word.to_owned()), line)),
+                "--" => {
+                    for word in words.by_ref() {
+                        self.push(Item::Word(word.to_owned()), line);
+                    }
+                }
                 _ if word.starts_with('-') && word != "-" => self.add_flag(word, &mut words, line)?,
                 _ => self.push(Item::Word(word.to_owned()), line),
             }
@@ -155,9 +161,12 @@ impl<'a> Parser<'a> {
 
     fn starlark_flag(&self, word: &str) -> Result<Option<StarlarkFlag>> {
         let Some((name, value)) = word.strip_prefix("--").map(split_value) else { return Ok(None) };
-        let label_of = |name: &str| match name.starts_with("//") || name.starts_with('@') {
-            true => Some(name.to_owned()),
-            false => self.aliases.iter().rfind(|(alias, _)| alias == name).map(|(_, label)| label.clone()),
+        let label_of = |name: &str| {
+            if name.starts_with("//") || name.starts_with('@') {
+                Some(name.to_owned())
+            } else {
+                self.aliases.iter().rfind(|(alias, _)| alias == name).map(|(_, label)| label.clone())
+            }
         };
         Ok(match (label_of(name), name.strip_prefix("no").and_then(label_of)) {
             (Some(label), _) => Some(StarlarkFlag { label, value: value.map(str::to_owned), is_negated: false }),

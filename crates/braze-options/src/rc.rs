@@ -91,10 +91,13 @@ impl<'a> RcReader<'a> {
         match (head.as_str(), words.as_slice()) {
             ("import", [path]) => self.import(path, true),
             ("try-import", [path]) => self.import(path, false),
-            ("try-import-if-bazel-version", [condition, path]) => match version_matches(condition, self.dialect)? {
-                true => self.import(path, false),
-                false => Ok(()),
-            },
+            ("try-import-if-bazel-version", [condition, path]) => {
+                if version_matches(condition, self.dialect)? {
+                    self.import(path, false)
+                } else {
+                    Ok(())
+                }
+            }
             ("import" | "try-import" | "try-import-if-bazel-version", _) => {
                 Err(error!("invalid '{head}' line").with_hint("name one file, in quotes if its path has spaces"))
             }

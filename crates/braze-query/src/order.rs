@@ -60,7 +60,9 @@ impl Shape {
     pub fn twins(&self) -> Vec<Vec<usize>> {
         let mut predecessors = vec![Vec::new(); self.successors.len()];
         for (node, successors) in self.successors.iter().enumerate() {
-            successors.iter().for_each(|next| predecessors[*next].push(node));
+            for next in successors {
+                predecessors[*next].push(node);
+            }
         }
         let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (node, edges) in predecessors.iter().zip(&self.successors).enumerate() {
@@ -75,7 +77,9 @@ impl Shape {
     pub fn merged(&self, groups: &[Vec<usize>]) -> Self {
         let mut group_of = vec![0; self.successors.len()];
         for (position, group) in groups.iter().enumerate() {
-            group.iter().for_each(|node| group_of[*node] = position);
+            for node in group {
+                group_of[*node] = position;
+            }
         }
         let successors = |group: &Vec<usize>| self.successors[group[0]].iter().map(|next| group_of[*next]).collect();
         Self::new(groups.iter().map(successors))

@@ -37,7 +37,9 @@ impl Query {
     pub fn read(invocation: &Invocation) -> Result<Self> {
         let (command, flags) = (invocation.command, &invocation.flags);
         let expr = Expr::parse(&expression(invocation)?)?;
-        expr.functions().try_for_each(|function| check_available(function, invocation))?;
+        for function in expr.functions() {
+            check_available(function, invocation)?;
+        }
         let wanted = match command {
             Command::Aquery => Wanted::Actions(ActionFormat::of_aquery(flags)?, Filter::around(&expr)?),
             Command::Cquery => Wanted::Targets(Format::of_cquery(flags)?),
@@ -55,11 +57,12 @@ impl Query {
             [] => self.expr.patterns(),
             given => given.to_vec(),
         };
-        let universe = match is_configured {
-            true => Universe::configured(analyzer, invocation, scope, &mut problems)?,
-            false => Universe::unconfigured(analyzer, invocation, scope),
+        let universe = if is_configured {
+            Universe::configured(analyzer, invocation, scope, &mut problems)?
+        } else {
+            Universe::unconfigured(analyzer, invocation, scope)
         };
-        let mapping = (!flags[flag::CONSISTENT_LABELS]).then(|| loader.repos.mapping(name!(""))).transpose()?;
+        let mapping = if flags[flag::CONSISTENT_LABELS] { None } else { Some(loader.repos.mapping(name!(""))?) };
         let root = flags[flag::RELATIVE_LOCATIONS].then(|| invocation.workspace_root.to_string_lossy().into_owned());
         let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
         let nodes = evaluator.evaluate(&self.expr)?;

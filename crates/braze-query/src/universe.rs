@@ -44,7 +44,9 @@ impl Universe {
         let is_manual = |found: &Match| found.target.rule().is_some_and(|rule| rule.has_tag("manual"));
         let mut roots = universe.expand(&universe.scope, problems)?;
         roots.retain(|found| takes_manual || found.is_explicit || !is_manual(found));
-        roots.iter().rev().for_each(|root| analyzer.graph.prefetch(root.target.label, top_level));
+        for root in roots.iter().rev() {
+            analyzer.graph.prefetch(root.target.label, top_level);
+        }
         let mut all: IndexSet<braze_analysis::Target, FxBuildHasher> = IndexSet::default();
         for root in roots {
             all.extend(problems.tolerate(Planner::new(analyzer).top_level_target(root.target.label))?);
@@ -76,7 +78,9 @@ impl Universe {
             parsed.extend(problems.tolerate(TargetPattern::parse(pattern, base, mapping))?);
         }
         let matches = loader.expand(&parsed);
-        matches.errors.into_iter().try_for_each(|error| problems.tolerate::<()>(Err(error)).map(drop))?;
+        for error in matches.errors {
+            problems.tolerate::<()>(Err(error))?;
+        }
         Ok(matches.targets)
     }
 
@@ -101,7 +105,9 @@ impl Universe {
             _ => (Vec::new(), followed.declared(node.target)),
         };
         let elsewhere = labels.iter().map(|label| label.package_id()).filter(|id| *id != node.label().package_id());
-        elsewhere.for_each(|id| self.analyzer.loader.prefetch_package(id));
+        for id in elsewhere {
+            self.analyzer.loader.prefetch_package(id);
+        }
         (at_hand, labels)
     }
 

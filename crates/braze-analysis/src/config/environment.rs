@@ -12,9 +12,10 @@ use crate::Languages;
 const STRICT_PATH: &str = "/bin:/usr/bin:/usr/local/bin";
 
 pub(super) fn shell_environment(flags: &ConfigFlags, languages: Languages) -> Environment {
-    let mut variables: BTreeMap<&str, Option<&str>> = match flags[flag::INCOMPATIBLE_STRICT_ACTION_ENV] {
-        true => [("PATH", Some(STRICT_PATH))].into(),
-        false => [("PATH", None), ("LD_LIBRARY_PATH", None)].into(),
+    let mut variables: BTreeMap<&str, Option<&str>> = if flags[flag::INCOMPATIBLE_STRICT_ACTION_ENV] {
+        [("PATH", Some(STRICT_PATH))].into()
+    } else {
+        [("PATH", None), ("LD_LIBRARY_PATH", None)].into()
     };
     for language in languages {
         variables.extend(language.inherited_variables(flags).into_iter().map(|variable| (variable, None)));

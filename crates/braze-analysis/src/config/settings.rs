@@ -46,9 +46,9 @@ pub(crate) fn find(loader: &'static Loader, label: Label) -> Result<(&'static Ru
         if let Some(setting) = rule.class.build_setting {
             return Ok((rule, setting));
         }
-        match rule.get("actual").as_label().filter(|_| rule.class.name() == "alias") {
-            Some(actual) => current = actual,
-            None => break,
+        match rule.get("actual").as_label() {
+            Some(actual) if rule.class.name() == "alias" => current = actual,
+            _ => break,
         }
     }
     bail!("{label} is not a build setting")
@@ -97,7 +97,9 @@ pub(super) fn read_setting(
     let text = text.ok_or_else(|| error!("a value is needed").with_hint(format!("write --{label}=VALUE")))?;
     let mut value = parse_setting(setting, text, |text| flag_labels::parse(loader, text))?;
     let earlier = given.iter().rfind(|(other, _)| other.label == rule.label);
-    if let Some((_, earlier)) = earlier.filter(|_| setting.allow_multiple || setting.repeatable) {
+    if let Some((_, earlier)) = earlier
+        && (setting.allow_multiple || setting.repeatable)
+    {
         value = AttrValue::concat(&[earlier.clone(), value])?;
     }
     given.push((rule, value));

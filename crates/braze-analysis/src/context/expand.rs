@@ -229,9 +229,13 @@ impl<'a> Expander<'a> {
             }
         };
         for (attribute, prefer_program) in LOCATION_ATTRIBUTES {
-            self.ctx.deps(attribute).for_each(|target| add(&mut locations, target, prefer_program));
+            for target in self.ctx.deps(attribute) {
+                add(&mut locations, target, prefer_program);
+            }
         }
-        self.extra_targets.iter().for_each(|(target, prefer_program)| add(&mut locations, *target, *prefer_program));
+        for (target, prefer_program) in &self.extra_targets {
+            add(&mut locations, *target, *prefer_program);
+        }
         // Commands that run in the execution root fall back on `data` only for labels that nothing else names.
         for target in self.ctx.deps("data") {
             if self.style != PathStyle::Exec || !locations.contains_key(&target.requested_label()) {

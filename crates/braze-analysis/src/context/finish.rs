@@ -89,7 +89,7 @@ impl RuleContext {
             .with_hint("make each the output of an action, or do not declare it"))
     }
 
-    /// Tools and what a rule brings along itself are not checked on its account.
+    /// Validation outputs do not propagate through tools or private attributes.
     fn validations(&self, providers: &Providers) -> Depset<Artifact> {
         let is_built_from = |dep: &&Dependency| {
             let attr = || self.attributes.definitions.find(&dep.attribute);

@@ -69,7 +69,8 @@ impl RuleContext {
         runfiles: Runfiles,
         repositories: &Repositories,
     ) -> Result<FilesToRun> {
-        [&runfiles.symlinks, &runfiles.root_symlinks].into_iter().try_for_each(check_links)?;
+        check_links(&runfiles.symlinks)?;
+        check_links(&runfiles.root_symlinks)?;
         let beside = |suffix: &str, kind| {
             Artifact::generated(executable.root(), &format!("{}{suffix}", executable.root_relative()), kind, self.label)
         };

@@ -24,7 +24,9 @@ impl Makers {
         let mut seen: FxHashSet<Target> = roots.iter().copied().collect();
         let mut pending = roots.to_vec();
         while let Some(target) = pending.pop() {
-            target.actions().iter().try_for_each(|action| makers.add(action))?;
+            for action in target.actions() {
+                makers.add(action)?;
+            }
             pending.extend(target.dependencies().filter(|dep| dep.config.is_some() && seen.insert(dep)));
         }
         makers.check_nesting();

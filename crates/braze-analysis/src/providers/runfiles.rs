@@ -91,9 +91,12 @@ pub fn symlinks_from(value: Option<Value>, parameter: &str) -> Result<Depset<(Na
             .collect(),
         Some(dict) => dict.unpack::<IndexMap<Name, Artifact>>(parameter)?.into_iter().collect(),
     };
-    let relative = |(path, target): (Name, Artifact)| match path.starts_with('/') {
-        true => Err(error!("{parameter} must have relative paths, but has '{path}'")),
-        false => Ok((name(&braze_core::paths::normalize(&path)), target)),
+    let relative = |(path, target): (Name, Artifact)| {
+        if path.starts_with('/') {
+            Err(error!("{parameter} must have relative paths, but has '{path}'"))
+        } else {
+            Ok((name(&braze_core::paths::normalize(&path)), target))
+        }
     };
     links.into_iter().map(relative).collect()
 }

@@ -196,7 +196,9 @@ impl ActionsValue {
             Some(Value::Depset(tools)) => tools.to_vec(),
             other => other.map_or(Ok(Vec::new()), |tools| tools.unpack("tools"))?,
         };
-        tools.iter().try_for_each(|tool| self.add_tool(&mut inputs, tool))?;
+        for tool in &tools {
+            self.add_tool(&mut inputs, tool)?;
+        }
         let mnemonic = args.named_or("mnemonic", name!("Action"))?;
         if mnemonic.is_empty() || !mnemonic.chars().all(char::is_alphanumeric) {
             bail!("mnemonic must only contain letters and/or digits, and have non-zero length, was: \"{mnemonic}\"");

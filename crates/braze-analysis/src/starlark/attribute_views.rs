@@ -56,7 +56,9 @@ impl View {
             Self::Executable => first.and_then(|target| target.providers.default.files_to_run().executable).into(),
             Self::SplitAttr => {
                 let mut by_key: IndexMap<Option<Name>, Vec<Dependency>> = IndexMap::new();
-                edges.iter().for_each(|edge| by_key.entry(edge.split).or_default().push(*edge));
+                for edge in edges {
+                    by_key.entry(edge.split).or_default().push(*edge);
+                }
                 Value::dict(by_key.into_iter().map(|(key, edges)| (key, with_targets(attr, written, &edges))))
             }
         }

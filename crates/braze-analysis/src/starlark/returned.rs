@@ -41,7 +41,9 @@ pub fn read(ctx_value: &CtxValue, result: &Value) -> Result<Providers> {
         ctx.warn("Returning RunEnvironmentInfo from a non-executable, non-test target has no effect");
     }
     let mut implied_executable = ctx_value.default_executable.get().copied();
-    implied_executable.into_iter().for_each(|file| ctx.expect_action_for(file));
+    if let Some(file) = implied_executable {
+        ctx.expect_action_for(file);
+    }
     if ctx.rule().class.is_analysis_test {
         implied_executable = Some(analysis_test_script(ctx, &providers)?);
     }
@@ -71,7 +73,9 @@ impl Returned {
             );
         }
         if let Some(providers) = Value::from(fields.clone()).get_attr(name!("providers"))? {
-            providers.to_vec()?.iter().try_for_each(|instance| self.add(instance))?;
+            for instance in &providers.to_vec()? {
+                self.add(instance)?;
+            }
         }
         let mut default = Vec::new();
         for (name, value) in fields.iter() {

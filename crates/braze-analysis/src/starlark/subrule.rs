@@ -29,9 +29,10 @@ pub fn call_subrule(subrule: &'static Subrule, thread: &mut Thread, mut args: Ar
         if named.iter().any(|(given, _)| given == keyword) {
             bail!("got invalid named argument: '{keyword}' is an implicit dependency and cannot be overridden");
         }
-        let value = match attr.executable {
-            true => ctx.dep(&attr.name).map(|dep| dep.providers.default.files_to_run()).into(),
-            false => if attr.single_file { View::File } else { View::Attr }.value(&ctx.attributes, attr),
+        let value = if attr.executable {
+            ctx.dep(&attr.name).map(|dep| dep.providers.default.files_to_run()).into()
+        } else {
+            if attr.single_file { View::File } else { View::Attr }.value(&ctx.attributes, attr)
         };
         named.push((*keyword, value));
     }

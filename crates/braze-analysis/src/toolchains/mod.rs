@@ -149,13 +149,13 @@ impl ExecContext {
 
     /// Resolves the groups that could fail, whether or not the rule goes on to look at them.
     pub(crate) fn resolve_required(&self) -> Result<()> {
-        let could_fail = |name: Option<Name>, group: &ExecGroup| {
-            !(group.toolchains.is_empty()
-                && group.exec_compatible_with.is_empty()
-                && self.rule_constraints(name).is_empty())
-        };
-        let mut required = self.groups.iter().filter(|(name, group, _)| could_fail(*name, group));
-        required.try_for_each(|(name, ..)| self.toolchains(*name).map(drop))
+        for (name, group, _) in &self.groups {
+            let has_constraints = !group.exec_compatible_with.is_empty() || !self.rule_constraints(*name).is_empty();
+            if has_constraints || !group.toolchains.is_empty() {
+                self.toolchains(*name)?;
+            }
+        }
+        Ok(())
     }
 
     /// The toolchains that have been resolved.

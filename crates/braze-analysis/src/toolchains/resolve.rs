@@ -120,10 +120,11 @@ impl Resolver {
 
     fn toolchain_target(&self, label: Label, config: Config, platform: &Platform) -> Result<crate::Target> {
         let mut key = Key::new(label, config);
-        // Left to itself it picks the first platform, and then it is the same node as when it is named directly.
+        // The first platform is the default, and leaving it out shares the node with those who name the target directly.
         let first = self.execution_platforms(config)?.into_iter().next();
-        key.execution_platform =
-            Some(platform.label).filter(|_| first.is_none_or(|first| first.label != platform.label));
+        if first.is_none_or(|first| first.label != platform.label) {
+            key.execution_platform = Some(platform.label);
+        }
         self.graph.loader.repos.refuse_stub(name!("toolchain"), label)?;
         let target = self.graph.get(self.graph.loader.target(label)?, key)?;
         if target.incompatibility.is_some() {

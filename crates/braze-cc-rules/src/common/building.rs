@@ -161,7 +161,7 @@ pub(super) fn link_library(_: &mut Thread, mut args: Args) -> Result<Value> {
     args.ignore(&["stamp"]);
     args.finish()?;
     let is_wanted = request.archives || request.shared;
-    let library = is_wanted.then(|| call.builder().link_library(&own.0, &request)).transpose()?.map(Shared::new);
+    let library = if is_wanted { Some(Shared::new(call.builder().link_library(&own.0, &request)?)) } else { None };
     let input = LinkerInput {
         flags: request.flags.to_vec(),
         additional_inputs: request.additional_inputs.to_vec(),

@@ -61,7 +61,9 @@ pub(super) fn merge_compilation_outputs(_: &mut Thread, mut args: Args) -> Resul
     let parts: Vec<Arc<CompilationOutputsValue>> = args.named_or_default("compilation_outputs")?;
     args.finish()?;
     let mut merged = CompilationOutputs::default();
-    parts.iter().for_each(|part| merged.append(&part.0));
+    for part in &parts {
+        merged.append(&part.0);
+    }
     Ok(CompilationOutputsValue(merged))
 }
 

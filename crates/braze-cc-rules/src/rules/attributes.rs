@@ -40,9 +40,12 @@ impl CcRule<'_> {
     }
 
     fn expanded(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
-        let expand = |text: &Name| match text.contains('$') {
-            true => Ok(name(&expander.expand(attribute, &with_lone_dollars_escaped(text))?)),
-            false => Ok(*text),
+        let expand = |text: &Name| {
+            if text.contains('$') {
+                Ok(name(&expander.expand(attribute, &with_lone_dollars_escaped(text))?))
+            } else {
+                Ok(*text)
+            }
         };
         self.ctx.strings(attribute).iter().map(expand).collect()
     }
@@ -59,7 +62,9 @@ impl CcRule<'_> {
 
     pub(super) fn words(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
         let mut words = Vec::new();
-        self.expanded(expander, attribute)?.into_iter().try_for_each(|text| self.split(attribute, text, &mut words))?;
+        for text in self.expanded(expander, attribute)? {
+            self.split(attribute, text, &mut words)?;
+        }
         Ok(words)
     }
 
@@ -69,9 +74,10 @@ impl CcRule<'_> {
         }
         let mut words = Vec::new();
         for (written, text) in self.ctx.strings(attribute).iter().zip(self.expanded(expander, attribute)?) {
-            match written.strip_prefix("$(").is_some_and(|rest| rest.find(')') == Some(rest.len().saturating_sub(1))) {
-                true => self.split(attribute, text, &mut words)?,
-                false => words.push(text),
+            if written.strip_prefix("$(").is_some_and(|rest| rest.find(')') == Some(rest.len().saturating_sub(1))) {
+                self.split(attribute, text, &mut words)?
+            } else {
+                words.push(text)
             }
         }
         Ok(words)

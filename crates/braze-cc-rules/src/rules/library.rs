@@ -47,7 +47,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     own.linkstamps.extend(
         ctx.files("linkstamp").into_iter().map(|source| Linkstamp { source, headers: context.headers.clone() }),
     );
-    let built = outputs.has_objects().then(|| link(&rule, &outputs, &own)).transpose()?;
+    let built = if outputs.has_objects() { Some(link(&rule, &outputs, &own)?) } else { None };
     let imported = rule.prebuilt_by_name(&prebuilt)?;
     if let Some(clash) = built
         .iter()

@@ -49,7 +49,10 @@ fn cc_rule(kind: &str, implementation: fn(&RuleContext) -> Result<Providers>) ->
 /// `None` if toolchains are resolved by platform and none fits.
 fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
     let Some(resolved) = ctx.toolchains()?.get(toolchain_type()) else {
-        let legacy = ctx.dep("_cc_toolchain").filter(|_| !super::resolves_by_platform(ctx.config));
+        if super::resolves_by_platform(ctx.config) {
+            return Ok(None);
+        }
+        let legacy = ctx.dep("_cc_toolchain");
         return Ok(legacy.and_then(|dep| dep.providers.native::<ToolchainValue>()).map(|found| found.0.clone()));
     };
     if let Some(found) = resolved.providers.native::<ToolchainValue>() {

@@ -81,7 +81,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         linker: with_libc("linker_files"),
         dwp: ctx.file_set("dwp_files"),
         static_runtime: is_given("static_runtime_lib").then(|| ctx.file_set("static_runtime_lib")),
-        dynamic_runtime: is_given("dynamic_runtime_lib").then(|| link_dynamic_runtime(ctx)).transpose()?,
+        dynamic_runtime: if is_given("dynamic_runtime_lib") { Some(link_dynamic_runtime(ctx)?) } else { None },
         build_info: ctx.dep("_build_info").map(build_info::headers).unwrap_or_default(),
         module_map: ctx.file_set("module_map").only_element(),
         supports_param_files: ctx.attr("supports_param_files").as_bool(),

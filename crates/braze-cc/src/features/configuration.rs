@@ -64,7 +64,9 @@ impl FeatureConfiguration {
                 }
             }
         }
-        recipes.values_mut().for_each(|recipe| recipe.precompute(shell));
+        for recipe in recipes.values_mut() {
+            recipe.precompute(shell);
+        }
         Self { requested, enabled, recipes, shell_environment: shell.clone() }
     }
 

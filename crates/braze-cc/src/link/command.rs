@@ -78,7 +78,9 @@ impl LinkCommand {
         };
         let mut variables = common.build(&self.toolchain, &self.features);
         let mut libraries = Vec::new();
-        self.items.iter().for_each(|item| item.describe(trees, &mut libraries));
+        for item in self.items.iter() {
+            item.describe(trees, &mut libraries);
+        }
         variables.set(name!("libraries_to_link"), Variable::Sequence(libraries.into()));
         let soname = match self.kind {
             LinkKind::NodepsSharedLibrary => name(&mangled_name(self.output)),

@@ -30,8 +30,8 @@ pub fn list(nodes: &Set, universe: &Universe, filters: &mut [Filter]) -> Result<
     let with_aspects = universe.invocation.flags[flag::INCLUDE_ASPECTS];
     let mut listed = Vec::new();
     for node in nodes.iter().copied() {
-        let aspects = universe.aspects_of(node).iter().copied().filter(|_| with_aspects);
-        for owner in node.configured.into_iter().chain(aspects) {
+        let aspects = if with_aspects { universe.aspects_of(node) } else { &[] };
+        for owner in node.configured.into_iter().chain(aspects.iter().copied()) {
             let aspect =
                 if let Role::Aspect { aspect, .. } = owner.role { Some(aspect.class.to_string()) } else { None };
             listed.extend(owner.actions().iter().map(|action| Listed { node, aspect: aspect.clone(), action }));
@@ -122,10 +122,14 @@ impl<'a> Details<'a> {
     fn digest(&self, action: &Action) -> String {
         let mut hasher = Hasher::default();
         hasher.field(action.mnemonic.as_str()).number(self.arguments.len() as u64);
-        self.arguments.iter().for_each(|word| _ = hasher.field(word));
+        for word in &self.arguments {
+            hasher.field(word);
+        }
         for pairs in [self.environment, self.requirements, self.substitutions.unwrap_or_default()] {
             hasher.number(pairs.len() as u64);
-            pairs.iter().for_each(|(name, value)| _ = hasher.field(name.as_str()).field(value.as_str()));
+            for (name, value) in pairs.iter() {
+                hasher.field(name.as_str()).field(value.as_str());
+            }
         }
         hasher.field(self.contents.as_deref().unwrap_or_default()).field(self.link_text.unwrap_or_default());
         hasher.number(self.is_executable.unwrap_or_default().into()).finish().to_string()

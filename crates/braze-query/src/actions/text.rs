@@ -53,7 +53,9 @@ fn write_details(details: &Details, out: &mut dyn Write) -> io::Result<()> {
     }
     if let Some(substitutions) = details.substitutions {
         writeln!(out, "  Substitutions: [")?;
-        substitutions.iter().try_for_each(|(from, to)| writeln!(out, "    {{{from}: {to}}}"))?;
+        for (from, to) in substitutions {
+            writeln!(out, "    {{{from}: {to}}}")?;
+        }
         writeln!(out, "  ]")?;
     }
     if let Some(is_executable) = details.is_executable {
@@ -95,7 +97,9 @@ pub fn write_summary(actions: &[Listed], flags: &FlagValues, out: &mut dyn Write
     }
     let mut section = |heading: &str, key: &dyn Fn(&Listed) -> Option<String>| {
         let mut counts: BTreeMap<String, usize> = BTreeMap::new();
-        actions.iter().filter_map(key).for_each(|key| *counts.entry(key).or_default() += 1);
+        for key in actions.iter().filter_map(key) {
+            *counts.entry(key).or_default() += 1;
+        }
         let mut counts: Vec<_> = counts.into_iter().collect();
         counts.sort_by_key(|(_, count)| *count);
         if !counts.is_empty() {

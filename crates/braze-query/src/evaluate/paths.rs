@@ -45,7 +45,9 @@ impl Evaluator {
         let universe = self.reachable(universe, None)?;
         let mut users: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
         for user in &universe {
-            self.edges[user].iter().for_each(|used| users.entry(*used).or_default().push(*user));
+            for used in &self.edges[user] {
+                users.entry(*used).or_default().push(*user);
+            }
         }
         spread(targets.intersection(&universe).copied().collect(), depth, |level| {
             Ok(level.iter().filter_map(|node| users.get(node)).flatten().copied().collect())
@@ -65,7 +67,9 @@ impl Evaluator {
             self.look_past(level.iter().copied())?;
             let known = came_from.len();
             for node in level {
-                self.edges[&node].iter().for_each(|next| _ = came_from.entry(*next).or_insert(Some(node)));
+                for next in &self.edges[&node] {
+                    came_from.entry(*next).or_insert(Some(node));
+                }
             }
             level = came_from[known..].keys().copied().collect();
         }

@@ -36,12 +36,16 @@ impl Element {
     fn write(&self, depth: usize, out: &mut dyn Write) -> io::Result<()> {
         let (indentation, tag) = ("    ".repeat(depth), self.tag);
         write!(out, "{indentation}<{tag}")?;
-        self.attributes.iter().try_for_each(|(name, value)| write!(out, " {name}=\"{}\"", escape_attribute(value)))?;
+        for (name, value) in &self.attributes {
+            write!(out, " {name}=\"{}\"", escape_attribute(value))?;
+        }
         if self.children.is_empty() {
             return writeln!(out, "/>");
         }
         writeln!(out, ">")?;
-        self.children.iter().try_for_each(|child| child.write(depth + 1, out))?;
+        for child in &self.children {
+            child.write(depth + 1, out)?;
+        }
         writeln!(out, "{indentation}</{tag}>")
     }
 }
