@@ -20,6 +20,7 @@ use crate::{Limits, host};
 use braze_process::Stop;
 
 const LARGEST_BATCH: usize = 128;
+const LONGEST_IDLE: Duration = Duration::from_millis(200);
 /// Expanding a command line may call Starlark.
 const STACK_SIZE: usize = 16 << 20;
 
@@ -159,6 +160,7 @@ impl<W: Work> Scheduler<'_, W> {
     fn serve<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>) {
         let mut state = self.state.lock();
         let mut held_since = Instant::now();
+        let mut has_long_been_idle = false;
         loop {
             let Some(turn) = self.next_turn(&mut state) else {
                 state.serial += held_since.elapsed();
@@ -166,10 +168,16 @@ impl<W: Work> Scheduler<'_, W> {
                     self.changed.notify_all();
                     return;
                 }
-                self.changed.wait(&mut state);
+                // A thread counts against the limit on processes that commands need. Those at work call new help.
+                if has_long_been_idle {
+                    state.threads -= 1;
+                    return;
+                }
+                has_long_been_idle = self.changed.wait_for(&mut state, LONGEST_IDLE).timed_out();
                 held_since = Instant::now();
                 continue;
             };
+            has_long_been_idle = false;
             self.call_help(&mut state, scope);
             let held = match &turn {
                 Turn::Check(_) => None,
@@ -291,3 +299,6 @@ impl<W: Work> Scheduler<'_, W> {
         queued
     }
 }
+
+#[cfg(test)]
+mod tests;

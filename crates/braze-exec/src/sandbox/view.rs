@@ -148,10 +148,11 @@ impl<'a> Views<'a> {
         // A flag that names `/tmp` itself asks for the machine's.
         let is_private =
             self.options.sandbox.has_private_tmp && tmp.is_dir() && !needed.iter().any(|path| is_tmp(path));
-        let shown = needed.iter().flat_map(|path| entries_holding(&tmp, path)).collect();
+        let shown: BTreeSet<_> = needed.iter().flat_map(|path| entries_holding(&tmp, path)).collect();
         for folder in [&tmp, &self.temporary] {
             let is_replaced = mounts.iter().any(|mount| mount.source.is_none() && folder.starts_with(&mount.target));
-            if folder.is_dir() && !is_replaced && !(is_private && folder.starts_with(&tmp)) {
+            let is_own = is_private && folder.starts_with(&tmp) && !shown.iter().any(|entry| folder.starts_with(entry));
+            if folder.is_dir() && !is_replaced && !is_own {
                 mounts.push(Mount::writable(folder));
             }
         }

@@ -124,3 +124,6 @@ fn forget_oldest(folder: &Path) -> io::Result<()> {
     files.sort_unstable();
     files.iter().rev().skip(MOST_KEPT).try_for_each(|(_, path)| fs::remove_file(path))
 }
+
+#[cfg(test)]
+mod tests;
