@@ -130,13 +130,10 @@ pub fn run(program: Option<&Program>, directory: &CStr, streams: [BorrowedFd; 3]
         let mut previous = zeroed();
         libc::pthread_sigmask(libc::SIG_SETMASK, &all_signals(), &mut previous);
         let started = checked(libc::clone(supervise, top, flags, ptr::from_ref(&shared).cast_mut().cast()));
-        if let Ok(pid) = started {
-            while let Err(rustix::io::Errno::INTR) = rustix::process::waitpid(Pid::from_raw(pid), WaitOptions::empty())
-            {
-            }
-        }
+        // This may be braze's only thread, which must still hear Ctrl-C. The handlers leave `errno` alone too.
         libc::pthread_sigmask(libc::SIG_SETMASK, &previous, ptr::null_mut());
-        started?;
+        let supervisor = Pid::from_raw(started?);
+        while let Err(rustix::io::Errno::INTR) = rustix::process::waitpid(supervisor, WaitOptions::empty()) {}
     }
     shared.result.get().map_err(|StepError { doing, errno }| match io::Error::from_raw_os_error(errno) {
         error if doing.is_empty() => error,

@@ -42,8 +42,10 @@ pub struct Built {
     links: Vec<(String, String)>,
 }
 
-/// Waits for the output base, unless `--noblock_for_lock` says not to.
+/// Waits for the output base, unless `--noblock_for_lock` says not to. Whoever has it may start children, so from here
+/// on Ctrl-Z reaches those too.
 pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
+    braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
     let locked = OutputBase::lock(&invocation.output_base, invocation.flags[flag::BLOCK_FOR_LOCK]);
     locked.map_err(|error| Failure::new(Exit::Environment, error))?.ok_or_else(|| {
         let error = error!("Another command is running on {}", invocation.output_base.display());
@@ -70,7 +72,6 @@ pub fn build(
     make_plan: impl FnOnce(&Session) -> Outcome<Plan>,
 ) -> Outcome<Result<Built, Exit>> {
     let started = Instant::now();
-    braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
     let options = settings::options(invocation).map_err(Failure::usage)?;
     let session = Session {
         invocation,

@@ -194,7 +194,9 @@ fn an_incremental_build_equals_a_clean_one() {
     let manifest = project.workspace.read("bazel-bin/app.runfiles_manifest");
     let (external, _) = manifest.lines().find(|line| line.starts_with("dep")).unwrap().split_once(' ').unwrap();
     let external = project.workspace.path("bazel-bin/app.runfiles").join(external);
-    for step in 1..=steps(32) {
+    // So that a long search can be split between processes.
+    let done_elsewhere: u64 = std::env::var("BRAZE_TEST_SKIP").map_or(0, |steps| steps.parse().unwrap());
+    for step in (1..=steps(32)).map(|step| done_elsewhere + step) {
         let mut random = Rng::with_seed(step);
         let edits: Vec<_> = (0..random.u8(1..=3)).map(|_| project.edit(&mut random)).collect();
         let moment = format!("step {step}, after {edits:?}");

@@ -1,6 +1,10 @@
 //! Machines that are short of something, as on a cluster.
 
-use super::{assert_has, commands_run, through_shell, with_shared_folder};
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use super::{assert_has, commands_run, through_shell, wait_until, with_shared_folder};
 use crate::harness::Workspace;
 
 const MANY: &str = r#"
@@ -12,11 +16,16 @@ const MANY: &str = r#"
     echo streamed
 "#;
 
-/// Runs braze with a library, made from `source`, whose functions take the place of the C library's.
-fn with_preloaded(workspace: &Workspace, source: &str, line: &str) -> crate::harness::Run {
+/// 11 is `EAGAIN`.
+const NO_THREADS: &str = "int pthread_create() { return 11; }";
+
+/// Braze's command with a library, made from `source`, whose functions take the place of the C library's.
+fn preloading(workspace: &Workspace, source: &str, line: &str) -> Command {
     workspace.write("../shim.c", source);
     workspace.run(workspace.program("gcc").args(["-shared", "-fPIC", "-w", "../shim.c", "-o", "../shim.so"])).ok();
-    workspace.run(workspace.command(line).env("LD_PRELOAD", workspace.path("../shim.so")))
+    let mut braze = workspace.command(line);
+    braze.env("LD_PRELOAD", workspace.path("../shim.so"));
+    braze
 }
 
 #[test]
@@ -27,9 +36,21 @@ fn few_open_files_only_slow_a_build_down() {
 
 #[test]
 fn a_build_needs_no_second_thread() {
-    let source = "int pthread_create() { return 11; }";
-    let run = with_preloaded(&Workspace::new(MANY), source, "test :test :g1 :g2 --test_output=streamed").ok();
+    let workspace = Workspace::new(MANY);
+    let run = workspace.run(&mut preloading(&workspace, NO_THREADS, "test :test :g1 :g2 --test_output=streamed")).ok();
     assert_has(&run.stdout, "streamed\n");
+}
+
+#[test]
+fn a_lone_thread_that_waits_for_a_command_still_hears_an_interrupt() {
+    let workspace = with_shared_folder(
+        "-- BUILD --\ngenrule(name = 'g', outs = ['o'], cmd = 'touch @SHARED@/started; sleep 100; touch $@')",
+    );
+    let mut braze = preloading(&workspace, NO_THREADS, "build :g").stderr(Stdio::null()).spawn().unwrap();
+    wait_until(|| workspace.path("../shared/started").exists());
+    kill_process(Pid::from_child(&braze), Signal::INT).unwrap();
+    assert_eq!(braze.wait().unwrap().code(), Some(8));
+    assert!(!workspace.path("bazel-bin/o").exists());
 }
 
 #[test]
@@ -77,7 +98,7 @@ fn no_file_is_removed_while_braze_has_it_open() {
         "#,
     );
     for (line, code) in [("test :test -j 1 --disk_cache=../cache", 3), ("clean --expunge", 0)] {
-        let run = with_preloaded(&workspace, WATCH, line);
+        let run = workspace.run(&mut preloading(&workspace, WATCH, line));
         assert!(run.code == code && !run.stderr.contains("STILL OPEN"), "{run}");
     }
     assert!(!workspace.path("../base").exists());
