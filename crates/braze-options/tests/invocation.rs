@@ -155,3 +155,23 @@ fn a_bad_value_is_blamed_on_its_own_line() {
     assert_eq!(error.location().unwrap().line, 2);
     assert!(with_rc("build --jobs=many", "build --jobs=2").is_ok());
 }
+
+#[test]
+fn a_damaged_rc_file_is_read_or_refused_with_its_line() {
+    let sound = "# é\nimport %workspace%/more\ntry-import ~/absent\nstartup --output_base=/a\n\
+        common --jobs=HOST_CPUS*.5 --config=a --repo_env=A=b --override_repository=r=%workspace%/r\n\
+        build:a -c opt --copt '-DX=\"1 2\"' \\\n  --per_file_copt=(a|b).*,-c@-O1 --config=b # why\n\
+        build:b --nokeep_going --//a:b=1 --@r//c --flag_alias=d=//d --d=1 --local_resources=memory=HOST_RAM-1\n\
+        test --test_timeout=1,2,3,4 --runs_per_test=a@2 --flaky_test_attempts=3 --remote_timeout=10m\n\
+        build --experimental_disk_cache_gc_max_size=9G --http_timeout_scaling=1.5 --enable_platform_specific_config";
+    let more = ("workspace/more", &b"build:linux --define=a=b"[..]);
+    read(&[("workspace/.bazelrc", sound.as_bytes()), more], "test").unwrap();
+    for seed in braze_fuzz::seeds(1000) {
+        let rc = braze_fuzz::damaged(sound.as_bytes(), seed);
+        let outcome = std::panic::catch_unwind(|| read(&[("workspace/.bazelrc", &rc), more], "test").map(drop));
+        let shown = String::from_utf8_lossy(&rc);
+        if let Err(error) = outcome.unwrap_or_else(|_| panic!("seed {seed} panics:\n{shown}")) {
+            assert!(error.location().is_some_and(|place| place.line > 0), "'{error}' has no line in:\n{shown}");
+        }
+    }
+}

@@ -130,6 +130,9 @@ pub struct Record {
     /// The repositories that an extension declared.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<StoredSpec>,
+    /// The extension said that its result needs no pinning.
+    #[serde(default)]
+    pub is_reproducible: bool,
 }
 
 impl Record {

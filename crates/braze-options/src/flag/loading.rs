@@ -89,7 +89,7 @@ implemented! {
         INCOMPATIBLE_USE_PLUS_IN_REPO_NAMES: bool = off("incompatible_use_plus_in_repo_names");
         /// Adds a folder as a repository of the main module: NAME=DIR
         INJECT_REPOSITORY: Vec<RepoAssignment> = list("inject_repository");
-        /// Whether MODULE.bazel.lock is read; it is never written
+        /// Whether MODULE.bazel.lock is used, or with `error` enforced; it is never written
         LOCKFILE_MODE: LockfileMode = text("lockfile_mode").default("update");
         /// Mirrors of the archives that registries name
         MODULE_MIRRORS: Vec<String> = list("module_mirrors").commas();

@@ -240,12 +240,16 @@ impl Work {
 
     /// The `os` field. Its words are Java's, which is what rules compare them with.
     pub fn os(&self) -> Value {
-        let arch = match bundled::host_cpu() {
-            "x86_64" => "amd64",
-            "x86_32" => "i386",
-            other => other,
-        };
         let environ = Value::dict(self.repos.options.environment()).frozen();
-        Struct::new([("name", "linux".into()), ("arch", arch.into()), ("environ", environ)]).into()
+        Struct::new([("name", "linux".into()), ("arch", java_arch().into()), ("environ", environ)]).into()
+    }
+}
+
+/// This machine's processor, as Java names it.
+pub fn java_arch() -> &'static str {
+    match bundled::host_cpu() {
+        "x86_64" => "amd64",
+        "x86_32" => "i386",
+        other => other,
     }
 }

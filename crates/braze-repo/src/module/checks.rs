@@ -19,7 +19,7 @@ pub fn run(repos: &'static Repositories, discovery: &Discovery, selection: &Sele
         Severity::Off => Ok(()),
     };
     for (dep, selected) in &selection[0].deps {
-        let wanted = discovery.target(dep);
+        let wanted = discovery.root.target(dep);
         if wanted != *selected {
             let message =
                 error!("the root module requires {wanted}, but got {selected} in the resolved dependency graph");
@@ -40,6 +40,11 @@ pub fn run(repos: &'static Repositories, discovery: &Discovery, selection: &Sele
                 let hint = "set USE_BAZEL_VERSION to one that is, or pass --check_bazel_compatibility=off";
                 judge(options.flags[flag::CHECK_BAZEL_COMPATIBILITY], message.with_hint(hint).at(place))?;
             }
+        }
+    }
+    for key in &used {
+        if let Origin::Registry(registry) = &discovery.found[key].origin {
+            discovery.registries.lockfile.check_selected(registry, *key)?;
         }
     }
     check_yanked(repos, discovery, &used)

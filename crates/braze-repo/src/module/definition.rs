@@ -21,6 +21,9 @@ pub struct ExtensionDef {
     pub implementation: Value,
     pub tag_classes: IndexMap<Name, Arc<TagClass>>,
     pub environ: Vec<String>,
+    /// Whether the lock file holds a result for each operating system, and for each processor.
+    pub depends_on_os: bool,
+    pub depends_on_arch: bool,
 }
 
 impl Object for ExtensionDef {
@@ -40,8 +43,10 @@ pub fn define_bzl_globals(globals: &mut Globals) {
 fn module_extension(_: &mut Thread, mut args: Args) -> Result<ExtensionDef> {
     let Callable(implementation) = args.required("implementation")?;
     let (tag_classes, environ) = (args.named_or_default("tag_classes")?, args.named_or_default("environ")?);
-    args.ignore(&["doc", "os_dependent", "arch_dependent", "facts_version"]);
-    args.finish().map(|()| ExtensionDef { implementation, tag_classes, environ })
+    let depends_on_os = args.named_or("os_dependent", false)?;
+    let depends_on_arch = args.named_or("arch_dependent", false)?;
+    args.ignore(&["doc", "facts_version"]);
+    args.finish().map(|()| ExtensionDef { implementation, tag_classes, environ, depends_on_os, depends_on_arch })
 }
 
 fn tag_class(_: &mut Thread, mut args: Args) -> Result<TagClass> {

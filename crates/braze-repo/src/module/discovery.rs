@@ -14,7 +14,7 @@ use super::file::{self, Dependency, ModuleFile};
 use super::overrides::Override;
 use super::registry::{Answer, Registries, module_url};
 use super::usage::{Tag, Usage};
-use super::{Key, Version, implied, names, source};
+use super::{Key, implied, names, source};
 use crate::Download;
 use crate::Repositories;
 use crate::fetch::Source;
@@ -64,31 +64,21 @@ impl Discovery {
     pub fn run(repos: &'static Repositories) -> Result<Self> {
         let root = Arc::new(root_file(repos)?);
         let found = IndexMap::from([(Key::default(), Discovered { file: root.clone(), origin: Origin::Root })]);
-        let mut discovery = Self { repos, registries: Registries::new(repos), root, found, implied: Vec::new() };
+        let mut discovery = Self { repos, registries: Registries::new(repos)?, root, found, implied: Vec::new() };
         discovery.declare_overridden()?;
         discovery.explore(discovery.root.deps.clone(), true)?;
 
         // A workspace that needs no registry is not sent to one for the sake of Bazel's tools.
         let uses_registry = discovery.found.values().any(|module| matches!(module.origin, Origin::Registry(_)));
-        let is_overridden = |dep: &Dependency| discovery.target(dep).version.is_empty();
+        let is_overridden = |dep: &Dependency| discovery.root.target(dep).version.is_empty();
         let implied: Vec<_> = implied::dependencies(repos.options.dialect, &discovery.registries.lockfile)
             .filter(|dep| uses_registry || is_overridden(dep))
             .collect();
         discovery.explore(implied.clone(), false)?;
         discovery.implied =
-            implied.into_iter().filter(|dep| discovery.found.contains_key(&discovery.target(dep))).collect();
+            implied.into_iter().filter(|dep| discovery.found.contains_key(&discovery.root.target(dep))).collect();
         discovery.warn_of_idle_overrides();
         Ok(discovery)
-    }
-
-    /// The module that a dependency stands for once the root's overrides are applied.
-    pub fn target(&self, dep: &Dependency) -> Key {
-        match self.root.overrides.get(&dep.key.name) {
-            _ if dep.key.name == self.root.name => Key::default(),
-            Some(Override::Single { version: Some(version), .. }) => Key { version: *version, ..dep.key },
-            Some(given) if given.bypasses_registries() => Key { version: Version::default(), ..dep.key },
-            _ => dep.key,
-        }
     }
 
     fn warn_of_idle_overrides(&self) {
@@ -129,7 +119,7 @@ impl Discovery {
                 deps.into_iter().chain(waiting).partition(|dep| dep.repo_name.is_some() || is_present(dep));
             let mut level: IndexMap<Key, Dependency> = IndexMap::new();
             for dep in ready.into_iter().filter(|dep| !names::is_built_in(dep.key.name)) {
-                level.entry(self.target(&dep)).or_insert(dep);
+                level.entry(self.root.target(&dep)).or_insert(dep);
             }
             level.retain(|key, _| !self.found.contains_key(key) && !failed.contains(key));
             if level.is_empty() {
@@ -175,7 +165,7 @@ impl Discovery {
     /// A version whose dependencies cannot be had must not be selected.
     fn drop_incomplete(&mut self, mut failed: Vec<Key>) {
         while !failed.is_empty() {
-            let needs_failed = |dep: &Dependency| dep.repo_name.is_some() && failed.contains(&self.target(dep));
+            let needs_failed = |dep: &Dependency| dep.repo_name.is_some() && failed.contains(&self.root.target(dep));
             let incomplete = self.found.iter().filter(|(_, module)| module.file.deps.iter().any(needs_failed));
             failed = incomplete.map(|(key, _)| *key).collect();
             self.found.retain(|key, _| !failed.contains(key));

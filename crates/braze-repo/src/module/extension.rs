@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use braze_core::{
-    Digest, Hasher, Label, Location, Name, PackageId, RepoMapping, Result, bail, did_you_mean, error, name, report,
+    Digest, Hasher, Label, Location, Name, PackageId, RepoMapping, Result, bail, did_you_mean, error, report,
 };
-use braze_starlark::Value;
+use braze_starlark::{Value, decode_json};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::definition::ExtensionDef;
-use super::module_ctx::{ModuleCtx, TypedModule};
+use super::lockfile::Standing;
+use super::module_ctx::{Metadata, ModuleCtx, TypedModule};
 use super::{Extension, ModuleGraph, stored_spec};
 use crate::context::Work;
 use crate::fetch::{Source, blame};
@@ -88,25 +89,70 @@ impl Repositories {
             let injected = extension.replacements.iter().map(|(replacement, _)| &replacement.in_extension);
             let siblings = specs.keys().chain(injected).map(|own| (*own, extension.visible_repo(*own)));
             let of_host = self.mapping(extension.host)?.entries();
-            let owner = name(extension.prefix.trim_end_matches(['+', '~']));
-            let mapping = RepoMapping::strict(owner, of_host.into_iter().chain(siblings));
+            let mapping = RepoMapping::strict(extension.unique_name(), of_host.into_iter().chain(siblings));
             Ok(Arc::new(Generated { specs, mapping }))
         })
     }
 
+    /// Those that the lock file pins, while what it recorded holds. Otherwise the extension's own answer.
     fn extension_specs(&'static self, graph: &ModuleGraph, extension: &Extension) -> Result<Vec<Spec>> {
-        let first_use = graph.usages(extension).next().map(|(_, usage)| usage.location).unwrap_or_default();
+        let first_use = graph.first_use(extension);
         let definition: Arc<ExtensionDef> =
             code::exported(&self.loader().bzl(extension.file)?, extension.symbol, "module extension")
                 .map_err(|error| error.at(first_use))?;
         let modules = TypedModule::all(graph, extension, &definition)?;
-        let facts = graph.registries.lockfile.facts.get(&format!("{}%{}", extension.file, extension.symbol));
-        let mut hasher = Hasher::default();
-        hasher.digest(&self.code_digest(extension.file)?).field(extension.symbol.as_bytes());
-        let key: Digest =
-            hasher.field(format!("{:?}", (&modules, facts, self.semantics(), &self.options.workspace_root))).finish();
+        let lockfile = &graph.registries.lockfile;
+        // Bazel never saw braze's own extensions.
+        let is_lockable = extension.file.repo.is_empty() || self.fetch(extension.file.repo)?.bundle.is_none();
+        let entry = if is_lockable { lockfile.entry(extension, &definition) } else { None };
+        let id = extension.id();
 
-        let owner = name(extension.prefix.trim_end_matches(['+', '~']));
+        let standing = entry.as_ref().map(|entry| entry.standing(self, graph)).transpose()?;
+        // If the recorded repositories make no sense to braze, a run of the extension shows why.
+        if let (Some(entry), Some(Standing::Holds)) = (&entry, &standing)
+            && let Ok(specs) = entry.specs(self, first_use)
+        {
+            return Ok(specs);
+        }
+        if let Some(Standing::Outdated(what)) = &standing
+            && lockfile.is_enforced()
+        {
+            lockfile.object(error!("it is out of date for the module extension '{id}', after a change to {what}"))?;
+        }
+
+        let record = self.extension_record(graph, extension, &definition, &modules)?;
+        let specs = stored_spec::decode_all(self, &record.declared, extension)?;
+        match entry {
+            Some(entry) => {
+                if let Some(differences) = listed(&entry.differences(&specs)) {
+                    lockfile
+                        .object(error!("the module extension '{id}' now gives what it does not pin:{differences}"))?;
+                }
+            }
+            None if is_lockable && lockfile.is_enforced() && !record.is_reproducible => {
+                lockfile.object(error!("it lacks the module extension '{id}'"))?;
+            }
+            None => {}
+        }
+        Ok(specs)
+    }
+
+    /// That of the last run if it still holds, or else of a new one.
+    fn extension_record(
+        &'static self,
+        graph: &ModuleGraph,
+        extension: &Extension,
+        definition: &ExtensionDef,
+        modules: &[TypedModule],
+    ) -> Result<Record> {
+        let facts = graph.registries.lockfile.contents.facts.get(&extension.id());
+        let facts = facts.map_or_else(|| "{}".to_owned(), ToString::to_string);
+        let mut hasher = Hasher::default();
+        hasher.digest(&self.code_digest(extension.file)?).field(extension.symbol.as_bytes()).field(&facts);
+        let key: Digest =
+            hasher.field(format!("{:?}", (modules, self.semantics(), &self.options.workspace_root))).finish();
+
+        let owner = extension.unique_name();
         let folder = self.options.output_base.join("modextwd").join(owner.as_str());
         let file = folder.with_file_name(format!("@{owner}.marker"));
         let kept = (self.options.refetch != Refetch::All).then(|| Record::read_current(&file, key, self)).flatten();
@@ -118,27 +164,52 @@ impl Repositories {
                 disk::remove(&folder)?;
                 disk::create_folder(&folder)?;
                 let work = Work::new(self, owner, &folder, Supply::default());
-                definition.environ.iter().for_each(|variable| work.depend_on(Input::Variable(variable.clone())));
-                let (package, mapping) = (extension.file.package_id(), self.mapping(extension.file.repo)?);
-                let run = Arc::new(ExtensionRun { package, mapping, specs: Mutex::default() });
-                let ctx = ModuleCtx::new(work.clone(), &modules, &definition, facts);
-                let outcome = self.loader().thread().with_context(run.clone()).call(
-                    &definition.implementation,
-                    [ctx.into()],
-                    Vec::new(),
-                );
-                let what = format!("error evaluating module extension {} in {}", extension.symbol, extension.file);
-                let mut record =
-                    work.finish(outcome.map(drop), |error| blame(error, &what, "use_extension", first_use))?;
-                record.declared = run.specs.lock().values().map(stored_spec::encode).collect();
+                let ctx = ModuleCtx::new(work, modules, definition, decode_json(&facts)?);
+                let mut record = self.run_extension(graph, extension, definition, ctx)?;
                 record.write(&file, key)?;
                 record
             }
         };
         self.observer.read(&file).map_err(|cause| braze_core::Error::io("read", &file, &cause))?;
         self.downloads.note(&record.downloads);
-        stored_spec::decode_all(self, &record.declared, extension)
+        Ok(record)
     }
+
+    fn run_extension(
+        &'static self,
+        graph: &ModuleGraph,
+        extension: &Extension,
+        definition: &ExtensionDef,
+        ctx: ModuleCtx,
+    ) -> Result<Record> {
+        let work = Arc::clone(&ctx);
+        for variable in &definition.environ {
+            work.depend_on(Input::Variable(variable.clone()));
+        }
+        let (package, mapping) = (extension.file.package_id(), self.mapping(extension.file.repo)?);
+        let run = Arc::new(ExtensionRun { package, mapping, specs: Mutex::default() });
+        let mut thread = self.loader().thread().with_context(run.clone());
+        let returned = thread.call(&definition.implementation, [ctx.into()], Vec::new());
+        let metadata = returned.as_ref().ok().and_then(Value::downcast::<Metadata>);
+        let is_reproducible = metadata.is_some_and(|metadata| metadata.is_reproducible);
+
+        let what = format!("error evaluating module extension {} in {}", extension.symbol, extension.file);
+        let blame = |error| blame(error, &what, "use_extension", graph.first_use(extension));
+        let mut record = work.finish(returned.map(drop), blame)?;
+        record.declared = run.specs.lock().values().map(stored_spec::encode).collect();
+        record.is_reproducible = is_reproducible;
+        Ok(record)
+    }
+}
+
+/// The first few, each on a line of its own; `None` if there are none.
+fn listed(differences: &[String]) -> Option<String> {
+    const MOST: usize = 5;
+    let mut lines: String = differences.iter().take(MOST).map(|difference| format!("\n  {difference}")).collect();
+    if differences.len() > MOST {
+        lines += &format!("\n  and {} more", differences.len() - MOST);
+    }
+    (!lines.is_empty()).then_some(lines)
 }
 
 /// The calls of what `use_repo_rule` returned.

@@ -44,6 +44,16 @@ pub struct ModuleFile {
 }
 
 impl ModuleFile {
+    /// The module that a dependency stands for once this file's overrides are applied. It must be the root's.
+    pub fn target(&self, dep: &Dependency) -> Key {
+        match self.overrides.get(&dep.key.name) {
+            _ if dep.key.name == self.name => Key::default(),
+            Some(Override::Single { version: Some(version), .. }) => Key { version: *version, ..dep.key },
+            Some(given) if given.bypasses_registries() => Key { version: Version::default(), ..dep.key },
+            _ => dep.key,
+        }
+    }
+
     /// For a module that has no file, and no dependencies.
     pub fn bare(key: Key) -> Self {
         Self { name: key.name, repo_name: key.name, version: key.version, ..Self::default() }

@@ -51,6 +51,8 @@ pub struct Extension {
     pub host: Name,
     pub(crate) prefix: Name,
     pub(super) is_repo_rule: bool,
+    /// For a usage with `isolate = True`: its module and its variable.
+    pub(super) isolation_key: Option<String>,
     /// The repository of each module that uses it, and the place of the usage in that module.
     pub(super) usages: Vec<(Name, usize)>,
     /// With the canonical name of each replacement.
@@ -76,6 +78,18 @@ impl Module {
 }
 
 impl Extension {
+    /// As the lock file and Bazel's messages name it.
+    pub(super) fn id(&self) -> String {
+        let repo = if self.file.repo.is_empty() { String::new() } else { format!("@@{}", self.file.repo) };
+        let isolation = self.isolation_key.as_ref().map(|key| format!("%{key}")).unwrap_or_default();
+        format!("{repo}//{}:{}%{}{isolation}", self.file.package, self.file.name, self.symbol)
+    }
+
+    /// What the names of its repositories start with, before the last separator.
+    pub(super) fn unique_name(&self) -> Name {
+        name(&self.prefix[..self.prefix.len() - 1])
+    }
+
     pub fn repo_name(&self, own_name: Name) -> Name {
         name(&format!("{}{own_name}", self.prefix))
     }
@@ -91,7 +105,12 @@ impl ModuleGraph {
     pub(crate) fn resolve(repos: &'static Repositories) -> Result<Self> {
         let options = &repos.options;
         let discovery = Discovery::run(repos)?;
-        let selection = selection::select(&discovery, heeds_compatibility_levels(options.dialect))?;
+        let selection = selection::select(
+            &discovery.root,
+            &discovery.found,
+            &discovery.implied,
+            heeds_compatibility_levels(options.dialect),
+        )?;
         super::checks::run(repos, &discovery, &selection)?;
 
         let stand_bys = substitutes::undeclared_stand_bys()
@@ -148,6 +167,10 @@ impl ModuleGraph {
 
     pub(super) fn usages<'a>(&'a self, extension: &'a Extension) -> impl Iterator<Item = (&'a Module, &'a Usage)> {
         extension.usages.iter().map(|(repo, index)| (&self.modules[repo], &self.modules[repo].file.usages[*index]))
+    }
+
+    pub(super) fn first_use(&self, extension: &Extension) -> Location {
+        self.usages(extension).next().map(|(_, usage)| usage.location).unwrap_or_default()
     }
 
     /// Whether more than Bazel's own tools use it.
@@ -266,14 +289,21 @@ impl ModuleGraph {
         };
         let known =
             self.extensions.values().find(is_same).filter(|_| !usage.is_isolated).map(|extension| extension.prefix);
+        let user = self.modules[&repo].key;
+        let isolated_as = usage.variable.filter(|_| usage.is_isolated);
+        let isolation_key = isolated_as.map(|variable| format!("{user}{}{variable}", self.separator));
         let prefix = known.unwrap_or_else(|| {
-            let base = if usage.is_repo_rule { names::of_repo_rule(options, usage.symbol) } else { usage.symbol };
+            let base = match isolated_as {
+                Some(variable) => names::of_isolated(options, usage.symbol, user, variable),
+                None if usage.is_repo_rule => names::of_repo_rule(options, usage.symbol),
+                None => usage.symbol,
+            };
             let spell = |number: usize| if number == 1 { base.to_string() } else { format!("{base}{number}") };
             let mut candidates = (1..).map(|number| name(&names::extension_prefix(options, host, &spell(number))));
             candidates.find(|prefix| !self.extensions.contains_key(prefix)).unwrap_or_default()
         });
         let (symbol, is_repo_rule, usages, replacements) = (usage.symbol, usage.is_repo_rule, Vec::new(), Vec::new());
-        let extension = Extension { file, symbol, host, prefix, is_repo_rule, usages, replacements };
+        let extension = Extension { file, symbol, host, prefix, is_repo_rule, isolation_key, usages, replacements };
         self.extensions.entry(prefix).or_insert(extension).usages.push((repo, place));
         Ok(Some(prefix))
     }

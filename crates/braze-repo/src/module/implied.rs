@@ -28,7 +28,11 @@ pub fn dependencies(dialect: Dialect, lockfile: &Lockfile) -> impl Iterator<Item
     let is_earlier = dialect.minor < Dialect::of_major(dialect.major).minor;
     release.split_whitespace().filter_map(|entry| entry.split_once('@')).map(move |(written, version)| {
         let (module, version) = (name(written.trim_start_matches('?')), Version(name(version)));
-        let locked = lockfile.versions_of(module).filter(|locked| is_earlier && *locked <= version).max();
+        let locked = lockfile
+            .versions_with("MODULE.bazel", module)
+            .into_iter()
+            .filter(|locked| is_earlier && *locked <= version)
+            .max();
         Dependency {
             key: Key { name: module, version: locked.unwrap_or(version) },
             max_compatibility_level: None,

@@ -116,12 +116,7 @@ pub struct ModuleCtx {
 }
 
 impl ModuleCtx {
-    pub fn new(
-        work: Arc<Work>,
-        modules: &[TypedModule],
-        definition: &ExtensionDef,
-        facts: Option<&serde_json::Value>,
-    ) -> Self {
+    pub fn new(work: Arc<Work>, modules: &[TypedModule], definition: &ExtensionDef, facts: Value) -> Self {
         let fields = [
             ("modules", Value::list(modules.iter().map(|module| module.to_value(definition)))),
             ("os", work.os()),
@@ -129,7 +124,7 @@ impl ModuleCtx {
                 "root_module_has_non_dev_dependency",
                 modules.iter().any(|module| module.is_root && module.has_non_dev_use).into(),
             ),
-            ("facts", facts.map_or_else(|| Value::dict::<Value, Value>([]), from_json)),
+            ("facts", facts),
         ];
         Self { work, fields: fields.map(|(key, value)| (name(key), value.frozen())) }
     }
@@ -138,22 +133,22 @@ impl ModuleCtx {
         Ok(args.single::<Arc<TypedTag>>("tag")?.is_dev)
     }
 
-    /// It only serves to keep `use_repo` and the lock file tidy, and braze writes neither.
-    fn extension_metadata(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
-        args.ignore(&["root_module_direct_deps", "root_module_direct_dev_deps", "reproducible", "facts"]);
-        args.finish().map(|()| Struct::new::<Name>([]).into())
+    /// The other parameters serve to keep `use_repo` and the lock file tidy, and braze writes neither.
+    fn extension_metadata(&self, _: &mut Thread, mut args: Args) -> Result<Metadata> {
+        args.ignore(&["root_module_direct_deps", "root_module_direct_dev_deps", "facts"]);
+        let is_reproducible = args.named_or("reproducible", false)?;
+        args.finish().map(|()| Metadata { is_reproducible })
     }
 }
 
-fn from_json(json: &serde_json::Value) -> Value {
-    use serde_json::Value as Json;
-    match json {
-        Json::Null => Value::None,
-        Json::Bool(truth) => (*truth).into(),
-        Json::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Value::Int),
-        Json::String(text) => text.into(),
-        Json::Array(items) => Value::list(items.iter().map(from_json)),
-        Json::Object(entries) => Value::dict(entries.iter().map(|(key, value)| (key, from_json(value)))),
+/// What an extension may return.
+pub struct Metadata {
+    pub is_reproducible: bool,
+}
+
+impl Object for Metadata {
+    fn type_name(&self) -> &'static str {
+        "extension_metadata"
     }
 }
 

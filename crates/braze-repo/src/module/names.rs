@@ -44,6 +44,12 @@ pub fn extension_prefix(options: &Options, host: Name, extension: &str) -> Strin
     format!("{host}{separator}{extension}{separator}")
 }
 
+/// The name under which an isolated usage counts as an extension.
+pub fn of_isolated(options: &Options, extension: Name, user: Key, variable: Name) -> Name {
+    let parts = [extension, user.name, user.version.0, variable].map(|part| part.as_str());
+    name(&format!("_{}", parts.join(&separator(options).to_string())))
+}
+
 /// The name under which `use_repo_rule` counts as an extension.
 pub fn of_repo_rule(options: &Options, rule: Name) -> Name {
     if options.dialect.major >= 9 { rule } else { name("_repo_rules") }

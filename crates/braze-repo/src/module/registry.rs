@@ -34,8 +34,8 @@ pub struct Registries {
 }
 
 impl Registries {
-    pub fn new(repos: &'static Repositories) -> Self {
-        Self { repos, lockfile: Lockfile::read(repos) }
+    pub fn new(repos: &'static Repositories) -> Result<Self> {
+        Ok(Self { repos, lockfile: Lockfile::read(repos)? })
     }
 
     /// A server is asked once for each file. Its answer is kept in the output base, as Bazel keeps it in the lock file.
@@ -53,7 +53,7 @@ impl Registries {
         let refreshes =
             repos.options.flags[flag::LOCKFILE_MODE] == LockfileMode::Refresh || repos.options.refetch == Refetch::All;
         let refreshes = refreshes && !repos.options.offline;
-        let checksum = match self.lockfile.registry_file_hashes.get(url).map(String::as_str) {
+        let checksum = match self.lockfile.contents.registry_file_hashes.get(url).map(String::as_str) {
             Some("not found") if !refreshes => return Ok(Answer::Absent),
             locked => locked.and_then(|hex| Checksum::from_sha256(hex).ok()),
         };
@@ -122,8 +122,8 @@ impl Registries {
         struct Metadata {
             yanked_versions: std::collections::HashMap<String, String>,
         }
-        if self.lockfile.registry_file_hashes.contains_key(&module_url(registry, key, "source.json")) {
-            return self.lockfile.selected_yanked_versions.get(&key.to_string()).cloned();
+        if self.lockfile.contents.registry_file_hashes.contains_key(&module_url(registry, key, "source.json")) {
+            return self.lockfile.contents.selected_yanked_versions.get(&key.to_string()).cloned();
         }
         let metadata: Metadata =
             self.read_optional(&format!("{registry}/modules/{}/metadata.json", key.name), key).ok()?;

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use braze_core::{Name, Result, bail, error};
 use indexmap::IndexMap;
 
-use super::discovery::Discovery;
-use super::file::Dependency;
+use super::discovery::Discovered;
+use super::file::{Dependency, ModuleFile};
 use super::overrides::Override;
 use super::{Key, Version, names};
 
@@ -36,22 +36,30 @@ pub type Selection = IndexMap<Key, Selected>;
 type Choice = (Key, i32);
 
 struct Selector<'a> {
-    discovery: &'a Discovery,
+    root: &'a ModuleFile,
+    found: &'a IndexMap<Key, Discovered>,
+    implied: &'a [Dependency],
     heeds_levels: bool,
     highest: HashMap<Group, Version>,
 }
 
-pub fn select(discovery: &Discovery, heeds_levels: bool) -> Result<Selection> {
-    let mut selector = Selector { discovery, heeds_levels, highest: HashMap::new() };
+/// `found` has every version that is asked for, and `implied` the dependencies of Bazel's own tools.
+pub fn select(
+    root: &ModuleFile,
+    found: &IndexMap<Key, Discovered>,
+    implied: &[Dependency],
+    heeds_levels: bool,
+) -> Result<Selection> {
+    let mut selector = Selector { root, found, implied, heeds_levels, highest: HashMap::new() };
     selector.check_allowed_versions()?;
-    for key in discovery.found.keys() {
+    for key in found.keys() {
         let highest = selector.highest.entry(selector.group(*key)).or_insert(key.version);
         *highest = key.version.max(*highest);
     }
 
-    let deps = discovery.found.values().flat_map(|module| &module.file.deps);
-    let choices = deps.filter_map(|dep| Some((discovery.target(dep), dep.max_compatibility_level?)));
-    let choices = choices.filter(|(key, _)| discovery.found.contains_key(key));
+    let deps = found.values().flat_map(|module| &module.file.deps);
+    let choices = deps.filter_map(|dep| Some((root.target(dep), dep.max_compatibility_level?)));
+    let choices = choices.filter(|(key, _)| found.contains_key(key));
     let mut open: IndexMap<Choice, Vec<Key>> = choices.map(|choice| (choice, selector.candidates(choice))).collect();
     open.retain(|_, candidates| candidates.len() > 1);
     let attempt = |mut number: usize| {
@@ -68,22 +76,20 @@ pub fn select(discovery: &Discovery, heeds_levels: bool) -> Result<Selection> {
 
 impl Selector<'_> {
     fn level(&self, key: Key) -> i32 {
-        self.discovery.found.get(&key).filter(|_| self.heeds_levels).map_or(0, |module| module.file.compatibility_level)
+        self.found.get(&key).filter(|_| self.heeds_levels).map_or(0, |module| module.file.compatibility_level)
     }
 
     fn allowed_versions(&self, module: Name) -> Option<&[Version]> {
-        match self.discovery.root.overrides.get(&module)? {
+        match self.root.overrides.get(&module)? {
             Override::Multiple { versions, .. } => Some(versions),
             _ => None,
         }
     }
 
     fn check_allowed_versions(&self) -> Result<()> {
-        for name in self.discovery.root.overrides.keys().copied() {
+        for name in self.root.overrides.keys().copied() {
             let mut allowed = self.allowed_versions(name).unwrap_or_default().iter().copied();
-            if let Some(version) =
-                allowed.find(|version| !self.discovery.found.contains_key(&Key { name, version: *version }))
-            {
+            if let Some(version) = allowed.find(|version| !self.found.contains_key(&Key { name, version: *version })) {
                 bail!(
                     "multiple_version_override for module {name} contains version {version}, but nothing depends on it"
                 );
@@ -120,17 +126,17 @@ impl Selector<'_> {
 
     fn walk(&self, picked: &HashMap<Choice, Key>) -> Result<Selection> {
         let resolve = |dep: &Dependency| {
-            let key = self.discovery.target(dep);
+            let key = self.root.target(dep);
             let chosen = dep.max_compatibility_level.and_then(|level| picked.get(&(key, level)));
             chosen.copied().unwrap_or_else(|| self.selected(key))
         };
         let mut selection = Selection::from([(Key::default(), Selected { deps: Vec::new(), is_implied: false })]);
         let mut first_of_name: HashMap<Name, (Key, Key)> = HashMap::new();
-        let mut implied = Some(&self.discovery.implied);
+        let mut implied = Some(self.implied);
         let mut next = 0;
         loop {
             let (dependent, deps) = match selection.get_index(next) {
-                Some((key, _)) => (Some(*key), &self.discovery.found[key].file.deps),
+                Some((key, _)) => (Some(*key), &self.found[key].file.deps[..]),
                 None => match implied.take() {
                     Some(implied) => (None, implied),
                     None => return Ok(selection),
@@ -190,3 +196,6 @@ impl Selector<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

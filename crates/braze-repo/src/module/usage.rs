@@ -1,6 +1,6 @@
 //! The functions of MODULE.bazel that use extensions and repository rules.
 
-use braze_core::{Location, Name, Result, bail, error, name};
+use braze_core::{Label, Location, Name, Result, bail, error, name};
 use braze_starlark::{Args, Builtin, Globals, Object, Thread, Value};
 
 use super::file::{ModuleFile, ModuleRun};
@@ -13,6 +13,8 @@ pub struct Usage {
     /// `symbol` is a repository rule, and each tag is a call of it.
     pub is_repo_rule: bool,
     pub is_isolated: bool,
+    /// The first global that its proxy is assigned to, which names an isolated usage.
+    pub variable: Option<Name>,
     pub location: Location,
     pub has_non_dev_use: bool,
     pub tags: Vec<Tag>,
@@ -56,6 +58,13 @@ impl Object for Proxy {
         let proxy = *self;
         Ok(Some(Builtin::new(&class, move |thread, args| proxy.add_tag(thread, class, args.into_kwargs()?)).into()))
     }
+
+    fn export(&self, thread: &Thread, _: Label, variable: Name) -> Result<()> {
+        if let Some(index) = self.usage {
+            ModuleRun::of(thread)?.file().usages[index].variable.get_or_insert(variable);
+        }
+        Ok(())
+    }
 }
 
 impl Proxy {
@@ -88,7 +97,18 @@ impl Usage {
     pub fn new(file: Name, symbol: Name, location: Location) -> Self {
         let (tags, imports, replacements) = Default::default();
         let (is_repo_rule, is_isolated, has_non_dev_use) = Default::default();
-        Self { file, symbol, is_repo_rule, is_isolated, location, has_non_dev_use, tags, imports, replacements }
+        Self {
+            file,
+            symbol,
+            is_repo_rule,
+            is_isolated,
+            variable: None,
+            location,
+            has_non_dev_use,
+            tags,
+            imports,
+            replacements,
+        }
     }
 
     /// Adds it to `module`, or finds the one that is there, and returns its place.

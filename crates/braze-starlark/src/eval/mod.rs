@@ -117,7 +117,9 @@ impl Interpreter<'_> {
                         .iter()
                         .try_for_each(|(target, original)| self.import(request, &module, target, *original))?;
                 }
-                Statement::Assign { target, position, .. } if program.kind == FileKind::Bzl => {
+                Statement::Assign { target, position, .. }
+                    if matches!(program.kind, FileKind::Bzl | FileKind::Module) =>
+                {
                     self.execute(statement)?;
                     self.thread.set_position(*position);
                     self.export(target)?;

@@ -103,7 +103,7 @@ pub trait Object: Any + Send + Sync {
     /// the object is reached, so an object that can be part of a cycle must push only the first time.
     fn freeze(&self, _held: &mut Vec<Value>) {}
 
-    /// Called each time the object is assigned to a global of a .bzl file. Keep the first name.
+    /// Called each time the object is assigned to a global of a .bzl file or MODULE.bazel. Keep the first name.
     fn export(&self, _thread: &Thread, _file: Label, _name: Name) -> Result<()> {
         Ok(())
     }

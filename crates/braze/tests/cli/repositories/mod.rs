@@ -4,6 +4,7 @@ mod context;
 mod disturbed;
 mod downloads;
 mod extensions;
+mod lock_files;
 mod modules;
 mod network;
 mod offline;

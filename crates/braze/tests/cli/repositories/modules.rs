@@ -292,6 +292,22 @@ fn the_lock_file_saves_requests_and_is_held_against_the_registry() {
 }
 
 #[test]
+fn a_version_that_the_lock_file_does_not_pin_is_reported() {
+    let Registry { workspace, server } = with_library();
+    let other = format!("{}/modules/lib/0.9/source.json", server.url);
+    let run = |hashes, mode| {
+        workspace.write("MODULE.bazel.lock", json!({"lockFileVersion": 13, "registryFileHashes": hashes}).to_string());
+        super::steady(&workspace.braze(&format!("mod graph --nooffline --lockfile_mode={mode}")).stderr)
+    };
+    assert_snapshot!(run(json!({other: "0".repeat(64)}), "update") + &run(json!({}), "update") + &run(json!({}), "error"), @"
+    WARNING: [WORKSPACE]/MODULE.bazel.lock: it pins lib@0.9, but lib@1.0 is selected
+    hint: update it with Bazel's 'mod deps', or pass --lockfile_mode=off
+    ERROR: [WORKSPACE]/MODULE.bazel.lock: it lacks the module lib@1.0: there is no checksum for http://[SERVER]/modules/lib/1.0/source.json
+    hint: update it with Bazel's 'mod deps', or pass --lockfile_mode=off
+    ");
+}
+
+#[test]
 fn the_dependencies_of_bazels_tools_raise_versions() {
     let registry = Registry::new();
     for module in ["zlib@1.2.11", "zlib@1.3.1.bcr.3"] {

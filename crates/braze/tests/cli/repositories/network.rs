@@ -242,7 +242,7 @@ fn plain_http_without_a_checksum_is_warned_of_and_no_message_has_the_password() 
     let runs = ["", ""].map(|flags| fetch(&workspace, flags).to_string());
     let offline = fetch(&workspace, "--offline --force --repository_cache=").errors();
     assert!(offline.contains("me:***@") && !offline.contains("hunter2"), "{offline}");
-    assert_snapshot!(steady(&runs.concat()), @"
+    assert_snapshot!(steady(&runs.concat()), @r#"
     exit 1
     -- stderr --
     ERROR: [WORKSPACE]/WORKSPACE:2:10: error during the fetch of repository 'f': cannot download f.txt:
@@ -252,8 +252,9 @@ fn plain_http_without_a_checksum_is_warned_of_and_no_message_has_the_password() 
     -- stderr --
     WARNING: http://me:***@[SERVER]/f.txt came over plain http and has no checksum, so anybody on the way could have changed it
     hint: use https, or pin its checksum
+    INFO: @f: f.txt is not pinned; its checksum is sha256 = "[SHA]" (integrity = "[INTEGRITY]")
     INFO: All external dependencies for the requested targets fetched successfully.
-    ");
+    "#);
 }
 
 #[test]
