@@ -42,8 +42,8 @@ pub fn explain(finding: &mut Finding, build: &Build, link: &Link) -> bool {
     if is_circle {
         finding.summary =
             format!("`{early}` and `{late}` need each other, so `{name}` is wanted after its archive was read.");
-        let group = "Put the archives between `-Wl,--start-group` and `-Wl,--end-group` in `linkopts`, import them with \
-                     `alwayslink = True`, or link with lld, which needs no order.";
+        let group = "Put the archives between `-Wl,--start-group` and `-Wl,--end-group` in `linkopts`, import them \
+                     with `alwayslink = True`, or link with lld, which needs no order.";
         finding.fixes = vec![ask_early, Fix::advice(group)];
     } else {
         finding.summary =

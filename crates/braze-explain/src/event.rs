@@ -46,7 +46,9 @@ pub fn classify(line: &str) -> Option<Event> {
     } else if starts_with_any(&["WARNING: ", "DEBUG: ", "SUBCOMMAND: ", ">>>>> # ", "ERROR: Build failed. Not running"])
     {
         Some(Event::Remark)
-    } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo", "Use --"]) {
+    } else if starts_with_any(&["Loading:", "Analyzing:", "Fetching ", "Computing main repo"])
+        || starts_with_any(&["Use --verbose_failures", "Use --sandbox_debug"])
+    {
         Some(Event::Progress)
     } else if starts_with_any(&["Starting local Bazel server", "Extracting Bazel installation", "____From "]) {
         Some(if line.starts_with('_') { Event::Output } else { Event::Milestone })
@@ -85,7 +87,8 @@ fn classify_information(message: &str) -> Event {
 fn is_failed_action(line: &str) -> bool {
     regex!(
         r" failed:? \((?:Exit -?[0-9]+|[A-Z][A-Za-z/ ]+)\)| failed: +error executing|undeclared inclusion\(s\)",
-        r"|(?:compilation|Linking) of rule '[^ ]+ failed|error while parsing \.d file|output '[^ ]+ was not created",
+        r"|(?:compilation|Linking) of rule '[^ ]+ failed|error while parsing \.d file",
+        r"|output '[^ ]+ was not created",
         r"|not all outputs were created|ERROR: [^ ]+ (?:Compiling|Linking|Executing|Building|Action) .* failed",
     )
     .is_match(line)
@@ -162,8 +165,11 @@ impl FailedAction {
 
 /// Scripts start their messages with `ERROR: ` too.
 pub fn is_from_bazel(error: &str) -> bool {
-    regex!(r"^(?:E?RROR: (?:[^ ]+:[0-9]+:[0-9]+|Build |Analysis |An error occ|command succ|no such|error load)|FATAL: b|Server)")
-        .is_match(error)
+    regex!(
+        r"^(?:E?RROR: (?:[^ ]+:[0-9]+:[0-9]+|Build |Analysis |An error occ|command succ|no such|error load)",
+        r"|FATAL: b|Server)"
+    )
+    .is_match(error)
 }
 
 pub fn is_tool_configuration(name: &str) -> bool {

@@ -93,7 +93,7 @@ pub fn unwrapped(text: &str) -> &str {
         r"|[A-Z][a-z]{2} +[0-9]+ [0-9:]{8} [^ ]+ [^ ]+:",
         // BitBake, Buildkite and rattler-build draw a bar.
         r"|[|│]",
-        r")(?: |$)|##\[[a-z]+\]|\*\*\b)*",
+        r")(?: |$)|##\[[a-z]+\]|\*\*\b|>+\b)*",
     );
     let text = text[prefixes.find(text).map_or(0, |prefix| prefix.end())..].trim();
     // In a report, each line may be quoted as code.

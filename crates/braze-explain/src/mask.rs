@@ -8,7 +8,8 @@ pub fn mask(text: &str) -> String {
         (regex!(r#"(?i-u)((?:authorization|cookie)[=:] ?(?:(?:bearer|basic|token) )?|\bbearer )[!#-&(-~]+"#), "$1***"),
         (
             regex!(
-                r"(?i-u)((?:token|secret|passw(?:or)?d|passphrase|credential|signature|[_-]key|apikey|[_-]auth|_pass|_pat\b|[?&](?:key|sig))",
+                r"(?i-u)((?:token|secret|passw(?:or)?d|passphrase|credential|signature|[_-]key|apikey|[_-]auth|_pass",
+                r"|_pat\b|[?&](?:key|sig))",
                 r#"[\w-]*["']?=|--(?:password|token|api[_-]key) )["']?[!#-%(-~]+["']?"#,
             ),
             "$1***",

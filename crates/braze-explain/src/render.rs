@@ -32,7 +32,8 @@ impl Report {
             Outcome::Succeeded => "The build succeeded: there is nothing to explain.",
             Outcome::TestsFailed => "The build succeeded, but tests failed: their `test.log` files say why.",
             _ => {
-                "The log shows no failed build. If one did fail, keep its standard error too: `build ... 2>&1 | tee build.log`."
+                "The log shows no failed build. If one did fail, keep its standard error too: `build ... 2>&1 | tee \
+                 build.log`."
             }
         }
     }

@@ -21,7 +21,10 @@ pub(super) use request;
 /// A flag of Bazel's. Those of compilers, pip and git have no underscore.
 macro_rules! bazel_flag {
     () => {
-        r"--((no)?(@|//)[\w@/:.+~-]*\w|[a-z]+_\w+|(config|define|copt|cxxopt|linkopt|cpu|platforms|features|compiler)\b)"
+        concat!(
+            r"--((no)?(@|//)[\w@/:.+~-]*\w|[a-z]+_\w+",
+            r"|(config|define|copt|cxxopt|linkopt|cpu|platforms|features|compiler)\b)"
+        )
     };
 }
 pub(super) use bazel_flag;
@@ -91,7 +94,8 @@ impl Cases {
             request!(),
             r#"['"`]*(?P<flag>"#,
             bazel_flag!(),
-            r#")(?u)(?:=(?P<value>"[^"]*"|<[^>]*>|[^ '"`]*[^ '"`.,;:)]|)| (?P<pair>[A-Za-z0-9_]+=[^ '"`]*[^ '"`.,;:)]))?"#,
+            r#")(?u)(?:=(?P<value>"[^"]*"|<[^>]*>|[^ '"`]*[^ '"`.,;:)]|)"#,
+            r#"| (?P<pair>[A-Za-z0-9_]+=[^ '"`]*[^ '"`.,;:)]))?"#,
         );
         for found in self.lines().flat_map(|line| flag.captures_iter(line)) {
             let Some(name) = found.name("flag").map(|name| name.as_str()) else { continue };

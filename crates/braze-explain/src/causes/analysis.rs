@@ -88,8 +88,8 @@ pub static INCOMPATIBLE_TARGET: Cause = Cause {
     advise: |cases| {
         let constraint = cases.named("a constraint");
         let build = if constraint.contains(":incompatible") {
-            "A `select()` in its `target_compatible_with` rules this build out. Pass the flags or the `--config` that it \
-             asks for, or leave the target out."
+            "A `select()` in its `target_compatible_with` rules this build out. Pass the flags or the `--config` that \
+             it asks for, or leave the target out."
                 .to_owned()
         } else {
             format!("Build for a platform that meets {constraint}, with `--platforms`, or leave the target out.")
@@ -105,9 +105,14 @@ pub static INVALID_ATTRIBUTE: Cause = Cause {
     signs: &[
         specific(r"local_config_python\S* Genrules without outputs don't make sense")
             .means("The Python that was configured has no headers.")
-            .cure("Install them (`python3-dev`), or set `PYTHON_BIN_PATH` to a Python that has them. Then `clean --expunge`."),
-        specific(r"is misplaced here|does not produce any \S+ \S+ files")
-            .cure("Give the attribute only the kinds of file or rule that the message lists, or use a rule that takes this kind."),
+            .cure(
+                "Install them (`python3-dev`), or set `PYTHON_BIN_PATH` to a Python that has them. Then `clean \
+                 --expunge`.",
+            ),
+        specific(r"is misplaced here|does not produce any \S+ \S+ files").cure(
+            "Give the attribute only the kinds of file or rule that the message lists, or use a rule that takes \
+                 this kind.",
+        ),
         specific(r"does not have mandatory providers?").cure(
             "Depend on a target of the right kind, such as a `cc_library` around a prebuilt file. Plain files go in \
              `srcs` or `data`.",

@@ -60,7 +60,13 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
         ),
         specific(r"The include path `NAME` references a path outside of the execution root")
             .means("`{it}` is outside the workspace, and the toolchain does not declare it.")
-            .cure("Wrap the folder in a `new_local_repository` with a `cc_library`, or add it to `cxx_builtin_include_directories`."),
+            .cure(
+                "Wrap the folder in a `new_local_repository` with a `cc_library`, or add it to \
+                 `cxx_builtin_include_directories`.",
+            ),
+        specific(r"missing strict dependencies|\[strict\] Using type \S+ from an indirect dependency")
+            .means("A source imports a library that is not among its target's direct dependencies.")
+            .cure("Add each library that the message names to the target's `deps`."),
     ],
     advise: |cases| {
         if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)")) {
@@ -90,8 +96,8 @@ fn advise_on_layering(cases: &Cases, header: &str) -> Advice {
     let declare = if cases.mentions("private header") {
         format!("Move `{header}` from its library's `srcs` to `hdrs`, or include a public header instead.")
     } else if !header.contains('.') {
-        "The toolchain's module map lacks this standard header. If the C++ library was installed or changed after the first \
-         build, `clean --expunge` detects it again."
+        "The toolchain's module map lacks this standard header. If the C++ library was installed or changed after the \
+         first build, `clean --expunge` detects it again."
             .to_owned()
     } else {
         format!("Add the library that has `{header}` in its `hdrs` to the `deps` of {user}.")
@@ -115,9 +121,12 @@ pub static ASSEMBLER_TOO_OLD: Cause = Cause {
         specific(r"(^|[/ -])as: unrecognized option `NAME"),
         // What the compiler wrote itself.
         sign(Rank::Summary, r"(/cc\w+\.s|\{standard input\}):\d+: (?-i:Error): "),
-        decisive(r"unrecognized relocation \(0x|unsupported reloc 4[23]|unknown type \[0x13\] section|unable to initialize decompress status")
-            .means("The linker is older than the assembler or the libraries that it reads.")
-            .cure("Install newer binutils, and put their folder first in `PATH` or pass it with `--linkopt=-BDIR`."),
+        decisive(concat!(
+            r"unrecognized relocation \(0x|unsupported reloc 4[23]|unknown type \[0x13\] section",
+            r"|unable to initialize decompress status"
+        ))
+        .means("The linker is older than the assembler or the libraries that it reads.")
+        .cure("Install newer binutils, and put their folder first in `PATH` or pass it with `--linkopt=-BDIR`."),
     ],
     advise: |cases| {
         let upgrade = "Install newer binutils, and check that the compiler finds them: `gcc -print-prog-name=as` names \
@@ -162,9 +171,10 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
             .cure("This linker is not the gold or lld that was detected. Give it archives instead.")
             .flags(&["--{host}features=-supports_start_end_lib"]),
         specific(r"unrecognized command[- ]line option `NAME").unless(UNKNOWN_SILENCER),
-        specific(
-            r"error: (unknown argument:?|unsupported option|invalid argument|the clang compiler does not support) `(?P<it>-[^'\s;]+)",
-        ),
+        specific(concat!(
+            r"error: (unknown argument:?|unsupported option|invalid argument|the clang compiler does not support) `",
+            r"(?P<it>-[^'\s;]+)"
+        )),
         specific(
             r"error: (bad value|unknown value|invalid (feature modifier|arch name)) .*?(?P<it>-m[a-z-]+(=[^'\s]+)?)",
         ),
@@ -173,13 +183,15 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
         ),
         specific(r"invalid linker name in argument `(?P<it>-fuse-ld=\W[^'\s]*)"),
         specific(r"error: (unknown target (CPU|triple|ABI)|unrecognized debug output level) `NAME"),
-        specific(
-            r"error: `(?P<it>-W[^'\s:]+)`: no option|error: `-[fm]\S+ is (not supported|unsupported|no longer supported|not valid)",
-        ),
+        specific(concat!(
+            r"error: `(?P<it>-W[^'\s:]+)`: no option",
+            r"|error: `-[fm]\S+ is (not supported|unsupported|no longer supported|not valid)"
+        )),
         specific(r"(nvcc|ptxas) fatal *: (Unknown option|Value \S+ is not defined for option) `NAME"),
-        specific(
-            r"(\bld(\.\w+)?|lld|gold|mold|gcc|g\+\+|cc1\w*): (\w+: )?(unrecognized option|unknown (command line )?options?):? `(?P<it>-[^'\s]+)",
-        ),
+        specific(concat!(
+            r"(\bld(\.\w+)?|lld|gold|mold|gcc|g\+\+|cc1\w*): (\w+: )?",
+            r"(unrecognized option|unknown (command line )?options?):? `(?P<it>-[^'\s]+)"
+        )),
         specific(r"(\bld(\.\w+)?|gold): (?P<it>-\S+): unknown option|Command line error D80\d\d"),
     ],
     advise: |cases| {
@@ -231,15 +243,16 @@ pub static COMPILER_CRASH: Cause = Cause {
         sign(Rank::Summary, r"PLEASE submit a (full )?bug report.*(crash|preprocessed)"),
         sign(Rank::Weak, r"confused by earlier errors, bailing out"),
         sign(Rank::Weak, r"(Compiling|compilation of rule) .* failed:? \((Segmentation fault|Aborted|Bus error)\)"),
-        specific(
-            r"(gold|\bld(\.\w+)?): (BFD .*)?(internal error|assertion fail)|\(\d+\): internal error|(ptxas|nvcc) fatal *: (Internal error)",
-        ),
+        specific(concat!(
+            r"(gold|\bld(\.\w+)?): (BFD .*)?(internal error|assertion fail)|\(\d+\): internal error",
+            r"|(ptxas|nvcc) fatal *: (Internal error)"
+        )),
     ],
     advise: |cases| {
         let fixes = [
             Fix::advice(
-                "Use another version of the compiler. But build again first: a crash that moves from file to file is the \
-                 machine's, from memory, heat or a full disk.",
+                "Use another version of the compiler. But build again first: a crash that moves from file to file is \
+                 the machine's, from memory, heat or a full disk.",
             ),
             Fix::flags("Optimise less where it crashes.", cases.per_file_copt("-O1")),
         ];

@@ -17,44 +17,61 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
         specific(r"could not download Bazel|could not resolve the version \S+ to an actual version")
             .means("Bazelisk could not download Bazel.")
             .cure(
-                "Check the version in `.bazelversion` or `USE_BAZEL_VERSION`, that it exists for this processor, and the \
-                 proxy (`HTTPS_PROXY`). `BAZELISK_BASE_URL` names a mirror.",
+                "Check the version in `.bazelversion` or `USE_BAZEL_VERSION`, that it exists for this processor, and \
+                 the proxy (`HTTPS_PROXY`). `BAZELISK_BASE_URL` names a mirror.",
             ),
         decisive(r"fatal: (couldn't find remote ref|reference is not a tree|Could not parse object|Remote branch)")
             .means("The commit or branch that the build pins is not in that git repository.")
             .cure("Pin a commit that exists. A default branch may have been renamed, or its history rewritten."),
         decisive(r"Permission denied \(publickey|Host key verification failed|fatal: could not read Username")
             .means("git has no access to a repository that the build needs.")
-            .cure("Check that `git clone` of that URL works without a question. A public one needs no key over `https://`."),
-        specific(
-            r"(Error|Failed) downloading \[?(?P<it>\w+://[^\s,\]]+)|All mirrors are down|No URLs left after|Error downloading",
-        ),
+            .cure(
+                "Check that `git clone` of that URL works without a question. A public one needs no key over \
+                 `https://`.",
+            ),
+        specific(concat!(
+            r"(Error|Failed) downloading \[?(?P<it>\w+://[^\s,\]]+)|All mirrors are down|No URLs left after",
+            r"|Error downloading"
+        )),
         specific(r"(Error accessing|Failed to fetch) registry( file)? NAME"),
-        specific(
-            r"GET returned [45]\d\d|Unknown host: |UnknownHostException|PKIX path|SSLHandshakeException|Unable to tunnel through proxy",
-        ),
-        specific(
-            r"Could not resolve host|Temporary failure in name resolution|Name or service not known|fatal: unable to access|CERTIFICATE_VERIFY_FAILED|x509: certificate",
-        ),
+        specific(concat!(
+            r"GET returned [45]\d\d|Unknown host: |UnknownHostException|PKIX path|SSLHandshakeException",
+            r"|Unable to tunnel through proxy"
+        )),
+        specific(concat!(
+            r"Could not resolve host|Temporary failure in name resolution|Name or service not known",
+            r"|fatal: unable to access|CERTIFICATE_VERIFY_FAILED|x509: certificate"
+        )),
         specific(r"(could not|failed to|unable to|cannot) download( NAME)?"),
         specific(r"download is disabled|fetching repositories is disabled|Failed to establish a new connection"),
-        specific(
-            r"Error cloning repository|fatal: (Could not read from remote|repository \S+ not found)|RPC failed; curl|dial tcp.*(timeout|no such host|refused)",
-        ),
-        general(r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable|Max retries exceeded with url|error running `git \w",
-        ),
-        specific(
-            r"Bad URL: |Premature EOF|Failed to fetch Maven|Could not transfer artifact|Error fetching artifact with coursier|fatal: (unable to connect|early EOF|the remote end hung up)|Bytes read \d+ but wanted|Unsupported protocol: ",
-        ),
-        specific(
-            r"java\.(io|net)\.\w+Exception: .*(Connection (refused|reset)|Remote host (closed|terminated)|Received fatal alert|No route to host|Redirect loop|trustAnchors)|curl: \((6|7|22|28|35|56|60)\) ",
-        ),
-        specific(r"cannot open git-upload-pack|Error while fetching artifact with coursier|\b(ENOTFOUND|ETIMEDOUT|EAI_AGAIN)\b"),
-        specific(r"i/o timeout|TLS handshake timeout|ProxyError|Proxy address \S+ is not a valid URL").only_in(Place::Loading),
+        specific(concat!(
+            r"Error cloning repository|fatal: (Could not read from remote|repository \S+ not found)|RPC failed; curl",
+            r"|dial tcp.*(timeout|no such host|refused)"
+        )),
+        general(concat!(
+            r"(connect|Read|Connection) timed out|SocketTimeoutException|Network is unreachable",
+            r"|Max retries exceeded with url|error running `git \w"
+        )),
+        specific(concat!(
+            r"Bad URL: |Premature EOF|Failed to fetch Maven|Could not transfer artifact",
+            r"|Error fetching artifact with coursier|fatal: (unable to connect|early EOF|the remote end hung up)",
+            r"|Bytes read \d+ but wanted|Unsupported protocol: "
+        )),
+        specific(concat!(
+            r"java\.(io|net)\.\w+Exception: .*(Connection (refused|reset)|Remote host (closed|terminated)",
+            r"|Received fatal alert|No route to host|Redirect loop|trustAnchors)|curl: \((6|7|22|28|35|56|60)\) "
+        )),
+        specific(concat!(
+            r"cannot open git-upload-pack|Error while fetching artifact with coursier",
+            r"|\b(ENOTFOUND|ETIMEDOUT|EAI_AGAIN)\b"
+        )),
+        specific(r"i/o timeout|TLS handshake timeout|ProxyError|Proxy address \S+ is not a valid URL")
+            .only_in(Place::Loading),
         // Java's own exceptions come from Bazel's downloader, not from a rule's code.
         sign(Rank::Weak, r"(no such package|^Error in download\w*:).* javax?\.(io|net)\.[\w.]+Exception")
             .unless("Permission denied|No such file|Not a directory|symlink|File exists"),
-        sign(Rank::Weak, r"Invalid remote|Remote does not have|jgit\.\S+Exception|\bTimed out$").only_in(Place::Loading),
+        sign(Rank::Weak, r"Invalid remote|Remote does not have|jgit\.\S+Exception|\bTimed out$")
+            .only_in(Place::Loading),
     ],
     advise: |cases| {
         // braze gives each URL's reason on a line of its own.
@@ -68,8 +85,8 @@ pub static DOWNLOAD_FAILED: Cause = Cause {
                        private, give credentials in `.netrc`.";
             (": the server does not offer it", fix)
         } else if cases.setup.has(Trait::Nix) && regex!("Unknown ?[Hh]ost|resolve|disabled").is_match(evidence) {
-            let fix = "A Nix build has no network. Have the derivation's fetch phase get this repository too, and refresh \
-                       its hash.";
+            let fix = "A Nix build has no network. Have the derivation's fetch phase get this repository too, and \
+                       refresh its hash.";
             ("", fix)
         } else {
             ("", "Try again. Behind a proxy, set `HTTPS_PROXY` and restart the build's server.")
@@ -95,9 +112,9 @@ pub static CHECKSUM_MISMATCH: Cause = Cause {
         let sum = cases.subject().map(|sum| format!(" to `{sum}`")).unwrap_or_default();
         let fixes = [
             Fix::advice(format!(
-                "Fetch again. If the sum stays the same, the host has regenerated or replaced the archive: take a release \
-                 of the project that knows, or compare it with what it should be and then change the pin{sum}. If it \
-                 varies, a proxy or a broken connection damages the file."
+                "Fetch again. If the sum stays the same, the host has regenerated or replaced the archive: take a \
+                 release of the project that knows, or compare it with what it should be and then change the \
+                 pin{sum}. If it varies, a proxy or a broken connection damages the file."
             )),
             Fix::flags("Supply the original archive.", ["--distdir=DIR"]),
         ];
@@ -110,12 +127,14 @@ pub static PATCH_FAILED: Cause = Cause {
     role: Role::Plain,
     signs: &[
         specific(r"(Error applying|Failed to apply|could not apply|cannot apply) patch( due| `NAME)?"),
-        specific(
-            r"Hunk #\d+ FAILED|hunks? (FAILED|ignored) -- saving|patch does not apply|error: patch failed|malformed patch",
-        ),
-        specific(
-            r"(can't|Cannot) find file to patch|Reversed \(or previously applied\) patch|PatchFailedException|CONTENT_DOES_NOT_MATCH_TARGET",
-        ),
+        specific(concat!(
+            r"Hunk #\d+ FAILED|hunks? (FAILED|ignored) -- saving|patch does not apply|error: patch failed",
+            r"|malformed patch"
+        )),
+        specific(concat!(
+            r"(can't|Cannot) find file to patch|Reversed \(or previously applied\) patch|PatchFailedException",
+            r"|CONTENT_DOES_NOT_MATCH_TARGET"
+        )),
         general(r"(when executing|error running) `patch "),
     ],
     advise: |cases| {
@@ -130,8 +149,11 @@ pub static EXTRACT_FAILED: Cause = Cause {
     id: "extract-failed",
     role: Role::Plain,
     signs: &[
-        specific(r"the prefix \S+ is not in it|Prefix \S+ was given, but not found in the archive(\. Here are possible prefixes[^:]*: `NAME)?")
-            .cure("Set `strip_prefix` to the archive's top folder, which the message lists."),
+        specific(concat!(
+            r"the prefix \S+ is not in it|Prefix \S+ was given, but not found in the archive",
+            r"(\. Here are possible prefixes[^:]*: `NAME)?"
+        ))
+        .cure("Set `strip_prefix` to the archive's top folder, which the message lists."),
         specific(r"Expected a file with a \.zip")
             .cure("The URL does not say what kind of archive it is. Give the rule a `type`, such as \"tar.gz\"."),
         specific(r"Error extracting .*(\?\?\?|unmappable characters|Illegal char)").cure(
@@ -141,8 +163,8 @@ pub static EXTRACT_FAILED: Cause = Cause {
     ],
     advise: |cases| {
         let reason = cases.find(regex!(r"Error extracting .*: ([^:]+?)\.?$")).map(|reason| format!(": {reason}"));
-        let fetch = "Fetch it again: a cut download or a proxy's error page is no archive, and only a checksum would have \
-                     told. If the archive is sound, check the output base's disk and permissions.";
+        let fetch = "Fetch it again: a cut download or a proxy's error page is no archive, and only a checksum would \
+                     have told. If the archive is sound, check the output base's disk and permissions.";
         let summary =
             format!("The archive of {} cannot be unpacked{}.", cases.repository(), reason.unwrap_or_default());
         advice(summary, [Fix::advice(fetch), supply_by_hand(cases)])
@@ -157,7 +179,10 @@ pub static MODULE_NOT_FOUND: Cause = Cause {
         specific(r"module `NAME` (was )?not found in (the |any )?registr"),
         specific(r"bad bazel_dep on module `NAME` with no version")
             .means("The module `{it}` has neither a version nor an override.")
-            .cure("Give its `bazel_dep` a `version`, or override it in the root module: a dependency's overrides are ignored."),
+            .cure(
+                "Give its `bazel_dep` a `version`, or override it in the root module: a dependency's overrides are \
+                 ignored.",
+            ),
     ],
     advise: |cases| {
         let fixes = [

@@ -22,9 +22,10 @@ pub static HOST_COMPILER_MISMATCH: Cause = Cause {
     signs: &[
         decisive(r"unsupported (?P<it>GNU|clang|Microsoft Visual Studio|ICC|XL C/C\+\+) (version|configuration)"),
         decisive(r"host_config\.h\S* ?:? (fatal )?error.*(support|version|gcc|clang|compiler)"),
-        specific(
-            r"nvcc fatal *: (The version \S+ of the host compiler|Host compiler targets unsupported|.* version is not supported)",
-        ),
+        specific(concat!(
+            r"nvcc fatal *: (The version \S+ of the host compiler|Host compiler targets unsupported",
+            r"|.* version is not supported)"
+        )),
     ],
     advise: |cases| {
         let limit =
@@ -67,7 +68,8 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
             r"` (is not (defined for option|a recognized processor|supported)|is supported by CUDA versions between)"
         )),
         specific(concat!(
-            r"(cannot find ROCm device library for|does not support (\.target|GPU arch\w*)|(error|fatal) *:.*(requires|not supported on) \.target) `",
+            r"(cannot find ROCm device library for|does not support (\.target|GPU arch\w*)",
+            r"|(error|fatal) *:.*(requires|not supported on) \.target) `",
             architecture!()
         )),
         specific(
@@ -91,8 +93,8 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
             list("TF_CUDA_COMPUTE_CAPABILITIES")
         } else {
             Fix::advice(
-                "Take it off the list of architectures: `HERMETIC_CUDA_COMPUTE_CAPABILITIES` in TensorFlow, XLA and JAX \
-                 (`TF_CUDA_COMPUTE_CAPABILITIES` before mid-2024), `--@rules_cuda//cuda:archs` with rules_cuda.",
+                "Take it off the list of architectures: `HERMETIC_CUDA_COMPUTE_CAPABILITIES` in TensorFlow, XLA and \
+                 JAX (`TF_CUDA_COMPUTE_CAPABILITIES` before mid-2024), `--@rules_cuda//cuda:archs` with rules_cuda.",
             )
         };
         let change =
@@ -105,7 +107,11 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
 /// A word that names a part of a GPU toolkit.
 macro_rules! component {
     () => {
-        r"(?P<it>([\w./-]*/)?(lib)?(cuda|cudnn|cublas|cufft|curand|cusolver|cusparse|cupti|nccl|nvcc|nvinfer|nvvm|nvtx|tensorrt|libdevice|ptxas|rocm|rocblas|rocfft|rocrand|rocsolver|roctracer|rccl|miopen|hip(cc|blas|fft|sparse|solver|rand|_|\b)|amdhip|hsa)[\w./-]*)"
+        concat!(
+            r"(?P<it>([\w./-]*/)?(lib)?(cuda|cudnn|cublas|cufft|curand|cusolver|cusparse|cupti|nccl|nvcc|nvinfer",
+            r"|nvvm|nvtx|tensorrt|libdevice|ptxas|rocm|rocblas|rocfft|rocrand|rocsolver|roctracer|rccl|miopen",
+            r"|hip(cc|blas|fft|sparse|solver|rand|_|\b)|amdhip|hsa)[\w./-]*)"
+        )
     };
 }
 
@@ -117,7 +123,8 @@ macro_rules! negation {
 
 /// A project may forbid something, or Starlark may lack a name, in words that only sound like a missing toolkit.
 const NOTHING_IS_MISSING: &str = concat!(
-    r"(must|should|may|do)( not|n't)|not (allowed|supported|compatible|defined)|cannot be (used|combined|built)|\bboth\b",
+    r"(must|should|may|do)( not|n't)|not (allowed|supported|compatible|defined)",
+    r"|cannot be (used|combined|built)|\bboth\b",
     r"|has no (field|attr)|no such (attr|target|package)|does not contain symbol|unexpected keyword|mandatory",
 );
 
@@ -126,13 +133,15 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
     role: Role::Plain,
     signs: &[
         specific(concat!(
-            r"((can ?not|can't|could not|couldn't|unable to|failed to|did not) (find|locate|detect|determine)|found no|no library found under:|none of the libraries match their so\w+:) (\w+ ){0,3}?`",
+            r"((can ?not|can't|could not|couldn't|unable to|failed to|did not) (find|locate|detect|determine)",
+            r"|found no|no library found under:|none of the libraries match their so\w+:) (\w+ ){0,3}?`",
             component!()
         )),
         specific(concat!(
             r"(^|[ '])",
             component!(),
-            r#"`( [\w"'/.]+){0,3}? (not found|(could not|cannot) be found|does not exist|(is|was) (missing|not (installed|set|found|configured)))"#
+            r#"`( [\w"'/.]+){0,3}? (not found|(could not|cannot) be found|does not exist"#,
+            r#"|(is|was) (missing|not (installed|set|found|configured)))"#
         )),
         specific(concat!(
             r"\b(no|invalid path to) ",
@@ -140,12 +149,14 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
             r" (\w+ )?(matching|found|toolkit|installation|install|library|headers?|file)\b"
         )),
         specific(r"(CUDA|ROCm|TensorRT|NCCL|cuDNN) Configuration Error: *\S"),
-        specific(
-            r"--config=(cuda|rocm)\b.* not configured|(not|n't) (been )?(configured|set up) (to build )?(with|for) (GPU|CUDA|ROCm)",
-        ),
-        specific(
-            r"(configured|built) (without|with no) (GPU|CUDA|ROCm)|(GPU|CUDA|ROCm) (support )?(is|was) (not (enabled|configured)|disabled)",
-        ),
+        specific(concat!(
+            r"--config=(cuda|rocm)\b.* not configured",
+            r"|(not|n't) (been )?(configured|set up) (to build )?(with|for) (GPU|CUDA|ROCm)"
+        )),
+        specific(concat!(
+            r"(configured|built) (without|with no) (GPU|CUDA|ROCm)",
+            r"|(GPU|CUDA|ROCm) (support )?(is|was) (not (enabled|configured)|disabled)"
+        )),
         specific(r"(GPU|CUDA|ROCm)( support)? (\w+ ){0,3}requested,? but"),
         specific(r"(CUDA|cuDNN) (\w+ )?version .*(does not match|is not supported)|Inconsistent CUDA toolkit path"),
         general(concat!(negation!(), r".*[ ']", component!())).only_in(Place::Fail).unless(NOTHING_IS_MISSING),
@@ -179,8 +190,8 @@ fn advise_on_toolkit(cases: &Cases) -> Advice {
     } else if cases.setup.has(Trait::LocalCuda) {
         vec![local]
     } else {
-        let hermetic = "TensorFlow, XLA and JAX have downloaded their own CUDA since mid-2024: there, pass `--config=cuda` \
-                        and set `HERMETIC_CUDA_VERSION`.";
+        let hermetic = "TensorFlow, XLA and JAX have downloaded their own CUDA since mid-2024: there, pass \
+                        `--config=cuda` and set `HERMETIC_CUDA_VERSION`.";
         vec![Fix::advice(install("give the project's `configure` its root and exact version.")), Fix::advice(hermetic)]
     };
     let is_unconfigured = regex!(r"(?i-u)configured|set up|not enabled|disabled|requested");

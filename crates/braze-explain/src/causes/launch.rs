@@ -50,6 +50,9 @@ pub static BAD_COMMAND_LINE: Cause = Cause {
             .means("The cache of repositories lies inside the workspace.")
             .cure("Turn it off.")
             .flags(&["--repo_contents_cache="]),
+        specific(r"does not currently work properly from paths containing spaces")
+            .means("The path of the workspace or the output base has a space in it.")
+            .cure("Move the workspace to a path without one, and choose such an `--output_user_root`."),
     ],
     advise: |cases| {
         let fix = "Correct or remove it, on the command line or in the rc file that `--announce_rc` names.";
@@ -82,11 +85,14 @@ pub static SERVER_FAILED: Cause = Cause {
                  version: the first `Caused by` line says what it stumbled on.",
             ),
         sign(Rank::Fallback, r"^(?-i:FATAL): ").only_in(Place::Loading),
+        specific(r"Failed to open .* as a zip file|Failed to extract embedded binaries")
+            .means("Bazel cannot unpack its own program.")
+            .cure("Download it again, and let no other build replace it meanwhile."),
     ],
     advise: |_| {
         let fixes = [
-            "Read `server/jvm.out` in the output base for the reason. The server needs `/proc`, loopback, and an output \
-             base on a local disk: put `--output_user_root=DIR` before the command's name.",
+            "Read `server/jvm.out` in the output base for the reason. The server needs `/proc`, loopback, and an \
+             output base on a local disk: put `--output_user_root=DIR` before the command's name.",
             "Put `--batch` before the command's name, which needs no server.",
         ];
         advice("Bazel's own server did not start.", fixes.map(Fix::advice))

@@ -57,9 +57,10 @@ pub static CODE_MODEL_OVERFLOW: Cause = Cause {
     signs: &[
         specific(overflow!()),
         specific(r"failed to convert GOTPCREL relocation|offset overflow in (GOT )?PLT|PC offset is too large"),
-        specific(
-            r"\.eh_frame_hdr entry overflow|(ARM64 branch|RIP.relative reference|b\(l\) ARM64 branch) out of range|LNK1248",
-        ),
+        specific(concat!(
+            r"\.eh_frame_hdr entry overflow|(ARM64 branch|RIP.relative reference|b\(l\) ARM64 branch) out of range",
+            r"|LNK1248"
+        )),
         sign(Rank::Summary, r"additional relocation overflows omitted"),
     ],
     advise: |cases| {
@@ -135,8 +136,8 @@ fn advise_on_undefined_symbols(cases: &Cases) -> Advice {
     }
     fixes.push(Fix::advice("Add the target that defines it to `deps`, or its source to `srcs`."));
     if cases.mentions(".a(") {
-        let order = "If an archive in the link has it, that must come after the one that uses it. Archives that need each \
-                     other go between `-Wl,--start-group` and `-Wl,--end-group`.";
+        let order = "If an archive in the link has it, that must come after the one that uses it. Archives that need \
+                     each other go between `-Wl,--start-group` and `-Wl,--end-group`.";
         fixes.push(Fix::advice(order));
     }
     fixes.push(Fix::advice(mismatch_advice(&symbols)));
@@ -165,8 +166,9 @@ pub(super) fn symbol_list(symbols: &[String]) -> String {
     }
 }
 
-const CORRECT_LINKOPTS: &str = "That word of the command is taken for a file. If it is a flag for another system, leave it \
-                                out. A file of the workspace needs `$(location ...)` and `additional_linker_inputs`.";
+const CORRECT_LINKOPTS: &str = "That word of the command is taken for a file. If it is a flag for another system, \
+                                leave it out. A file of the workspace needs `$(location ...)` and \
+                                `additional_linker_inputs`.";
 const INSTALL_PREREQUISITES: &str =
     "Install its development package. The project's instructions or its setup script list what it needs.";
 
@@ -178,23 +180,36 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
         specific(r"warning: NAME, needed by .*not found").in_remarks(),
         specific(r"(ld|mold: \w+): (library not found:|library|framework not found|framework) `NAME`( not found|$)"),
         specific(r"(\bld(\.\w+)?|gold|mold): (\w+: )?cannot (find|open) (?P<it>\S+\.(a|so[.\d]*|o))\b"),
-        specific(
-            r"(LNK1104|LNK1181): cannot open (input )?file `(?P<it>[^']+\.lib)|lld-link: error: could not open `\S+\.lib",
-        ),
-        specific(
-            r"(clang|gcc|[gc]\+\+)\S*: (fatal )?error: (no such file or directory: `(?P<it>[^\s\x27]+\.(a|so[.\d]*))`$|\S+\.(a|so[.\d]*): No such file)",
-        ),
+        specific(concat!(
+            r"(LNK1104|LNK1181): cannot open (input )?file `(?P<it>[^']+\.lib)",
+            r"|lld-link: error: could not open `\S+\.lib"
+        )),
+        specific(concat!(
+            r"(clang|gcc|[gc]\+\+)\S*: (fatal )?error: ",
+            r"(no such file or directory: `(?P<it>[^\s\x27]+\.(a|so[.\d]*))`$|\S+\.(a|so[.\d]*): No such file)"
+        )),
         specific(r"attempted static link of dynamic object"),
-        general(r"Package `NAME`,? (was not found in the pkg-config|required by .* not found|not found)|No package `\S+ found")
-            .means("pkg-config does not know a library that the build takes from the system.")
+        general(concat!(
+            r"Package `NAME`,? (was not found in the pkg-config|required by .* not found|not found)",
+            r"|No package `\S+ found"
+        ))
+        .means("pkg-config does not know a library that the build takes from the system.")
+        .cure(INSTALL_PREREQUISITES),
+        general(r"pkg-config")
+            .only_in(Place::Fail)
+            .means("A library that the build takes from the system is missing.")
             .cure(INSTALL_PREREQUISITES),
-        general(r"pkg-config").only_in(Place::Fail).means("A library that the build takes from the system is missing.").cure(INSTALL_PREREQUISITES),
         general(r"(?-i:Could NOT find) NAME|Could not find a package configuration file provided by")
             .means("CMake does not find a library that the build takes from the system.")
             .cure(INSTALL_PREREQUISITES),
-        general(r"(\bld(\.\w+)?|gold|lld|mold): (error: )?cannot (find|open)( linker script file| version script)? NAME: No such file")
+        general(concat!(
+            r"(\bld(\.\w+)?|gold|lld|mold): (error: )?cannot (find|open)",
+            r"( linker script file| version script)? NAME: No such file"
+        ))
+        .cure(CORRECT_LINKOPTS),
+        general(r"(clang|gcc|[gc]\+\+)\S*: error: (no such file or directory: \S+$|\S+ No such file)")
+            .unless(r"\.(c|cc|cpp|cu)\b")
             .cure(CORRECT_LINKOPTS),
-        general(r"(clang|gcc|[gc]\+\+)\S*: error: (no such file or directory: \S+$|\S+ No such file)").unless(r"\.(c|cc|cpp|cu)\b").cure(CORRECT_LINKOPTS),
     ],
     advise: |cases| {
         let fixes = if cases.mentions("needed by") {
@@ -254,15 +269,19 @@ pub static MISSING_PIC: Cause = Cause {
     signs: &[
         specific(r"\.pic\.o\b.* against (undefined \w+ )?`(?P<it>_ZN\w+E)`( |;).*recompile with -fPIC")
             .means("An object is position-independent already, but refers to `{it}` as if it were defined nearby.")
-            .cure("Define that static member in a source file, or compile as C++17, in which `static constexpr` is inline."),
+            .cure(
+                "Define that static member in a source file, or compile as C++17, in which `static constexpr` is \
+                 inline.",
+            ),
         specific(r"recompile (object files )?with -fPI[CE]"),
-        general(r"relocation .* can ?not be used (when making a|with -shared)|read-only segment has dynamic relocations",
+        general(
+            r"relocation .* can ?not be used (when making a|with -shared)|read-only segment has dynamic relocations",
         ),
     ],
     advise: |cases| {
         let object = cases.find(regex!(r"([^ :(]+\.(?:a|lo|o))\b"));
-        let rebuild = "Assembly must reach symbols through the GOT or make them hidden. A prebuilt archive must be built \
-                       again with `-fPIC`, or replaced by its shared library.";
+        let rebuild = "Assembly must reach symbols through the GOT or make them hidden. A prebuilt archive must be \
+                       built again with `-fPIC`, or replaced by its shared library.";
         let mut fixes = vec![Fix::advice(rebuild)];
         // Flags cannot help an object that is prebuilt, or that was already compiled as position-independent.
         if object.is_none_or(|object| !object.starts_with('/') && !object.contains(".pic.")) {

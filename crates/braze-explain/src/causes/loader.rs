@@ -76,7 +76,8 @@ pub static GLIBCXX_VERSION: Cause = Cause {
         } else if cases.subject().is_some_and(|version| version.starts_with("GLIBC_")) {
             vec![Fix::advice(
                 "The program was built for a newer C library: use a release made for this system, build it here, or \
-                 build in a newer container. If it came from a shared cache, keep the caches of different systems apart.",
+                 build in a newer container. If it came from a shared cache, keep the caches of different systems \
+                 apart.",
             )]
         } else {
             let statically =

@@ -31,15 +31,19 @@ pub static OUT_OF_MEMORY: Cause = Cause {
             .means("The machine allows no more threads or processes.")
             .cure("Run fewer actions at once, or raise `ulimit -u` or the container's limit on processes.")
             .flags(&["--jobs=4"]),
-        decisive(r"Killed(: 9)? (signal terminated program|\(program)|(unable to execute command|compiler error): Killed",
+        decisive(
+            r"Killed(: 9)? (signal terminated program|\(program)|(unable to execute command|compiler error): Killed",
         ),
         decisive(r"(terminated (with|by)|died due to|killed by) signal 9\b|\d+ Killed(: 9)?( |$)"),
-        decisive(r"memory exhausted|out of memory|Cannot allocate memory|OutOfMemoryError|out of heap space|std::bad_alloc",
+        decisive(
+            r"memory exhausted|out of memory|Cannot allocate memory|OutOfMemoryError|out of heap space|std::bad_alloc",
         )
         // Source code and symbols have such words too.
-        .unless(r"\d: error: .*(static.assert|bad_alloc|OutOfMemory|')|undefined (reference|symbol)|multiple def|duplicate symbol"),
-        decisive(r"insufficient memory for the Java|ran out of memory|OOM.?kill|^MemoryError|paging file is too small",
-        ),
+        .unless(concat!(
+            r"\d: error: .*(static.assert|bad_alloc|OutOfMemory|')|undefined (reference|symbol)|multiple def",
+            r"|duplicate symbol"
+        )),
+        decisive(r"insufficient memory for the Java|ran out of memory|OOM.?kill|^MemoryError|paging file is too small"),
         general(r"failed:? \((Killed|Exit 137)\)|^Killed$|exit(ed with)? (code|status):? 137\b"),
         general(r"Server terminated abruptly"),
         general(r"(fatal error|cc1\w*|clang\S*|gcc|g\+\+): Killed$|Not enough (storage|memory)|C1060|LNK1102"),
@@ -71,18 +75,25 @@ pub static SANDBOX_RESTRICTION: Cause = Cause {
     id: "sandbox-restriction",
     role: Role::Plain,
     signs: &[
+        specific(r"I/O exception during sandboxed execution.*\(\?\?\?").cure(
+            "Bazel cannot read the system's messages in this language. Set `LC_ALL=C.UTF-8` and restart its server.",
+        ),
         specific(r"Read-only file system"),
-        specific(
-            r#"(linux|namespace)-sandbox[\w-]*\.cc?:\d+: "?(re)?(mount|clone|unshare|pivot_root|chroot|mkdir|chdir|open|fopen|set\w+|umount|link|socket|ioctl|CreateTarget)\b.*": \w"#,
-        ),
-        specific(
-            r"sandbox-exec: |sandbox_apply|I/O exception during sandboxed execution|Sandboxed execution failed.*mount|Could not (copy inputs into|move output artifacts from) sandbox",
-        ),
+        specific(concat!(
+            r#"(linux|namespace)-sandbox[\w-]*\.cc?:\d+: "?(re)?"#,
+            r#"(mount|clone|unshare|pivot_root|chroot|mkdir|chdir|open|fopen|set\w+|umount|link|socket|ioctl"#,
+            r#"|CreateTarget)\b.*": \w"#
+        )),
+        specific(concat!(
+            r"sandbox-exec: |sandbox_apply|I/O exception during sandboxed execution",
+            r"|Sandboxed execution failed.*mount|Could not (copy inputs into|move output artifacts from) sandbox"
+        )),
         specific(r"(ccache|sccache): (\w+: )?.*(Permission denied|Operation not permitted|Failed to create)"),
         specific(r"\S*sandbox\S* was requested for .* but no strategy with that identifier"),
-        general(
-            r"(mkdir|touch|cp|mv|ln|PermissionError|cannot create|unable to (create|open))\b.*(Operation not permitted|Errno 1\])",
-        ),
+        general(concat!(
+            r"(mkdir|touch|cp|mv|ln|PermissionError|cannot create|unable to (create|open))\b.*",
+            r"(Operation not permitted|Errno 1\])"
+        )),
     ],
     advise: |cases| {
         let local = Fix::flags("Build without the sandbox.", ["--spawn_strategy=local"]);
@@ -134,21 +145,25 @@ pub static WRONG_ARCHITECTURE: Cause = Cause {
     role: Role::Plain,
     signs: &[
         specific(r"(?P<it>\S+) is incompatible with (elf|aarch64|arm|\S+\.o\b)"),
-        specific(r"NAME: (error adding symbols: file in wrong format|Relocations in generic ELF|incompatible (target|file type))"),
+        specific(concat!(
+            r"NAME: (error adding symbols: file in wrong format|Relocations in generic ELF",
+            r"|incompatible (target|file type))"
+        )),
         specific(r"architecture of input file `NAME` is incompatible|unsupported ELF machine number|LNK1112"),
         // Apple's linker only warns, and then misses every symbol of the file.
-        decisive(r"ignoring file `NAME.*(building for \S+ but attempting to link|found architecture|built for)").in_remarks(),
+        decisive(r"ignoring file `NAME.*(building for \S+ but attempting to link|found architecture|built for)")
+            .in_remarks(),
         specific(r"NAME: wrong ELF class|incompatible architecture \(have|but wrong architecture"),
         specific(r"exec format error|cannot execute binary file|Bad CPU type in executable|qemu-\w+: Could not open")
             .means("A program that the build runs is made for another processor or system.")
             .cure(
-                "Use a build of it for this machine. When cross-compiling, a program that runs during the build belongs \
-                 in `tools`, with `cfg = \"exec\"`.",
+                "Use a build of it for this machine. When cross-compiling, a program that runs during the build \
+                 belongs in `tools`, with `cfg = \"exec\"`.",
             ),
     ],
     advise: |cases| {
-        let fix = "If it is prebuilt, replace it with one for the target's processor, or choose it with `select()`. If the \
-                   build made it, check that `--platforms` or `--cpu` and the toolchain agree.";
+        let fix = "If it is prebuilt, replace it with one for the target's processor, or choose it with `select()`. \
+                   If the build made it, check that `--platforms` or `--cpu` and the toolchain agree.";
         advice(format!("{} is built for another processor.", cases.named("An input")), [Fix::advice(fix)])
     },
 };
@@ -162,9 +177,9 @@ pub static ILLEGAL_INSTRUCTION: Cause = Cause {
         general(r"failed:? \((Illegal instruction|Exit 132)\)"),
     ],
     advise: |_| {
-        let fix = "Use a program that is built for this processor. If the build made it, keep `-march` and `-m` flags that \
-                   this machine lacks out of `--host_copt`, and out of `--copt` for what runs here. A shared cache may \
-                   hold one that another machine built with `-march=native`.";
+        let fix = "Use a program that is built for this processor. If the build made it, keep `-march` and `-m` flags \
+                   that this machine lacks out of `--host_copt`, and out of `--copt` for what runs here. A shared \
+                   cache may hold one that another machine built with `-march=native`.";
         advice("A program uses an instruction that this processor does not have.", [Fix::advice(fix)])
     },
 };
@@ -181,9 +196,9 @@ pub static PERMISSION_DENIED: Cause = Cause {
         ),
     ],
     advise: |_| {
-        let fix = "Check who owns that file: a build with `sudo` or in a container leaves files that you cannot change. If \
-                   it is in the output base, put `--output_user_root=DIR`, a new folder on a local disk, before the \
-                   command's name.";
+        let fix = "Check who owns that file: a build with `sudo` or in a container leaves files that you cannot \
+                   change. If it is in the output base, put `--output_user_root=DIR`, a new folder on a local disk, \
+                   before the command's name.";
         advice("The build may not read or write a file.", [Fix::advice(fix)])
     },
 };

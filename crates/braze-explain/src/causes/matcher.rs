@@ -103,7 +103,8 @@ fn needed_words(syntax: &Hir) -> Option<Vec<Vec<u8>>> {
 pub fn is_noise(line: &str) -> bool {
     regex!(
         r"^(?:[0-9]* *\|(?: |$)|\+\+\+ \||fail\(",
-        r"|# *(?:error|warning|include)|'?[a-z]+'? options: |Inherited '|\++ [a-z]|checking (?:for|whether|if) |-- [A-Z]",
+        r"|# *(?:error|warning|include)|'?[a-z]+'? options: |Inherited '|\++ [a-z]|checking (?:for|whether|if) ",
+        r"|-- [A-Z]",
         r"|(?:[0-9 :.-]+: )?[WI] [^ ]+:[0-9]+\] |[WI][0-9]{4} [0-9:.]+ |ERROR: ld\.so: object )",
     )
     .is_match(line)

@@ -10,55 +10,93 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
     id: "toolchain-not-found",
     role: Role::Plain,
     signs: &[
-        specific(r"Xcode version must be specified")
-            .cure("Install Xcode and select it with `xcode-select -s`, then `clean --expunge`, so that it is detected."),
-        specific(r"couldn't find a valid Visual C\+\+|Visual C\+\+ build tools (not|could not be) found|vc_installation_error\S*\.bat failed")
-            .cure("Install Visual Studio's C++ build tools, and set `BAZEL_VC` to their `VC` folder."),
-        specific(r"Cannot find Java binary|Could not find (system )?javabase|Auto-Configuration Error: \S+ (not )?find Java|no such (target|package) `@+local_jdk")
-            .means("The build needs a JDK, and finds none.")
-            .cure("Install one and set `JAVA_HOME`, or have the build download it.")
-            .flags(&["--java_runtime_version=remotejdk_21"]),
-        specific(r"(?P<it>ANDROID_(NDK_)?HOME) environment variable must be set|No Android SDK apis found|(no_)?android_sdk_repository_error")
-            .means("The build needs the Android SDK or NDK.")
-            .cure("Install it, with a platform and build tools, and set `ANDROID_HOME` and `ANDROID_NDK_HOME`."),
+        specific(r"Xcode version must be specified").cure(
+            "Install Xcode and select it with `xcode-select -s`, then `clean --expunge`, so that it is detected.",
+        ),
+        specific(concat!(
+            r"couldn't find a valid Visual C\+\+|Visual C\+\+ build tools (not|could not be) found",
+            r"|vc_installation_error\S*\.bat failed"
+        ))
+        .cure("Install Visual Studio's C++ build tools, and set `BAZEL_VC` to their `VC` folder."),
+        specific(concat!(
+            r"Cannot find Java binary|Could not find (system )?javabase",
+            r"|Auto-Configuration Error: \S+ (not )?find Java|no such (target|package) `@+local_jdk"
+        ))
+        .means("The build needs a JDK, and finds none.")
+        .cure("Install one and set `JAVA_HOME`, or have the build download it.")
+        .flags(&["--java_runtime_version=remotejdk_21"]),
+        specific(concat!(
+            r"(?P<it>ANDROID_(NDK_)?HOME) environment variable must be set|No Android SDK apis found",
+            r"|(no_)?android_sdk_repository_error"
+        ))
+        .means("The build needs the Android SDK or NDK.")
+        .cure("Install it, with a platform and build tools, and set `ANDROID_HOME` and `ANDROID_NDK_HOME`."),
         specific(r"No matching toolchains found( for types?:? NAME)?"),
         specific(r"(does not contain a toolchain|No toolchain found|No default_toolchain found) for (cpu `NAME|.*cpu)"),
-        specific(
-            r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Error while selecting cc_toolchain|Could not find a C\+\+ toolchain",
-        ),
-        specific(r"Auto-Configuration Error: (Cannot|Couldn't|Could not) find (\S+ tools|Visual)|Could not find system compiler"),
+        specific(concat!(
+            r"Cannot find gcc( or CC)?\b|Unable to find a CC toolchain|Error while selecting cc_toolchain",
+            r"|Could not find a C\+\+ toolchain"
+        )),
+        specific(concat!(
+            r"Auto-Configuration Error: (Cannot|Couldn't|Could not) find (\S+ tools|Visual)",
+            r"|Could not find system compiler"
+        )),
         specific(r"(there is no|cannot run the) C\+\+ compiler"),
-        specific(r"(Cannot|Could not|Couldn\x27t|Unable to|Failed to) (find|locate|detect) (an? |the |any )?(working |suitable |usable |host )*(`(clang|gcc|g\+\+)`[ ,.]|(C|C\+\+|C/C\+\+) (compiler|toolchain)|compiler\b)").only_in(Place::Fail),
+        specific(concat!(
+            r"(Cannot|Could not|Couldn\x27t|Unable to|Failed to) (find|locate|detect) (an? |the |any )?",
+            r"(working |suitable |usable |host )*(`(clang|gcc|g\+\+)`[ ,.]|(C|C\+\+|C/C\+\+) (compiler|toolchain)",
+            r"|compiler\b)"
+        ))
+        .only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (find_cc|_find_generic)$"),
-        specific(r"UnsupportedClassVersionError|class file has wrong version|invalid (source|target) release|release version \d+ not supported")
-            .means("The build's JDK is older than its code needs.")
-            .cure("Have the build download a newer one.")
-            .flags(&["--java_runtime_version=remotejdk_21", "--tool_java_runtime_version=remotejdk_21"]),
+        specific(concat!(
+            r"UnsupportedClassVersionError|class file has wrong version|invalid (source|target) release",
+            r"|release version \d+ not supported"
+        ))
+        .means("The build's JDK is older than its code needs.")
+        .cure("Have the build download a newer one.")
+        .flags(&["--java_runtime_version=remotejdk_21", "--tool_java_runtime_version=remotejdk_21"]),
         general(r"C(\+\+)? compiler cannot create executables|is not able to compile a simple test program")
             .means("The compiler does not work in a nested configure or CMake build.")
-            .cure("That build's `config.log` or `CMakeError.log` says why, often a flag or a linker that is missing. `--sandbox_debug` keeps it."),
-        general(r"(Not a regular file|no such (target|package)).*local_config_(cc|xcode|apple_cc)\b")
-            .cure("The compiler was not detected properly. Check that it is installed and works, then `clean --expunge`."),
+            .cure(
+                "That build's `config.log` or `CMakeError.log` says why, often a flag or a linker that is missing. \
+                 `--sandbox_debug` keeps it.",
+            ),
+        general(r"(Not a regular file|no such (target|package)).*local_config_(cc|xcode|apple_cc)\b").cure(
+            "The compiler was not detected properly. Check that it is installed and works, then `clean \
+                 --expunge`.",
+        ),
         general(r"(?P<it>\b(clang|gcc)(\+\+)?[-\d.]*)(`:)? \(?(No such file|not found|is not (found|installed))")
             .only_in(Place::Loading)
             .unless("command not found|sh: ")
             .cure("Install the compiler, and give its full path in `--repo_env=CC=COMPILER`."),
-        specific(r"SDK \S+ cannot be located|xcode-locator.*(fail|exit)|requires Xcode, but active developer directory")
-            .cure("Select an installed Xcode with `xcode-select -s`, then `clean --expunge`, so that it is detected again."),
-        specific(r"(Android NDK|Android SDK api level|Android build tools) .*(could not be|not installed|not supported|or newer)|Unable to read the Android NDK")
-            .means("The Android SDK or NDK is missing a part, or is of a version that this Bazel does not take.")
-            .cure("Install the versions that the project names, and point `ANDROID_HOME` and `ANDROID_NDK_HOME` at them."),
+        specific(
+            r"SDK \S+ cannot be located|xcode-locator.*(fail|exit)|requires Xcode, but active developer directory",
+        )
+        .cure(
+            "Select an installed Xcode with `xcode-select -s`, then `clean --expunge`, so that it is detected \
+                 again.",
+        ),
+        specific(concat!(
+            r"(Android NDK|Android SDK api level|Android build tools) .*",
+            r"(could not be|not installed|not supported|or newer)|Unable to read the Android NDK"
+        ))
+        .means("The Android SDK or NDK is missing a part, or is of a version that this Bazel does not take.")
+        .cure(
+            "Install the versions that the project names, and point `ANDROID_HOME` and `ANDROID_NDK_HOME` at \
+                 them.",
+        ),
         specific(r"Unable to find an execution platform|Cannot find compiler `NAME` in PATH"),
     ],
     advise: |cases| {
         let needed = cases.subject().or_else(|| cases.find(regex!(r"^(@[^ ]*//[^ ]+)$")));
         let install = Fix::advice(
-            "Install the compiler, or name it with `--repo_env=CC=COMPILER`. Then `clean --expunge`, so that it is \
-             detected again.",
+            "Install the compiler, or name it with `--repo_env=CC=COMPILER`, and unset \
+             `BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN`. Then `clean --expunge`, so that it is detected again.",
         );
         let register = Fix::flags(
-            "Register a toolchain for this platform (`register_toolchains`, `--extra_toolchains`), or check `--platforms` \
-             and `--cpu`. This shows why each one was rejected.",
+            "Register a toolchain for this platform (`register_toolchains`, `--extra_toolchains`), or check \
+             `--platforms` and `--cpu`. This shows why each one was rejected.",
             ["--toolchain_resolution_debug=.*"],
         );
         // A compiler for another processor is not detected, but registered.
@@ -79,13 +117,15 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
         specific(r"NAME`: (command not found|bad interpreter|cannot execute: required file not found)"),
         specific(r"(sh|\.sh): ((line )?\d+: )?(exec: )?NAME: not found"),
         specific(r"(execvp|execv|execve|posix_spawnp?)\(`NAME`[,)].*No such file"),
-        specific(
-            r"(error trying to exec|cannot execute|Cannot run program|cannot exec|failed to execute) `NAME`.*(No such file|error=2)",
-        ),
+        specific(concat!(
+            r"(error trying to exec|cannot execute|Cannot run program|cannot exec|failed to execute) `NAME`.*",
+            r"(No such file|error=2)"
+        )),
         specific(r"(\benv|\bmake(\[\d+\])?|xargs): `NAME`: No such file"),
-        specific(
-            r"(cannot find|unable to execute command: Executable|linker) `(?P<it>ld(\.\w+)?|lld|cc)`($| doesn't exist| not found)",
-        ),
+        specific(concat!(
+            r"(cannot find|unable to execute command: Executable|linker) `(?P<it>ld(\.\w+)?|lld|cc)`",
+            r"($| doesn't exist| not found)"
+        )),
         specific(r"invalid linker name in argument `-fuse-ld=(?P<it>[\w/][^'\s]*)"),
         specific(r"`NAME` is not recognized as an internal or external"),
         specific(r"(command not found:|fork/exec) NAME(: no such file|$)"),
@@ -107,14 +147,20 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
         decisive(
             r"(: |execvp\(|command `)(?P<it>patch|git)(`: (command not found|No such file)|, \.\.\.\)`: No such file)",
         ),
-        general(
-            r"(Cannot|Could not|Couldn\x27t|Unable to) (find|locate) (the )?`NAME`( (program|binary|executable|command|tool))?( (in|on) (the |your )?\$?PATH|, either correct your path)",
-        ),
+        general(concat!(
+            r"(Cannot|Could not|Couldn\x27t|Unable to) (find|locate) (the )?`NAME`",
+            r"( (program|binary|executable|command|tool))?( (in|on) (the |your )?\$?PATH|, either correct your path)"
+        )),
         specific(r"NAME: program not found or is not executable").cure(
-            "Run the plugin by hand. If it exists, it may lack a shared library: pass `LD_LIBRARY_PATH` with `--host_action_env`.",
+            "Run the plugin by hand. If it exists, it may lack a shared library: pass `LD_LIBRARY_PATH` with \
+             `--host_action_env`.",
         ),
-        general(r"(Program|command|executable|binary|tool) `NAME` (was |is )?not (found|installed|available)").only_in(Place::Fail),
-        general(r"NAME` (is not|was not found|not found) (in|on) (the |your )?\$?PATH|configure: error: (no acceptable|cannot find) \S+ (found )?in \$PATH"),
+        general(r"(Program|command|executable|binary|tool) `NAME` (was |is )?not (found|installed|available)")
+            .only_in(Place::Fail),
+        general(concat!(
+            r"NAME` (is not|was not found|not found) (in|on) (the |your )?\$?PATH",
+            r"|configure: error: (no acceptable|cannot find) \S+ (found )?in \$PATH"
+        )),
         general(r"unable to execute `NAME`: No such file|\[Errno 2\] No such file or directory: \S*/bin/"),
     ],
     advise: |cases| {

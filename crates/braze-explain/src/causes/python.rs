@@ -18,23 +18,29 @@ pub static NOT_FOUND: Cause = Cause {
         specific(concat!(
             r#"(^|[\s'"(])"#,
             python!(),
-            r"`(: (No such file|(command )?not found|bad interpreter)|, \.\.\.\)`: No such file| is not recognized as)"
+            r"`(: (No such file|(command )?not found|bad interpreter)|, \.\.\.\)`: No such file",
+            r"| is not recognized as)"
         )),
         specific(concat!(
             r"(No such file or directory:|command not found:|Cannot run program|can't execute|which: no) `",
             python!(),
             r#"(['"\s]|$)"#
         )),
-        specific(
-            r"(Cannot|Can't|Could not|Couldn't|Unable to|Failed to) (find|locate) (an? |the |any )?`python[\d.]*`( (in|on|binary|interpreter|executable)\b|[.,:]|$)",
-        ),
-        specific(
-            r"python[\d.]*`( (interpreter|binary|executable))?( \S+)? (was )?not found|No python interpreter|Neither `python\d?` nor `python\d?` were found",
-        ),
+        specific(concat!(
+            r"(Cannot|Can't|Could not|Couldn't|Unable to|Failed to) (find|locate) (an? |the |any )?`python[\d.]*`",
+            r"( (in|on|binary|interpreter|executable)\b|[.,:]|$)"
+        )),
+        specific(concat!(
+            r"python[\d.]*`( (interpreter|binary|executable))?( \S+)? (was )?not found|No python interpreter",
+            r"|Neither `python\d?` nor `python\d?` were found"
+        )),
         specific(
             r"PYTHON_BIN_PATH\S* (environment variable )?(is not|does not|not) (set|executable|exist|a valid|found)",
         ),
-        specific(r"Invalid python library path|Problem getting python (include|import lib)|Python Configuration Error: .*not executable"),
+        specific(concat!(
+            r"Invalid python library path|Problem getting python (include|import lib)",
+            r"|Python Configuration Error: .*not executable"
+        )),
         specific(r"Cannot match hermetic Python version to system Python")
             .cure("Name the version to download.")
             .flags(&["--repo_env=HERMETIC_PYTHON_VERSION=VERSION"]),
@@ -42,13 +48,16 @@ pub static NOT_FOUND: Cause = Cause {
         specific(r#"LAUNCHER ERROR: Cannot launch process: "?[^"]*python|Python was not found; run without arguments"#),
         decisive(r"No module named `encodings|Could not find platform independent libraries")
             .means("Python starts, but does not find its own standard library.")
-            .cure("Unset `PYTHONHOME` and `PYTHONPATH`, and give the build the real interpreter rather than a link or a copy."),
+            .cure(
+                "Unset `PYTHONHOME` and `PYTHONPATH`, and give the build the real interpreter rather than a link or a \
+                 copy.",
+            ),
     ],
     advise: |cases| {
         let provide = "Make that name exist on the actions' `PATH`: install `python-is-python3` or link it to an \
                        interpreter. If it lives outside `/bin` and `/usr/bin`, pass your own `PATH`.";
-        let reconfigure = "Install Python, then run the project's `configure` again or set `PYTHON_BIN_PATH`, so that it \
-                           records an interpreter that exists.";
+        let reconfigure = "Install Python, then run the project's `configure` again or set `PYTHON_BIN_PATH`, so that \
+                           it records an interpreter that exists.";
         let mut fixes = vec![Fix::flags(provide, both("action_env", "PATH"))];
         // A hermetic build reads no such variable, but its launchers still start with `#!/usr/bin/env python3`.
         if !cases.setup.has(Trait::HermeticPython) {
@@ -63,6 +72,9 @@ pub static MODULE_MISSING: Cause = Cause {
     id: "python-module-missing",
     role: Role::Survivable,
     signs: &[
+        specific(r"cannot import name \S+ from `collections`|No module named `(imp|asyncore|cgi)`$")
+            .means("A Python step of the build uses something that this version of Python has removed.")
+            .cure("Use the older Python that the project names, or update the package that makes the import."),
         specific(r"No module named `NAME"),
         specific(r"cannot import name \S+ from `(?P<it>distutils)"),
         specific(r"(No package metadata was found for|DistributionNotFound: The) `NAME"),

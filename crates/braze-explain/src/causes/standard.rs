@@ -8,7 +8,11 @@ use crate::line::regex;
 /// Names that need no `std::`, and that other standard headers used to bring in by accident.
 macro_rules! c_names {
     () => {
-        r"(?P<it>(?-i:u?int(_fast|_least)?(8|16|32|64|ptr|max)_t|U?INT(8|16|32|64)_(MAX|MIN|C)|SIZE_MAX|size_t|ptrdiff_t|(U?INT|U?LONG|CHAR)_(MAX|MIN|BIT)|mem(cpy|set|cmp|move)|str(len|cmp|ncmp|cpy|error|chr)|assert|s?n?printf|fprintf|stderr|malloc|abort|errno))"
+        concat!(
+            r"(?P<it>(?-i:u?int(_fast|_least)?(8|16|32|64|ptr|max)_t|U?INT(8|16|32|64)_(MAX|MIN|C)|SIZE_MAX|size_t",
+            r"|ptrdiff_t|(U?INT|U?LONG|CHAR)_(MAX|MIN|BIT)|mem(cpy|set|cmp|move)|str(len|cmp|ncmp|cpy|error|chr)",
+            r"|assert|s?n?printf|fprintf|stderr|malloc|abort|errno))"
+        )
     };
 }
 
@@ -16,16 +20,19 @@ pub static MISSING_INCLUDE: Cause = Cause {
     id: "missing-std-include",
     role: Role::Code,
     signs: &[
-        specific(
-            r"error: `NAME` (is not a member of `std`(;|$| )|in namespace `std` does not name|is not a member of `std::\w+`;)",
-        ),
+        specific(concat!(
+            r"error: `NAME` (is not a member of `std`(;|$| )|in namespace `std` does not name",
+            r"|is not a member of `std::\w+`;)"
+        )),
         specific(r"error: no (member|type|template) named `NAME` in namespace `std`(;|$| )"),
         specific(r"error.*namespace `std` has no member `NAME"),
         specific(r"error C2039: `NAME`: is not a member of `std`$"),
         specific(r"error: `std::(?P<it>\w+)` has not been declared"),
-        specific(
-            r"error: (implicit instantiation of undefined template|(field \S+|variable|aggregate|invalid use of) .*?) `std::(?P<it>array|vector|basic_\w+|\w+stream|atomic|function)\b.*(incomplete type|>`$)",
-        ),
+        specific(concat!(
+            r"error: (implicit instantiation of undefined template",
+            r"|(field \S+|variable|aggregate|invalid use of) .*?) `std::",
+            r"(?P<it>array|vector|basic_\w+|\w+stream|atomic|function)\b.*(incomplete type|>`$)"
+        )),
         specific(concat!(
             r"error: `",
             c_names!(),
@@ -99,22 +106,28 @@ pub static TOO_OLD: Cause = Cause {
     id: "cxx-standard-too-old",
     role: Role::Code,
     signs: &[
-        specific(
-            r"(#error|C1189|static.assert\w*( failed)?|\d: (fatal )?error: +`(this|you|[\w ]+ (requires?|needs?|only supports?))\b).*?\b(C\+\+ ?|ISO C\+\+ 20|std=c\+\+)(?P<it>1[147]|2[03])\b",
-        ),
-        specific(
-            r"error.*\bC\+\+ ?(versions? |standards? )?(less|older|lower|earlier|before|below|prior)( than| to)? C\+\+(?P<it>\d\d)",
-        ),
-        specific(
-            r"error.*\bC\+\+ ?(?P<it>1[147]|2[03])( (or|and) (later|newer|higher|above|greater)|\+? (\w+ ){0,3}(is )?(required|needed))",
-        ),
+        specific(concat!(
+            r"(#error|C1189|static.assert\w*( failed)?",
+            r"|\d: (fatal )?error: +`(this|you|[\w ]+ (requires?|needs?|only supports?))\b).*?\b",
+            r"(C\+\+ ?|ISO C\+\+ 20|std=c\+\+)(?P<it>1[147]|2[03])\b"
+        )),
+        specific(concat!(
+            r"error.*\bC\+\+ ?(versions? |standards? )?(less|older|lower|earlier|before|below|prior)",
+            r"( than| to)? C\+\+(?P<it>\d\d)"
+        )),
+        specific(concat!(
+            r"error.*\bC\+\+ ?(?P<it>1[147]|2[03])",
+            r"( (or|and) (later|newer|higher|above|greater)|\+? (\w+ ){0,3}(is )?(required|needed))"
+        )),
         specific(r"error: .*only available with `-std=(c|gnu)\+\+(?P<it>\w\w)"),
         decisive(r"note: .* is only available from C\+\+(?P<it>\d\d) onwards").in_remarks(),
         // Clang leaves out the word `#error`, but the column gives the directive away.
         specific(r#"(:2: error: |\d: error: ").*\bC\+\+ ?(?P<it>1[147]|2[03])\b"#),
-        specific(
-            r"(#error|:2: error: ).*(\b(newer|later|higher|more recent|too old|unsupported|minimum)\b.* C\+\+ (language )?(standard|version|dialect)|C\+\+ (language )?(standard|version|dialect)\b.*\b(too old|too low|not supported|unsupported))",
-        ),
+        specific(concat!(
+            r"(#error|:2: error: ).*(\b(newer|later|higher|more recent|too old|unsupported|minimum)\b.* C\+\+ ",
+            r"(language )?(standard|version|dialect)",
+            r"|C\+\+ (language )?(standard|version|dialect)\b.*\b(too old|too low|not supported|unsupported))"
+        )),
     ],
     advise: |cases| {
         let year = |asked: &String| match asked.as_str() {

@@ -84,9 +84,9 @@ fn what_failed(cases: &Cases) -> String {
 fn repeat_error(cases: &Cases, error: &str) -> Advice {
     let next = if regex!("was not created|not all outputs were created").is_match(error) {
         "Make the command write each output that the rule declares, under that very name."
-    } else if regex!("^(?:Syntax|Attribute|Type|Import|Name)Error").is_match(error) {
-        "Correct the script there. If it is not yours, it was written for another version of Python or of a package: use \
-         those that the project names."
+    } else if regex!("(?:Syntax|Attribute|Type|Import|Name|NoMethod)Error").is_match(error) {
+        "Correct the script there. If it is not yours, it was written for another version of its interpreter or of a \
+         package: use those that the project names."
     } else if regex!("(?i)segmentation fault|aborted").is_match(error) {
         "A program that the build runs has crashed. Run it in a debugger, with the command that `--subcommands` shows. \
          Flags or libraries that do not match are the usual reason."
@@ -115,8 +115,8 @@ fn ask_for_output(cases: &Cases) -> Advice {
     if let Some(path) = cases.find(regex!(r"(/nix/store/[^ ']+\.drv)")) {
         fixes.push(Fix::advice(format!("Get the whole log: `nix log {path} | braze explain -`.")));
     }
-    let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually just \
-                below the first `ERROR:` line.";
+    let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually \
+                just below the first `ERROR:` line.";
     fixes.push(Fix::flags(text, ["--verbose_failures"]));
     advice(format!("{failed}, and the log does not say why."), fixes)
 }

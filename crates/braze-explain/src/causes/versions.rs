@@ -8,11 +8,13 @@ use crate::line::regex;
 macro_rules! builtins {
     () => {
         concat!(
-            r"(?P<it>(?-i:(new_)?(git_repository|http_archive|local_repository)|http_(file|jar)|maven_(jar|server)|bind",
+            r"(?P<it>(?-i:(new_)?(git_repository|http_archive|local_repository)|http_(file|jar)|maven_(jar|server)",
+            r"|bind",
             r"|set|FileType|[A-Z]+_CFG|(PACKAGE|REPOSITORY)_N[A]ME|module_extension|tag_class|use_repo_rule|bazel_dep",
             r"|include|(override|inject)_repo|flag_alias|visibility|macro|subrule|exec_group|transition|json|proto",
             r"|configuration_field|provider|\w+_common|(Cc|Py|Java|Proto|Android|Apple|RunEnv|Package|DebugP)\w*Info",
-            r"|(cc|py|sh|java|android|objc|proto|xcode)_(\w+_)?(library|binary|test|import|toolchain\w*|runtime|config)",
+            r"|(cc|py|sh|java|android|objc|proto|xcode)_(\w+_)?",
+            r"(library|binary|test|import|toolchain\w*|runtime|config)",
             r"|android_[ns]dk_repository))",
         )
     };
@@ -46,9 +48,17 @@ pub static BAZEL_MISMATCH: Cause = Cause {
             r"Bazel (installation to )?(version |release )?(>=? ?|v)?(?P<it>\d+\.[\w.]*\w)",
         )),
         specific(r"Bazel version (is )?\S+.*expected at (least|most) (?P<it>\d[\w.]*\w)"),
-        specific(r"Bazel version (is )?\S+.*(expected|required|at least|at most|not compatible|too old|too new|or (higher|newer|later))"),
-        specific(r"You have bazel \S+ installed\.? +Please|Bazel (\w+ )?is too (old|new)|Bazel compatibility check failed"),
-        specific(r"(requires?|needs?|minimum|unsupported|incompatible|wrong|different) (\w+ ){0,3}(Bazel version|version of Bazel)"),
+        specific(concat!(
+            r"Bazel version (is )?\S+.*(expected|required|at least|at most|not compatible|too old|too new",
+            r"|or (higher|newer|later))"
+        )),
+        specific(
+            r"You have bazel \S+ installed\.? +Please|Bazel (\w+ )?is too (old|new)|Bazel compatibility check failed",
+        ),
+        specific(concat!(
+            r"(requires?|needs?|minimum|unsupported|incompatible|wrong|different) (\w+ ){0,3}",
+            r"(Bazel version|version of Bazel)"
+        )),
         specific(r"Bazel (?P<it>\d\S*) or (newer|later|higher) is (required|needed)"),
         specific(r"is not (allowed|supported|available) (in|with|since|before) Bazel \d"),
         specific(r"Unrecognized option: (?P<it>--?[\w-]+)").only_in(Place::Loading),
@@ -57,32 +67,49 @@ pub static BAZEL_MISMATCH: Cause = Cause {
             "Bazel 9 has no built-in rules for languages. Use Bazel 8 or the version in `.bazelversion`, or `load` the \
              rule from its rule set. If the file is a dependency's, update that.",
         ),
-        specific(r"native \w+ rule is deprecated|is (deprecated and )?no longer (supported|available)\b.*(--incompatible|instead)"),
-        specific(r"(use|set|pass|flag|with|by) `--(no)?incompatible_\w+(=false)?`.*(temporar|disable|removed|deprecated)"),
+        specific(concat!(
+            r"native \w+ rule is deprecated|is (deprecated and )?no longer (supported|available)\b.*",
+            r"(--incompatible|instead)"
+        )),
+        specific(
+            r"(use|set|pass|flag|with|by) `--(no)?incompatible_\w+(=false)?`.*(temporar|disable|removed|deprecated)",
+        ),
         specific(r"(deprecated|removed|not (iterable|allowed)|allow_empty is set to False).*--(no)?incompatible_\w+"),
+        specific(r"--(no)?incompatible_\w+(=false)?` to (temporarily|disable|keep|restore|allow)"),
         specific(r"is experimental and thus unavailable with the current flags"),
-        specific(r"lockfile is not compatible with this version of Bazel|Failed to read and parse the MODULE\.bazel\.lock")
-            .cure("Delete `MODULE.bazel.lock`. This version of Bazel writes a new one."),
+        specific(
+            r"lockfile is not compatible with this version of Bazel|Failed to read and parse the MODULE\.bazel\.lock",
+        )
+        .cure("Delete `MODULE.bazel.lock`. This version of Bazel writes a new one."),
         specific(r"builtin variable `NAME` is referenced before assignment"),
         specific(concat!(r"(\d: |^|Error: )name `", builtins!(), r"` is not defined")),
         specific(concat!(r"/external/.*no such attribute `NAME` in `", native_rules!(), "` rule")),
         specific(concat!(
             r"no such attribute `(?P<it>exec_tools|implementation_deps|local_defines|conlyopts|cxxopts|dynamic_deps",
             r"|additional_\w+_inputs|target_compatible_with|exec_properties|applicable_licenses|package_metadata|env",
-            r"|(define|constraint|flag)_values|(strip_)?include_prefix|nocopts|toolchains|exec_compatible_with|win_def_file",
-            r"|cpu|compiler|toolchain_config|static_deps|roots|legacy_create_init|srcs_version|hdrs_check|link_extra_lib",
+            r"|(define|constraint|flag)_values|(strip_)?include_prefix|nocopts|toolchains|exec_compatible_with",
+            r"|win_def_file",
+            r"|cpu|compiler|toolchain_config|static_deps|roots|legacy_create_init|srcs_version|hdrs_check",
+            r"|link_extra_lib",
             r"|python_version|default_python_version|repo_mapping|integrity|patch_strip|remote_\w+|add_prefix)` in `",
             native_rules!(),
         )),
         specific(concat!(
-            r"(no native function or rule|`(\w*ctx|\w+_common|native|actions|attr|cpp|java|apple|(Cc|Java|Proto)\w*Info",
-            r"|depset|File|Label|Args|path|repository_os|coverage|platform|py|proto|objc|android|config)`( value| object)?",
+            r"(no native function or rule|`(\w*ctx|\w+_common|native|actions|attr|cpp|java|apple",
+            r"|(Cc|Java|Proto)\w*Info",
+            r"|depset|File|Label|Args|path|repository_os|coverage|platform|py|proto|objc|android|config)`",
+            r"( value| object)?",
             r"\)? has no (field or )?(method|field|attribute)) `NAME",
         ))
         .unless("did you mean"),
         specific(r"(Error in \w+: .*got (an )?unexpected keyword argument|unexpected keyword) `NAME`(,| in call|$)"),
-        specific(r"type `depset` is not iterable|unsupported binary operation: (depset|dict \+ dict|(dict|select) \| )"),
-        specific(r"(no such (package|target)|cannot load) `@+bazel_tools//(platforms|tools|src)"),
+        specific(
+            r"type `depset` is not iterable|unsupported binary operation: (depset|dict \+ dict|(dict|select) \| )",
+        ),
+        specific(concat!(
+            r"(no such (package|target)|cannot load|Unable to load (file|package for)) `@+bazel_tools//",
+            r"(platforms|tools|src)"
+        )),
         specific(r"file `@+(bazel_tools|_builtins)//\S+ does not contain symbol `NAME"),
         specific(r"Exactly one of build_file and build_file_content must be provided")
             .cure("Newer versions of Bazel need no BUILD file there. Use the version in `.bazelversion`."),
@@ -92,22 +119,42 @@ pub static BAZEL_MISMATCH: Cause = Cause {
         specific(r"Constraints from @bazel_tools//platforms have been removed"),
         specific(r"The `set` constructor for depsets is deprecated|Using Python 2 is not supported and disabled"),
         general(r":\d+:\d+: .*object of type \S+ has no (field|attribute)").only_in(Place::Loading),
-        sign(Rank::Summary, r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel")
-            .only_in(Place::Fail),
+        sign(
+            Rank::Summary,
+            concat!(
+                r"(^| )Bazel( version| release)?\W{1,3}\d+\.\d",
+                r"|(^| )(Bazel (version|release)|(version|release) of Bazel)\b|\d\.\d+ of Bazel"
+            ),
+        )
+        .only_in(Place::Fail),
         sign(Rank::Weak, r"^File .*, in (\w*bazel_version\w*|versions\.check)$"),
         specific(r"_toolchain` does not have mandatory provider `ProtoInfo")
             .cure("Use Bazel 3, or protobuf 3.14 or later."),
         specific(concat!(r"/external/.*missing value for mandatory attribute `NAME` in `", native_rules!(), "` rule")),
-        specific(r"The value `NAME` has been removed|(is|are) deprecated and will be removed soon|Could not find handler for bind rule"),
-        specific(r"doesn't have provider `(?P<it>java|cc|proto|py|objc)`$|of provide(r)?s, got element of type NoneType"),
+        specific(concat!(
+            r"The value `NAME` has been removed|(is|are) deprecated and will be removed soon",
+            r"|Could not find handler for bind rule"
+        )),
+        specific(
+            r"doesn't have provider `(?P<it>java|cc|proto|py|objc)`$|of provide(r)?s, got element of type NoneType",
+        ),
         specific(r"Both --enable_bzlmod and --enable_workspace are disabled")
             .cure("Bazel 8 no longer reads `WORKSPACE` unasked. Use the version in `.bazelversion`, or ask for it.")
             .flags(&["--enable_workspace"]),
-        general(r"^Error.*((has|have) been (deprecated|removed|disabled)|(is|are) (now )?(deprecated|obsolete)|no longer (supported|allowed|exists))")
-            .only_in(Place::Loading),
-        specific(r"configuration settings: unknown option: `NAME|transition (in|out)puts .* do not correspond to valid settings"),
-        general(r"got (value|element) of type `(depset|NoneType)`, want `(sequence|Provider|list)|expected (type|value of type) `depset")
-            .only_in(Place::Loading),
+        general(concat!(
+            r"^Error.*((has|have) been (deprecated|removed|disabled)|(is|are) (now )?(deprecated|obsolete)",
+            r"|no longer (supported|allowed|exists))"
+        ))
+        .only_in(Place::Loading),
+        specific(concat!(
+            r"configuration settings: unknown option: `NAME",
+            r"|transition (in|out)puts .* do not correspond to valid settings"
+        )),
+        general(concat!(
+            r"got (value|element) of type `(depset|NoneType)`, want `(sequence|Provider|list)",
+            r"|expected (type|value of type) `depset"
+        ))
+        .only_in(Place::Loading),
     ],
     advise: advise_on_bazel,
 };
@@ -148,9 +195,9 @@ fn advise_on_bazel(cases: &Cases) -> Advice {
     fixes.push(Fix::advice(match (major(&ARRIVALS), major(&REMOVALS)) {
         (Some(major), _) => format!("Use a newer Bazel: the latest release of version {major}, or later. {follow}"),
         (_, Some(major)) => format!("Use a Bazel before version {major}, which removed it. {follow}"),
-        _ if cases.mentions("does not contain symbol") || cases.mentions("is not defined") => format!(
+        _ if cases.subject().is_some() && !subject.starts_with('-') => format!(
             "Use the version that the project was written for, probably a newer one. If that is what ran, a dependency \
-             has moved on: pin it to an older release. {follow}"
+             has moved on: raise Bazel's version, or pin the dependency to an older release. {follow}"
         ),
         _ => format!("Use the version that the project was written for. {follow}"),
     }));
@@ -194,8 +241,8 @@ pub static DEPENDENCY_MISMATCH: Cause = Cause {
         let fixes = [
             "Use the commit of that dependency which the project pins, and drop any override or moving branch. Bazel's \
              version has no part in this.",
-            "In `WORKSPACE` the first declaration of a name wins: declare the newer version above the macro that brings \
-             the older one.",
+            "In `WORKSPACE` the first declaration of a name wins: declare the newer version above the macro that \
+             brings the older one.",
         ];
         let summary =
             format!("A dependency's version does not have {}, which its user expects.", cases.named("a name"));
@@ -207,20 +254,28 @@ pub static PINNED_VERSION_UNAVAILABLE: Cause = Cause {
     id: "pinned-version-unavailable",
     role: Role::Plain,
     signs: &[
-        specific(r"The supported Clang versions are").cure("Use a Clang from that list, or update the project's GPU rules."),
-        specific(r"supported (?P<it>CUDA|CUDNN|NCCL|NVSHMEM|\w+) versions are|provide a supported version in HERMETIC_"),
-        specific(r"No (?P<it>CUDA|CUDNN|NCCL|Python) \w+ is (known|available) for|(?-i:HERMETIC_\w+_VERSION)\b.* one of"),
+        specific(r"The supported Clang versions are")
+            .cure("Use a Clang from that list, or update the project's GPU rules."),
+        specific(
+            r"supported (?P<it>CUDA|CUDNN|NCCL|NVSHMEM|\w+) versions are|provide a supported version in HERMETIC_",
+        ),
+        specific(
+            r"No (?P<it>CUDA|CUDNN|NCCL|Python) \w+ is (known|available) for|(?-i:HERMETIC_\w+_VERSION)\b.* one of",
+        ),
         specific(r"Could not find \S+ file matching specified (?P<it>Python) version"),
         specific(r"Unknown (?P<it>Python|LLVM) (version|release)|unknown version \S+ known versions are"),
         specific(r"Ensure (?P<it>LLVM|SYSROOT_DIST) \S+ support is added"),
-        specific(r"The supported platforms are .*Platform NAME is not supported|Version \S+ for platform \S+ is not supported")
-            .means("The toolkit that the build downloads has no release of this version for this platform.")
-            .cure("Choose a version that has one (`HERMETIC_CUDA_VERSION`), or name your own copy (`LOCAL_CUDA_PATH`)."),
+        specific(concat!(
+            r"The supported platforms are .*Platform NAME is not supported",
+            r"|Version \S+ for platform \S+ is not supported"
+        ))
+        .means("The toolkit that the build downloads has no release of this version for this platform.")
+        .cure("Choose a version that has one (`HERMETIC_CUDA_VERSION`), or name your own copy (`LOCAL_CUDA_PATH`)."),
         specific(r"(No matching distribution found for|Could not find a version that satisfies the requirement) NAME")
             .means("pip finds no release of `{it}` for this Python and platform.")
             .cure(
-                "Use a Python version for which it has a wheel, or change the pin and update the lock file. If pip finds \
-                 no version at all, check the index and the proxy.",
+                "Use a Python version for which it has a wheel, or change the pin and update the lock file. If pip \
+                 finds no version at all, check the index and the proxy.",
             ),
     ],
     advise: advise_on_pinned_version,
