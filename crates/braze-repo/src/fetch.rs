@@ -19,6 +19,8 @@ use crate::{Download, Repositories, bundled, disk};
 const UNFINISHED: &[u8] = b"unfinished";
 /// What `echo >MARKER` leaves. With it a packager, such as nixpkgs, vouches for a folder that was fetched elsewhere.
 const VOUCHED_FOR: &[u8] = b"\n";
+/// The folder of the output base for what a survey makes and no build may use.
+const SURVEY: &str = "survey";
 /// The file in the output base that stands for the life of Bazel's server, and that `shutdown` deletes.
 pub const SERVER_LIFE: &str = "server-life";
 
@@ -88,6 +90,9 @@ impl Repositories {
 
     pub(crate) fn fetch(&'static self, repo: Name) -> Result<Arc<Fetched>> {
         self.fetched.get(&repo, || {
+            if let Some(hollow) = self.make_hollow(repo) {
+                return Ok(Arc::new(hollow));
+            }
             let mut fetched = self.source(repo).and_then(|source| self.make(repo, &source));
             if fetched.is_err()
                 && self.downloads.is_missing_for(repo)
@@ -103,6 +108,21 @@ impl Repositories {
         })
     }
 
+    /// In a survey, a missing repository as its rule makes it from an empty archive. That is of use if the rule brings
+    /// a BUILD file, which names what the repository needs in turn.
+    fn make_hollow(&'static self, repo: Name) -> Option<Fetched> {
+        if !self.stand_ins.is_assumed(repo) {
+            return None;
+        }
+        let Ok(Some(Source::Rule(spec))) = self.declared_source(repo) else { return None };
+        let survey = self.options.output_base.join(SURVEY);
+        let (root, nothing) = (survey.join(repo.as_str()), survey.join("@nothing"));
+        disk::remove(&root).and_then(|_| disk::create_folder(&nothing)).ok()?;
+        self.run_rule(repo, &spec, Supply::hollow(nothing), &root).ok()?;
+        let has_build_file = ["BUILD.bazel", "BUILD"].iter().any(|file| root.join(file).is_file());
+        has_build_file.then(|| Fetched { root, key: Digest::default(), bundle: None, has_wheels: false })
+    }
+
     fn make(&'static self, repo: Name, source: &Source) -> Result<Fetched> {
         let supply = self.options.supplies.of(&self.aliases(repo).collect::<Vec<_>>())?;
         let key = self.key(source, &supply)?;
@@ -112,7 +132,7 @@ impl Repositories {
             None => {
                 // What a survey makes of its stubs must not replace a repository that a real run has made.
                 if self.is_surveying() && (place.folder.exists() || self.is_stub(repo)) {
-                    place = Place::new(&self.options.output_base.join("survey"), repo);
+                    place = Place::new(&self.options.output_base.join(SURVEY), repo);
                 }
                 disk::write(&place.marker, UNFINISHED, false)?;
                 disk::remove(&place.folder)?;

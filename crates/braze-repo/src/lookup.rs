@@ -40,7 +40,7 @@ impl Repositories {
         declared.or_else(|| self.source_of_undeclared(repo)).ok_or_else(|| self.undeclared(repo))
     }
 
-    fn declared_source(&'static self, repo: Name) -> Result<Option<Source>> {
+    pub(crate) fn declared_source(&'static self, repo: Name) -> Result<Option<Source>> {
         if let Some(graph) = self.graph.get() {
             if let Some(module) = graph.module(repo) {
                 return module.source(self, graph).map(Some);

@@ -217,6 +217,10 @@ impl Repositories {
         }
         self.stand_ins.note_need(repo);
         self.stand_ins.uses.lock().refused.insert(repo);
+        // A hollow repository's targets may depend on further ones.
+        if self.stand_ins.is_assumed(repo) {
+            return Ok(());
+        }
         let hint = if self.stand_ins.uses.lock().undeclared.contains(&repo) {
             "nothing declares it: take the repository whose macro would out of --stub_repository"
         } else {

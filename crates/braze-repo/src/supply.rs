@@ -42,6 +42,14 @@ pub struct Supply {
     pub source: Option<Supplied>,
     pub skipped_patches: Vec<String>,
     pub added_patches: Vec<PathBuf>,
+    /// The source is empty, so no patch is applied and no program is run.
+    pub is_hollow: bool,
+}
+
+impl Supply {
+    pub fn hollow(empty_folder: PathBuf) -> Self {
+        Self { source: Some(Supplied { path: empty_folder, is_named: true }), is_hollow: true, ..Self::default() }
+    }
 }
 
 impl Supplies {
@@ -83,6 +91,7 @@ impl Supplies {
             source: self.source(aliases)?,
             skipped_patches: skipped.map(|(_, patch)| patch.clone()).collect(),
             added_patches: added.map(|(_, patch)| patch.clone()).collect(),
+            is_hollow: false,
         })
     }
 

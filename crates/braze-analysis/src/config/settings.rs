@@ -72,7 +72,10 @@ pub fn of_command_line(
             }
             read_setting(loader, label, flag.value.as_deref(), &mut given)
         });
-        read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
+        // In a survey the rule that declares the flag may be a stub's.
+        if !loader.repos.is_surveying() {
+            read.map_err(|error| error.context(format_args!("While parsing option --{}", flag.label)))?;
+        }
     }
     let mut settings = BTreeMap::new();
     for (rule, value) in given {

@@ -65,6 +65,9 @@ impl Work {
         if words.is_empty() {
             bail!("execute() needs a program to run");
         }
+        if self.supply.is_hollow {
+            bail!("there are no sources to run a program on");
+        }
         self.check_upstream()?;
         self.check_patches()?;
         self.complete_copy()?;

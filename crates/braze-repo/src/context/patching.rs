@@ -72,6 +72,9 @@ impl Work {
 
     /// A patch is named by its file, with as many of the folders above it as the user likes.
     fn skips(&self, file: &Path) -> bool {
+        if self.supply.is_hollow {
+            return true;
+        }
         let Some(given) = self.supply.skipped_patches.iter().find(|given| file.ends_with(given)) else { return false };
         self.patches.lock().skipped.push(given.clone());
         true

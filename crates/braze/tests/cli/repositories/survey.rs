@@ -83,6 +83,25 @@ fn a_stub_that_is_needed_is_named_with_its_download_and_mended_by_its_folder() {
 }
 
 #[test]
+fn a_build_file_that_the_workspace_brings_names_further_repositories() {
+    let workspace = Workspace::new(&format!(
+        "-- WORKSPACE --\n{LOAD_HTTP}
+http_archive(name = 'outer', url = 'https://example.invalid/outer.zip', build_file = '//:outer.BUILD', patches = ['//:a.patch'])
+http_archive(name = 'inner', url = 'https://example.invalid/inner.zip')
+-- a.patch --
+-- outer.BUILD --
+filegroup(name = 'a', srcs = ['a.txt', '@inner//:b'], visibility = ['//visibility:public'])"
+    ));
+    workspace.write("BUILD", concatenation(&["@outer//:a"]));
+    let listed = workspace.braze("fetch --list //:out").ok().stdout;
+    assert_eq!(
+        listed,
+        "inner unpinned https://example.invalid/inner.zip\nouter unpinned https://example.invalid/outer.zip\n"
+    );
+    assert!(!workspace.has_repository("outer"));
+}
+
+#[test]
 fn a_survey_leaves_what_was_fetched_alone() {
     let workspace = Workspace::new(&format!(
         "-- WORKSPACE --
