@@ -66,12 +66,14 @@ impl Pattern {
         })
     }
 
-    /// The groups of the first match, starting with the whole match. A group that took no part is empty.
-    pub fn groups<'t>(&self, text: &'t str) -> Result<Option<Vec<&'t str>>> {
+    /// `replacement` with `$1` and `${name}` filled in from the first match in `text`; `None` if there is none.
+    pub fn expand(&self, text: &str, replacement: &str) -> Result<Option<String>> {
         let Some(captures) = self.regex.captures(text).map_err(|cause| self.gave_up(text, &cause))? else {
             return Ok(None);
         };
-        Ok(Some(captures.iter().map(|group| group.map_or("", |group| group.as_str())).collect()))
+        let mut expanded = String::new();
+        captures.expand(&braced_groups(replacement), &mut expanded);
+        Ok(Some(expanded))
     }
 
     fn gave_up(&self, text: &str, cause: &fancy_regex::Error) -> crate::Error {
@@ -87,6 +89,19 @@ impl fmt::Display for Pattern {
 
 fn invalid(written: &str, cause: &fancy_regex::Error) -> crate::Error {
     error!("invalid regular expression '{written}': {cause}")
+}
+
+/// Java ends a group's number at the first other character, where `fancy_regex` would read on into a name.
+fn braced_groups(replacement: &str) -> String {
+    let mut pieces = replacement.split('$');
+    let mut braced = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count()) {
+            ("", rest) => braced += &format!("${rest}"),
+            (number, rest) => braced += &format!("${{{number}}}{rest}"),
+        }
+    }
+    braced
 }
 
 fn translate(written: &str) -> String {
@@ -150,6 +165,12 @@ mod tests {
     fn a_whole_pattern_covers_every_alternative() {
         assert!(!Pattern::whole("a|b").unwrap().matches("ab").unwrap());
         assert!(Pattern::whole("a)(b").is_err());
-        assert_eq!(Pattern::whole("(a)|(b)").unwrap().groups("b").unwrap(), Some(vec!["b", "", "b"]));
+    }
+
+    #[test]
+    fn groups_go_by_number_or_name() {
+        let pattern = Pattern::whole(r"(\w+)/(?<rest>.*)").unwrap();
+        assert_eq!(pattern.expand("a/b", "$1_x/${rest}").unwrap().as_deref(), Some("a_x/b"));
+        assert_eq!(pattern.expand("a", "$1").unwrap(), None);
     }
 }

@@ -1,7 +1,6 @@
 //! The file that `--downloader_config` names: which hosts are allowed, and mirrors for URLs.
 
-use braze_core::{Location, Result, error};
-use regex::Regex;
+use braze_core::{Location, Pattern, Result, error, report};
 
 use crate::url::{self, Url};
 
@@ -9,7 +8,7 @@ use crate::url::{self, Url};
 pub struct Rewriter {
     allowed: Vec<String>,
     blocked: Vec<String>,
-    rewrites: Vec<(Regex, String)>,
+    rewrites: Vec<(Pattern, String)>,
     pub(crate) all_blocked_message: Option<String>,
 }
 
@@ -28,11 +27,7 @@ impl Rewriter {
             ["allow", host] => self.allowed.push(host.to_owned()),
             ["block", host] => self.blocked.push(host.to_owned()),
             ["all_blocked_message", ref words @ ..] => self.all_blocked_message = Some(words.join(" ")),
-            ["rewrite", pattern, replacement] => {
-                let whole =
-                    Regex::new(&format!("^(?:{pattern})$")).map_err(|cause| error!("invalid pattern: {cause}"))?;
-                self.rewrites.push((whole, braced_groups(replacement)));
-            }
+            ["rewrite", pattern, replacement] => self.rewrites.push((Pattern::whole(pattern)?, replacement.to_owned())),
             _ => {
                 let hint =
                     "write 'allow HOST', 'block HOST', 'rewrite PATTERN REPLACEMENT' or 'all_blocked_message TEXT'";
@@ -47,11 +42,16 @@ impl Rewriter {
         let Some((scheme @ ("http" | "https"), rest)) = original.split_once("://") else {
             return vec![original.to_owned()];
         };
-        let matching = self.rewrites.iter().filter(|(pattern, _)| pattern.is_match(rest));
-        let replaced = matching.map(|(pattern, replacement)| pattern.replace(rest, replacement));
         let has_scheme = |url: &str| ["http://", "https://", "file://"].iter().any(|scheme| url.starts_with(scheme));
-        let mut urls: Vec<_> =
-            replaced.map(|new| if has_scheme(&new) { new.into_owned() } else { format!("{scheme}://{new}") }).collect();
+        let mut urls = Vec::new();
+        for (pattern, replacement) in &self.rewrites {
+            match pattern.expand(rest, replacement) {
+                Ok(Some(new)) if has_scheme(&new) => urls.push(new),
+                Ok(Some(new)) => urls.push(format!("{scheme}://{new}")),
+                Ok(None) => {}
+                Err(error) => report::warning(error),
+            }
+        }
         if urls.is_empty() {
             urls.push(original.to_owned());
         }
@@ -67,16 +67,6 @@ impl Rewriter {
     }
 }
 
-/// Java ends a group's number at the first other character, where `regex` would read on into a name.
-fn braced_groups(replacement: &str) -> String {
-    let mut pieces = replacement.split('$');
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |done, piece| match piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count()) {
-        ("", rest) => format!("{done}${rest}"),
-        (number, rest) => format!("{done}${{{number}}}{rest}"),
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -84,9 +74,11 @@ mod tests {
     #[test]
     fn urls_are_rewritten_and_then_filtered() {
         let mut rewriter = Rewriter::default();
-        let config = "# mirrors\nrewrite a.test/(.*) m.test/$1_a\nrewrite a.test/(.*) a.test/$1\nallow m.test\nblock *";
+        let config =
+            "# mirrors\nrewrite a.test/(?!own/)(.*) m.test/$1_a\nrewrite a.test/(.*) a.test/$1\nallow m.test\nblock *";
         rewriter.read(Location::default(), config).unwrap();
         assert_eq!(rewriter.rewrite("https://a.test/x"), ["https://m.test/x_a"]);
+        assert!(rewriter.rewrite("https://a.test/own/x").is_empty());
         assert!(rewriter.rewrite("https://b.test/x").is_empty());
         assert_eq!(rewriter.read(Location::default(), "\nblok x").unwrap_err().location().unwrap().line, 2);
     }
