@@ -4,34 +4,41 @@
 Usage: conformance/check.py BRAZE [CASE_FILE...]
 """
 
-import re
 import sys
 import tempfile
 from pathlib import Path
 
-from workspaces import Runner, Suite
-
-# braze words errors in its own way, but a part of the API that it lacks must not pass for the expected error.
-LACKING = re.compile(r"is not defined|has no field or method|unexpected keyword|no such attribute|internal error")
+import errors
+from workspaces import Case, Runner, Suite
 
 
-def agrees(recorded: str, own: str) -> bool:
-    if recorded.startswith("error: ") and own.startswith("error: "):
-        return all(phrase in recorded for phrase in LACKING.findall(own))
-    return recorded == own
+def agrees(case: Case, answer: list[str]) -> bool:
+    if len(answer) != len(case.answer):
+        return False
+    for recorded, own in zip(case.answer, answer):
+        if recorded.startswith("error: ") and own.startswith("error: "):
+            if not errors.is_same(case.remark("says") or recorded.removeprefix("error: "), own):
+                return False
+        elif recorded != own:
+            return False
+    return True
+
+
+def on_one_line(error: str) -> str:
+    return " ".join(error.removeprefix("ERROR: ").split())
 
 
 def differences(braze: Path, file: Path) -> list[str]:
     suite = Suite(file)
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, ".bazelrc").write_text("common --offline\n")
+        Path(folder, ".bazelrc").write_text("common --offline --noshow_progress\n")
         program = [str(braze), "--nosystem_rc", f"--output_base={folder}/base"]
         env = {"HOME": folder, "PATH": "/usr/local/bin:/usr/bin:/bin", "USER": "tester"}
-        answers = Runner(Path(folder).resolve(), program, env).answers(suite)
+        answers = Runner(Path(folder).resolve(), program, env, on_one_line).answers(suite)
     found = []
     for case, answer in zip(suite.cases, answers, strict=True):
-        same = len(answer) == len(case.answer) and all(map(agrees, case.answer, answer))
-        if same == any(comment.startswith("# differs: ") for comment in case.comments):
+        same = agrees(case, answer)
+        if same == bool(case.remark("differs")):
             common = set(case.answer) & set(answer) if sorted(answer) != sorted(case.answer) else set()
             theirs = [f"  bazel: {line}" for line in case.answer if line not in common]
             ours = [f"  braze: {line}" for line in answer if line not in common]

@@ -41,6 +41,15 @@ def snippet_answer(log: str, package: str) -> str:
     sys.exit(f"Bazel said nothing about {package}:\n{log}")
 
 
+def short_error(message: str) -> str:
+    """The innermost place in the workspace, as `FILE:LINE`, if there is one; then the start of the text."""
+    below_traceback = re.search(r"^Error(?: in [^:\n]+)?: (.*)", message, re.M)
+    text = below_traceback[1] if below_traceback else re.sub(r"^ERROR: (\S+:\d+:\d+: )?", "", message)
+    places = re.findall(r'(?:^ERROR: |File ")\S*/workspace/([^\s:"]+)(?::|", line )(\d+)', message)
+    place = "{}:{}: ".format(*places[-1]) if places else ""
+    return place + " ".join(text.split("\n")[:2])[:240]
+
+
 def record_language(bazel: Runner, major: int, file: Path) -> None:
     bazel.lay_out(major, {})
     cases = {f"{file.stem}/{index}": case for index, case in enumerate(snippets(file))}
@@ -76,7 +85,8 @@ def main() -> None:
         by_version[int(file.parent.name)].append(file)
     for major, group in by_version.items():
         with tempfile.TemporaryDirectory() as folder:
-            bazel = Runner(Path(folder), shlex.split(os.environ.get("BAZEL", "bazelisk")), dict(os.environ))
+            program = shlex.split(os.environ.get("BAZEL", "bazelisk"))
+            bazel = Runner(Path(folder), program, dict(os.environ), short_error)
             try:
                 for file in group:
                     start_afresh(bazel, major)

@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import textwrap
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,6 +29,11 @@ class Case:
     @property
     def code(self) -> str:
         return "\n".join(line.partition(" ")[2] for line in self.question)
+
+    def remark(self, keyword: str) -> str:
+        """The text of the comment `# KEYWORD: TEXT`, if there is one."""
+        prefix = f"# {keyword}: "
+        return next((line.removeprefix(prefix) for line in self.comments if line.startswith(prefix)), "")
 
 
 class Suite:
@@ -94,19 +100,11 @@ def printed(log: list[str]) -> list[str]:
     return sorted({message.split(": ", 2)[2].splitlines()[0] for message in log if message.startswith("DEBUG: ")})
 
 
-def first_error(log: list[str]) -> list[str]:
-    for message in log:
-        if message.startswith("ERROR: "):
-            below_traceback = re.search(r"^Error(?: in \S+)?: (.*)", message, re.M)
-            text = below_traceback[1] if below_traceback else re.sub(r"^ERROR: (\S+:\d+:\d+: )?", "", message)
-            return ["error: " + " ".join(text.split("\n")[:2])[:240]]
-    return []
-
-
 class Runner:
-    """Runs suites in `folder`/workspace, where the shell's `bazel` is `program`."""
+    """Runs suites in `folder`/workspace, where the shell's `bazel` is `program`. `shorten` makes a line of an error."""
 
-    def __init__(self, folder: Path, program: list[str], env: dict[str, str]) -> None:
+    def __init__(self, folder: Path, program: list[str], env: dict[str, str], shorten: Callable[[str], str]) -> None:
+        self.shorten = shorten
         self.root = folder / "workspace"
         self.root.mkdir()
         self.log = folder / "log"
@@ -127,6 +125,9 @@ class Runner:
         )
         status = [f"exit {result.returncode}"] if result.returncode else []
         return result.stdout.splitlines() + status, messages(self.log.read_text(errors="replace"))
+
+    def first_error(self, log: list[str]) -> list[str]:
+        return [f"error: {self.shorten(message)}" for message in log if message.startswith("ERROR: ")][:1]
 
     def lay_out(self, major: int, given: dict[str, str]) -> None:
         files = {name: text for name, text in given.items() if not name.startswith("case/")}
@@ -156,7 +157,7 @@ class Runner:
         for package in packages:
             own, out = about.get(package, []), self.root / "bazel-bin" / package / "out"
             contents = out.read_text(errors="replace").splitlines() if out.is_file() else []
-            answers.append(first_error(own) or printed(own) + [f"| {line}" for line in contents])
+            answers.append(self.first_error(own) or printed(own) + [f"| {line}" for line in contents])
         return answers
 
     def answers(self, suite: Suite) -> list[list[str]]:
@@ -173,7 +174,7 @@ class Runner:
                 new = [line for line in printed(log) if line not in seen]
                 seen.update(new)
                 failed = bool(output) and output[-1].startswith("exit ")
-                lines = new + output + (first_error(log) if failed else [])
+                lines = new + output + (self.first_error(log) if failed else [])
             answers.append([self.portable(line) for line in lines])
         return answers
 
