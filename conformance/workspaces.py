@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-RELEASES = {6: "6.5.0", 7: "7.7.1", 8: "8.7.0"}
+RELEASES = {6: "6.5.0", 7: "7.7.1", 8: "8.7.0", 9: "9.0.0"}
 PLACEHOLDER = re.compile(r"^( *)SNIPPET$", re.M)
 SNIPPET_PACKAGE = re.compile(r"case\d{3}")
 

@@ -10,34 +10,49 @@ use crate::{Analyzer, Config};
 /// The languages that the binary registers.
 pub type Languages = &'static [&'static dyn Language];
 
+/// One that has only rules needs only the first method.
 pub trait Language: Sync {
     fn rules(&self) -> Vec<RuleClass>;
 
     /// Adds its providers and modules to the globals of .bzl files.
-    fn define_globals(&self, globals: &mut Globals);
+    fn define_globals(&self, _globals: &mut Globals) {}
 
-    /// Its name in `ctx.fragments` and `configuration_field`.
-    fn fragment_name(&self) -> &'static str;
+    /// Its name in `ctx.fragments` and `configuration_field`; empty if it has no fragment.
+    fn fragment_name(&self) -> &'static str {
+        ""
+    }
 
-    fn fragment(&self, analyzer: &'static Analyzer, config: Config) -> Value;
+    fn fragment(&self, _analyzer: &'static Analyzer, _config: Config) -> Value {
+        Value::None
+    }
 
     /// The flag whose label a `configuration_field` of its fragment stands for.
-    fn configuration_field(&self, field: &str, config: Config) -> Option<&'static Flag>;
+    fn configuration_field(&self, _field: &str, _config: Config) -> Option<&'static Flag> {
+        None
+    }
 
     /// Whether the configuration finds toolchains of this type by other means than resolution.
-    fn bypasses_resolution(&self, toolchain_type: Label, config: Config) -> bool;
+    fn bypasses_resolution(&self, _toolchain_type: Label, _config: Config) -> bool {
+        false
+    }
 
     /// Changes its flags from what they are for targets to what they are for tools.
-    fn adapt_for_tools(&self, flags: &mut ConfigFlags);
+    fn adapt_for_tools(&self, _flags: &mut ConfigFlags) {}
 
     /// The variables that every action inherits for its sake.
-    fn inherited_variables<'a>(&self, flags: &'a ConfigFlags) -> Vec<&'a str>;
+    fn inherited_variables<'a>(&self, _flags: &'a ConfigFlags) -> Vec<&'a str> {
+        Vec::new()
+    }
 
     /// The execution groups that any rule may name without declaring them.
-    fn implicit_exec_groups(&self) -> &'static [&'static str];
+    fn implicit_exec_groups(&self) -> &'static [&'static str] {
+        &[]
+    }
 
     /// The attributes, besides `toolchains`, whose targets give a rule Make variables.
-    fn make_variable_attributes(&self) -> &'static [&'static str];
+    fn make_variable_attributes(&self) -> &'static [&'static str] {
+        &[]
+    }
 }
 
 pub(crate) fn of_fragment(languages: Languages, fragment: &str) -> Option<&'static dyn Language> {

@@ -64,6 +64,8 @@ pub struct Details {
     /// The files that are targets of their own.
     pub outputs: Vec<(Label, Artifact)>,
     pub run: Option<Box<RunDetails>>,
+    /// For a toolchain, the execution platform that it was chosen for, unless that is the first.
+    pub forced_platform: Option<Label>,
     /// The repositories of this target and of all that it depends on, sorted; empty without Bzlmod.
     pub repositories: Repositories,
 }

@@ -33,10 +33,12 @@ impl<C: Deref<Target = RuleContext>> Actions for RuleActions<C> {
         let ctx = &self.0;
         match kind {
             ActionKind::Spawn(mut spawn) => {
-                if mnemonic == name!("CppLink") {
-                    spawn.exec_properties = ctx.exec_properties(Some(name!(LINK_GROUP)))?;
-                }
-                ctx.spawn(mnemonic, progress, inputs, outputs, *spawn)?;
+                spawn.exec_properties = if mnemonic == name!("CppLink") {
+                    ctx.exec_properties(Some(name!(LINK_GROUP)))?
+                } else {
+                    ctx.exec_properties_of_toolchain(crate::rules::toolchain_type())?
+                };
+                ctx.spawn_with_own_properties(mnemonic, progress, inputs, outputs, *spawn)?;
             }
             kind => ctx.register(mnemonic, progress, inputs, outputs, kind),
         }

@@ -15,6 +15,8 @@ pub(crate) struct Bzl {
     loads: Vec<Label>,
     /// Who may load it, besides its own package. `None` is everyone.
     visibility: Option<Vec<PackageSpec>>,
+    /// For a prelude, what the BUILD files of its repository see.
+    build_globals: Option<Globals>,
 }
 
 /// The context of a thread that runs the top level of a .bzl file.
@@ -35,6 +37,11 @@ impl Loader {
     /// The files that a .bzl file itself loads.
     pub fn bzl_loads(&'static self, label: Label) -> Result<&'static [Label]> {
         Ok(&self.loaded_bzl(label)?.loads)
+    }
+
+    pub(crate) fn build_globals(&'static self, prelude: Option<Label>) -> Result<&'static Globals> {
+        let prelude = prelude.map(|label| self.loaded_bzl(label)).transpose()?;
+        Ok(prelude.and_then(|bzl| bzl.build_globals.as_ref()).unwrap_or(&self.globals()?.build))
     }
 
     /// Carries out one `load` statement of `file`.
@@ -92,6 +99,7 @@ impl Loader {
                 source_digest: Digest::default(),
                 loads: Vec::new(),
                 visibility: None,
+                build_globals: None,
             })));
         }
         // A repository's failure is passed on as it is, so that it is reported once.
@@ -108,7 +116,8 @@ impl Loader {
         let mut thread = self.thread().with_context(context.clone());
         let (module, loads) = self.run_program(&program, label, &mut thread, special.as_ref().unwrap_or(globals))?;
         let visibility = context.visibility.get().cloned();
-        Ok(Box::leak(Box::new(Bzl { module, source_digest: Digest::of(&source), loads, visibility })))
+        let build_globals = self.with_prelude(&program, &module, &loads)?;
+        Ok(Box::leak(Box::new(Bzl { module, source_digest: Digest::of(&source), loads, visibility, build_globals })))
     }
 }
 

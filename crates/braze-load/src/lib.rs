@@ -17,6 +17,7 @@ mod loader;
 mod locate;
 mod package;
 mod pattern;
+mod prelude;
 pub mod substitutes;
 
 pub use attr::{

@@ -205,6 +205,28 @@ impl<S> Invocation<S> {
 }
 
 impl Invocation<Loading> {
+    /// `braze query OPTIONS...` in the same workspace, without its rc files.
+    pub fn query_with(&self, options: &[String]) -> Result<Invocation> {
+        let parsed = Parser::new(Some(Command::Query), &[]).parse(options, self.dialect, &self.workspace_root)?;
+        if let Some(word) = parsed.words.first() {
+            bail!("'{word}' is not an option of query");
+        }
+        check_handling(&parsed.flags)?;
+        Ok(Invocation {
+            command: Command::Query,
+            flags: parsed.flags,
+            starlark_flags: Vec::new(),
+            targets: Vec::new(),
+            residue: Vec::new(),
+            workspace_root: self.workspace_root.clone(),
+            working_directory: self.workspace_root.clone(),
+            dialect: self.dialect,
+            output_base: self.output_base.clone(),
+            output_user_root: self.output_user_root.clone(),
+            home: None,
+        })
+    }
+
     /// Everything here that can change what loading and analysis give.
     pub fn digest(&self) -> Digest {
         let mut hasher = Hasher::default();

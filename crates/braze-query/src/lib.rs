@@ -6,6 +6,7 @@ mod actions;
 mod attribute;
 mod edges;
 mod evaluate;
+mod genquery;
 mod node;
 mod order;
 mod output;
@@ -14,4 +15,5 @@ mod spelling;
 mod syntax;
 mod universe;
 
+pub use genquery::GenQuery;
 pub use query::{Answer, Query};

@@ -8,13 +8,24 @@ pub struct Spelling {
     apparent_names: Option<NameMap<Name>>,
     /// The folder that places are given relative to.
     relative_to: Option<String>,
+    /// Writes other repositories as `@@name` and the main one without a name, as `genquery` does.
+    is_canonical: bool,
 }
 
 impl Spelling {
     pub fn new(main_mapping: Option<&RepoMapping>, relative_to: Option<String>) -> Self {
         let inverse =
             |mapping: &RepoMapping| mapping.entries().into_iter().rev().map(|(from, to)| (to, from)).collect();
-        Self { apparent_names: main_mapping.map(inverse), relative_to }
+        Self { apparent_names: main_mapping.map(inverse), relative_to, is_canonical: false }
+    }
+
+    /// For a file, which must not depend on what the main repository calls the others.
+    pub fn for_output_file(dialect: Dialect, relative_to: String) -> Self {
+        Self {
+            apparent_names: Some(NameMap::default()),
+            relative_to: Some(relative_to),
+            is_canonical: dialect.major >= 7,
+        }
     }
 
     pub fn label(&self, label: Label) -> String {
@@ -25,6 +36,7 @@ impl Spelling {
         match self.apparent_names.as_ref().map(|names| names.get(&package.repo)) {
             None => format!("@@{}//{}", package.repo, package.path),
             Some(Some(apparent)) if !package.repo.is_empty() => format!("@{apparent}//{}", package.path),
+            Some(_) if self.is_canonical && !package.repo.is_empty() => format!("@@{}//{}", package.repo, package.path),
             Some(_) => package.to_string(),
         }
     }

@@ -77,6 +77,20 @@ impl Program {
         &self.loads
     }
 
+    /// What its `load` statements bind, given the modules that they name.
+    pub fn loaded_values(&self, modules: &[Module]) -> Vec<(Name, Value)> {
+        let mut values = Vec::new();
+        for statement in &self.top_level.body {
+            let Statement::Load(load, symbols) = statement else { continue };
+            for (target, original) in symbols {
+                if let ExprKind::Variable(variable) = &target.kind {
+                    values.extend(modules[load.index].import(*original).map(|value| (variable.name, value)));
+                }
+            }
+        }
+        values
+    }
+
     /// The names that the file uses and neither defines nor loads.
     pub fn predeclared_names(&self) -> impl Iterator<Item = Name> {
         self.globals.iter().filter(|global| global.origin == Origin::Predeclared).map(|global| global.variable.name)

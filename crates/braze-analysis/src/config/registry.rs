@@ -92,6 +92,9 @@ impl Configurations {
         flags.copy(flag::HOST_ACTION_ENV, flag::ACTION_ENV);
         flags.copy(flag::HOST_COMPILATION_MODE, flag::COMPILATION_MODE);
         flags.copy(flag::HOST_CPU, flag::CPU);
+        flags.copy(flag::HOST_JAVACOPT, flag::JAVACOPT);
+        flags.copy(flag::HOST_JVMOPT, flag::JVMOPT);
+        flags.copy(flag::TOOL_JAVA_RUNTIME_VERSION, flag::JAVA_RUNTIME_VERSION);
         if flags[flag::INCOMPATIBLE_USE_HOST_FEATURES] {
             flags.copy(flag::HOST_FEATURES, flag::FEATURES);
         }

@@ -1,6 +1,6 @@
 //! Build settings: the flags that rules declare.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use braze_core::{Label, Name, PackageId, Result, bail, error, name};
 use braze_load::{AttrKind, AttrValue, BuildSetting, Loader, Rule};
@@ -111,7 +111,8 @@ pub(super) fn read_setting(
 
 /// A setting at its default is left out, so that the configuration is the same as if it had never been set.
 pub(super) fn set_setting(settings: &mut BTreeMap<Label, AttrValue>, rule: &Rule, value: AttrValue) {
-    let default = rule.get("build_setting_default");
+    let default = &normalized(rule, rule.get("build_setting_default").clone());
+    let value = normalized(rule, value);
     let is_default =
         value == *default || matches!((default, value.as_strings()), (AttrValue::String(one), [only]) if one == only);
     if is_default {
@@ -119,4 +120,12 @@ pub(super) fn set_setting(settings: &mut BTreeMap<Label, AttrValue>, rule: &Rule
     } else {
         settings.insert(rule.label, value)
     };
+}
+
+/// Equal sets are equal lists.
+pub(super) fn normalized(rule: &Rule, value: AttrValue) -> AttrValue {
+    if !rule.class.build_setting.is_some_and(|setting| setting.is_set) {
+        return value;
+    }
+    Vec::from_iter(BTreeSet::from_iter(value.as_strings().iter().copied())).into()
 }

@@ -177,6 +177,9 @@ impl super::Configuration {
             AttrValue::String(only) if rule.class.build_setting.is_some_and(|setting| setting.allow_multiple) => {
                 Value::list([*only])
             }
+            value if rule.class.build_setting.is_some_and(|setting| setting.is_set) => {
+                Value::set(settings::normalized(rule, value.clone()).as_strings().iter().copied())
+            }
             value => value.to_value(),
         }
     }

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, name, paths};
+use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Result, bail, name, paths};
 use braze_graph::{Action, ActionKind, CommandLine, Content, LinkTarget, Owner, Pairs, Spawn};
 use braze_options::flag;
 
 use super::RuleContext;
+use crate::toolchains::Platform;
 
 /// Linux refuses a single argument past 128 KiB; longer shell commands go into a script well before that.
 const LONGEST_SHELL_COMMAND: usize = 64_000;
@@ -86,13 +87,25 @@ impl RuleContext {
         outputs: Vec<Artifact>,
         mut spawn: Spawn,
     ) -> Result<()> {
+        if spawn.exec_properties.is_empty() {
+            spawn.exec_properties = self.exec_properties(None)?;
+        }
+        self.spawn_with_own_properties(mnemonic, progress, inputs, outputs, spawn)
+    }
+
+    /// The same for a command whose execution properties are final, even if it has none.
+    pub fn spawn_with_own_properties(
+        &self,
+        mnemonic: Name,
+        progress: Name,
+        inputs: Depset<Artifact>,
+        outputs: Vec<Artifact>,
+        mut spawn: Spawn,
+    ) -> Result<()> {
         let tags_propagate = self.analyzer.invocation.flags[flag::INCOMPATIBLE_ALLOW_TAGS_PROPAGATION];
         let mut asked = if tags_propagate { self.tags_as_requirements() } else { Vec::new() };
         asked.extend(spawn.requirements.iter());
         spawn.requirements = self.requirements(mnemonic, asked)?;
-        if spawn.exec_properties.is_empty() {
-            spawn.exec_properties = self.exec_properties(None)?;
-        }
         self.register(mnemonic, progress, inputs, outputs, ActionKind::Spawn(Box::new(spawn)));
         Ok(())
     }
@@ -119,7 +132,17 @@ impl RuleContext {
 
     /// The platform's and the rule's `exec_properties`, for the actions of one execution group.
     pub fn exec_properties(&self, group: Option<Name>) -> Result<Pairs> {
-        let platform = &self.toolchains_of(group)?.execution_platform;
+        Ok(self.properties_on(&self.toolchains_of(group)?.execution_platform, group))
+    }
+
+    /// The same for the actions that run a toolchain's tools, which with automatic exec groups has its own platform.
+    pub fn exec_properties_of_toolchain(&self, toolchain_type: Label) -> Result<Pairs> {
+        let all = self.toolchains()?;
+        let platform = all.find(toolchain_type).map_or(&all.execution_platform, |found| &found.execution_platform);
+        Ok(self.properties_on(platform, None))
+    }
+
+    fn properties_on(&self, platform: &Platform, group: Option<Name>) -> Pairs {
         let mut all = BTreeMap::new();
         for source in [platform.exec_properties.clone(), self.string_dict("exec_properties")] {
             let (grouped, general): (Vec<_>, Vec<_>) = source.into_iter().partition(|(key, _)| key.contains('.'));
@@ -130,7 +153,7 @@ impl RuleContext {
                 }),
             );
         }
-        Ok(all.into_iter().collect())
+        all.into_iter().collect()
     }
 
     pub fn write(&self, output: Artifact, content: impl Into<Vec<u8>>, executable: bool) {

@@ -11,6 +11,7 @@ use super::RuleContext;
 use super::make_variables::{self, Expansion};
 use crate::Target;
 use crate::providers::{StringMap, TEMPLATE_VARIABLE_INFO, field};
+use crate::toolchains::{ExecContext, Toolchains};
 
 /// What plain `$(location)` gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +52,14 @@ impl RuleContext {
     /// `ctx.var`: the variables of the configuration, the toolchains and the `toolchains` attribute.
     pub fn make_variables(&self) -> Result<StringMap> {
         self.variables_with(self.variable_sources()?)
+    }
+
+    /// `ctx.rule.var`: the same for the rule under an aspect.
+    pub(crate) fn make_variables_of(&self, rule: Target) -> Result<StringMap> {
+        let exec = ExecContext::of_target(self.analyzer, rule);
+        let toolchains = exec.map(|exec| exec.toolchains(None)).transpose()?;
+        let listed = self.rule_attributes().edges("toolchains").iter().map(|edge| edge.target);
+        self.variables_with(listed.chain(toolchains.into_iter().flat_map(Toolchains::targets)))
     }
 
     fn variable_sources(&self) -> Result<Vec<Target>> {

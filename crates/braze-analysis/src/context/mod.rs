@@ -68,8 +68,11 @@ impl Subject {
 
 /// What an aspect sees of the rule that it is applied to.
 pub struct AspectView {
+    pub base: Target,
     /// With the aspect applied to the dependencies that it follows.
     pub rule_attributes: Arc<Attributes>,
+    /// The same for the toolchains of each exec group, if it follows any.
+    pub rule_toolchains: Vec<(Option<Name>, &'static Toolchains)>,
     /// The aspects that it sees, and last itself.
     pub path: &'static [&'static Aspect],
 }

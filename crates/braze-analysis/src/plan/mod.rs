@@ -237,7 +237,7 @@ fn label_of_path(path: &str) -> String {
 }
 
 fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {
-    let setting = braze_load::BuildSetting { kind: attr.kind, is_flag: true, allow_multiple: false, repeatable: false };
+    let setting = braze_load::BuildSetting::plain(attr.kind, true);
     match attr.kind {
         AttrKind::Bool | AttrKind::Int | AttrKind::String => parse_setting(setting, text, Label::parse_canonical),
         _ => bail!("the aspect's parameter '{}' must be a bool, an int or a string", attr.name),

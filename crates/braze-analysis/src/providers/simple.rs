@@ -52,7 +52,11 @@ fn execution_info(_: &mut Thread, mut args: Args) -> Result<Value> {
 fn feature_flag(_: &mut Thread, args: Args) -> Result<Value> {
     let value = args.single::<Name>("value")?.into();
     let is_valid = Builtin::new("is_valid_value", |_, args| args.single::<Name>("value").map(|_| true));
-    Ok(Struct::of(FEATURE_FLAG_INFO.id(), [("value", value), ("is_valid_value", is_valid.into())]).into())
+    Ok(Struct::of(
+        FEATURE_FLAG_INFO.id(),
+        [("value", value), ("error", Value::None), ("is_valid_value", is_valid.into())],
+    )
+    .into())
 }
 
 fn test_result(_: &mut Thread, mut args: Args) -> Result<Value> {

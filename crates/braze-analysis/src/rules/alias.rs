@@ -18,8 +18,7 @@ pub(super) fn classes() -> Vec<RuleClass> {
             Attr::string("help").nonconfigurable(),
             Attr::string("scope").nonconfigurable(),
         ]);
-        class.build_setting =
-            Some(BuildSetting { kind: AttrKind::Label, is_flag, allow_multiple: false, repeatable: false });
+        class.build_setting = Some(BuildSetting::plain(AttrKind::Label, is_flag));
         class
     };
     vec![

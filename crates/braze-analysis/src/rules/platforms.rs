@@ -30,10 +30,12 @@ pub(super) fn classes() -> Vec<RuleClass> {
             Attr::strings("flags").nonconfigurable(),
             Attr::string("missing_toolchain_error").nonconfigurable(),
             Attr::string("remote_execution_properties").nonconfigurable(),
+            Attr::bool("check_toolchain_types").nonconfigurable(),
+            Attr::labels("allowed_toolchain_types").nonconfigurable().no_dep(),
             Attr::labels("required_settings").nonconfigurable().no_dep(),
         ]),
         unconfigured("toolchain_type", |_| Ok(Providers::default()))
-            .with([Attr::string("no_match_error").nonconfigurable()]),
+            .with([Attr::string("no_match_error").nonconfigurable(), Attr::labels("target_compatible_with").no_dep()]),
         unconfigured("environment", |_| Ok(Providers::default())).with([Attr::labels("fulfills").nonconfigurable()]),
         describing("toolchain", toolchain).with([
             Attr::label("toolchain_type").mandatory().nonconfigurable().rules(&["toolchain_type"]),
@@ -94,6 +96,10 @@ fn platform(ctx: &RuleContext) -> Result<Providers> {
         exec_properties: exec_properties.into_iter().filter(|(_, value)| !value.is_empty()).collect(),
         flags: parents.iter().flat_map(|parent| parent.flags.iter().copied()).chain(own_flags).collect(),
         required_settings: ctx.attr("required_settings").as_labels().to_vec(),
+        allowed_toolchain_types: ctx
+            .attr("check_toolchain_types")
+            .as_bool()
+            .then(|| ctx.attr("allowed_toolchain_types").as_labels().to_vec()),
     })
 }
 

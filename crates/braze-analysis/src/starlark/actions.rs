@@ -1,14 +1,17 @@
 //! `ctx.actions`
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, DepsetBuilder, Name, Result, bail, name, paths};
-use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Part, Spawn};
+use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Pairs, Part, Spawn};
 use braze_options::flag;
-use braze_starlark::{Args, Object, Printer, Thread, Value, methods, text};
+use braze_starlark::{Args, Object, Printer, Root, Thread, Value, methods, text};
 
 use super::args::ArgsValue;
+use super::introspection::ActionValue;
 use super::template_dict::TemplateDict;
+use super::toolchains::toolchain_type;
 use crate::providers::{FilesToRun, StringMap};
 use crate::{Config, RuleContext};
 
@@ -64,6 +67,25 @@ impl ActionsValue {
         self.declare(args, ArtifactKind::Symlink)
     }
 
+    /// A file anywhere below an output root, which several targets may make in the same way.
+    fn declare_shareable(&self, mut args: Args, kind: ArtifactKind) -> Result<Artifact> {
+        let path = paths::normalize(&args.required::<String>("path")?);
+        let root = args.optional::<Arc<Root>>("artifact_root")?.map_or(self.0.config.bin_dir, |root| root.0);
+        args.finish()?;
+        if path.is_empty() || paths::escapes(&path) {
+            bail!("the output artifact '{path}' is not under {root}");
+        }
+        Ok(Artifact::generated(&root, &path, kind, self.ctx()?.label))
+    }
+
+    fn declare_shareable_artifact(&self, _: &mut Thread, args: Args) -> Result<Artifact> {
+        self.declare_shareable(args, ArtifactKind::File)
+    }
+
+    fn declare_shareable_directory(&self, _: &mut Thread, args: Args) -> Result<Artifact> {
+        self.declare_shareable(args, ArtifactKind::Tree)
+    }
+
     fn args(&self, _: &mut Thread, args: Args) -> Result<ArgsValue> {
         args.finish().map(|()| ArgsValue::default())
     }
@@ -82,15 +104,15 @@ impl ActionsValue {
         let output = args.required("output")?;
         let content: Value = args.required("content")?;
         let executable = args.or("is_executable", false)?;
-        args.ignore(&["mnemonic", "execution_requirements"]);
+        let mnemonic = args.named_or("mnemonic", name!("FileWrite"))?;
+        args.ignore(&["execution_requirements"]);
         args.finish()?;
-        match content.downcast::<ArgsValue>() {
-            Some(words) => {
-                let content = Content::Arguments(words.words(), words.format());
-                self.ctx()?.write_content(output, content, words.directories(), executable);
-            }
-            None => self.ctx()?.write(output, text::to_bytes(&content.unpack::<String>("content")?), executable),
-        }
+        let (content, inputs) = match content.downcast::<ArgsValue>() {
+            Some(words) => (Content::Arguments(words.words(), words.format()), words.directories()),
+            None => (Content::Bytes(text::to_bytes(&content.unpack::<String>("content")?).into()), Depset::empty()),
+        };
+        let kind = ActionKind::Write { content, executable };
+        self.ctx()?.register(mnemonic, name!("Writing file %{output}"), inputs, vec![output], kind);
         Ok(())
     }
 
@@ -142,10 +164,10 @@ impl ActionsValue {
         Ok(())
     }
 
-    fn run(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+    fn run(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
         let executable: Value = args.named_required("executable")?;
         let unused_inputs_list = args.named("unused_inputs_list")?;
-        let mut command = self.command(args)?;
+        let mut command = self.command(thread, args)?;
         command.spawn.unused_inputs_list = unused_inputs_list;
         let program = match (&executable, executable.downcast::<FilesToRun>()) {
             (Value::Str(path), _) => name(&paths::normalize(path)),
@@ -162,9 +184,9 @@ impl ActionsValue {
         self.register(vec![program], command)
     }
 
-    fn run_shell(&self, _: &mut Thread, mut args: Args) -> Result<()> {
+    fn run_shell(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
         let script: Value = args.named_required("command")?;
-        let mut command = self.command(args)?;
+        let mut command = self.command(thread, args)?;
         let Value::Str(script) = script else {
             // Old rules give the whole command line as a list.
             return self.register(script.unpack("command")?, command);
@@ -182,10 +204,16 @@ impl ActionsValue {
     fn register(&self, program: Vec<Name>, mut command: Command) -> Result<()> {
         let parts = [Part::Words(program.into())].into_iter().chain(command.arguments).collect();
         let spawn = Spawn { command: CommandLine { parts }, ..command.spawn };
-        self.ctx()?.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
+        self.ctx()?.spawn_with_own_properties(
+            command.mnemonic,
+            command.progress,
+            command.inputs.build(),
+            command.outputs,
+            spawn,
+        )
     }
 
-    fn command(&self, mut args: Args) -> Result<Command> {
+    fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {
         let outputs: Vec<Artifact> = args.named_required("outputs")?;
         if outputs.is_empty() {
             bail!("param 'outputs' may not be empty");
@@ -205,19 +233,29 @@ impl ActionsValue {
         }
         let progress = args.named("progress_message")?.unwrap_or_else(|| name(&format!("{mnemonic} %{{output}}")));
         let arguments = argument_parts(args.named_or_default("arguments")?, self.0.config)?;
-        let spawn = Spawn {
+        let mut spawn = Spawn {
             environment: self.environment(&mut args)?,
             requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
-            exec_properties: self.0.exec_properties(args.named("exec_group")?)?,
+            exec_properties: self.exec_properties(thread, &mut args)?,
             ..Spawn::default()
         };
-        if args.named::<Value>("shadowed_action")?.is_some() {
-            bail!("braze does not support shadowed_action: list that action's inputs and environment instead");
+        if let Some(shadowed) = args.named::<Arc<ActionValue>>("shadowed_action")? {
+            inputs.add_set(&shadowed.0.inputs);
+            if let Some(other) = shadowed.0.spawn() {
+                spawn.environment = layered(&other.environment, &spawn.environment);
+            }
         }
         // A tool's runfiles come with the tool, and resources are learnt from earlier runs.
-        args.ignore(&["input_manifests", "resource_set", "toolchain"]);
+        args.ignore(&["input_manifests", "resource_set"]);
         args.finish()?;
         Ok(Command { outputs, inputs, arguments, mnemonic, progress, spawn })
+    }
+
+    fn exec_properties(&self, thread: &Thread, args: &mut Args) -> Result<Pairs> {
+        match (args.named("exec_group")?, args.named::<Value>("toolchain")?) {
+            (None, Some(key)) => self.0.exec_properties_of_toolchain(toolchain_type(&self.0, thread, &key)?),
+            (group, _) => self.0.exec_properties(group),
+        }
     }
 
     fn environment(&self, args: &mut Args) -> Result<Environment> {
@@ -245,6 +283,14 @@ impl ActionsValue {
     }
 }
 
+/// The variables of both, of which those `above` win.
+fn layered(below: &Environment, above: &Environment) -> Environment {
+    let mut both = crate::config::with_variables(below, above.fixed.iter().copied());
+    let inherited: BTreeSet<Name> = both.inherited.iter().chain(&*above.inherited).copied().collect();
+    both.inherited = inherited.into_iter().collect();
+    both
+}
+
 fn argument_parts(arguments: Vec<Value>, config: Config) -> Result<Vec<Part>> {
     let longest_command = usize::try_from(config.flags[flag::MIN_PARAM_FILE_SIZE]).unwrap_or(0);
     let mut parts = Vec::new();
@@ -270,6 +316,8 @@ impl Object for ActionsValue {
         args,
         declare_directory,
         declare_file,
+        declare_shareable_artifact,
+        declare_shareable_directory,
         declare_symlink,
         do_nothing,
         expand_template,

@@ -27,6 +27,20 @@ struct State {
 }
 
 impl ArgsValue {
+    /// A piece of the command of an action that exists already.
+    pub(super) fn of_parts(parts: &[Part]) -> Self {
+        let state = match parts {
+            [Part::ParamFile(file)] => State {
+                groups: file.words.parts.iter().map(|part| vec![part.clone()]).collect(),
+                param_file: Some((file.flag, file.inline_up_to.is_none())),
+                format: Some(file.format),
+                ..State::default()
+            },
+            _ => State { groups: vec![parts.to_vec()], ..State::default() },
+        };
+        Self { state: Mutex::new(state), frozen: AtomicBool::new(true) }
+    }
+
     pub fn format(&self) -> ParamFormat {
         self.state.lock().format.unwrap_or(ParamFormat::Shell)
     }

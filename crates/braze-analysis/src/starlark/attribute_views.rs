@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Depset, Label, Name, NameMap, Result};
+use braze_core::{Depset, Label, Name, NameMap, Result, name};
 use braze_load::{Attr, AttrKind, AttrValue, Cfg};
 use braze_starlark::{Object, Printer, Value};
 use indexmap::{IndexMap, IndexSet};
@@ -102,14 +102,21 @@ impl Object for AttributeView {
     }
 
     fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        let attr = self.attributes.definitions.find(&name).filter(|attr| self.view.shows(attr));
+        let definitions = self.attributes.definitions;
+        let renamed = || (name == name!("package_metadata")).then(|| definitions.find("applicable_licenses"))?;
+        let attr = definitions.find(&name).or_else(renamed).filter(|attr| self.view.shows(attr));
         Ok(attr.map(|attr| {
             self.made.lock().entry(name).or_insert_with(|| self.view.value(&self.attributes, attr).frozen()).clone()
         }))
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        self.attributes.definitions.iter().filter(|attr| self.view.shows(attr)).map(|attr| attr.name).collect()
+        let shown = self.attributes.definitions.iter().filter(|attr| self.view.shows(attr));
+        let mut names: Vec<Name> = shown.map(|attr| attr.name).collect();
+        if names.contains(&name!("applicable_licenses")) && !names.contains(&name!("package_metadata")) {
+            names.push(name!("package_metadata"));
+        }
+        names
     }
 
     fn missing_attr_message(&self, name: Name) -> Option<String> {

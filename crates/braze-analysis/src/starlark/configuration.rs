@@ -32,6 +32,15 @@ impl ConfigurationValue {
         args.finish().map(|()| false)
     }
 
+    fn has_separate_genfiles_directory(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        args.finish().map(|()| self.config.genfiles_dir != self.config.bin_dir)
+    }
+
+    fn disabled_features(&self, _: &mut Thread, args: Args) -> Result<Value> {
+        let features = self.config.flags[flag::FEATURES].iter();
+        args.finish().map(|()| Value::list(features.filter_map(|feature| feature.strip_prefix('-'))))
+    }
+
     fn test_env(&self) -> Value {
         let given = self.analyzer.invocation.flags.observed(flag::TEST_ENV, &self.analyzer.loader.observer);
         Value::dict(given.iter().filter_map(|variable| match variable {
@@ -51,10 +60,10 @@ impl Object for ConfigurationValue {
             "bin_dir" => Root(self.config.bin_dir).into(),
             "genfiles_dir" => Root(self.config.genfiles_dir).into(),
             "coverage_enabled" => false.into(),
-            "default_shell_env" => Value::dict(self.config.shell_environment.fixed.iter().copied()).frozen(),
+            "default_shell_env" => Value::dict(self.config.shell_environment.fixed.iter().copied()),
             "host_path_separator" => ":".into(),
             "short_id" => self.config.checksum[..7].into(),
-            "test_env" => self.test_env().frozen(),
+            "test_env" => self.test_env(),
             _ => return Ok(None),
         }))
     }
@@ -73,5 +82,12 @@ impl Object for ConfigurationValue {
         .into()
     }
 
-    methods!(is_sibling_repository_layout, is_tool_configuration, runfiles_enabled, stamp_binaries);
+    methods!(
+        disabled_features,
+        has_separate_genfiles_directory,
+        is_sibling_repository_layout,
+        is_tool_configuration,
+        runfiles_enabled,
+        stamp_binaries
+    );
 }

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Artifact, Depset, Label, Name, NameMap, Order, Result, bail, name};
 use braze_graph::Runfiles;
 use braze_load::AttrKind;
-use braze_starlark::{Args, Object, Printer, Root, Struct, Thread, Value};
+use braze_starlark::{Args, Object, Printer, Root, Thread, Value};
 use parking_lot::Mutex;
 
+use super::aspect_rule::RuleValue;
 use super::attribute_views::{AttributeView, View};
 use super::fragments::Fragments;
-use super::toolchains::{ExecGroups, ToolchainsValue};
+use super::toolchains::{ExecGroups, ToolchainsValue, Whose};
 use super::{ActionsValue, ConfigurationValue, introspection};
 use crate::providers::runfiles::{RunfilesValue, symlinks_from};
 use crate::toolchains::ConstraintValue;
@@ -44,6 +45,9 @@ const FIELDS: [&str; 26] = [
     "version_file",
     "workspace_name",
 ];
+
+/// Each read gives a new list, which its reader may change.
+const FRESH_FIELDS: [&str; 2] = ["disabled_features", "features"];
 
 pub struct CtxValue {
     pub ctx: Arc<RuleContext>,
@@ -81,12 +85,12 @@ impl CtxValue {
             }
             ("features", _) => Value::list(ctx.features().0),
             ("disabled_features", _) => Value::list(ctx.features().1),
-            ("exec_groups", _) => ExecGroups(ctx.clone()).into(),
+            ("exec_groups", _) => ExecGroups(ctx.clone(), Whose::Own).into(),
             ("fragments" | "host_fragments", _) => Fragments(ctx.clone()).into(),
             ("info_file", _) => crate::workspace_status().stable.into(),
             ("version_file", _) => crate::workspace_status().volatile.into(),
             ("label", _) => ctx.label.into(),
-            ("toolchains", _) => ToolchainsValue::new(ctx, None)?.into(),
+            ("toolchains", _) => ToolchainsValue::new(ctx, Whose::Own, None)?.into(),
             ("var", _) => Value::dict(ctx.make_variables()?),
             ("workspace_name", _) => ctx.analyzer.workspace_name()?.into(),
             ("outputs", None) => {
@@ -94,12 +98,7 @@ impl CtxValue {
             }
             ("outputs", Some(_)) => bail!("'outputs' is not defined in an aspect"),
             ("aspect_ids", Some(view)) => Value::list(view.path.iter().map(|aspect| aspect.to_string())),
-            ("rule", Some(view)) => {
-                let views = ["attr", "files", "file", "executable"].into_iter().filter_map(|field| {
-                    Some((field, Value::from(AttributeView::new(view.rule_attributes.clone(), View::named(field)?))))
-                });
-                Struct::new(views.chain([("kind", ctx.rule_class_name().into())])).into()
-            }
+            ("rule", Some(view)) => RuleValue::new(ctx.clone(), view.base).into(),
             ("aspect_ids" | "rule", None) => bail!("'{field}' is only available in aspect implementations"),
             _ => return Ok(None),
         }))
@@ -175,7 +174,9 @@ impl Object for CtxValue {
             return Ok(Some(known.clone()));
         }
         let value = self.field(&name)?;
-        self.made.lock().extend(value.clone().map(|value| (name, value.frozen())));
+        if !FRESH_FIELDS.contains(&name.as_str()) {
+            self.made.lock().extend(value.clone().map(|value| (name, value.frozen())));
+        }
         Ok(value)
     }
 

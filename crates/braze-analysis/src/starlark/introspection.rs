@@ -3,12 +3,24 @@
 use std::sync::Arc;
 
 use braze_core::{Depset, Name, Result, name};
-use braze_graph::{Action, ActionKind, Content, NoTrees, Pairs};
+use braze_graph::{Action, ActionKind, Content, NoTrees, Pairs, Part, Spawn, Workload};
 use braze_starlark::{Object, Struct, Value};
 
+use super::ArgsValue;
 use crate::providers::ACTIONS;
 
-struct ActionValue(Arc<Action>);
+pub struct ActionValue(pub Arc<Action>);
+
+/// `Action.args`: a group for the program, for each params file and for each run of other words. A compile has one.
+fn argument_groups(spawn: &Spawn) -> Value {
+    if spawn.workload == Workload::Compile {
+        return Value::list([ArgsValue::of_parts(&spawn.command.parts)]);
+    }
+    let is_inline = |part: &Part| !matches!(part, Part::ParamFile(_));
+    let Some((program, arguments)) = spawn.command.parts.split_first() else { return Value::list(Vec::<Value>::new()) };
+    let groups = arguments.chunk_by(|one, next| is_inline(one) && is_inline(next));
+    Value::list([std::slice::from_ref(program)].into_iter().chain(groups).map(ArgsValue::of_parts))
+}
 
 pub fn action_list(actions: &[Arc<Action>]) -> Value {
     Value::list(actions.iter().cloned().map(ActionValue)).frozen()
@@ -30,12 +42,13 @@ impl Object for ActionValue {
 
     fn get_attr(&self, name: Name) -> Result<Option<Value>> {
         let action = &self.0;
-        let dict = |pairs: &Pairs| Value::dict(pairs.iter().copied());
+        let dict = |pairs: &Pairs| Value::dict(pairs.iter().copied()).frozen();
         Ok(Some(match (name.as_str(), &action.kind) {
             ("mnemonic", _) => action.mnemonic.into(),
             ("inputs", _) => action.inputs.clone().into(),
             ("outputs", _) => action.outputs.iter().copied().collect::<Depset<_>>().into(),
-            ("argv", ActionKind::Spawn(spawn)) => spawn.command.all_words(&NoTrees)?.into(),
+            ("args", ActionKind::Spawn(spawn)) => argument_groups(spawn).frozen(),
+            ("argv", ActionKind::Spawn(spawn)) => Value::from(spawn.command.all_words(&NoTrees)?).frozen(),
             ("env", ActionKind::Spawn(spawn)) => dict(&spawn.environment.fixed),
             ("execution_info", ActionKind::Spawn(spawn)) => dict(&spawn.requirements),
             ("env", _) => dict(&Pairs::default()),

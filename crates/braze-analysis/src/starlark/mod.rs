@@ -3,6 +3,7 @@
 mod actions;
 mod args;
 mod args_vector;
+mod aspect_rule;
 mod attribute_views;
 mod commands;
 mod configuration;

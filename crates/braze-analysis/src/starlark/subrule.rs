@@ -7,7 +7,7 @@ use braze_starlark::{Args, Struct, Thread, Value};
 use super::ActionsValue;
 use super::attribute_views::View;
 use super::fragments::Fragments;
-use super::toolchains::ToolchainsValue;
+use super::toolchains::{ToolchainsValue, Whose};
 use crate::RuleContext;
 
 pub fn call_subrule(subrule: &'static Subrule, thread: &mut Thread, mut args: Args) -> Result<Value> {
@@ -21,7 +21,7 @@ pub fn call_subrule(subrule: &'static Subrule, thread: &mut Thread, mut args: Ar
         ("actions", ActionsValue(ctx.clone()).into()),
         ("fragments", Fragments(ctx.clone()).into()),
         ("label", ctx.label.into()),
-        ("toolchains", ToolchainsValue::new(&ctx, None)?.into()),
+        ("toolchains", ToolchainsValue::new(&ctx, Whose::Own, None)?.into()),
     ]);
     let positional: Vec<Value> = std::iter::once(own_ctx.into()).chain(args.rest()).collect();
     let mut named = args.kwargs();

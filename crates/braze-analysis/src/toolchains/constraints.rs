@@ -31,6 +31,8 @@ pub struct Platform {
     pub flags: Vec<(Name, LabelContext<'static>)>,
     /// Conditions that must hold for it to be an execution platform.
     pub required_settings: Vec<Label>,
+    /// With `check_toolchain_types`, the only types for which it is an execution platform.
+    pub allowed_toolchain_types: Option<Vec<Label>>,
 }
 
 impl Platform {
@@ -155,7 +157,7 @@ impl Constraints {
     }
 
     fn has_constraint_value(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        let value: Arc<ConstraintValue> = args.single("constraint")?;
+        let value: Arc<ConstraintValue> = args.single("constraint_value")?;
         Ok(self.find(&value.setting.into())? == Some(*value))
     }
 }

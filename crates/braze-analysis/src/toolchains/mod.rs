@@ -7,7 +7,8 @@ mod resolve;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Label, Name, Result, did_you_mean, error};
-use braze_load::{ExecGroup, Rule, ToolchainRequirement};
+use braze_load::{AspectClass, Attrs, ExecGroup, Implementation, Rule, ToolchainRequirement};
+use braze_options::flag;
 
 pub use self::constraints::{
     CONSTRAINT_SETTING_INFO, CONSTRAINT_VALUE_INFO, ConstraintSetting, ConstraintValue, PLATFORM_INFO, Platform,
@@ -15,14 +16,16 @@ pub use self::constraints::{
 pub use self::platforms::Platforms;
 use self::resolve::Request;
 pub(crate) use self::resolve::{DeclaredToolchain, Resolver};
-use crate::{Config, Target};
+use crate::{Analyzer, Config, Target};
 
 /// The outcome for one set of actions.
+#[derive(Clone)]
 pub struct Toolchains {
     pub execution_platform: Arc<Platform>,
     pub resolved: Vec<ResolvedToolchain>,
 }
 
+#[derive(Clone)]
 pub struct ResolvedToolchain {
     /// As the rule named it.
     pub requested_type: Label,
@@ -30,6 +33,8 @@ pub struct ResolvedToolchain {
     pub toolchain_type: Label,
     /// `None` for an optional type that no toolchain fits.
     pub target: Option<Target>,
+    /// With automatic exec groups, each type has its own.
+    pub execution_platform: Arc<Platform>,
 }
 
 impl Toolchains {
@@ -54,20 +59,32 @@ pub struct ExecContext {
     /// Its attributes add constraints; `None` for an aspect.
     rule: Option<&'static Rule>,
     forced_platform: Option<Label>,
+    /// Automatic exec groups: each type of toolchain of the default group is resolved by itself.
+    resolves_types_apart: bool,
     /// The default group comes first, without a name.
     groups: Vec<(Option<Name>, &'static ExecGroup, OnceLock<&'static Toolchains>)>,
 }
 
 impl ExecContext {
-    pub(crate) fn new(
+    fn new(
         resolver: &'static Resolver,
         config: Config,
+        attrs: &Attrs,
         default: &'static ExecGroup,
         named: &'static [(Name, ExecGroup)],
     ) -> Self {
         let named = named.iter().map(|(name, group)| (Some(*name), group));
         let groups = std::iter::once((None, default)).chain(named).map(|(name, group)| (name, group, OnceLock::new()));
-        Self { resolver, config, rule: None, forced_platform: None, groups: groups.collect() }
+        let resolves_types_apart = !default.toolchains.is_empty()
+            && match attrs.find("_use_auto_exec_groups") {
+                Some(attr) => attr.default.as_bool(),
+                None => config.flags[flag::INCOMPATIBLE_AUTO_EXEC_GROUPS],
+            };
+        Self { resolver, config, rule: None, forced_platform: None, resolves_types_apart, groups: groups.collect() }
+    }
+
+    pub(crate) fn of_aspect(resolver: &'static Resolver, class: &'static AspectClass, config: Config) -> Self {
+        Self::new(resolver, config, &class.attrs, &class.exec, &class.exec_groups)
     }
 
     pub(crate) fn of_rule(
@@ -76,11 +93,17 @@ impl ExecContext {
         config: Config,
         forced_platform: Option<Label>,
     ) -> Self {
-        Self {
-            rule: Some(rule),
-            forced_platform,
-            ..Self::new(resolver, config, &rule.class.exec, &rule.class.exec_groups)
-        }
+        let class = rule.class;
+        let mut exec = Self::new(resolver, config, &class.attrs, &class.exec, &class.exec_groups);
+        // A rule written in Rust has one type at most, whose tools all its actions run.
+        exec.resolves_types_apart &= matches!(class.implementation, Implementation::Starlark(_));
+        Self { rule: Some(rule), forced_platform, ..exec }
+    }
+
+    /// What a rule had while it was analysed.
+    pub(crate) fn of_target(analyzer: &'static Analyzer, target: Target) -> Option<Self> {
+        let forced_platform = target.details.as_ref()?.forced_platform;
+        Some(Self::of_rule(&analyzer.resolver, target.declared.rule()?, target.config?, forced_platform))
     }
 
     pub(crate) fn forced_platform(&self) -> Option<Label> {
@@ -112,13 +135,35 @@ impl ExecContext {
             constraints: [&definition.exec_compatible_with[..], self.rule_constraints(group)].concat(),
             forced_platform: self.forced_platform,
         };
-        let toolchains = self.resolver.resolve(request).map_err(|error| match (error.location(), self.rule) {
+        let is_apart = group.is_none() && self.resolves_types_apart;
+        let toolchains = if is_apart { self.resolve_apart(request) } else { self.resolver.resolve(request) };
+        let toolchains = toolchains.map_err(|error| match (error.location(), self.rule) {
             (None, Some(rule)) => {
                 error.context(format_args!("While resolving toolchains for target {}", rule.label)).at(rule.location)
             }
             _ => error,
         })?;
         Ok(resolved.get_or_init(|| toolchains))
+    }
+
+    /// The group itself is then left without toolchains, and so runs on the first platform that meets its constraints.
+    fn resolve_apart(&self, request: Request) -> Result<&'static Toolchains> {
+        let mut all = self.resolver.resolve(Request { types: Vec::new(), ..request.clone() })?.clone();
+        for required in &request.types {
+            let constraints = [&request.constraints, self.type_constraints(required.toolchain_type)?].concat();
+            let alone = self.resolver.resolve(Request { types: vec![*required], constraints, ..request.clone() })?;
+            all.resolved.extend(alone.resolved.iter().cloned());
+        }
+        Ok(Box::leak(Box::new(all)))
+    }
+
+    /// In `exec_group_compatible_with`, an automatic group is named by its type's label.
+    fn type_constraints(&self, toolchain_type: Label) -> Result<&'static [Label]> {
+        let Some(rule) = self.rule else { return Ok(&[]) };
+        let labels = self.resolver.graph.loader.package(rule.label.package_id())?.label_context();
+        let mut by_group = rule.get("exec_group_compatible_with").as_dict().iter();
+        let found = by_group.find(|(key, _)| labels.parse(key.as_str()).is_ok_and(|label| label == toolchain_type));
+        Ok(found.map_or(&[], |(_, constraints)| constraints.as_labels()))
     }
 
     /// A genrule may name toolchain types in its `toolchains` attribute.

@@ -112,7 +112,12 @@ impl Resolver {
             for ((required, toolchain_type), label) in request.types.iter().zip(types).zip(chosen) {
                 let target =
                     label.map(|label| self.toolchain_target(label, config, &execution_platform)).transpose()?;
-                resolved.push(ResolvedToolchain { requested_type: required.toolchain_type, toolchain_type, target });
+                resolved.push(ResolvedToolchain {
+                    requested_type: required.toolchain_type,
+                    toolchain_type,
+                    target,
+                    execution_platform: execution_platform.clone(),
+                });
             }
             Ok(&*Box::leak(Box::new(Toolchains { execution_platform, resolved })))
         })
@@ -143,6 +148,7 @@ impl Resolver {
         let constraints = constraints.collect::<Result<Vec<_>>>()?;
         let mut platforms = self.execution_platforms(config)?;
         platforms.retain(|platform| constraints.iter().all(|value| platform.has(value)));
+        platforms.retain(|platform| platform.allowed_toolchain_types.is_none() || !types.is_empty());
         platforms.sort_by_key(|platform| Some(platform.label) != request.forced_platform);
         let is_unused = |toolchain_type| self.languages.iter().any(|it| it.bypasses_resolution(toolchain_type, config));
         let mut best: Option<Candidate> = None;
@@ -188,6 +194,10 @@ impl Resolver {
                 report::info(format_args!("ToolchainResolution: {toolchain_type}: {step}"));
             }
         };
+        if execution.allowed_toolchain_types.as_ref().is_some_and(|allowed| !allowed.contains(&toolchain_type)) {
+            explain(format_args!("{} does not list it in allowed_toolchain_types", execution.label));
+            return Ok(None);
+        }
         let mut extra = self.flag_patterns(&config.flags[flag::EXTRA_TOOLCHAINS])?;
         if config.flags.dialect().major >= 7 {
             extra.reverse();

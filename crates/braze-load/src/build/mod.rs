@@ -48,7 +48,9 @@ pub(crate) fn load_package(loader: &'static Loader, id: PackageId) -> Result<&'s
         builder.set_defaults("repo", defaults).map_err(|error| error.at(*location))?;
     }
     let mut thread = loader.thread().with_context(builder.clone());
-    let (_, loads) = loader.run_program(&program, build_file, &mut thread, &loader.globals()?.build)?;
+    let prelude = loader.prelude(id.repo)?;
+    let (_, mut loads) = loader.run_program(&program, build_file, &mut thread, loader.build_globals(prelude)?)?;
+    loads.extend(prelude);
     symbolic::run_finalizers(&builder)?;
     builder.finish(loads)
 }

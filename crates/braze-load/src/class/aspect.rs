@@ -3,25 +3,64 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use braze_core::Name;
+use braze_core::{Label, Name, Result, bail};
 use braze_starlark::Value;
 
 use super::{Attrs, ExecGroup, ExportedName, Implementation, ToolchainRequirement};
-use crate::{ProviderKey, RequiredProviders};
+use crate::{LabelContext, ProviderKey, RequiredProviders};
 
-/// The attributes along which an aspect goes on to dependencies.
+/// The attributes, or the types of toolchain, along which an aspect goes on to dependencies.
 #[derive(Clone)]
-pub enum Propagation {
+pub enum Propagation<T> {
     All,
-    Named(Vec<Name>),
+    Named(Vec<T>),
+    /// A function that gives one of the others for each rule.
+    Computed(Value),
 }
 
-impl Propagation {
-    pub fn follows(&self, attr_name: Name) -> bool {
+impl<T: PartialEq> Propagation<T> {
+    /// From a function, a list with `"*"`, or a list whose elements `read` understands.
+    fn read(value: &Value, parameter: &str, read: impl Fn(&Value) -> Result<T>) -> Result<Self> {
+        if value.is_callable() {
+            return Ok(Self::Computed(value.clone()));
+        }
+        let listed: Vec<Value> = value.unpack(parameter)?;
+        if !listed.iter().any(|element| element.as_str() == Some("*")) {
+            return listed.iter().map(read).collect::<Result<_>>().map(Self::Named);
+        }
+        Ok(Self::All)
+    }
+
+    pub fn follows(&self, edge: T) -> bool {
         match self {
             Self::All => true,
-            Self::Named(names) => names.contains(&attr_name),
+            Self::Named(names) => names.contains(&edge),
+            Self::Computed(_) => false,
         }
+    }
+
+    pub fn function(&self) -> Option<&Value> {
+        if let Self::Computed(function) = self { Some(function) } else { None }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        matches!(self, Self::Named(names) if names.is_empty())
+    }
+}
+
+impl Propagation<Name> {
+    pub fn along_attributes(value: &Value) -> Result<Self> {
+        let propagation = Self::read(value, "attr_aspects", |name| name.unpack("attr_aspects"))?;
+        if matches!(propagation, Self::All) && value.length() > Some(1) {
+            bail!("'*' must be the only string in 'attr_aspects' list");
+        }
+        Ok(propagation)
+    }
+}
+
+impl Propagation<Label> {
+    pub fn along_toolchains(value: &Value, context: &LabelContext) -> Result<Self> {
+        Self::read(value, "toolchains_aspects", |label| context.label(label))
     }
 }
 
@@ -31,7 +70,10 @@ pub struct AspectClass {
     pub implementation: Implementation,
     /// The public ones are parameters, which take their values from the rule that asks for the aspect.
     pub attrs: Attrs,
-    pub attr_aspects: Propagation,
+    pub attr_aspects: Propagation<Name>,
+    pub toolchains_aspects: Propagation<Label>,
+    /// Says for each rule whether the aspect applies to it.
+    pub propagation_predicate: Option<Value>,
     /// Empty accepts every target.
     pub required_providers: RequiredProviders,
     /// Empty sees no other aspect.
@@ -56,6 +98,8 @@ impl AspectClass {
             implementation,
             attrs: Attrs::default(),
             attr_aspects: Propagation::Named(Vec::new()),
+            toolchains_aspects: Propagation::Named(Vec::new()),
+            propagation_predicate: None,
             required_providers: RequiredProviders::default(),
             required_aspect_providers: RequiredProviders::default(),
             requires: Vec::new(),

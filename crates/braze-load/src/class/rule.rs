@@ -29,6 +29,15 @@ pub struct BuildSetting {
     pub allow_multiple: bool,
     /// A list to which each use of the flag adds one element.
     pub repeatable: bool,
+    /// A list whose order and repeats mean nothing, and which rules see as a set.
+    pub is_set: bool,
+}
+
+impl BuildSetting {
+    /// One that takes a single value.
+    pub fn plain(kind: AttrKind, is_flag: bool) -> Self {
+        Self { kind, is_flag, allow_multiple: false, repeatable: false, is_set: false }
+    }
 }
 
 pub struct RuleClass {

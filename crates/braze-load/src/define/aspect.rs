@@ -6,7 +6,8 @@ use braze_core::{Label, Name, Result, bail, error, name};
 use braze_starlark::{Args, Callable, Object, Printer, Thread, Value};
 
 use super::{
-    calling_file, check_is_loading_bzl, declared_attrs, definitions, leak, provides, required_providers, toolchain,
+    calling_file, check_is_loading_bzl, declared_attrs, definitions, label_context, leak, provides, required_providers,
+    toolchain,
 };
 use crate::{
     AspectClass, Attr, AttrKind, Attrs, CallSubrule, DefaultSource, ExecGroup, ExportedName, Implementation,
@@ -29,6 +30,8 @@ impl Object for &'static AspectClass {
 
     fn freeze(&self, held: &mut Vec<Value>) {
         held.extend(self.implementation.starlark_value());
+        let deciding = [self.attr_aspects.function(), self.toolchains_aspects.function()];
+        held.extend(deciding.into_iter().flatten().chain(&self.propagation_predicate).cloned());
         held.extend(self.attrs.iter().flat_map(|attr| attr.starlark_values()));
     }
 }
@@ -37,12 +40,13 @@ pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     check_is_loading_bzl(thread, &args)?;
     let Callable(implementation) = args.required("implementation")?;
     let mut aspect = AspectClass::new(ExportedName::default(), Implementation::Starlark(implementation));
-    let followed: Vec<Name> = args.or_default("attr_aspects")?;
-    aspect.attr_aspects = match (followed.contains(&name!("*")), followed.len()) {
-        (true, 1) => Propagation::All,
-        (true, _) => bail!("'*' must be the only string in 'attr_aspects' list"),
-        (false, _) => Propagation::Named(followed),
-    };
+    if let Some(followed) = args.optional("attr_aspects")? {
+        aspect.attr_aspects = Propagation::along_attributes(&followed)?;
+    }
+    if let Some(followed) = args.named("toolchains_aspects")? {
+        aspect.toolchains_aspects = Propagation::along_toolchains(&followed, &label_context(thread)?)?;
+    }
+    aspect.propagation_predicate = args.named::<Callable>("propagation_predicate")?.map(|predicate| predicate.0);
     for attr in declared_attrs(&mut args)? {
         check_aspect_attr(&attr)?;
         aspect.attrs.insert(attr);
@@ -56,9 +60,6 @@ pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     aspect.apply_to_generating_rules = args.named_or("apply_to_generating_rules", false)?;
     aspect.subrules = subrules(&mut args)?;
     lift_subrules(&aspect.subrules, &mut aspect.attrs, &mut aspect.exec);
-    if args.named::<Value>("toolchains_aspects")?.is_some_and(|types| types.truth()) {
-        bail!("braze does not support aspects that propagate to toolchains (toolchains_aspects)");
-    }
     args.ignore(&["doc", "fragments", "host_fragments", "incompatible_use_toolchain_transition"]);
     args.finish()?;
     Ok(Value::object(leak(aspect)))

@@ -50,6 +50,7 @@ pub(super) fn define(members: &mut Globals) {
         members.function(function, move |_, args| build_setting(kind, args));
     }
     members
+        .function("string_set", |_, args| Ok(BuildSetting { is_set: true, ..build_setting(StringList, args)? }))
         .function("exec", |_, mut args| {
             let group = args.optional("exec_group")?;
             args.finish().map(|()| Cfg::Exec(group))
@@ -66,7 +67,7 @@ fn build_setting(kind: AttrKind, mut args: Args) -> Result<BuildSetting> {
     if repeatable && !is_flag {
         bail!("'repeatable' can only be set for a setting with 'flag = True'");
     }
-    Ok(BuildSetting { kind, is_flag, allow_multiple, repeatable })
+    Ok(BuildSetting { kind, is_flag, allow_multiple, repeatable, is_set: false })
 }
 
 pub(super) fn cfg_of(value: &Value) -> Result<Cfg> {

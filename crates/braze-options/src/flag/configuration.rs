@@ -1,4 +1,4 @@
-//! Flags of the build configuration: the core, platforms, C++, protocol buffers and Python.
+//! Flags of the build configuration: the core, platforms, C++, protocol buffers, Python and Java.
 
 use crate::Commands;
 use crate::table::define::*;
@@ -149,6 +149,24 @@ implemented! {
         XCODE_VERSION: Option<String> = text("xcode_version");
     }
 
+    for Commands::BUILDING, Configuration {
+        /// A value for rules, which read it from ctx.fragments.java
+        EXPERIMENTAL_STRICT_JAVA_DEPS: String =
+            text("experimental_strict_java_deps").default("default").formerly(&["strict_java_deps"]);
+        /// Like --javacopt, for tools
+        HOST_JAVACOPT: Vec<String> = list("host_javacopt");
+        /// Like --jvmopt, for tools
+        HOST_JVMOPT: Vec<String> = list("host_jvmopt");
+        /// The JDK that runs Java programs
+        JAVA_RUNTIME_VERSION: String = text("java_runtime_version").default("").since(&[(5, Some("local_jdk"))]);
+        /// A value for rules, which read it from ctx.fragments.java
+        JAVACOPT: Vec<String> = list("javacopt");
+        /// Adds an option to the JVM of each java_binary
+        JVMOPT: Vec<String> = list("jvmopt");
+        /// Like --java_runtime_version, for tools. Unlike Bazel's, the default is the machine's JDK
+        TOOL_JAVA_RUNTIME_VERSION: String = text("tool_java_runtime_version").default("local_jdk");
+    }
+
     for Commands::LOADING, Configuration {
         /// Sets NAME=VALUE in the actions of targets; NAME alone passes your value on
         ACTION_ENV: Vec<Variable> = list("action_env");
@@ -174,6 +192,8 @@ implemented! {
         HOST_FEATURES: Vec<String> = list("host_features");
         /// Builds the target that --run_under names as a tool, when it runs tests
         INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER: bool = off("incompatible_bazel_test_exec_run_under").since(&[(9, ON)]);
+        /// Resolves each of a rule's toolchains by itself, so that they may run on different platforms
+        INCOMPATIBLE_AUTO_EXEC_GROUPS: bool = off("incompatible_auto_exec_groups");
         /// Makes the files of a testonly rule testonly too
         INCOMPATIBLE_CHECK_TESTONLY_FOR_OUTPUT_FILES: bool = off("incompatible_check_testonly_for_output_files");
         /// Adds the runfiles of a filegroup's srcs where it is used as data

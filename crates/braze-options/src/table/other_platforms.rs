@@ -3,8 +3,9 @@
 use super::define::*;
 use crate::{Commands, Handling, Stage};
 
-const OTHER_RULES: Handling =
-    Handling::Harmless("only Android, Apple, Java and Go rules or Windows heed it, and braze builds none of those");
+const OTHER_RULES: Handling = Handling::Harmless(
+    "only Android, Apple and Go rules, Java compiles or Windows heed it, and braze builds none of those",
+);
 
 pub const GROUPS: &[Group] = &[
     Group {
@@ -101,7 +102,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_persistent_aar_extractor"),
             on("experimental_remove_r_classes_from_instrumentation_test_jar"),
             off("experimental_run_android_lint_on_java_rules"),
-            text("experimental_strict_java_deps").default("default").formerly(&["strict_java_deps"]),
             off("experimental_turbine_annotation_processing"),
             off("experimental_use_dex_splitter_for_incremental_dexing").since(&[(6, ON)]),
             off("experimental_use_rtxt_from_merged_resources"),
@@ -111,8 +111,6 @@ pub const GROUPS: &[Group] = &[
             label("host_java_launcher"),
             label("host_java_toolchain").default("@bazel_tools//tools/jdk:remote_toolchain").since(&[(5, None)]),
             label("host_javabase"),
-            list("host_javacopt"),
-            list("host_jvmopt"),
             text("host_macos_minimum_os"),
             list("host_swiftcopt"),
             off("incompatible_android_platforms_transition_updated_affected"),
@@ -153,12 +151,9 @@ pub const GROUPS: &[Group] = &[
             text("java_language_version").default("").since(&[(5, Some("8")), (7, Some(""))]),
             label("java_launcher"),
             text("java_optimization_mode").default(""),
-            text("java_runtime_version").default("").since(&[(5, Some("local_jdk"))]),
             label("java_toolchain").default("@bazel_tools//tools/jdk:remote_toolchain").since(&[(5, None)]),
             label("javabase").default("@bazel_tools//tools/jdk:jdk").since(&[(5, None)]),
-            list("javacopt"),
             off("jplPropagateCcLinkParamsStore"),
-            list("jvmopt"),
             off("legacy_bazel_java_test"),
             label("legacy_main_dex_list_generator"),
             list("macos_cpus").commas(),
@@ -190,7 +185,6 @@ pub const GROUPS: &[Group] = &[
             off("strict_deps_java_protos"),
             list("swiftcopt"),
             text("tool_java_language_version").default("").since(&[(5, Some("8")), (7, Some(""))]),
-            text("tool_java_runtime_version").default("").since(&[(5, Some("remotejdk_11"))]),
             list("tvos_cpus").commas(),
             text("tvos_simulator_device"),
             text("tvos_simulator_version"),

@@ -63,7 +63,6 @@ pub const GROUPS: &[Group] = &[
             list("experimental_propagate_custom_flag"),
             off("experimental_writable_outputs"),
             on("incompatible_always_include_files_in_data"),
-            off("incompatible_auto_exec_groups"),
             off("incompatible_exclude_starlark_flags_from_exec_config")
                 .formerly(&["experimental_exclude_starlark_flags_from_exec_config"]),
             on("incompatible_target_cpu_from_platform"),

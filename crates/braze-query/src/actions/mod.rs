@@ -66,7 +66,8 @@ struct Details<'a> {
     key: String,
     arguments: Vec<String>,
     environment: &'a [(Name, Name)],
-    requirements: &'a [(Name, Name)],
+    /// With its execution properties.
+    requirements: Vec<(Name, Name)>,
     substitutions: Option<&'a [(Name, Name)]>,
     /// For an action that writes a file, whether that is executable.
     is_executable: Option<bool>,
@@ -101,7 +102,7 @@ impl<'a> Details<'a> {
                 Self {
                     arguments: spawn.command.all_words(&NoTrees)?,
                     environment: &spawn.environment.fixed,
-                    requirements: &spawn.requirements,
+                    requirements: [&spawn.requirements[..], &spawn.exec_properties].concat(),
                     param_files: expanded.into_iter().flat_map(|command| command.param_files).map(lines).collect(),
                     ..none
                 }
@@ -125,7 +126,7 @@ impl<'a> Details<'a> {
         for word in &self.arguments {
             hasher.field(word);
         }
-        for pairs in [self.environment, self.requirements, self.substitutions.unwrap_or_default()] {
+        for pairs in [self.environment, &self.requirements, self.substitutions.unwrap_or_default()] {
             hasher.number(pairs.len() as u64);
             for (name, value) in pairs.iter() {
                 hasher.field(name.as_str()).field(value.as_str());

@@ -49,7 +49,7 @@ fn write_details(details: &Details, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "  Params File Content ({path}):\n    {}", lines.join(" \\\n    "))?;
     }
     if !details.requirements.is_empty() {
-        writeln!(out, "  ExecutionInfo: {{{}}}", pairs(details.requirements, ": "))?;
+        writeln!(out, "  ExecutionInfo: {{{}}}", pairs(&details.requirements, ": "))?;
     }
     if let Some(substitutions) = details.substitutions {
         writeln!(out, "  Substitutions: [")?;

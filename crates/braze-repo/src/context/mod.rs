@@ -240,7 +240,7 @@ impl Work {
 
     /// The `os` field. Its words are Java's, which is what rules compare them with.
     pub fn os(&self) -> Value {
-        let environ = Value::dict(self.repos.options.environment()).frozen();
+        let environ = Value::dict(self.repos.options.environment());
         Struct::new([("name", "linux".into()), ("arch", java_arch().into()), ("environ", environ)]).into()
     }
 }

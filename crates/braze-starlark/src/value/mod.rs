@@ -74,6 +74,11 @@ impl Value {
         Value::Dict(entries.into_iter().collect())
     }
 
+    /// A new, mutable set.
+    pub fn set<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
+        Value::Set(Set::new(items.into_iter().map(|item| (item.into(), ())).collect()))
+    }
+
     pub fn object(object: impl Object) -> Value {
         Value::from(Arc::new(object))
     }

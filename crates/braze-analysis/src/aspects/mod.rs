@@ -1,9 +1,11 @@
 //! Applies aspects to targets, and along their attributes.
 
+mod propagation;
+
 use std::fmt;
 use std::sync::Arc;
 
-use braze_core::{Depset, OnceMap, Result, error, pool};
+use braze_core::{Depset, OnceMap, Result, error, name};
 use braze_load::{AspectClass, Attr, AttrValue, Implementation, Rule};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -147,9 +149,15 @@ pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static As
     let base = target.without_aspects();
     let actual = base.actual();
     let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
-    let (Some(rule), Some(_)) = (subject.declared.rule(), &subject.details) else { return Ok(base) };
-    let applies = |aspect: &&Aspect| aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
-    let aspects: Vec<_> = aspects.iter().copied().filter(applies).collect();
+    let (Some(rule), Some(details)) = (subject.declared.rule(), &subject.details) else { return Ok(base) };
+    let mut applying = Vec::new();
+    for aspect in aspects {
+        let fits = aspect.accepts(rule) && (!is_output || aspect.class.apply_to_generating_rules);
+        if fits && propagation::passes_predicate(analyzer, aspect, &details.attributes)? {
+            applying.push(*aspect);
+        }
+    }
+    let aspects = applying;
     if aspects.is_empty() {
         return Ok(base);
     }
@@ -172,16 +180,21 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
     let role = Role::Aspect { base, aspect };
     let bare = ConfiguredTarget::new(base.declared, Some(config), role);
     let target = apply(analyzer, base, earlier)?;
-    let rule_attributes = Arc::new(propagate(analyzer, rule_attributes, path)?);
+    let rule_attributes = Arc::new(propagation::along_attributes(analyzer, rule_attributes, path)?);
+    let rule_toolchains = propagation::along_toolchains(analyzer, base, path)?;
     if let Some(inherited) = failures::of_dependencies(config, &rule_attributes)? {
         return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare }.leak());
     }
     let (attributes, exec) = own_attributes(subject, aspect)?;
     let followed = rule_attributes.deps.iter().filter(|dep| matches!(dep.target.role, Role::WithAspects { .. }));
-    let hidden = followed.copied().chain([Dependency::hidden(braze_core::name!("$target"), target)]).collect();
+    let mut hidden: Vec<_> = followed.copied().chain([Dependency::hidden(name!("$target"), target)]).collect();
+    for toolchain in rule_toolchains.iter().flat_map(|(_, toolchains)| toolchains.targets()) {
+        hidden.push(Dependency::hidden(name!("$toolchains"), toolchain));
+    }
     let run = || {
         subject.check_dependencies(&attributes)?;
-        let ctx = Arc::new(RuleContext::new(subject, attributes, exec, Some(AspectView { rule_attributes, path }))?);
+        let view = AspectView { base, rule_attributes, rule_toolchains, path };
+        let ctx = Arc::new(RuleContext::new(subject, attributes, exec, Some(view))?);
         let Implementation::Starlark(function) = &aspect.class.implementation else {
             return Err(error!("the aspect has no implementation"));
         };
@@ -194,39 +207,9 @@ fn own_attributes(subject: Subject, aspect: &'static Aspect) -> Result<(Attribut
     let mut attributes = Attributes::new(&aspect.class.attrs, None);
     attributes.chosen.clone_from(&aspect.parameters);
     subject.bind_late(&mut attributes)?;
-    let exec =
-        ExecContext::new(&subject.analyzer.resolver, subject.config, &aspect.class.exec, &aspect.class.exec_groups);
+    let exec = ExecContext::of_aspect(&subject.analyzer.resolver, aspect.class, subject.config);
     attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
     Ok((attributes, exec))
-}
-
-/// The rule's attributes, with each aspect of the path applied to the dependencies that it follows.
-fn propagate(analyzer: &'static Analyzer, original: &Attributes, path: Path) -> Result<Attributes> {
-    let mut attributes = original.clone();
-    for edges in attributes.deps.chunk_by_mut(|one, next| one.attribute == next.attribute) {
-        let Some(attr) = original.definitions.find(&edges[0].attribute) else { continue };
-        let mut following: Vec<&'static Aspect> = Vec::new();
-        for aspect in path.iter().rev() {
-            let is_required = following.iter().any(|later| later.class.requires.contains(&aspect.class));
-            if is_required || aspect.class.attr_aspects.follows(attr.name) {
-                following.insert(0, aspect);
-            }
-        }
-        if following.is_empty() {
-            continue;
-        }
-        let mut aspects = analyzer.aspects.of_attribute(attr, original)?;
-        following.retain(|aspect| !aspects.contains(aspect));
-        aspects.extend(following);
-        let aspects = analyzer.aspects.path(&aspects);
-        for target in edges.iter().skip(1).rev().map(|edge| edge.target).filter(|target| target.config.is_some()) {
-            pool::spawn(move || drop(apply(analyzer, target, aspects)));
-        }
-        for edge in edges {
-            edge.target = apply(analyzer, edge.target, aspects)?;
-        }
-    }
-    Ok(attributes)
 }
 
 fn merge(base: Target, results: Vec<Target>) -> Result<Target> {
