@@ -24,10 +24,15 @@ exported_toplevels = UNSUPPORTED_GLOBALS | {
 
 exported_rules = {name: "//:unsupported/rules.bzl" for name in UNSUPPORTED_RULES} | {
     "cc_proto_library": "//:proto/cc_proto_library.bzl",
+    "java_binary": "//:java/binary.bzl",
+    "java_import": "//:java/library.bzl",
+    "java_library": "//:java/library.bzl",
+    "java_runtime": "//:java/runtime.bzl",
     "proto_lang_toolchain": "//:proto/proto_lang_toolchain.bzl",
     "proto_library": "//:proto/proto_library.bzl",
     "py_binary": "//:python/py_binary.bzl",
     "py_library": "//:python/py_library.bzl",
     "py_runtime": "//:python/py_runtime.bzl",
     "py_test": "//:python/py_binary.bzl",
+    "starlark_doc_extract": "//:unsupported/documentation.bzl",
 }

@@ -1,4 +1,4 @@
-"""The built-in Java rules, which load and are an error when built."""
+"""The built-in Java rules, which run prebuilt jars and compile nothing."""
 
 load("@bazel_tools//tools/build_defs/repo:http.bzl", _http_jar = "http_jar")
 load(":symbols.bzl", "BUILT_IN")

@@ -1,10 +1,14 @@
-"""The Java, Android and Apple globals. They let .bzl files load; calling into them is an error."""
+"""The Java, Android and Apple globals. They let .bzl files load; calling into most of them is an error."""
+
+load("//:java/providers.bzl", "JavaInfo", "JavaRuntimeInfo", "merge")
 
 UNSUPPORTED_RULES = [
     "aar_import",
     "action_listener",
     "android_binary",
     "android_device",
+    "android_device_script_fixture",
+    "android_host_service_fixture",
     "android_instrumentation_test",
     "android_library",
     "android_local_test",
@@ -16,23 +20,18 @@ UNSUPPORTED_RULES = [
     "extra_action",
     "fdo_prefetch_hints",
     "fdo_profile",
-    "genquery",
     "j2objc_library",
-    "java_binary",
-    "java_import",
-    "java_library",
     "java_lite_proto_library",
     "java_package_configuration",
     "java_plugin",
+    "java_plugins_flag_alias",
     "java_proto_library",
-    "java_runtime",
     "java_test",
     "java_toolchain",
     "memprof_profile",
     "objc_import",
     "objc_library",
     "propeller_optimize",
-    "starlark_doc_extract",
     "xcode_config",
     "xcode_config_alias",
     "xcode_version",
@@ -55,11 +54,10 @@ AppleDebugOutputs = provider()
 AppleDynamicFramework = provider()
 AppleExecutableBinary = provider()
 BootClassPathInfo = provider()
-JavaInfo = provider()
 JavaPluginInfo = provider()
 JavaRuntimeClasspathInfo = provider()
-JavaRuntimeInfo = provider()
 JavaToolchainInfo = provider()
+MaterializedDepsInfo = provider()
 ObjcInfo = provider()
 ProguardSpecProvider = provider()
 XcodeProperties = provider()
@@ -88,8 +86,9 @@ _java_common = struct(
     JavaRuntimeInfo = JavaRuntimeInfo,
     JavaToolchainInfo = JavaToolchainInfo,
     internal_DO_NOT_USE = lambda: _java_internal,
+    merge = merge,
     provider = JavaInfo,
-    **_refusing("java_common", ["compile", "default_javac_opts", "make_non_strict", "merge", "pack_sources", "run_ijar", "stamp_jar"])
+    **_refusing("java_common", ["compile", "default_javac_opts", "make_non_strict", "pack_sources", "run_ijar", "stamp_jar"])
 )
 
 _apple_common = struct(
@@ -118,14 +117,19 @@ _android_common = struct(
     **_refusing("android_common", ["create_device_broker_info", "create_dex_merger_actions", "resource_source_directory"])
 )
 
+def _materializer_rule(**_definition):
+    return rule(lambda ctx: refuse("materializer_rule"), _lenient = True)
+
 UNSUPPORTED_GLOBALS = {
     "AndroidIdeInfo": AndroidIdeInfo,
     "AndroidSdkInfo": AndroidSdkInfo,
     "ApkInfo": ApkInfo,
     "JavaInfo": JavaInfo,
     "JavaPluginInfo": JavaPluginInfo,
+    "MaterializedDepsInfo": MaterializedDepsInfo,
     "ProguardSpecProvider": ProguardSpecProvider,
     "android_common": _android_common,
     "apple_common": _apple_common,
     "java_common": _java_common,
+    "materializer_rule": _materializer_rule,
 }

@@ -28,6 +28,8 @@ MACHINES = {
 FLAGS = {
     "debian_build": {"define": "distribution=debian"},
     "host_windows": {"host_cpu": "x64_windows"},
+    "host_windows_arm64_constraint": {"host_cpu": "arm64_windows"},
+    "host_windows_x64_constraint": {"host_cpu": "x64_windows"},
     "remote": {"define": "EXECUTOR=remote"},
     "windows_msvc": {"cpu": "x64_windows_msvc"},
 }

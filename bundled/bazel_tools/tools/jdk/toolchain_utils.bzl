@@ -1,6 +1,7 @@
-"""For rules that compile Java, which braze loads and does not build."""
+"""For rules that run Java, or that compile it."""
 
 def find_java_toolchain(ctx, _target):
-    fail("%s needs a Java toolchain, and braze does not build Java" % ctx.label)
+    fail("%s needs a Java compiler, and braze runs only prebuilt jars" % ctx.label)
 
-find_java_runtime_toolchain = find_java_toolchain
+def find_java_runtime_toolchain(_ctx, target):
+    return target[java_common.JavaRuntimeInfo]

@@ -8,6 +8,8 @@ package(default_visibility = ["//visibility:public"])
     srcs = ["unavailable.sh"],
 ) for name in ("launcher", "launcher_maker")]
 
+toolchain_type(name = "launcher_toolchain_type")
+
 toolchain_type(name = "launcher_maker_toolchain_type")
 
 launcher_maker_toolchain(

@@ -1,5 +1,7 @@
 package(default_visibility = ["//visibility:public"])
 
+exports_files(glob(["*.bzl"]))
+
 toolchain_type(name = "toolchain_type")
 
 toolchain(

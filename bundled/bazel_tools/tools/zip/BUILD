@@ -3,3 +3,9 @@ sh_binary(
     srcs = ["zipper.py"],
     visibility = ["//visibility:public"],
 )
+
+alias(
+    name = "unzip_fdo",
+    actual = ":zipper",
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,4 @@
+package_group(
+    name = "dormant_dependency_allowlist",
+    packages = ["public"],
+)

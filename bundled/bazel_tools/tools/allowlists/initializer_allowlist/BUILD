@@ -1,0 +1,4 @@
+package_group(
+    name = "initializer_allowlist",
+    packages = ["public"],
+)

@@ -1,0 +1,4 @@
+package_group(
+    name = "skip_validations_allowlist",
+    packages = ["public"],
+)

@@ -1,0 +1,4 @@
+package_group(
+    name = "subrules_allowlist",
+    packages = ["public"],
+)

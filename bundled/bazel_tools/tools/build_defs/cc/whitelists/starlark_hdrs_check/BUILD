@@ -1,0 +1,4 @@
+package_group(
+    name = "loose_header_check_allowed_in_toolchain",
+    packages = ["public"],
+)

@@ -1,0 +1,5 @@
+sh_binary(
+    name = "build_tar",
+    srcs = ["build_tar.py"],
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,1 @@
+exports_files(["test_rules.bzl"])

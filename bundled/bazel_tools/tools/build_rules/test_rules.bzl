@@ -1,0 +1,68 @@
+"""Tests of what a rule generates, and of what a file holds."""
+
+def _quoted(text):
+    return "'" + text.replace("'", "'\\''") + "'"
+
+def _script(ctx, commands, files = [], exe = None):
+    exe = exe or ctx.outputs.executable
+    ctx.actions.write(exe, "\n".join(["#!/bin/sh", "set -e"] + commands + [""]), is_executable = True)
+    return [DefaultInfo(files = depset([exe]), runfiles = ctx.runfiles([exe] + files))]
+
+def success_target(ctx, msg, exe = None):
+    return _script(ctx, ["printf '%s\\n' " + _quoted(msg)], exe = exe)
+
+def failure_target(ctx, msg, exe = None):
+    return _script(ctx, ["printf '%s\\n' " + _quoted(msg), "exit 1"], exe = exe)
+
+successful_test = rule(lambda ctx: success_target(ctx, ctx.attr.msg), attrs = {"msg": attr.string(mandatory = True)}, test = True)
+failed_test = rule(lambda ctx: failure_target(ctx, ctx.attr.msg), attrs = {"msg": attr.string(mandatory = True)}, test = True)
+
+def assert_(condition, string = "assertion failed", *args):
+    if not condition:
+        fail(string % args)
+
+def strip_prefix(prefix, string):
+    assert_(string.startswith(prefix), "%s does not start with %s", string, prefix)
+    return string.removeprefix(prefix)
+
+def _rule_test(ctx):
+    target = ctx.attr.rule
+    folders = ["..", target.label.workspace_name] if target.label.workspace_name else []
+    package = "".join([folder + "/" for folder in folders + [target.label.package] if folder])
+    generated = sorted([file.short_path.removeprefix(package) for file in target.files.to_list()])
+    if ctx.attr.generates and generated != sorted(ctx.attr.generates):
+        fail("{} generates {}, not {}".format(target.label, generated, sorted(ctx.attr.generates)))
+    checks = [
+        "printf %s {} | grep -e {}".format(_quoted(repr(getattr(target, field))), _quoted(pattern))
+        for field, pattern in ctx.attr.provides.items()
+    ]
+    return _script(ctx, checks)
+
+rule_test = rule(
+    _rule_test,
+    attrs = {"generates": attr.string_list(), "provides": attr.string_dict(), "rule": attr.label(mandatory = True)},
+    test = True,
+)
+
+def _file_test(ctx):
+    path, pattern = _quoted("./" + ctx.file.file.short_path), _quoted(ctx.attr.regexp)
+    if bool(ctx.attr.content) == bool(ctx.attr.regexp) or (ctx.attr.content and ctx.attr.matches != -1):
+        fail("give either content, or regexp and perhaps matches")
+    if ctx.attr.content:
+        check = "printf %s {} | diff -u - {}".format(_quoted(ctx.attr.content), path)
+    elif ctx.attr.matches == -1:
+        check = "grep -e {} {}".format(pattern, path)
+    else:
+        check = 'test "$(grep -c -e {} {})" = {}'.format(pattern, path, ctx.attr.matches)
+    return _script(ctx, [check], [ctx.file.file])
+
+file_test = rule(
+    _file_test,
+    attrs = {
+        "content": attr.string(),
+        "file": attr.label(allow_single_file = True, mandatory = True),
+        "matches": attr.int(default = -1),
+        "regexp": attr.string(),
+    },
+    test = True,
+)

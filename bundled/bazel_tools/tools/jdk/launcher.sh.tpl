@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Starts a java_binary among its runfiles. Leading --jvm_flag=FLAG and --jvm_flags='FLAG...' go to the JVM.
+
+find_runfiles() {
+  local launcher=$0 tree
+  [[ $launcher == /* ]] || launcher=$PWD/$launcher
+  while true; do
+    for tree in "$launcher.runfiles" "${launcher%.runfiles/*}.runfiles" "${JAVA_RUNFILES:-}" "${RUNFILES_DIR:-}"; do
+      [[ -n $tree && -e $tree/%own_jar% ]] && JAVA_RUNFILES=$tree && return
+    done
+    [[ -L $launcher ]] || break
+    tree=$(readlink "$launcher")
+    [[ $tree == /* ]] && launcher=$tree || launcher=${launcher%/*}/$tree
+  done
+  echo "$0: cannot find its .runfiles folder" >&2
+  exit 1
+}
+
+find_runfiles
+export JAVA_RUNFILES
+
+jvm_flags=(${JVM_FLAGS:-} %jvm_flags%)
+while (($#)); do
+  option=${1#--wrapper_script_flag=}
+  case $option in
+    --jvm_flag=*) jvm_flags+=("${option#*=}") ;;
+    --jvm_flags=*) jvm_flags+=(${option#*=}) ;;
+    *) break ;;
+  esac
+  shift
+done
+
+[[ -n ${JAVABIN:-} ]] || JAVABIN=%java%
+exec "$JAVABIN" -classpath %classpath% "${jvm_flags[@]}" %main_class% "$@"

@@ -1,0 +1,4 @@
+package_group(
+    name = "config_feature_flag",
+    packages = ["public"],
+)
