@@ -111,8 +111,6 @@ for it in json.load(open('b/braze-bundle.cdx.json'))['components']: print(it['pu
     -rw-r--r-- 0/0 b/licenses/Two-Lib/TERMS  
     drwxr-xr-x 0/0 b/licenses/common  
     -rw-r--r-- 0/0 b/licenses/common/copyright  
-    drwxr-xr-x 0/0 b/licenses/libfront1  
-    -rw-r--r-- 0/0 b/licenses/libfront1/copyright  
     drwxr-xr-x 0/0 b/licenses/three  
     -rw-r--r-- 0/0 b/licenses/three/COPYING  
       running bin/app: ok
@@ -123,13 +121,11 @@ for it in json.load(open('b/braze-bundle.cdx.json'))['components']: print(it['pu
     License: Expat
      Keep this notice.
     @locked//common | 1:3+x | common.deb | Expat
-    @locked//libfront1 | 7 | libfront1.deb | 
     @locked//libimpl1 | 4.5-6 | libimpl1.deb | 
     @locked//three | 3.1 | https://example.invalid/three-3.1-0.conda | BSD-3-Clause
     @locked//two-lib | 2.0 | Two_Lib-2.0-py3-none-any.whl | MIT
     pkg:deb/debian/common@1:3%2Bx licenses/common/copyright
-    pkg:deb/debian/libfront1@7 lib/libimpl.so.1 licenses/libfront1/copyright
-    pkg:deb/debian/libimpl1@4.5-6
+    pkg:deb/debian/libimpl1@4.5-6 lib/libimpl.so.1
     pkg:conda/three@3.1 lib/libthree.so.3 licenses/three/COPYING
     pkg:pypi/two-lib@2.0 lib/libtwo.so.2 licenses/Two-Lib/TERMS
     ");

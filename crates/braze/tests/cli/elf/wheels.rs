@@ -72,7 +72,7 @@ fn the_best_tag_is_the_oldest_policy_that_has_all_that_is_needed() {
     The best tag is manylinux_2_28_x86_64.
     exit 1
     WARNING: demo/libx.so: needs a processor of level x86-64-v3 [cpu-level]
-    ERROR: demo/libx.so: needs x86-64-v3, which not every manylinux_2_5_x86_64 system has [wrong-tag]
+    ERROR: demo/libx.so: needs x86-64-v3, which no manylinux policy allows [wrong-tag]
     The best tag is linux_x86_64.
     exit 1
     The best tag is manylinux_2_5_x86_64.
@@ -161,7 +161,7 @@ fn repair_looks_where_it_is_told_and_leaves_out_what_is_excluded() {
     SONAME libouter-HASH
     ERROR: demo-1-py3-none-linux_x86_64.whl cannot be repaired:
       demo/libx.so: needs GLIBC_2.28, which not every manylinux_2_17_x86_64 system has [wrong-tag]
-    hint: build it on an older system, or let 'braze repair' choose the tag
+    hint: build it for older systems, or give it another tag with 'braze repair --plat'
     exit 1
     ");
 }

@@ -64,11 +64,14 @@ fn one_message_names_all_that_is_missing() {
     registry.workspace.write("MODULE.bazel", deps("one@1.0 two@2.0 platforms@1.0.0"));
     assert_snapshot!(registry.workspace.braze("fetch //...").errors(), @r"
     ERROR: --offline: 2 downloads are not at hand:
+    needed by the build:
       one@1.0 (unpinned)
         http://[SERVER]/modules/one/1.0/MODULE.bazel
       two@2.0 (unpinned)
         http://[SERVER]/modules/two/2.0/MODULE.bazel
-    hint: run 'braze vendor DIR TARGETS' where there is a network and pass --vendor_dir=DIR, or supply each with --distdir, --repo_source, --system_library or --stub_repository
+    hint: for the modules, pass a copy of their registry
+      --registry=file:///FOLDER
+    or use --distdir, --system_library, or --vendor_dir after 'braze vendor' where there is a network
     ");
 }
 
