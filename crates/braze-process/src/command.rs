@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use crate::supervisor::{self, Program, Terms};
@@ -16,6 +17,7 @@ pub const DEFAULT_PATH: &str = "/bin:/usr/bin:/usr/local/bin";
 
 /// Like [`std::process::Command`], but the child has no terminal, starts with default signal handling, and takes all
 /// that it has started with it when it ends, times out or loses braze.
+#[derive(Clone)]
 pub struct Command<'a> {
     /// The program, then its arguments.
     words: Vec<OsString>,
@@ -174,6 +176,31 @@ impl<'a> Command<'a> {
     }
 }
 
+impl Command<'static> {
+    /// Like [`Self::output`], but a server that the child has moved to another process group lives on, until the
+    /// child's timeout or braze's end.
+    pub fn output_keeping_servers(&self) -> io::Result<Output> {
+        let stdout = file_in_memory()?;
+        let stderr = file_in_memory()?;
+        let status = Arc::new(OnceLock::new());
+        let (command, streams, shared) = (self.clone(), [stdout.try_clone()?, stderr.try_clone()?], status.clone());
+        // A supervisor needs a thread that waits for it, however long it stays.
+        let waiter = std::thread::Builder::new().spawn(move || {
+            let mut command = command;
+            command.terms.early_status = Some(&shared);
+            let finished = command.run(streams[0].as_fd(), streams[1].as_fd());
+            _ = shared.set(finished.map(|finished| finished.status));
+        });
+        if waiter.is_err() {
+            return self.output();
+        }
+        match status.wait() {
+            Ok(status) => Ok(Output { status: *status, stdout: contents(stdout)?, stderr: contents(stderr)? }),
+            Err(cause) => Err(io::Error::new(cause.kind(), cause.to_string())),
+        }
+    }
+}
+
 fn file_in_memory() -> io::Result<File> {
     Ok(rustix::fs::memfd_create("stream", rustix::fs::MemfdFlags::CLOEXEC)?.into())
 }
@@ -224,6 +251,18 @@ mod tests {
         assert!(output.status.is_success() && !is_alive(&output.stdout));
         let output = shell("setsid sleep 100 & echo $!; wait").timeout(Duration::from_secs(1)).output().unwrap();
         assert!(output.status == Status::TimedOut && !is_alive(&output.stdout));
+    }
+
+    #[test]
+    fn a_server_that_is_kept_outlives_its_command_but_not_the_timeout() {
+        let mut command = shell("pid=$(setsid sh -c 'echo $$; exec sleep 600 >&-' &); echo $pid; exit 3");
+        let output = command.timeout(Duration::from_secs(5)).output_keeping_servers().unwrap();
+        assert!(output.status == Status::Exited(3) && is_alive(&output.stdout));
+        let start = Instant::now();
+        while is_alive(&output.stdout) {
+            assert!(start.elapsed() < Duration::from_secs(120), "the server has outlived the timeout");
+            std::thread::sleep(Duration::from_millis(50));
+        }
     }
 
     #[test]

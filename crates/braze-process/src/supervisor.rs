@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::mem::{MaybeUninit, zeroed};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::sync::OnceLock;
 use std::time::Duration;
 use std::{io, ptr};
 
@@ -25,7 +26,7 @@ pub const SUSPENDED_FD: RawFd = 5;
 const KEPT_FDS: usize = 6;
 
 /// See the methods of [`crate::Command`].
-#[derive(Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Terms<'a> {
     pub isolation: Option<&'a Isolation>,
     pub stop: Option<&'a Stop>,
@@ -34,6 +35,8 @@ pub struct Terms<'a> {
     pub is_offline: bool,
     pub has_standard_umask: bool,
     pub spares_servers: bool,
+    /// Gets the status of a child that has left servers, which are then watched on.
+    pub early_status: Option<&'a OnceLock<io::Result<Status>>>,
 }
 
 /// The arguments of `execve`.

@@ -39,6 +39,14 @@ pub fn watch(child: libc::pid_t, signals: RawFd, terms: &Terms) -> Report {
     if watch.verdict.is_none() && terms.spares_servers {
         return Report { has_left_servers: has_children_beyond_group(child), ..report };
     }
+    if let Some(early_status) = terms.early_status
+        && watch.verdict.is_none()
+        && has_children_beyond_group(child)
+    {
+        // Nothing else sets it while this process lives, so this takes no lock.
+        _ = early_status.set(Ok(report.status));
+        watch.wait_for_servers(signals);
+    }
     while kill_children() {}
     Report { status: watch.verdict.unwrap_or(report.status), ..report }
 }
@@ -46,18 +54,44 @@ pub fn watch(child: libc::pid_t, signals: RawFd, terms: &Terms) -> Report {
 /// The group has just been killed.
 fn has_children_beyond_group(group: libc::pid_t) -> bool {
     // SAFETY: the status may be null.
-    unsafe {
-        while libc::waitpid(-group, std::ptr::null_mut(), 0) > 0 {}
-        loop {
-            let ended = libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG);
-            if ended <= 0 {
-                return ended == 0;
-            }
+    while unsafe { libc::waitpid(-group, std::ptr::null_mut(), 0) } > 0 {}
+    has_children()
+}
+
+/// Collects those that have ended.
+fn has_children() -> bool {
+    loop {
+        // SAFETY: the status may be null.
+        let ended = unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) };
+        if ended <= 0 {
+            return ended == 0;
         }
     }
 }
 
+fn take_signal(signals: RawFd) {
+    // SAFETY: all-zero is valid for this C structure, and the size is its own.
+    unsafe {
+        let mut signal = zeroed::<libc::signalfd_siginfo>();
+        libc::read(signals, std::ptr::from_mut(&mut signal).cast(), size_of_val(&signal));
+    }
+}
+
 impl Watch {
+    /// Returns when what the child has left running has ended, or must end.
+    fn wait_for_servers(&mut self, signals: RawFd) {
+        self.suspended_since = None;
+        while has_children() {
+            let mut watched = [signals, INTERRUPT_FD, STOP_FD].map(|fd| pollfd { fd, events: POLLIN, revents: 0 });
+            // SAFETY: the pointer and the length are the array's.
+            let ready = unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as _, self.milliseconds_left()) };
+            if ready != 1 || watched[0].revents == 0 {
+                return;
+            }
+            take_signal(signals);
+        }
+    }
+
     /// Waits for one event and acts on it. Says whether it was a signal to the supervisor, such as SIGCHLD.
     fn wait_for_signal(&mut self, signals: RawFd) -> bool {
         // A hang-up is reported whatever is asked for.
@@ -132,10 +166,9 @@ impl Watch {
 
 /// Takes one signal, and collects the orphans that have ended. Gives a report once `child` is among them.
 fn reap(child: libc::pid_t, signals: RawFd) -> Option<Report> {
-    // SAFETY: all-zero is valid for these C structures, and each pointer is valid for its call.
+    take_signal(signals);
+    // SAFETY: an all-zero `rusage` is valid, and each pointer is valid for its call.
     unsafe {
-        let mut signal = zeroed::<libc::signalfd_siginfo>();
-        libc::read(signals, std::ptr::from_mut(&mut signal).cast(), size_of_val(&signal));
         let mut status = 0;
         let mut usage = zeroed::<libc::rusage>();
         loop {

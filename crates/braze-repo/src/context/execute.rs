@@ -103,7 +103,7 @@ impl Work {
                 None => command.env_remove(name),
             };
         }
-        let output = match pool::blocking(|| command.output()) {
+        let output = match pool::blocking(|| command.output_keeping_servers()) {
             Ok(output) => output,
             Err(cause) => {
                 let stderr = format!("cannot run {}: {cause}\n", program.display());

@@ -124,6 +124,27 @@ fn all_that_a_program_starts_ends_with_its_timeout() {
 }
 
 #[test]
+fn a_server_that_a_program_starts_serves_the_rest_of_the_rule_and_ends_with_braze() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        -- WORKSPACE --
+        load("//:rule.bzl", "served")
+        served(name = "served")
+        -- rule.bzl --
+        def _served(ctx):
+            pid = ctx.execute(["sh", "-c", "echo $(setsid sh -c 'echo $$; exec sleep 600 >&-' &)"]).stdout.strip()
+            print(ctx.execute(["sh", "-c", "kill -0 " + pid]).return_code, pid)
+            ctx.file("BUILD", "")
+        served = repository_rule(_served)
+        "#,
+    );
+    let printed = workspace.braze("fetch --repo=@served").ok().printed();
+    let pid = printed.trim().strip_prefix("0 ").unwrap();
+    workspace.shell(&format!("timeout 120 sh -c 'while [ -e /proc/{pid} ]; do sleep 0.01; done'"));
+}
+
+#[test]
 fn a_local_rule_looks_again_after_shutdown() {
     let workspace = Workspace::new(
         r#"
