@@ -119,8 +119,9 @@ impl Terminal {
 
     /// Prints an error of loading or analysis, and notes it for the explanation.
     pub fn error(&self, error: &Error) {
-        let line = self.print_numbered("error", Some(ERROR), error.to_string().as_bytes());
-        self.failures.lock().add_error(error, &format!("{}{error}", ERROR.0), line);
+        let message = report::mask_passwords(&error.to_string());
+        let line = self.print_numbered("error", Some(ERROR), message.as_bytes());
+        self.failures.lock().add_error(error, &format!("{}{message}", ERROR.0), line);
     }
 
     /// The same for a failure of execution, which `message` describes.

@@ -239,6 +239,8 @@ fn a_credential_helper_is_asked_for_the_url_and_again_after_a_refusal() {
 fn plain_http_without_a_checksum_is_warned_of_and_no_message_has_the_password() {
     let script = Script::start(vec![answer("404 Not Found", ""), answer("200 OK", TEXT)]);
     let workspace = wanting(&[format!("{}/f.txt", script.url.replace("//", "//me:hunter2@"))], None);
+    let missing = workspace.braze("build @f//file").errors();
+    assert!(missing.contains("me:***@") && !missing.contains("hunter2"), "{missing}");
     let runs = ["", ""].map(|flags| fetch(&workspace, flags).to_string());
     let offline = fetch(&workspace, "--offline --force --repository_cache=").errors();
     assert!(offline.contains("me:***@") && !offline.contains("hunter2"), "{offline}");
