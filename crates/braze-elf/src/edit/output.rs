@@ -57,6 +57,10 @@ impl Plan {
     pub fn write(&self, old: &File, destination: &Path) -> Result<(), Fault> {
         // Edit what a link points to; replacing the link would leave the library's other names unedited.
         let destination = destination.canonicalize().or_else(|_| std::path::absolute(destination))?;
+        // Scripts try an edit this way.
+        if destination == Path::new("/dev/null") {
+            return Ok(());
+        }
         if destination.metadata().is_ok_and(|metadata| !metadata.is_file()) {
             return Err(Fault::Refused("the output must be a regular file".to_owned()));
         }

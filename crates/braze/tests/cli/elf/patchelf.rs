@@ -130,7 +130,7 @@ fn bad_usage_is_explained() {
 fn the_mode_stays_and_a_link_stays_a_link() {
     assert_snapshot!(output_of(r#"
         library libx.so.1 'int x;' && chmod 550 libx.so.1 && ln -s libx.so.1 libx.so && ln libx.so.1 cached
-        patchelf --set-rpath /new libx.so
+        patchelf --set-rpath /new libx.so && patchelf --set-rpath /only/tried --output /dev/null libx.so
         stat -c '%a %F' libx.so.1 libx.so
         for file in libx.so.1 cached; do echo "$file: $(patchelf --print-rpath $file)."; done
     "#), @"
