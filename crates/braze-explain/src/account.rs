@@ -89,7 +89,7 @@ pub fn is_formality(text: &str) -> bool {
     let opening = regex!(
         r"Traceback \(most recent|^File \x22|^(?:In file included )?from [^ ]+:[0-9]+|: In [a-z ]+ |^at [^ ]+\(",
         r"|error occurred during the fetch of repository [^ ]+$|^During handling of|^The above exception|^Use --",
-        r"|^cd [^ ]+$",
+        r"|^cd [^ ]+$|^[^ ]+ \.\.\. \(remaining [0-9]+ argument| in [A-Za-z0-9_]+ rule [^ ]+: *$",
         r"|(?i-u:\b(?:warning|note|remark))(?: [A-Z#0-9-]+)? ?:|^[^A-Za-z]*$",
         r"|^(?:Aspect|Target) [^ ]+ .*up-to-date",
     );

@@ -102,6 +102,12 @@ fn drop_consequences(cases: &mut Vec<Case>, log: &Log) {
     if cases.iter().any(|case| !was_survived(case) && case.signal.cause.role != Role::Aftermath) {
         cases.retain(|case| !was_survived(case) || case.action.is_some());
     }
+    // A wildcard pattern skips a loop of links and goes on.
+    let is_loop = |case: &Case| case.signal.evidence.to_lowercase().contains("infinite symlink expansion");
+    let was_skipped = log.sections.iter().any(|section| section.heading.contains("skipping: Infinite symlink"));
+    if was_skipped && !cases.iter().all(is_loop) {
+        cases.retain(|case| !is_loop(case));
+    }
     let is_loading = |case: &Case| case.action.is_none();
     let is_aftermath = |case: &Case| is_loading(case) && case.signal.cause.role == Role::Aftermath;
     // Bazel repeats a loading error in other words for each target that needed the file.

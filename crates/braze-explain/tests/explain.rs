@@ -70,6 +70,20 @@ fn real_logs_give_exactly_their_cause() {
 }
 
 #[test]
+fn a_loop_of_links_that_was_skipped_hides_no_later_error() {
+    let skipped = "ERROR: infinite symlink expansion detected\n\
+                   ERROR: Infinite symlink expansion, for a/up, skipping: Infinite symlink expansion\n";
+    assert_eq!(causes(skipped), ["dependency-cycle"]);
+    assert_eq!(causes(format!("{skipped}ERROR: The repository '@z' could not be resolved")), ["unknown-repository"]);
+}
+
+#[test]
+fn the_end_of_a_wrapped_command_is_not_its_output() {
+    let log = failed("Compiling a.c", "deep/sandbox.sb ... (remaining 40 argument(s) skipped).");
+    assert_eq!(first_flags(&log), ["--verbose_failures"]);
+}
+
+#[test]
 fn wrappers_change_nothing() {
     let wrappers = [
         ("2024-03-22T14:35:35.6412345Z ", "\r"),

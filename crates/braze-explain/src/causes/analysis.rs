@@ -103,15 +103,9 @@ pub static INVALID_ATTRIBUTE: Cause = Cause {
     id: "invalid-attribute",
     role: Role::Plain,
     signs: &[
-        specific(r"local_config_python\S* Genrules without outputs don't make sense")
-            .means("The Python that was configured has no headers.")
-            .cure(
-                "Install them (`python3-dev`), or set `PYTHON_BIN_PATH` to a Python that has them. Then `clean \
-                 --expunge`.",
-            ),
         specific(r"is misplaced here|does not produce any \S+ \S+ files").cure(
             "Give the attribute only the kinds of file or rule that the message lists, or use a rule that takes \
-                 this kind.",
+             this kind.",
         ),
         specific(r"does not have mandatory providers?").cure(
             "Depend on a target of the right kind, such as a `cc_library` around a prebuilt file. Plain files go in \
@@ -121,7 +115,7 @@ pub static INVALID_ATTRIBUTE: Cause = Cause {
             .cure("Set `testonly = True` on the target that depends on `{it}`, or drop the dependency."),
         specific(r"is not a declared prerequisite of this rule").cure("List that label in `srcs`, `data` or `tools`."),
         specific(r"Label \S+ is duplicated in the \S+ attribute").cure("List it once. A macro may add it already."),
-        general(r"no such attribute \S+ in \S+ rule|missing value for mandatory attribute|expected value of type ")
+        general(r"no such attribute \S+( in \S+ rule|$)|missing value for mandatory attribute|expected value of type ")
             .only_in(Place::Loading),
         sign(Rank::Fallback, r"in \S+ attribute of \S+ rule \S+ \S").only_in(Place::Loading),
     ],

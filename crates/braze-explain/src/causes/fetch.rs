@@ -103,7 +103,7 @@ pub static CHECKSUM_MISMATCH: Cause = Cause {
     id: "checksum-mismatch",
     role: Role::Plain,
     signs: &[
-        decisive(r"Checksum was NAME( but wanted|$)").in_remarks(),
+        decisive(r"(Checksum|checksum mismatch: it) was NAME( \(\S+)?( but wanted|$)").in_remarks(),
         decisive(
             r"SHA-?256 of \S+.* does not match expected|(checksum|sha256|integrity) mismatch|DO NOT MATCH THE HASHES",
         ),

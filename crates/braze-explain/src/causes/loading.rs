@@ -67,7 +67,9 @@ pub static STARLARK_ERROR: Cause = Cause {
             .cure("Correct the path, or create an empty `WORKSPACE` or `MODULE.bazel` in that folder."),
         sign(Rank::Fallback, concat!(r"^E?RROR: \S*", starlark_place!()))
             .only_in(Place::Loading)
-            .unless(r" rule \S+ ?$|missing input file|input file\(s\)|: \S+ depends on \S+ in repository"),
+            .unless(r" rule \S+ ?$|input file |input file\(s\)|: \S+ depends on \S+ in repository"),
+        // What a rule's implementation returned is judged below the heading that names its target.
+        sign(Rank::Fallback, r"^\S+\.bzl:\d+:\d+: \S").only_in(Place::Loading),
         sign(
             Rank::Fallback,
             concat!(
@@ -76,6 +78,9 @@ pub static STARLARK_ERROR: Cause = Cause {
             ),
         )
         .only_in(Place::Loading),
+        general(r"(unsupported|not supported|could not determine).*(distribution|operating system|OS release)")
+            .only_in(Place::Fail)
+            .cure("Build on a system that the project supports, or take a release of it that knows yours."),
         general(r"pattern cannot be absolute").cure(
             "Make the pattern relative. If the file was generated from a system library's paths, install that library.",
         ),
@@ -97,13 +102,13 @@ fn advise_on_starlark(cases: &Cases) -> Advice {
     );
     fixes.push(Fix::advice(if relays_a_program.is_match(message) {
         "A program that the rule runs has failed. Its output, here or just above, names what to correct: \
-                     often a prerequisite of the project is not installed."
+         often a prerequisite of the project is not installed."
     } else if place.is_some_and(|place| place.contains("/local_config_")) {
         "That file was generated from this machine's settings. Look at that line, correct the variable or the \
-             answer to `configure` that it came from, and `clean --expunge`."
+         answer to `configure` that it came from, and `clean --expunge`."
     } else if cases.first().repository.is_some() {
         "Give the repository's rule what its message asks for, such as a package, a path or a variable. If it \
-             worked before, `clean --expunge` fetches it afresh."
+         worked before, `clean --expunge` fetches it afresh."
     } else if is_external {
         "Use the versions of that dependency and of Bazel that the project pins. If you do, correct that line, in the \
          project's BUILD file or patch for the dependency, or what the project passes to it."
@@ -152,6 +157,7 @@ pub static UNKNOWN_REPOSITORY: Cause = Cause {
             r"repository (named )?`(?P<it>@*[\w.~+-]+)` ",
             r"(could not be resolved|is not defined|is not visible from|was used prior to being defined)"
         )),
+        specific(r"Unable to find package for (?P<it>@+[\w.~+-]+)//"),
         specific(r"The repository could not be resolved|Cycle in the workspace file detected"),
         specific(concat!(
             r"repository is not defined prior to being used",
@@ -182,14 +188,16 @@ pub static NO_SUCH_TARGET: Cause = Cause {
         sign(Rank::Summary, r"no such package ' ")
             .means("The label starts with a space.")
             .cure("Remove the stray backslash in front of it on the command line."),
+        sign(Rank::Summary, r"no such (package|target) `(//)?tools/(jdk|cpp|defaults|genrule)\b")
+            .cure("Bazel's own tools are not where this project expects them. Use the version of Bazel that it names."),
         sign(Rank::Summary, r"package `@*[\w.~+-]*//bazel-[^/ ]+/").cure(
             "The pattern has walked into one of the `bazel-*` links. Remove that link, or list it in \
-                 `.bazelignore`.",
+             `.bazelignore`.",
         ),
         sign(Rank::Summary, r"Label `NAME` is invalid because \S+ is not a package"),
         sign(Rank::Summary, r"missing input file `NAME").means("The source file `{it}` does not exist.").cure(
             "Correct its name in the BUILD file, or put the file there. If it belongs to a dependency, check that \
-                 its version or local path is right, and fetch it again with `clean --expunge`.",
+             its version or local path is right, and fetch it again with `clean --expunge`.",
         ),
         sign(Rank::Summary, r"no such target `NAME"),
         sign(
@@ -220,7 +228,7 @@ pub static NO_SUCH_TARGET: Cause = Cause {
         )
         .cure(
             "Correct the path in `WORKSPACE` or `MODULE.bazel`. If it is a submodule: `git submodule update \
-                 --init --recursive`.",
+             --init --recursive`.",
         ),
         general(r"Not a regular file: NAME|FileNotFoundException: \S+ \(No such file").only_in(Place::Loading),
         sign(Rank::Weak, r"(no such package|^Error( in \w+)?:).*(\(No such file or directory\)|but it does not exist)")

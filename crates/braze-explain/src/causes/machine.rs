@@ -208,7 +208,7 @@ pub static RESOURCE_LIMIT: Cause = Cause {
     role: Role::Machine,
     signs: &[
         decisive(r"Too many open files").cure("Raise `ulimit -n` and restart the build's server, or lower `--jobs`."),
-        specific(r"File name too long|filename or extension is too long").cure(
+        specific(r"File name too long|filename or extension is too long|Cannot open compiler generated file").cure(
             "Use a short output base on a file system that allows long names, unlike eCryptfs: put \
              `--output_user_root=DIR` before the command's name.",
         ),

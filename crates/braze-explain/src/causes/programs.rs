@@ -27,7 +27,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         .flags(&["--java_runtime_version=remotejdk_21"]),
         specific(concat!(
             r"(?P<it>ANDROID_(NDK_)?HOME) environment variable must be set|No Android SDK apis found",
-            r"|(no_)?android_sdk_repository_error"
+            r"|(no_)?android_sdk_repository_error|androidsdk//:error_message"
         ))
         .means("The build needs the Android SDK or NDK.")
         .cure("Install it, with a platform and build tools, and set `ANDROID_HOME` and `ANDROID_NDK_HOME`."),
@@ -64,7 +64,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
             ),
         general(r"(Not a regular file|no such (target|package)).*local_config_(cc|xcode|apple_cc)\b").cure(
             "The compiler was not detected properly. Check that it is installed and works, then `clean \
-                 --expunge`.",
+             --expunge`.",
         ),
         general(r"(?P<it>\b(clang|gcc)(\+\+)?[-\d.]*)(`:)? \(?(No such file|not found|is not (found|installed))")
             .only_in(Place::Loading)
@@ -75,7 +75,7 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         )
         .cure(
             "Select an installed Xcode with `xcode-select -s`, then `clean --expunge`, so that it is detected \
-                 again.",
+             again.",
         ),
         specific(concat!(
             r"(Android NDK|Android SDK api level|Android build tools) .*",
@@ -84,8 +84,9 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         .means("The Android SDK or NDK is missing a part, or is of a version that this Bazel does not take.")
         .cure(
             "Install the versions that the project names, and point `ANDROID_HOME` and `ANDROID_NDK_HOME` at \
-                 them.",
+             them.",
         ),
+        general(r"does not provide ToolchainInfo|depends on toolchain `NAME`, which cannot be found"),
         specific(r"Unable to find an execution platform|Cannot find compiler `NAME` in PATH"),
     ],
     advise: |cases| {
@@ -116,7 +117,7 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
     signs: &[
         specific(r"NAME`: (command not found|bad interpreter|cannot execute: required file not found)"),
         specific(r"(sh|\.sh): ((line )?\d+: )?(exec: )?NAME: not found"),
-        specific(r"(execvp|execv|execve|posix_spawnp?)\(`NAME`[,)].*No such file"),
+        specific(r"(execvp|execv|execve|posix_spawnp?)\(`NAME`[,)].*No such file").unless(r"argv\[0\]"),
         specific(concat!(
             r"(error trying to exec|cannot execute|Cannot run program|cannot exec|failed to execute) `NAME`.*",
             r"(No such file|error=2)"
@@ -130,7 +131,16 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
         specific(r"`NAME` is not recognized as an internal or external"),
         specific(r"(command not found:|fork/exec) NAME(: no such file|$)"),
         general(r"(sh|\.sh): (line \d+: )?(?P<it>\S*/bin/\S+|\./[\w-]+): No such file"),
-        general(r#"exec: "NAME": executable file not found|CreateProcessW?\(.*cannot find the (file|path)"#),
+        general(r#"exec: "NAME": executable file not found"#),
+        // The reason comes last, in the system's language, and is often cut off.
+        decisive(r#"process\.cc\(\d+\): CreateProcessW?\("(?P<it>[^"]+)" -c "#)
+            .unless("too long|error: 206")
+            .cure("That is not a shell. Install MSYS2, and set `BAZEL_SH` to the full path of its `bash.exe`."),
+        specific(r#"CreateProcessW?\("?(?P<it>[^" ]+).*(cannot find the (file|path)|\(error: [23]\))"#),
+        specific(r"sandbox\.c:\d+: execvp\(argv\[0\], argv\): No such file")
+            .means("The action's program is not in its sandbox.")
+            .cure("Run without the sandbox.")
+            .flags(&["--spawn_strategy=standalone", "--genrule_strategy=standalone"]),
         specific(r"(execvp|execv|execve)\(`NAME`[,)].*Permission denied"),
         specific(r"Cannot run program `NAME`.*error=13"),
         general(r"(sh|\.sh): (line \d+: )?(exec: )?(?P<it>\S*(/bin/\S+|\.sh|\.py|configure)): Permission denied"),

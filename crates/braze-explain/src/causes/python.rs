@@ -46,6 +46,12 @@ pub static NOT_FOUND: Cause = Cause {
             .flags(&["--repo_env=HERMETIC_PYTHON_VERSION=VERSION"]),
         sign(Rank::Weak, r"^File .*, in _?(get_python_bin|check_python_bin|get_python_lib|get_python_include)$"),
         specific(r#"LAUNCHER ERROR: Cannot launch process: "?[^"]*python|Python was not found; run without arguments"#),
+        specific(r"local_config_python\S* Genrules without outputs don't make sense")
+            .means("The Python that was configured has no headers.")
+            .cure(
+                "Install them (`python3-dev`), or set `PYTHON_BIN_PATH` to a Python that has them. Then `clean \
+                 --expunge`.",
+            ),
         decisive(r"No module named `encodings|Could not find platform independent libraries")
             .means("Python starts, but does not find its own standard library.")
             .cure(

@@ -30,17 +30,17 @@ fn advise_on_header(cases: &Cases) -> Advice {
         Some((_, source)) => format!("Install {source}, or tell the build where it is."),
         None if is_standard => {
             "Install the C++ library that this compiler looks for (for Clang, that of the newest GCC \
-                                present: `clang -v` names it), or use a newer compiler."
+             present: `clang -v` names it), or use a newer compiler."
                 .to_owned()
         }
         None if is_libc.is_match(header) => {
             "Install the C library's and the kernel's headers for the target, or correct \
-                                             the sysroot. After changing compilers, `clean --expunge`."
+             the sysroot. After changing compilers, `clean --expunge`."
                 .to_owned()
         }
         None => {
             "If it belongs to a system library, install the development package, or correct the include path in the \
-                 BUILD file that wraps it. If it lies beside the source, list it in the target's `srcs`."
+             BUILD file that wraps it. If it lies beside the source, list it in the target's `srcs`."
                 .to_owned()
         }
     });
@@ -136,7 +136,7 @@ pub static COMPILE_ERROR: Cause = Cause {
         .flags(&["--{host}conlyopt=-std=gnu17"]),
         general(concat!(diagnostic!(), r"(?P<it>.*(target specific option mismatch|requires target feature).*)")).cure(
             "The code uses instructions that are not enabled. Pass a `-march` that has them, or turn that code \
-                 off.",
+             off.",
         ),
         general(concat!(
             r"(intrin\.h|/bits/[\w-]+\.h|/c\+\+/[\d.]+/\S+|arm_neon\.h|math-vector\.h",
@@ -159,7 +159,7 @@ pub static COMPILE_ERROR: Cause = Cause {
         ))
         .cure(
             "The code is older than this C library. Update that dependency, or take the patch from its later \
-                 release.",
+             release.",
         ),
         general(r"(google/protobuf/\S+|\.pb\.(h|cc)):\d+:\d+: error: (?P<it>.*)").unless(r"\[-[Wf]").cure(
             "Protobuf's headers may come from another copy, in `/usr/local/include`, Homebrew or conda: take that off \

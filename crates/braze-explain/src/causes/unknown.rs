@@ -15,6 +15,7 @@ pub static NOT_IN_LOG: Cause = Cause {
         specific(r"exceeds maximum size of --experimental_ui_max_stdouterr_bytes"),
         sign(Rank::Hint, r"error occurred during the fetch of repo|no such package|fetching \w+ rule"),
         sign(Rank::Hint, r"Build did NOT complete|^Target \S+ failed to build|errors? generated\.$"),
+        sign(Rank::Hint, r"Build log location: "),
         sign(Rank::Hint, r"ld returned \d+ exit|linker command failed"),
         sign(Rank::Hint, r"builder for \S+ failed|For full logs, run|A failure occurred in build\(\)"),
         sign(Rank::Hint, r"bazel.*returned non-zero exit status|Process completed with exit code [1-9]"),
@@ -114,6 +115,14 @@ fn ask_for_output(cases: &Cases) -> Advice {
     let mut fixes = Vec::new();
     if let Some(path) = cases.find(regex!(r"(/nix/store/[^ ']+\.drv)")) {
         fixes.push(Fix::advice(format!("Get the whole log: `nix log {path} | braze explain -`.")));
+    }
+    if let Some(path) = cases.find(regex!(r"Build log location: ([^ ]+)")) {
+        fixes.push(Fix::flags(format!("Keep the nested build's own log, and read it: `{path}`."), ["--sandbox_debug"]));
+    }
+    if cases.mentions("Analysis failed") || cases.mentions("its package is in error") {
+        let text = "Bazel prints an error of loading or analysis only once. Run `shutdown`, build again without \
+                    `--keep_going`, and read the first `ERROR:` line.";
+        fixes.push(Fix::advice(text));
     }
     let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually \
                 just below the first `ERROR:` line.";

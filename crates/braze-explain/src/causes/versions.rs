@@ -81,6 +81,15 @@ pub static BAZEL_MISMATCH: Cause = Cause {
             r"lockfile is not compatible with this version of Bazel|Failed to read and parse the MODULE\.bazel\.lock",
         )
         .cure("Delete `MODULE.bazel.lock`. This version of Bazel writes a new one."),
+        specific(r"/external/\S+ invalid escape sequence: ")
+            .unless("/local_config_")
+            .cure("Bazel has refused unknown escapes since version 4. Use an older one, or update that dependency."),
+        specific(r"In order to use find_cpp?_toolchain|In order to use find_cc_toolchain")
+            .cure("Bazel 7 finds C++ toolchains in a way that this rule predates. Update it, or keep the old way.")
+            .flags(&["--noincompatible_enable_cc_toolchain_resolution"]),
+        decisive(r"does not have mandatory providers?:? \x27(?-i:proto|cc|java|py|objc)\x27").cure(
+            "The rule asks for a provider by a name that Bazel has dropped. Use an older Bazel, or update the rule.",
+        ),
         specific(r"builtin variable `NAME` is referenced before assignment"),
         specific(concat!(r"(\d: |^|Error: )name `", builtins!(), r"` is not defined")),
         specific(concat!(r"/external/.*no such attribute `NAME` in `", native_rules!(), "` rule")),
