@@ -1,4 +1,4 @@
-"""Reads a file of conformance/rules, and runs its cases with Bazel or braze. docs/rules.md describes the format."""
+"""Reads a file of conformance/rules, and runs its cases with Bazel or braze. CONTRIBUTING.md describes the format."""
 
 import ast
 import re
