@@ -89,9 +89,8 @@ def compute(top: Path, part: str) -> list[Any]:
 def print_digest(top: Path, part: str) -> None:
     results = compute(top, part)
     mapped = {Path(line.split()[-1]) for line in Path("/proc/self/maps").read_text().splitlines() if ".so" in line}
-    names = {library.name for library in libraries(top)}
-    if strays := [path for path in mapped if path.name in names and not path.is_relative_to(top.resolve())]:
-        sys.exit(f"other copies were loaded: {strays}")
+    if top != SITE and (strays := mapped & {library.resolve() for library in libraries(SITE)}):
+        sys.exit(f"the installed copies were loaded: {strays}")
     print(hashlib.sha256(b"".join(result.tobytes() for result in results)).hexdigest())
 
 
