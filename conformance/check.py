@@ -2,14 +2,19 @@
 """Runs the cases of conformance/rules with braze, and prints each whose answer is not the one recorded from Bazel.
 
 Usage: conformance/check.py BRAZE [CASE_FILE...]
+
+$RULES_CC_FLAGS may hold the flags that give braze the real rules_cc, and the modules that it needs.
 """
 
+import os
 import sys
 import tempfile
 from pathlib import Path
 
 import errors
 from workspaces import Case, Runner, Suite
+
+RULES_CC_FLAGS = os.environ.get("RULES_CC_FLAGS", "")
 
 
 def agrees(case: Case, answer: list[str]) -> bool:
@@ -31,14 +36,14 @@ def on_one_line(error: str) -> str:
 def differences(braze: Path, file: Path) -> list[str]:
     suite = Suite(file)
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, ".bazelrc").write_text("common --offline --noshow_progress\n")
+        Path(folder, ".bazelrc").write_text(f"common --offline --noshow_progress {RULES_CC_FLAGS}\n")
         program = [str(braze), "--nosystem_rc", f"--output_base={folder}/base"]
         env = {"HOME": folder, "PATH": "/usr/local/bin:/usr/bin:/bin", "USER": "tester"}
         answers = Runner(Path(folder).resolve(), program, env, on_one_line).answers(suite)
     found = []
     for case, answer in zip(suite.cases, answers, strict=True):
         same = agrees(case, answer)
-        if same == bool(case.remark("differs")):
+        if same == bool(case.remark("differs") or (not RULES_CC_FLAGS and case.remark("built in"))):
             common = set(case.answer) & set(answer) if sorted(answer) != sorted(case.answer) else set()
             theirs = [f"  bazel: {line}" for line in case.answer if line not in common]
             ours = [f"  braze: {line}" for line in answer if line not in common]

@@ -4,7 +4,6 @@ This file runs at every start, so it loads only what .bzl files can see without 
 file, which is loaded when the rule is first called.
 """
 
-load("//:proto/cc_proto_library.bzl", "cc_proto_aspect")
 load("//:proto/common.bzl", "proto_common")
 load("//:proto/info.bzl", "ProtoInfo")
 load("//:python/internal.bzl", "py_internal")
@@ -16,7 +15,7 @@ exported_toplevels = UNSUPPORTED_GLOBALS | {
     "PyCcLinkParamsProvider": PyCcLinkParamsProvider,
     "PyInfo": PyInfo,
     "PyRuntimeInfo": PyRuntimeInfo,
-    "cc_proto_aspect": cc_proto_aspect,
+    "cc_proto_aspect": None,  # Loaded when a file names it, as it must see the CcInfo of rules_cc.
     "proto_common": proto_common,
     "proto_common_do_not_use": proto_common,
     "py_internal": py_internal,

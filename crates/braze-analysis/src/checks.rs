@@ -110,7 +110,11 @@ impl Subject {
         // Built-in rules decide for themselves what to do with files of other kinds.
         let class = self.rule.class;
         let is_users = matches!(class.implementation, Implementation::Starlark(_)) && class.exported.file().is_some();
-        if is_users && matches!(attr.allowed_files, AllowedFiles::Suffixes(_)) && !dep.is_file() {
+        if is_users
+            && !attr.skips_file_check
+            && matches!(attr.allowed_files, AllowedFiles::Suffixes(_))
+            && !dep.is_file()
+        {
             let is_wanted = |file: &braze_core::Artifact| file.is_tree() || attr.allowed_files.allows(file.basename());
             if !dep.files().to_vec().iter().any(is_wanted) {
                 bail!(

@@ -1,6 +1,6 @@
 //! Follows the labels in attributes to targets, in the right configurations and with the right aspects.
 
-use braze_core::{Error, Label, Name, Result, bail};
+use braze_core::{Error, Label, Name, Result, bail, label};
 use braze_load::{Attr, AttrKind, AttrValue, Cfg, DefaultSource};
 use braze_options::{Flag, flag};
 
@@ -97,6 +97,11 @@ impl Subject {
             }
             let label = if fragment == "build_setting" {
                 attributes.rule.and_then(|rule| config.setting_of(rule).as_label())
+            } else if fragment == "apple" && field == "xcode_config_label" {
+                // Toolchains read it on every platform.
+                Some(label!("bazel_tools", "tools/osx", "host_xcodes"))
+            } else if let Some(language) = language::of_fragment(self.analyzer.languages, &fragment) {
+                language.configuration_field(self.analyzer, config, &field)?
             } else {
                 match self.flag_of_field(attr, &fragment, &field)? {
                     Some(flag) => flag_labels::value_of(self.analyzer.loader, config, flag)?,
@@ -115,9 +120,6 @@ impl Subject {
 
     fn flag_of_field(&self, attr: &Attr, fragment: &str, field: &str) -> Result<Option<&'static Flag>> {
         Ok(match (fragment, field) {
-            _ if let Some(language) = language::of_fragment(self.analyzer.languages, fragment) => {
-                language.configuration_field(field, self.config)
-            }
             ("proto", "proto_compiler") => Some(flag::PROTO_COMPILER.definition()),
             ("proto", "proto_toolchain_for_cc") => Some(flag::PROTO_TOOLCHAIN_FOR_CC.definition()),
             ("proto", _) => Flag::find(field).filter(|flag| flag.is_label()),

@@ -1,8 +1,9 @@
 //! How a crate of native rules plugs into analysis, which itself knows no programming language.
 
-use braze_core::Label;
+use braze_core::{Dialect, Label, Name, Result};
+use braze_graph::Spawn;
 use braze_load::RuleClass;
-use braze_options::{ConfigFlags, Flag};
+use braze_options::ConfigFlags;
 use braze_starlark::{Globals, Value};
 
 use crate::{Analyzer, Config};
@@ -15,7 +16,7 @@ pub trait Language: Sync {
     fn rules(&self) -> Vec<RuleClass>;
 
     /// Adds its providers and modules to the globals of .bzl files.
-    fn define_globals(&self, _globals: &mut Globals) {}
+    fn define_globals(&self, _globals: &mut Globals, _dialect: Dialect) {}
 
     /// Its name in `ctx.fragments` and `configuration_field`; empty if it has no fragment.
     fn fragment_name(&self) -> &'static str {
@@ -26,10 +27,13 @@ pub trait Language: Sync {
         Value::None
     }
 
-    /// The flag whose label a `configuration_field` of its fragment stands for.
-    fn configuration_field(&self, _field: &str, _config: Config) -> Option<&'static Flag> {
-        None
+    /// The label that a `configuration_field` of its fragment stands for.
+    fn configuration_field(&self, _analyzer: &Analyzer, _config: Config, _field: &str) -> Result<Option<Label>> {
+        Ok(None)
     }
+
+    /// Adds to a command of any rule what only the language knows of commands with this mnemonic.
+    fn complete_spawn(&self, _mnemonic: Name, _spawn: &mut Spawn) {}
 
     /// Whether the configuration finds toolchains of this type by other means than resolution.
     fn bypasses_resolution(&self, _toolchain_type: Label, _config: Config) -> bool {

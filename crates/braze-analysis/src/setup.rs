@@ -22,7 +22,7 @@ pub fn loader(
     providers::define_globals(&mut bzl_globals);
     let mut rules = rules::all();
     for language in languages {
-        language.define_globals(&mut bzl_globals);
+        language.define_globals(&mut bzl_globals, invocation.dialect);
         rules.extend(language.rules());
     }
     starlark::define_globals(&mut bzl_globals, &invocation.flags);

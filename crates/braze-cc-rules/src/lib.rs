@@ -3,18 +3,21 @@
 mod actions;
 mod common;
 mod fragment;
+mod internal;
 mod options;
+mod profiles;
 mod rules;
 mod site;
 mod values;
 
 use braze_analysis::{Analyzer, Config, Language};
-use braze_core::Label;
+use braze_core::{Dialect, Label, Name, Result};
+use braze_graph::{Spawn, Workload};
 use braze_load::RuleClass;
-use braze_options::{ConfigFlags, Flag, flag};
+use braze_options::{ConfigFlags, flag};
 use braze_starlark::{Globals, Value};
 
-pub use self::values::CcInfoValue;
+pub use self::values::cc_info_of;
 
 /// What the binary registers with analysis.
 pub struct Cc;
@@ -24,7 +27,7 @@ impl Language for Cc {
         rules::all()
     }
 
-    fn define_globals(&self, globals: &mut Globals) {
+    fn define_globals(&self, globals: &mut Globals, dialect: Dialect) {
         for provider in [
             &values::CC_INFO,
             &common::CC_TOOLCHAIN_CONFIG_INFO,
@@ -34,7 +37,7 @@ impl Language for Cc {
         ] {
             globals.set(provider.id().name(), provider.id());
         }
-        globals.namespace("cc_common", common::define);
+        globals.namespace("cc_common", |members| common::define(members, dialect));
     }
 
     fn fragment_name(&self) -> &'static str {
@@ -42,14 +45,18 @@ impl Language for Cc {
     }
 
     fn fragment(&self, analyzer: &'static Analyzer, config: Config) -> Value {
-        fragment::CppFragment { analyzer, config }.into()
+        fragment::CppFragment::new(analyzer, config).into()
     }
 
-    fn configuration_field(&self, field: &str, config: Config) -> Option<&'static Flag> {
-        match field {
-            "cc_toolchain" if resolves_by_platform(config) => None,
-            "cc_toolchain" => Some(flag::CROSSTOOL_TOP.definition()),
-            _ => Flag::find(field).filter(|flag| flag.is_label()),
+    fn configuration_field(&self, analyzer: &Analyzer, config: Config, field: &str) -> Result<Option<Label>> {
+        fragment::configuration_field(analyzer, config, field)
+    }
+
+    fn complete_spawn(&self, mnemonic: Name, spawn: &mut Spawn) {
+        // rules_cc runs its links as any Starlark rule runs a command.
+        if mnemonic == "CppLink" || mnemonic == "CppLTOIndexing" {
+            spawn.workload = Workload::Link;
+            spawn.helpers = braze_cc::helpers_of_driver();
         }
     }
 

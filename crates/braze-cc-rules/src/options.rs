@@ -33,6 +33,9 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         site_include_directories: Vec::new(),
         shell_environment: config.shell_environment.clone(),
     };
+    if crate::profiles::is_instrumenting(flags) {
+        options.copts.push(name("-Wno-error"));
+    }
     if flags[flag::SITE_TOOLCHAIN] {
         super::site::apply(&mut options, &|variable| analyzer.loader.observer.variable(variable))?;
     }
@@ -47,6 +50,7 @@ pub(super) fn adapt_for_tools(flags: &mut ConfigFlags) {
     flags.reset(flag::FISSION);
     flags.reset(flag::FORCE_PIC);
     flags.reset(flag::STRIPOPT);
+    crate::profiles::adapt_for_tools(flags);
 
     flags.copy(flag::HOST_COMPILER, flag::COMPILER);
     flags.copy(flag::HOST_CONLYOPT, flag::CONLYOPT);

@@ -54,7 +54,7 @@ impl Builder<'_> {
         self,
         action: Name,
         command: CommandLine,
-        variables: impl FnOnce() -> Variables,
+        variables: impl FnOnce() -> Result<Variables>,
     ) -> Result<Spawn> {
         Ok(Spawn {
             command,

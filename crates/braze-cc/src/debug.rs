@@ -22,7 +22,7 @@ impl Builder<'_> {
         variables.set(name!("output_file"), stripped);
         variables.set(name!("stripopts"), self.toolchain.options.stripopts.clone());
         let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
-        let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || variables)?;
+        let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || Ok(variables))?;
         let inputs = inputs_of(vec![program], [&self.toolchain.files.all]);
         self.run(name!("CcStrip"), name!("Stripping %{output} for %{label}"), inputs, vec![stripped], spawn)
     }
@@ -39,7 +39,7 @@ impl Builder<'_> {
         let pack = |mnemonic: Name, files: &[Artifact], output: Artifact| {
             let paths = files.iter().map(|file| file.path());
             let line = CommandLine::from_words([dwp].into_iter().chain(paths).chain([name!("-o"), output.path()]));
-            let spawn = self.spawn(Name::default(), line, Default::default)?;
+            let spawn = self.spawn(Name::default(), line, || Ok(Default::default()))?;
             let inputs = inputs_of(files.to_vec(), [&self.toolchain.files.dwp]);
             self.run(mnemonic, name!("Packing debug information into %{output}"), inputs, vec![output], spawn)
         };

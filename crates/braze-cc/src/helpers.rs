@@ -2,24 +2,30 @@
 //!
 //! Their contents go into the keys of shared caches in this order, so changing it makes every stored entry a miss.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use braze_core::{Name, name};
 
 /// From the driver's folder, as [`braze_graph::Spawn::helpers`] takes them.
 const OF_DRIVER: [&str; 6] = ["as", "ld", "ld.gold", "ld.lld", "ld.mold", "../{lib,libexec}/gcc/*/*/{cc1,cc1plus}"];
 
-pub struct Helpers {
-    pub of_driver: Arc<[Name]>,
-    /// Those, and the compilers that own the toolchain's headers, which give them away behind any wrapper.
-    pub with_owners_of_headers: Arc<[Name]>,
+pub fn helpers_of_driver() -> Arc<[Name]> {
+    static HELPERS: LazyLock<Arc<[Name]>> = LazyLock::new(|| OF_DRIVER.map(name).into());
+    HELPERS.clone()
 }
 
-impl Helpers {
-    pub fn new(builtin_include_directories: &[Name]) -> Self {
-        let mut helpers = OF_DRIVER.map(name).to_vec();
-        let of_driver = helpers.as_slice().into();
-        for folder in builtin_include_directories.iter().filter(|folder| folder.starts_with('/')) {
+/// The folders whose headers need no declaration.
+pub struct SystemHeaders {
+    pub directories: Arc<[Name]>,
+    /// The driver's helpers, and the compilers that own these headers, which give them away behind any wrapper.
+    pub(crate) helpers: Arc<[Name]>,
+}
+
+impl SystemHeaders {
+    pub fn new(of_toolchain: &[Name], options: &crate::Options) -> Self {
+        let directories = [of_toolchain, &options.site_include_directories].concat();
+        let mut helpers = helpers_of_driver().to_vec();
+        for folder in directories.iter().filter(|folder| folder.starts_with('/')) {
             let Some(home) = folder.strip_suffix("/include") else { continue };
             if let Some((prefix, _)) = home.split_once("/lib/clang/") {
                 helpers.push(name(&format!("{prefix}/bin/clang")));
@@ -29,6 +35,6 @@ impl Helpers {
                 }
             }
         }
-        Self { of_driver, with_owners_of_headers: helpers.into() }
+        Self { directories: directories.into(), helpers: helpers.into() }
     }
 }

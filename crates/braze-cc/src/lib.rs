@@ -4,6 +4,7 @@
 
 pub mod action_names;
 mod builder;
+mod category;
 mod compile;
 mod context;
 mod debug;
@@ -15,11 +16,17 @@ mod options;
 mod toolchain;
 
 pub use builder::{Actions, Builder, Step};
+pub use category::Category;
+pub use compile::action::{Compile, CompileEach, DirectoryCompile, allow_warnings, in_param_file};
 pub use compile::{CompileRequest, CompileVariables, Source};
 pub use context::{
     ByPic, CcInfo, CompilationContext, CompilationOutputs, Library, LinkerInput, LinkingContext, Linkstamp, ModuleMap,
     Shared, SharedObject, merge_linking_contexts,
 };
-pub use link::{LibraryRequest, LinkKind, LinkRequest, LinkVariables, solib_escape};
+pub use helpers::{SystemHeaders, helpers_of_driver};
+pub use link::{
+    LibraryRequest, LinkKind, LinkRequest, LinkVariables, LinkstampCompile, check_solib_link, solib_escape,
+    solib_folder, solib_name,
+};
 pub use options::Options;
-pub use toolchain::{BuildInfo, Category, Toolchain, ToolchainConfig, ToolchainFiles};
+pub use toolchain::{BuildInfo, Toolchain, ToolchainConfig, ToolchainFiles};

@@ -1,6 +1,6 @@
 //! What the command line says about C++, for one configuration.
 
-use braze_core::{Dialect, Name};
+use braze_core::{Artifact, Dialect, Label, Name};
 use braze_graph::Environment;
 use braze_options::{DynamicMode, PerFileOptions};
 
@@ -42,6 +42,17 @@ impl Options {
     /// Whether a link whose `stamp` is 1, 0 or -1 gets real build facts. A tool never does.
     pub fn stamps(&self, stamp: i64) -> bool {
         !self.is_tool && (stamp > 0 || (stamp < 0 && self.stamp))
+    }
+
+    /// What `--per_file_copt` gives a source that its target lists under `label`.
+    pub fn per_file_flags(&self, source: Artifact, label: Label) -> Vec<Name> {
+        let mut flags = Vec::new();
+        for per_file in &self.per_file_copts {
+            if per_file.filter.takes(&label.to_string()) || per_file.filter.takes(&source.path()) {
+                flags.extend(&per_file.options);
+            }
+        }
+        flags
     }
 
     /// The flags that the command line gives every source of this kind.

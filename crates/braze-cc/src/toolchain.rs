@@ -7,35 +7,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
 use crate::features::{Feature, FeatureConfiguration, FeatureTable, Variables, legacy};
-use crate::helpers::Helpers;
-use crate::{Options, action_names};
-
-/// The kinds of output whose names a toolchain may change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Category {
-    StaticLibrary,
-    AlwayslinkStaticLibrary,
-    DynamicLibrary,
-    Executable,
-    ObjectFile,
-    PicFile,
-    IncludedFileList,
-}
-
-impl Category {
-    /// The name that `artifact_name_pattern` knows it by, and its usual prefix and extension.
-    fn pattern(self) -> (&'static str, &'static str, &'static str) {
-        match self {
-            Self::StaticLibrary => ("static_library", "lib", ".a"),
-            Self::AlwayslinkStaticLibrary => ("alwayslink_static_library", "lib", ".lo"),
-            Self::DynamicLibrary => ("dynamic_library", "lib", ".so"),
-            Self::Executable => ("executable", "", ""),
-            Self::ObjectFile => ("object_file", "", ".o"),
-            Self::PicFile => ("pic_file", "", ".pic"),
-            Self::IncludedFileList => ("included_file_list", "", ".d"),
-        }
-    }
-}
+use crate::{Category, Options, SystemHeaders, action_names};
 
 /// The arguments of `cc_common.create_cc_toolchain_config_info`.
 #[derive(Clone, Default)]
@@ -91,16 +63,16 @@ pub struct Toolchain {
     pub config: ToolchainConfig,
     pub files: ToolchainFiles,
     pub options: Arc<Options>,
-    pub builtin_include_directories: Arc<[Name]>,
-    pub(crate) helpers: Helpers,
+    pub system_headers: SystemHeaders,
     /// The variables that every action has.
     pub variables: Arc<Variables>,
     /// The folder under the output root that holds links to shared libraries.
-    pub(crate) solib_directory: String,
+    pub solib_directory: String,
     /// The toolchain's package, under the execution root.
-    folder: String,
+    pub folder: String,
     table: FeatureTable,
     configurations: RwLock<FxHashMap<FeatureRequest, Arc<FeatureConfiguration>>>,
+    exact_configurations: RwLock<FxHashMap<Vec<Name>, Arc<FeatureConfiguration>>>,
     repository_includes: RwLock<NameMap<Depset<Name>>>,
 }
 
@@ -111,22 +83,40 @@ impl Toolchain {
         files: ToolchainFiles,
         options: Arc<Options>,
     ) -> Result<Self> {
-        let folder = label.package_id().exec_path();
         let own_features = std::mem::take(&mut config.features);
-        let table = FeatureTable::new(legacy::complete(own_features, |tool| config.tool(tool).unwrap_or(name(tool))))?;
+        config.features = legacy::complete(own_features, |tool| config.tool(tool).unwrap_or(name(tool)));
+        Self::with_features(label, label.package_id().exec_path(), config, files, options)
+    }
+
+    /// For rules_cc, which adds the legacy features itself, and hands an action its files and variables.
+    pub fn of_complete_features(
+        label: Label,
+        folder: String,
+        mut config: ToolchainConfig,
+        options: Arc<Options>,
+    ) -> Result<Self> {
+        if let (Some(gcc), Some(driver)) = (config.tool("gcc"), config.tool(legacy::CPP_DRIVER)) {
+            legacy::use_cpp_driver(&mut config.features, gcc, driver);
+        }
+        Self::with_features(label, folder, config, ToolchainFiles::default(), options)
+    }
+
+    fn with_features(
+        label: Label,
+        folder: String,
+        mut config: ToolchainConfig,
+        files: ToolchainFiles,
+        options: Arc<Options>,
+    ) -> Result<Self> {
+        let table = FeatureTable::new(std::mem::take(&mut config.features))?;
         let resolve = |directory: &Name| resolve_include_directory(directory, &folder, config.sysroot);
         let mut variables = Variables::default();
         variables.set_some(name!("sysroot"), config.sysroot);
-        let builtin_include_directories: Arc<[Name]> = config
-            .builtin_include_directories
-            .iter()
-            .map(resolve)
-            .chain(options.site_include_directories.iter().copied().map(Ok))
-            .collect::<Result<_>>()?;
+        let builtin_include_directories: Vec<Name> =
+            config.builtin_include_directories.iter().map(resolve).collect::<Result<_>>()?;
         Ok(Self {
             label,
-            helpers: Helpers::new(&builtin_include_directories),
-            builtin_include_directories,
+            system_headers: SystemHeaders::new(&builtin_include_directories, &options),
             variables: Arc::new(variables),
             solib_directory: format!("_solib_{}", config.target_cpu),
             config,
@@ -135,6 +125,7 @@ impl Toolchain {
             folder,
             table,
             configurations: RwLock::default(),
+            exact_configurations: RwLock::default(),
             repository_includes: RwLock::default(),
         })
     }
@@ -147,6 +138,22 @@ impl Toolchain {
         }
         let configuration = Arc::new(self.select_features(&request)?);
         Ok(self.configurations.write().entry(request).or_insert(configuration).clone())
+    }
+
+    /// The features and action configs that every target is meant to ask for.
+    pub fn default_features(&self) -> Vec<Name> {
+        self.table.defaults().collect()
+    }
+
+    /// The features of a target that asks for `requested` and nothing else, not even the defaults.
+    pub fn configure_exactly(&self, requested: Vec<Name>) -> Result<Arc<FeatureConfiguration>> {
+        if let Some(known) = self.exact_configurations.read().get(&requested) {
+            return Ok(known.clone());
+        }
+        let selected = self.table.select(&requested)?;
+        let features =
+            FeatureConfiguration::new(requested.clone(), &selected, &self.folder, &self.options.shell_environment);
+        Ok(self.exact_configurations.write().entry(requested).or_insert(Arc::new(features)).clone())
     }
 
     fn select_features(&self, (requested, unsupported): &FeatureRequest) -> Result<FeatureConfiguration> {
@@ -217,11 +224,17 @@ impl Toolchain {
         Ok(flags.join(" "))
     }
 
+    /// The prefix and the extension of a category.
+    pub fn name_pattern(&self, category: Category) -> (&str, &str) {
+        match self.config.name_patterns.iter().find(|(key, ..)| key == category.key) {
+            Some((_, prefix, extension)) => (prefix, extension),
+            None => (category.prefix, category.extension),
+        }
+    }
+
     /// Puts the category's prefix and extension around the last segment of `path`.
     pub fn output_name(&self, category: Category, path: &str) -> String {
-        let (key, prefix, extension) = category.pattern();
-        let own = self.config.name_patterns.iter().find(|(category, ..)| category == key);
-        let (prefix, extension) = own.map_or((prefix, extension), |(_, prefix, extension)| (prefix, extension));
+        let (prefix, extension) = self.name_pattern(category);
         let (folder, file) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
         [folder, prefix, file, extension].concat()
     }

@@ -24,6 +24,31 @@ const MOVED: [(&str, &str, &str, &str); 10] = [
     ("py_test", "rules_python", "python", "py_test.bzl"),
 ];
 
+/// What Bazel 9 has left to rules_cc, by package. Each file is named after its symbol, unless one is given.
+const MOVED_TO_RULES_CC: [(&str, &str, Option<&str>); 18] = [
+    ("CcInfo", "cc/common", Some("cc_info")),
+    ("CcSharedLibraryHintInfo", "cc/common", Some("cc_shared_library_hint_info")),
+    ("CcSharedLibraryInfo", "cc/common", Some("cc_shared_library_info")),
+    ("CcToolchainConfigInfo", "cc/toolchains", Some("cc_toolchain_config_info")),
+    ("DebugPackageInfo", "cc/common", Some("debug_package_info")),
+    ("cc_binary", "cc", None),
+    ("cc_common", "cc/common", None),
+    ("cc_import", "cc", None),
+    ("cc_library", "cc", None),
+    ("cc_shared_library", "cc", None),
+    ("cc_static_library", "cc", None),
+    ("cc_test", "cc", None),
+    ("cc_toolchain", "cc/toolchains", None),
+    ("cc_toolchain_alias", "cc/toolchains", None),
+    ("fdo_prefetch_hints", "cc/toolchains", None),
+    ("fdo_profile", "cc/toolchains", None),
+    ("memprof_profile", "cc/toolchains", None),
+    ("propeller_optimize", "cc/toolchains", None),
+];
+
+/// rules_cc and what it loads. Their files see the built-in `cc_common`, on which it stands.
+const BELOW_RULES_CC: [&str; 3] = ["bazel_features", "bazel_skylib", "rules_cc"];
+
 /// Modules that use their own rules only if `native` lacks them, with a file that shows that a release has its own.
 const DEFERRING: [(&str, &str, [&str; 3]); 2] = [
     ("protobuf", "bazel/private/toolchain_helpers.bzl", ["cc_proto_library", "proto_lang_toolchain", "proto_library"]),
@@ -33,6 +58,9 @@ const DEFERRING: [(&str, &str, [&str; 3]); 2] = [
 impl Loader {
     /// What the unloaded name `symbol` means in `repo`, if not the built-in.
     pub(crate) fn autoloaded(&'static self, symbol: Name, repo: Name) -> Result<Option<Value>> {
+        if symbol == "cc_proto_aspect" {
+            return Ok(self.bzl(Label::new(BUILTINS_REPO, "", "proto/cc_proto_library.bzl"))?.get(symbol).cloned());
+        }
         let Some((_, module, package, file)) = MOVED.into_iter().find(|(moved, ..)| symbol == *moved) else {
             return Ok(None);
         };
@@ -45,6 +73,28 @@ impl Loader {
         Ok(self.bzl(file)?.get(exported).cloned())
     }
 
+    /// What `symbol` means while the workspace's rules_cc runs, whose targets cannot mix with built-in ones.
+    pub(crate) fn moved_to_rules_cc(&'static self, symbol: Name) -> Result<Option<Value>> {
+        if self.options.semantics.dialect.major < 9 {
+            return Ok(None);
+        }
+        let Some((_, package, file)) = MOVED_TO_RULES_CC.into_iter().find(|(moved, ..)| symbol == *moved) else {
+            return Ok(None);
+        };
+        let Some(rules_cc) = self.repos.running_rules_cc()? else { return Ok(None) };
+        let file = Label::new(rules_cc, package, name(&format!("{}.bzl", file.unwrap_or(&symbol))));
+        Ok(self.bzl(file)?.get(symbol).cloned())
+    }
+
+    /// Whether the unloaded names of C++ in a .bzl file of `repo` follow rules_cc.
+    fn follows_rules_cc(&self, repo: Name) -> bool {
+        if repo == BUILTINS_REPO {
+            // Those that are loaded first make the globals that rules_cc needs.
+            return self.environments.is_complete();
+        }
+        !BELOW_RULES_CC.contains(&self.module_name(repo).as_str())
+    }
+
     /// The globals of a .bzl file of `repo`, if they are not the `usual` ones.
     pub(crate) fn special_globals(
         &'static self,
@@ -54,7 +104,10 @@ impl Loader {
     ) -> Result<Option<Globals>> {
         let mut special = None;
         for symbol in program.predeclared_names().filter(|symbol| usual.get(*symbol).is_some()) {
-            let value = if symbol == "native" { self.native_for(repo)? } else { self.autoloaded(symbol, repo)? };
+            let mut value = if symbol == "native" { self.native_for(repo)? } else { self.autoloaded(symbol, repo)? };
+            if value.is_none() && self.follows_rules_cc(repo) {
+                value = self.moved_to_rules_cc(symbol)?;
+            }
             if let Some(value) = value {
                 special.get_or_insert_with(|| usual.clone()).set(&symbol, value);
             }

@@ -75,7 +75,7 @@ impl Loader {
 
     fn file_to_load(&self, from: Label, mapping: &RepoMapping, load: &Load) -> Result<Label> {
         let written = load_label(from, mapping, load)?;
-        Ok(self.substitute_for(from, written).unwrap_or(written))
+        Ok(self.substitute_for(from, written)?.unwrap_or(written))
     }
 
     fn visible_module(&'static self, label: Label, from: PackageId) -> Result<Module> {

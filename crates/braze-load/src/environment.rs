@@ -47,6 +47,10 @@ impl Environments {
         merge(&mut globals, &builtins.bzl_globals);
         Self { for_builtins: globals, for_build_files, native, rules, complete: OnceMap::new("built-in rules") }
     }
+
+    pub fn is_complete(&self) -> bool {
+        self.complete.peek(&name!(BUILTINS_REPO)).is_some()
+    }
 }
 
 /// Where both have a function of one name, the thread decides which is meant.
@@ -135,7 +139,7 @@ impl Object for BundledRule {
 
     fn call(self: Arc<Self>, thread: &mut Thread, args: Args) -> Result<Value> {
         let caller = thread.file().map_or(name!(""), |file| file.label.repo);
-        match self.loader.autoloaded(self.name, caller)? {
+        match self.loader.autoloaded(self.name, caller)?.or(self.loader.moved_to_rules_cc(self.name)?) {
             // A rule set may export the built-in rule itself.
             Some(moved) if moved.downcast::<Self>().is_none() => thread.call_with(&moved, args),
             _ => build::call_rule(self.class()?, thread, args),

@@ -28,6 +28,9 @@ pub trait ExternalRepos: Any + Sync {
     /// The repository of `module`, if `user` or the root module depends on it directly.
     fn direct_dependency(&self, user: Name, module: &str) -> Option<Name>;
 
+    /// The repository of rules_cc, if its own rules run rather than the built-in ones. Asking fetches it.
+    fn running_rules_cc(&'static self) -> Result<Option<Name>>;
+
     /// Each `local_repository()` whose path is below the workspace's root: that path, and the repository.
     fn nested(&self) -> Vec<(String, Name)>;
 

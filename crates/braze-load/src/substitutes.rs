@@ -2,7 +2,7 @@
 //!
 //! A `folder` is one of the top-level `bundled`.
 
-use braze_core::{Label, Name};
+use braze_core::{Label, Name, Result};
 
 use crate::Loader;
 use crate::environment::BUILTINS_REPO;
@@ -33,8 +33,14 @@ type Replacement = (&'static str, &'static str, &'static str);
 enum When {
     Always,
     Offline,
-    SinceBazel(u32),
+    /// In the Bazel 9 dialect, if the workspace's rules_cc cannot run.
+    RulesCcIsReplaced,
+    /// The repository named `rules_cc` is then the workspace's.
+    RulesCcRuns,
 }
+
+/// The repository through which rules_cc picks its rules.
+pub const CC_PROXY: &str = "cc_compatibility_proxy";
 
 const BAZEL_LIB: &[&str] = &["aspect_bazel_lib", "bazel_lib"];
 const PROTOBUF: &[&str] = &["protobuf", "com_google_protobuf"];
@@ -67,8 +73,9 @@ const SUBSTITUTES: &[Substitute] = &[
             when: When::Offline,
         },
     },
-    // With these a rule set chooses between its own rules and the built-in ones. braze can run only the latter.
-    Substitute { modules: &[], kind: Kind::Proxy { repo: "cc_compatibility_proxy", folder: "cc_compatibility_proxy" } },
+    // With these a rule set chooses between its own rules and the built-in ones. braze can run only the latter,
+    // but for a rules_cc that is fit for Bazel 9.
+    Substitute { modules: &[], kind: Kind::Proxy { repo: CC_PROXY, folder: CC_PROXY } },
     Substitute {
         modules: &["rules_java"],
         kind: Kind::Proxy { repo: "compatibility_proxy", folder: "java_compatibility_proxy" },
@@ -80,7 +87,26 @@ const SUBSTITUTES: &[Substitute] = &[
             loader: "cc/toolchains/toolchain.bzl",
             module: "bazel_features",
             by: (BUILTINS_REPO, "", "cc/features.bzl"),
-            when: When::SinceBazel(9),
+            when: When::RulesCcIsReplaced,
+        },
+    },
+    // Its rules take only the name of a provider from protobuf, which is not worth the download.
+    Substitute {
+        modules: &["rules_cc"],
+        kind: Kind::Load {
+            loader: "cc/private/rules_impl/cc_shared_library.bzl",
+            module: "protobuf",
+            by: (BUILTINS_REPO, "", "proto/info.bzl"),
+            when: When::RulesCcRuns,
+        },
+    },
+    // Bazel 9's file only forwards to this one, so the detected compiler gets the features of the workspace's rules_cc.
+    Substitute {
+        modules: &["bazel_tools"],
+        kind: Kind::File {
+            path: "tools/cpp/unix_cc_toolchain_config.bzl",
+            by: ("rules_cc", "cc/private/toolchain", "unix_cc_toolchain_config.bzl"),
+            when: When::RulesCcRuns,
         },
     },
     // One detection of the machine's compiler serves every dialect, and `--site_toolchain`.
@@ -143,7 +169,7 @@ pub fn replaces_extension(module: &str, extension: &str) -> bool {
 
 impl Loader {
     /// The file that a `load` of `file` in `from` gets, if not that one.
-    pub(crate) fn substitute_for(&self, from: Label, file: Label) -> Option<Label> {
+    pub(crate) fn substitute_for(&self, from: Label, file: Label) -> Result<Option<Label>> {
         let is_at = |label: Label, path: &str| path.ends_with(label.name.as_str()) && label.path_in_repo() == path;
         for entry in SUBSTITUTES {
             let belongs = |label: Label| entry.modules.contains(&self.module_name(label.repo).as_str());
@@ -159,13 +185,19 @@ impl Loader {
             let applies = match when {
                 When::Always => !self.repos.is_stub(file.repo),
                 When::Offline => self.repos.is_offline(),
-                When::SinceBazel(major) => self.options.semantics.dialect.major >= major,
+                When::RulesCcIsReplaced => {
+                    self.options.semantics.dialect.major >= 9 && self.repos.running_rules_cc()?.is_none()
+                }
+                When::RulesCcRuns => match self.repos.running_rules_cc()? {
+                    Some(own) if repo == "rules_cc" => return Ok(Some(Label::new(own, package, name))),
+                    running => running.is_some(),
+                },
             };
             if applies {
-                return Some(Label::new(repo, package, name));
+                return Ok(Some(Label::new(repo, package, name)));
             }
         }
-        None
+        Ok(None)
     }
 
     /// The module that a repository is or comes from; without one, its own name.

@@ -124,9 +124,9 @@ fn words_become_targets_and_a_programs_arguments() {
 fn a_flag_that_braze_lacks_is_refused_only_if_it_would_change_the_result() {
     let rc = "build --fdo_instrument=x --host_jvm_args=y";
     assert_eq!(refusal(rc, "build"), "Unrecognized option: --host_jvm_args=y");
-    let rc = "startup --host_jvm_args=-Xmx2g\nbuild --save_temps --java_runtime_version=11 --worker_quit_after_build";
-    assert_eq!(refusal(rc, "build"), "--save_temps would change the result, and braze does not implement it");
-    assert!(with_rc(rc, "build --nosave_temps").is_ok() && with_rc(rc, "clean").is_ok());
+    let rc = "startup --host_jvm_args=-Xmx2g\nbuild --experimental_omitfp --java_runtime_version=11 --worker_quit_after_build";
+    assert_eq!(refusal(rc, "build"), "--experimental_omitfp would change the result, and braze does not implement it");
+    assert!(with_rc(rc, "build --noexperimental_omitfp").is_ok() && with_rc(rc, "clean").is_ok());
 }
 
 #[test]

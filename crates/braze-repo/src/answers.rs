@@ -53,6 +53,10 @@ impl ExternalRepos for Repositories {
         edges.find(|edge| edge.selected.name == module).map(|edge| edge.repo)
     }
 
+    fn running_rules_cc(&'static self) -> Result<Option<Name>> {
+        self.running_rules_cc()
+    }
+
     fn nested(&self) -> Vec<(String, Name)> {
         let mut nested = Vec::new();
         for spec in self.workspace.lock().settled.values().map(|declaration| &declaration.spec) {

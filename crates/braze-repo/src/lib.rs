@@ -13,6 +13,7 @@ pub mod module;
 mod options;
 mod record;
 mod rule;
+mod rules_cc;
 mod stand_in;
 mod stub;
 mod supply;
@@ -69,6 +70,8 @@ pub struct Repositories {
     workspace: Mutex<Workspace>,
     fetched: OnceMap<Name, Arc<Fetched>>,
     generated: OnceMap<Name, Arc<Generated>>,
+    /// See [`Self::running_rules_cc`].
+    rules_cc: OnceMap<Name, Option<Name>>,
     /// The main repository has one mapping while WORKSPACE runs, and another afterwards.
     mappings: Mutex<FxHashMap<(Name, bool), &'static RepoMapping>>,
     early_bzls: OnceMap<Label, Module>,
@@ -107,6 +110,7 @@ impl Repositories {
             observer,
             graph: OnceLock::new(),
             early_sources: Mutex::default(),
+            rules_cc: OnceMap::new("the choice of C++ rules"),
             workspace: Mutex::default(),
             fetched: OnceMap::new("repositories"),
             generated: OnceMap::new("repositories"),

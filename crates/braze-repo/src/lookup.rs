@@ -19,7 +19,7 @@ impl Repositories {
         if let Some(folder) = self.overriding_folder(repo) {
             return Ok(Source::Folder(folder.clone(), "--override_repository".to_owned()));
         }
-        if let Some(folder) = substitutes::proxy_for(&repo) {
+        if let Some(folder) = self.proxy_for(repo)? {
             return Ok(Source::Bundled(folder));
         }
         if let Some(source) = self.early_sources.lock().get(&repo) {

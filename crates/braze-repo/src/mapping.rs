@@ -30,7 +30,9 @@ impl Repositories {
             if let Some(module) = graph.module(repo).filter(|module| !module.is_stand_by()) {
                 return Ok(module.mapping.clone());
             }
-            if let Some((extension, _)) = graph.extension_of(repo).filter(|_| substitutes::proxy_for(&repo).is_none()) {
+            if let Some((extension, _)) = graph.extension_of(repo)
+                && self.proxy_for(repo)?.is_none()
+            {
                 return Ok(self.generated(graph, extension)?.mapping.clone());
             }
         }

@@ -16,6 +16,8 @@ filegroup(
 
 toolchain_type(name = "toolchain_type")
 
+toolchain_type(name = "cc_runtimes_toolchain_type")
+
 toolchain_type(name = "test_runner_toolchain_type")
 
 # The default of --crosstool_top.
@@ -81,3 +83,22 @@ filegroup(
     name = "grep-includes",
     srcs = ["grep-includes.sh"],
 )
+
+alias(
+    name = "host_xcodes",
+    actual = "//tools/osx:host_xcodes",
+)
+
+# The cc_toolchain of rules_cc depends on these.
+[
+    filegroup(
+        name = tool,
+        srcs = [script],
+    )
+    for tool, script in {
+        "aggregate-ddi": "aggregate_ddi.py",
+        "generate-modmap": "generate_modmap.py",
+        "interface_library_builder": "build_interface_library.sh",
+        "link_dynamic_library": "link_dynamic_library.sh",
+    }.items()
+]

@@ -159,6 +159,18 @@ def _write_module_map(repository_ctx, directories):
     lines = ["  textual header {}\n".format(json.encode(header)) for header in sorted({path: None for path in found})]
     repository_ctx.file("module.modulemap", "module \"crosstool\" [system] {\n" + "".join(lines) + "}\n", executable = False)
 
+def _write_module_scanner(repository_ctx, cxx, is_clang):
+    """rules_cc runs it to learn which C++20 modules a source provides and imports."""
+    if is_clang:
+        scanner = str(repository_ctx.path(cxx[-1] if cxx[-1].startswith("/") else cxx[0]).dirname) + "/clang-scan-deps"
+        command = _quote([scanner, "-format=p1689", "--"] + cxx) + ' "$@" >"$DEPS_SCANNER_OUTPUT_FILE"'
+    else:
+        # The command line has the same file as the place of the preprocessed source.
+        command = _quote(cxx + ["-E", "-x", "c++", "-fmodules-ts", "-fdeps-format=p1689r5"])
+        command += ' -fdeps-file="$DEPS_SCANNER_OUTPUT_FILE.scan" "$@" && mv "$DEPS_SCANNER_OUTPUT_FILE.scan" "$DEPS_SCANNER_OUTPUT_FILE"'
+    repository_ctx.file("deps_scanner_wrapper.sh", "#!/bin/sh\n{}\n".format(command))
+    return "deps_scanner_wrapper.sh"
+
 def _escaped(value):
     return [escape_string(flag) for flag in value] if type(value) == "list" else value
 
@@ -199,6 +211,9 @@ def configure_unix_toolchain(repository_ctx, cpu_value, overriden_tools):
             "%{c++filt}": _quote([tools["c++filt"]]),
             "%{nm}": _quote([tools["nm"]]),
         })
+
+    if _major_version() >= 9:
+        tools["cpp-module-deps-scanner"] = _write_module_scanner(repository_ctx, cxx, is_clang)
 
     defaults = {"compiler": family, "cpu": cpu_value}
     config = {name: repository_ctx.os.environ.get(variable, defaults.get(name, "local")) for name, variable in _NAMES.items()}

@@ -1,6 +1,6 @@
-# Rule sets depend on it everywhere, and run it only for Windows.
+# Rule sets depend on it everywhere, as one file, and run it only for Windows.
 alias(
     name = "def_parser",
-    actual = "//tools/launcher",
+    actual = "//tools/launcher:unavailable.sh",
     visibility = ["//visibility:public"],
 )

@@ -1,1 +1,6 @@
-# Only here so that WORKSPACE files can load xcode_configure.bzl.
+load(":host_xcodes.bzl", "host_xcodes")
+
+host_xcodes(
+    name = "host_xcodes",
+    visibility = ["//visibility:public"],
+)

@@ -1,3 +1,5 @@
+exports_files(["zipper.py"])
+
 sh_binary(
     name = "zipper",
     srcs = ["zipper.py"],

@@ -106,6 +106,9 @@ impl RuleContext {
         let mut asked = if tags_propagate { self.tags_as_requirements() } else { Vec::new() };
         asked.extend(spawn.requirements.iter());
         spawn.requirements = self.requirements(mnemonic, asked)?;
+        for language in self.analyzer.languages {
+            language.complete_spawn(mnemonic, &mut spawn);
+        }
         self.register(mnemonic, progress, inputs, outputs, ActionKind::Spawn(Box::new(spawn)));
         Ok(())
     }

@@ -68,9 +68,18 @@ impl RuleContext {
         Ok(from_attributes.chain(self.toolchains()?.targets()).collect())
     }
 
+    fn cpu_of_platform(&self) -> Result<Name> {
+        let constraints = &self.analyzer.platforms.target(self.config)?.constraints;
+        let is_cpu = |setting: Label| setting.package == "cpu" && setting.name == "cpu";
+        Ok(constraints.iter().find(|value| is_cpu(value.setting.label)).map_or(name(""), |value| value.label.name))
+    }
+
     /// Later sources win.
     fn variables_with(&self, sources: impl IntoIterator<Item = Target>) -> Result<StringMap> {
         let mut variables = self.config.make_variables();
+        if self.analyzer.dialect().major >= 9 && !self.config.defines().any(|(key, _)| key == "TARGET_CPU") {
+            variables.insert(name!("TARGET_CPU"), self.cpu_of_platform()?);
+        }
         for target in sources {
             variables.extend(field::<StringMap>(target.providers.get(TEMPLATE_VARIABLE_INFO.id()), "variables")?);
         }

@@ -27,8 +27,8 @@ struct State {
 }
 
 impl ArgsValue {
-    /// A piece of the command of an action that exists already.
-    pub(super) fn of_parts(parts: &[Part]) -> Self {
+    /// A finished piece of a command, for a rule to pass on.
+    pub fn of_parts(parts: &[Part]) -> Self {
         let state = match parts {
             [Part::ParamFile(file)] => State {
                 groups: file.words.parts.iter().map(|part| vec![part.clone()]).collect(),

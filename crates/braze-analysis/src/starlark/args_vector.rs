@@ -1,5 +1,6 @@
 //! What `add_all` and `add_joined` stand for, turned into words only when an action is needed.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use braze_core::{Artifact, Location, Name, Result, bail};
@@ -164,7 +165,24 @@ impl Expand for Vector {
     }
 
     fn reads_trees(&self) -> bool {
-        self.wants_expander() || !self.directories().is_empty()
+        if !self.directories().is_empty() {
+            return true;
+        }
+        // Most functions that take an expander never meet a directory, as those that write module maps.
+        let watch = WatchForTrees::default();
+        self.wants_expander() && (self.mapped(&watch).is_err() || watch.was_asked.get())
+    }
+}
+
+#[derive(Default)]
+struct WatchForTrees {
+    was_asked: Cell<bool>,
+}
+
+impl Trees for WatchForTrees {
+    fn files(&self, _tree: Artifact) -> Option<Vec<Artifact>> {
+        self.was_asked.set(true);
+        None
     }
 }
 

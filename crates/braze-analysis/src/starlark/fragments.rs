@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Depset, Name, Result, name};
 use braze_options::{ConfigFlags, flag};
-use braze_starlark::{Builtin, Object, Value};
+use braze_starlark::{Builtin, Object, Struct, Value};
 
 use crate::RuleContext;
 
@@ -99,6 +99,7 @@ impl Object for Fragments {
                 ("macos_minimum_os_flag", flags[flag::MACOS_MINIMUM_OS].as_deref().into()),
                 ("macos_sdk_version_flag", flags[flag::MACOS_SDK_VERSION].as_deref().into()),
                 ("prefer_mutual_xcode", flags[flag::EXPERIMENTAL_PREFER_MUTUAL_XCODE].into()),
+                ("single_arch_platform", Struct::new([("platform_type", "macos".into())]).into()),
                 ("tvos_minimum_os_flag", flags[flag::TVOS_MINIMUM_OS].as_deref().into()),
                 ("tvos_sdk_version_flag", flags[flag::TVOS_SDK_VERSION].as_deref().into()),
                 ("watchos_minimum_os_flag", flags[flag::WATCHOS_MINIMUM_OS].as_deref().into()),

@@ -117,8 +117,8 @@ fn linking_outputs(executable: Option<Artifact>, library: Option<Shared<Library>
 pub(super) fn link(_: &mut Thread, mut args: Args) -> Result<Value> {
     let call = Call::new(&mut args)?;
     let (kind, category) = match args.named_or("output_type", Name::from("executable"))?.as_str() {
-        "executable" => (LinkKind::Executable, Category::Executable),
-        "dynamic_library" => (LinkKind::SharedLibrary, Category::DynamicLibrary),
+        "executable" => (LinkKind::Executable, Category::EXECUTABLE),
+        "dynamic_library" => (LinkKind::SharedLibrary, Category::DYNAMIC_LIBRARY),
         other => bail!("output_type must be 'executable' or 'dynamic_library', not '{other}'"),
     };
     let by_name = call.ctx().declare_file(&call.toolchain.output_name(category, &call.name(&mut args)?));
@@ -181,7 +181,7 @@ pub(super) fn create_library_to_link(_: &mut Thread, mut args: Args) -> Result<L
         let (Some(toolchain), Some(features)) = (&toolchain, &features) else {
             bail!("with {parameter}, pass cc_toolchain and feature_configuration too");
         };
-        Builder { actions: &RuleActions(&*ctx), toolchain: &toolchain.0, features: &features.0 }
+        Builder { actions: &RuleActions(&*ctx), toolchain: &toolchain.toolchain, features: &features.features }
             .import_shared_object(file, &path)
             .map(Some)
     };

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use braze_cc::features::{FeatureConfiguration, Variables};
+use braze_cc::features::FeatureConfiguration;
 use braze_cc::{CompilationContext, CompileVariables, LinkVariables};
 use braze_core::{Artifact, Name, Result, name};
+use braze_graph::NoTrees;
 use braze_starlark::{Args, Thread, Value};
 
 use super::{elements, features, toolchain, variables_extension};
@@ -16,7 +17,7 @@ pub(super) fn configure_features(_: &mut Thread, mut args: Args) -> Result<Featu
         (args.named_or_default("requested_features")?, args.named_or_default("unsupported_features")?);
     args.ignore(&["ctx", "language"]);
     args.finish()?;
-    toolchain.configure(requested, unsupported).map(FeaturesValue)
+    Ok(FeaturesValue { features: toolchain.configure(requested, unsupported)?, toolchain })
 }
 
 /// The feature configuration and one name, which are all the arguments.
@@ -45,17 +46,20 @@ pub(super) fn get_execution_requirements(_: &mut Thread, args: Args) -> Result<V
 pub(super) fn get_command_line(_: &mut Thread, mut args: Args) -> Result<Vec<String>> {
     let variables: Arc<VariablesValue> = args.named_required("variables")?;
     let (features, action) = question(args, "action_name")?;
-    features.arguments(action, &variables.0)
+    features.arguments(action, &variables.resolve(&NoTrees)?)
 }
 
 pub(super) fn get_environment_variables(_: &mut Thread, mut args: Args) -> Result<Value> {
     let variables: Arc<VariablesValue> = args.named_required("variables")?;
     let (features, action) = question(args, "action_name")?;
-    Ok(Value::dict(features.environment_entries(action, &variables.0)?))
+    if let Some(entries) = features.constant_environment_entries(action) {
+        return Ok(Value::dict(entries.iter().copied()));
+    }
+    Ok(Value::dict(features.environment_entries(action, &variables.resolve(&NoTrees)?)?))
 }
 
 pub(super) fn empty_variables(_: &mut Thread, args: Args) -> Result<VariablesValue> {
-    args.finish().map(|()| VariablesValue(Variables::default()))
+    args.finish().map(|()| VariablesValue::default())
 }
 
 /// A path, given as a string or as a file.
@@ -90,7 +94,7 @@ pub(super) fn create_compile_variables(_: &mut Thread, mut args: Args) -> Result
     variables.set(name!("stripopts"), elements::<Name>(&mut args, "strip_opts")?);
     variables.set_all(&variables_extension(&mut args)?);
     args.ignore(&["add_legacy_cxx_options"]);
-    args.finish().map(|()| VariablesValue(variables))
+    args.finish().map(|()| variables.into())
 }
 
 pub(super) fn create_link_variables(_: &mut Thread, mut args: Args) -> Result<VariablesValue> {
@@ -107,5 +111,5 @@ pub(super) fn create_link_variables(_: &mut Thread, mut args: Args) -> Result<Va
         is_test: args.named_or_default("use_test_only_flags")?,
     };
     args.ignore(&["def_file", "is_static_linking_mode"]);
-    args.finish().map(|()| VariablesValue(request.build(&toolchain, &features)))
+    args.finish().map(|()| request.build(&toolchain, &features).into())
 }

@@ -26,8 +26,6 @@ impl Object for ToolchainConfigValue {
 pub(super) fn create(_: &mut Thread, mut args: Args) -> Result<ToolchainConfigValue> {
     let mut features = read_all(args.named_or_default("features")?, "feature", feature)?;
     features.extend(read_all(args.named_or_default("action_configs")?, "action_config", action_config)?);
-    let pattern = |one: &Record| Ok((one.get("category_name")?, one.get("prefix")?, one.get("extension")?));
-    let pair = |value| move |one: &Record| Ok((one.get("name")?, one.get(value)?));
     let config = ToolchainConfig {
         identifier: args.named_required("toolchain_identifier")?,
         compiler: args.named_required("compiler")?,
@@ -37,7 +35,11 @@ pub(super) fn create(_: &mut Thread, mut args: Args) -> Result<ToolchainConfigVa
         abi_version: args.named_or_default("abi_version")?,
         abi_libc_version: args.named_or_default("abi_libc_version")?,
         features,
-        name_patterns: read_all(args.named_or_default("artifact_name_patterns")?, "artifact_name_pattern", pattern)?,
+        name_patterns: read_all(
+            args.named_or_default("artifact_name_patterns")?,
+            "artifact_name_pattern",
+            name_pattern,
+        )?,
         builtin_include_directories: args.named_or_default("cxx_builtin_include_directories")?,
         tool_paths: read_all(args.named_or_default("tool_paths")?, "tool_path", pair("path"))?,
         make_variables: read_all(args.named_or_default("make_variables")?, "make_variable", pair("value"))?,
@@ -45,6 +47,27 @@ pub(super) fn create(_: &mut Thread, mut args: Args) -> Result<ToolchainConfigVa
     };
     args.ignore(&["ctx", "host_system_name", "cc_target_os"]);
     args.finish().map(|()| ToolchainConfigValue(config))
+}
+
+/// What command lines and the names of files depend on, out of a `CcToolchainConfigInfo` of rules_cc.
+pub(crate) fn read_features(info: &Struct) -> Result<ToolchainConfig> {
+    let info = Record { kind: "CcToolchainConfigInfo", fields: info.clone() };
+    let mut features = info.all("_features_DO_NOT_USE", "feature", feature)?;
+    features.extend(info.all("_action_configs_DO_NOT_USE", "action_config", action_config)?);
+    Ok(ToolchainConfig {
+        features,
+        name_patterns: info.all("_artifact_name_patterns_DO_NOT_USE", "artifact_name_pattern", name_pattern)?,
+        tool_paths: info.all("tool_paths", "tool_path", pair("path"))?,
+        ..ToolchainConfig::default()
+    })
+}
+
+fn name_pattern(record: &Record) -> Result<(Name, Name, Name)> {
+    Ok((record.get("category_name")?, record.get("prefix")?, record.get("extension")?))
+}
+
+fn pair(value: &'static str) -> impl Fn(&Record) -> Result<(Name, Name)> {
+    move |record| Ok((record.get("name")?, record.get(value)?))
 }
 
 /// What one function of `cc_toolchain_config_lib.bzl` returned. Each copy of that file has providers of its own.

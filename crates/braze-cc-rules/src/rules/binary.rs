@@ -109,9 +109,9 @@ impl Binary<'_> {
     fn output(&self) -> Artifact {
         let (ctx, target) = (self.rule.ctx, self.rule.ctx.label.name);
         let category = match self.kind {
-            LinkKind::Executable => Category::Executable,
+            LinkKind::Executable => Category::EXECUTABLE,
             _ if FileKind::of_name(&target) == FileKind::SharedLibrary => return ctx.declare_file(&target),
-            _ => Category::DynamicLibrary,
+            _ => Category::DYNAMIC_LIBRARY,
         };
         ctx.declare_file(&self.rule.toolchain.output_name(category, &target))
     }

@@ -10,6 +10,7 @@ mod shared_library;
 mod sources;
 mod static_library;
 mod toolchain;
+mod toolchain_details;
 
 use std::sync::Arc;
 
@@ -47,19 +48,19 @@ fn cc_rule(kind: &str, implementation: fn(&RuleContext) -> Result<Providers>) ->
 }
 
 /// `None` if toolchains are resolved by platform and none fits.
-fn find_toolchain(ctx: &RuleContext) -> Result<Option<Arc<Toolchain>>> {
+fn find_toolchain(ctx: &RuleContext) -> Result<Option<ToolchainValue>> {
     let Some(resolved) = ctx.toolchains()?.get(toolchain_type()) else {
         if super::resolves_by_platform(ctx.config) {
             return Ok(None);
         }
         let legacy = ctx.dep("_cc_toolchain");
-        return Ok(legacy.and_then(|dep| dep.providers.native::<ToolchainValue>()).map(|found| found.0.clone()));
+        return Ok(legacy.and_then(|dep| dep.providers.native::<ToolchainValue>()).cloned());
     };
     if let Some(found) = resolved.providers.native::<ToolchainValue>() {
-        return Ok(Some(found.0.clone()));
+        return Ok(Some(found.clone()));
     }
     let wrapped: Option<Arc<ToolchainValue>> = field(resolved.providers.get(TOOLCHAIN_INFO.id()), "cc")?;
-    wrapped.map(|found| Some(found.0.clone())).ok_or_else(|| error!("the toolchain {resolved} is not a cc_toolchain"))
+    wrapped.map(|found| Some((*found).clone())).ok_or_else(|| error!("the toolchain {resolved} is not a cc_toolchain"))
 }
 
 fn no_toolchain(ctx: &RuleContext) -> braze_core::Error {
@@ -81,7 +82,7 @@ struct CcRule<'a> {
 impl<'a> CcRule<'a> {
     /// `own_features` are those that the kind of rule asks for.
     fn new(ctx: &'a RuleContext, own_features: &[Name]) -> Result<Self> {
-        let toolchain = find_toolchain(ctx)?.ok_or_else(|| no_toolchain(ctx))?;
+        let toolchain = find_toolchain(ctx)?.ok_or_else(|| no_toolchain(ctx))?.toolchain;
         let (requested, refused) = ctx.features();
         let requested = requested.iter().chain(own_features).copied().collect();
         let features = toolchain.configure(requested, refused.into_iter().collect())?;

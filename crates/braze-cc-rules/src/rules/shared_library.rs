@@ -44,7 +44,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let dynamic_deps = DynamicDeps::of(ctx)?;
     let contents = contents(ctx, &dynamic_deps)?;
     let output = ctx.declare_file(&match ctx.attr("shared_lib_name").as_str() {
-        "" => rule.toolchain.output_name(Category::DynamicLibrary, &ctx.label.name),
+        "" => rule.toolchain.output_name(Category::DYNAMIC_LIBRARY, &ctx.label.name),
         chosen => ctx.check_output_name(chosen)?,
     });
     let expander = rule.expander(PathStyle::Exec);

@@ -22,7 +22,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let inputs = merge_linking_contexts(Vec::new(), linking_contexts(&cc_infos(ctx, "deps"))).to_vec();
     let members: IndexSet<Artifact> =
         inputs.iter().flat_map(|input| &input.libraries).flat_map(|library| objects(library)).copied().collect();
-    let archive = ctx.declare_file(&rule.toolchain.output_name(Category::StaticLibrary, &ctx.label.name));
+    let archive = ctx.declare_file(&rule.toolchain.output_name(Category::STATIC_LIBRARY, &ctx.label.name));
     rule.builder().archive_objects(name!("CppTransitiveArchive"), archive, members.into_iter().collect())?;
 
     let mut providers = Providers::with_files(Depset::single(archive));

@@ -47,13 +47,13 @@ pub(super) fn classes() -> Vec<RuleClass> {
         native_rule("cc_toolchain_suite", suite)
             .with([Attr::new("toolchains", AttrKind::StringKeyedLabelDict).mandatory().nonconfigurable()]),
         cc_rule("cc_toolchain_alias", alias).with([from_flag, Attr::bool("mandatory").default(true)]),
-        // It stands for --grte_top, which braze refuses, and so is always empty.
+        // It stands for --grte_top, which these rules refuse, and so is always empty.
         native_rule("cc_libc_top_alias", |_| Ok(Providers::default())),
     ]
 }
 
-fn provide(toolchain: &Arc<Toolchain>) -> Result<Providers> {
-    let value = Value::object(ToolchainValue(toolchain.clone()));
+fn provide(info: &ToolchainValue) -> Result<Providers> {
+    let (toolchain, value) = (&info.toolchain, Value::object(info.clone()));
     Providers::with_files(toolchain.files.all.clone())
         .with(Struct::of(TOOLCHAIN_INFO.id(), [("cc", value.clone()), ("cc_provider_in_toolchain", true.into())]))?
         .with(template_variable_info(toolchain.make_variables()))?
@@ -61,6 +61,7 @@ fn provide(toolchain: &Arc<Toolchain>) -> Result<Providers> {
 }
 
 fn toolchain(ctx: &RuleContext) -> Result<Providers> {
+    crate::profiles::refuse(&ctx.config.flags)?;
     let described = ctx.dep("toolchain_config").and_then(|dep| dep.providers.native::<ToolchainConfigValue>());
     let Some(ToolchainConfigValue(config)) = described else {
         bail!("toolchain_config gives no CcToolchainConfigInfo")
@@ -88,7 +89,8 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         supports_header_parsing: ctx.attr("supports_header_parsing").as_bool(),
     };
     let options = crate::options::options(ctx.analyzer, ctx.config)?;
-    provide(&Arc::new(Toolchain::new(ctx.label, config, files, Arc::new(options))?))
+    let toolchain = Arc::new(Toolchain::new(ctx.label, config, files, Arc::new(options))?);
+    provide(&ToolchainValue { details: toolchain_details::of(ctx, &toolchain, &runtime_folder(ctx)), toolchain })
 }
 
 /// Turns `%package(@repo//folder)%/rest` into a path from the execution root.
@@ -99,9 +101,13 @@ fn with_package_resolved(ctx: &RuleContext, directory: Name) -> Result<Name> {
     Ok(name(&format!("%workspace%/{}{rest}", ctx.parse_label(&format!("{package}:all"))?.package_id().exec_path())))
 }
 
+/// Under the output root, it holds the links to the toolchain's own shared libraries.
+fn runtime_folder(ctx: &RuleContext) -> String {
+    format!("_solib__{}", solib_escape(&format!("{}:{}", ctx.label.package_id().exec_path(), ctx.label.name)))
+}
+
 fn link_dynamic_runtime(ctx: &RuleContext) -> Result<Depset<Artifact>> {
-    let folder =
-        format!("_solib__{}", solib_escape(&format!("{}:{}", ctx.label.package_id().exec_path(), ctx.label.name)));
+    let folder = runtime_folder(ctx);
     let link = |library: Artifact| {
         let link = ctx.declare_under_root(&format!("{folder}/{}", library.basename()), ArtifactKind::File);
         braze_cc::Actions::register(
@@ -128,7 +134,7 @@ fn suite(ctx: &RuleContext) -> Result<Providers> {
         return Err(error!("it has no toolchain for '{wanted}'")
             .with_hint(format!("pass a --cpu, and a --compiler after the '|', from among: {}", known.join(", "))));
     };
-    provide(&chosen.providers.native::<ToolchainValue>().ok_or_else(|| error!("{chosen} is not a cc_toolchain"))?.0)
+    provide(chosen.providers.native::<ToolchainValue>().ok_or_else(|| error!("{chosen} is not a cc_toolchain"))?)
 }
 
 fn alias(ctx: &RuleContext) -> Result<Providers> {

@@ -2,13 +2,17 @@
 
 mod compilation;
 mod linking;
+mod of_rules_cc;
 mod toolchain;
+mod variables;
 
 pub use self::compilation::{
     CC_INFO, CcInfoValue, CompilationContextValue, CompilationOutputsValue, DebugContextValue,
 };
 pub use self::linking::{LibraryValue, LinkerInputValue, LinkingContextValue, LinkstampValue};
-pub use self::toolchain::{CC_TOOLCHAIN_INFO, FeaturesValue, ToolchainValue, VariablesValue};
+pub use self::of_rules_cc::cc_info_of;
+pub use self::toolchain::{CC_TOOLCHAIN_INFO, FeaturesValue, ToolchainValue};
+pub use self::variables::VariablesValue;
 
 /// Implements `get_attr` and `attr_names` from one list of fields.
 macro_rules! fields {

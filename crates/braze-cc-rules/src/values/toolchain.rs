@@ -2,37 +2,81 @@
 
 use std::sync::Arc;
 
-use braze_cc::Toolchain;
-use braze_cc::features::{FeatureConfiguration, Variables};
-use braze_core::{Artifact, Depset, Name, Result};
-use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, methods};
-
-use super::fields;
+use braze_cc::features::FeatureConfiguration;
+use braze_cc::{Actions, Builder, Category, Toolchain};
+use braze_core::{Name, Result, name};
+use braze_starlark::{Args, Object, ProviderDef, ProviderId, Struct, Thread, Value, methods};
 
 pub static CC_TOOLCHAIN_INFO: ProviderDef = ProviderDef::opaque("CcToolchainInfo");
 
-pub struct ToolchainValue(pub Arc<Toolchain>);
+#[derive(Clone)]
+pub struct ToolchainValue {
+    pub toolchain: Arc<Toolchain>,
+    /// The private fields, and `dynamic_runtime_solib_dir`.
+    pub details: Struct,
+}
+
+const FIELDS: [&str; 17] = [
+    "all_files",
+    "ar_executable",
+    "built_in_include_directories",
+    "compiler",
+    "compiler_executable",
+    "cpu",
+    "gcov_executable",
+    "ld_executable",
+    "libc",
+    "nm_executable",
+    "objcopy_executable",
+    "objdump_executable",
+    "preprocessor_executable",
+    "strip_executable",
+    "sysroot",
+    "target_gnu_system_name",
+    "toolchain_id",
+];
+
+const PUBLIC_METHODS: usize = 3;
+
+/// The public ones, then those that gave the private fields before Bazel 8.
+const METHODS: [&str; 23] = [
+    "dynamic_runtime_lib",
+    "needs_pic_for_dynamic_libraries",
+    "static_runtime_lib",
+    "ar_files",
+    "as_files",
+    "build_info_files",
+    "compiler_files",
+    "coverage_files",
+    "dwp_files",
+    "fdo_context",
+    "get_abi",
+    "get_abi_glibc_version",
+    "get_additional_make_variables",
+    "get_all_files_including_libc",
+    "get_artifact_name_for_category",
+    "get_crosstool_top_path",
+    "legacy_cc_flags_make_variable",
+    "linker_files",
+    "objcopy_files",
+    "runtime_sysroot",
+    "solib_dir",
+    "strip_files",
+    "tool_path",
+];
 
 impl ToolchainValue {
-    fn tool(&self, tool: &str) -> Name {
-        self.0.tool_path(tool).unwrap_or_default()
+    fn has_private_fields(&self) -> bool {
+        self.toolchain.options.dialect.major >= 8
     }
 
-    fn static_runtime_lib(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
-        self.0.runtime_libraries(&*features(args)?, true)
-    }
-
-    fn dynamic_runtime_lib(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
-        self.0.runtime_libraries(&*features(args)?, false)
-    }
-
-    fn needs_pic_for_dynamic_libraries(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        Ok(self.0.uses_pic_for_shared_libraries(&*features(args)?))
+    fn shows(&self, detail: Name) -> bool {
+        self.has_private_fields() || !detail.starts_with('_')
     }
 }
 
 fn features(args: Args) -> Result<Arc<FeatureConfiguration>> {
-    Ok(args.single::<Arc<FeaturesValue>>("feature_configuration")?.0.clone())
+    Ok(args.single::<Arc<FeaturesValue>>("feature_configuration")?.features.clone())
 }
 
 impl Object for ToolchainValue {
@@ -40,45 +84,89 @@ impl Object for ToolchainValue {
         "CcToolchainInfo"
     }
 
-    fields! { this;
-        all_files => this.0.files.all.clone(),
-        ar_executable => this.tool("ar"),
-        built_in_include_directories => &*this.0.builtin_include_directories,
-        compiler => this.0.config.compiler,
-        compiler_executable => this.tool("gcc"),
-        cpu => this.0.config.target_cpu,
-        gcov_executable => this.tool("gcov"),
-        ld_executable => this.tool("ld"),
-        libc => this.0.config.target_libc,
-        nm_executable => this.tool("nm"),
-        objcopy_executable => this.tool("objcopy"),
-        objdump_executable => this.tool("objdump"),
-        preprocessor_executable => this.tool("cpp"),
-        strip_executable => this.tool("strip"),
-        sysroot => this.0.config.sysroot,
-        target_gnu_system_name => this.0.config.target_system_name,
-        toolchain_id => this.0.config.identifier,
+    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
+        let (toolchain, config) = (&self.toolchain, &self.toolchain.config);
+        let tool = |tool| toolchain.tool_path(tool).unwrap_or_default().into();
+        Ok(Some(match field.as_str() {
+            "all_files" => toolchain.files.all.clone().into(),
+            "ar_executable" => tool("ar"),
+            "built_in_include_directories" => Value::from(&*toolchain.system_headers.directories),
+            "compiler" => config.compiler.into(),
+            "compiler_executable" => tool("gcc"),
+            "cpu" => config.target_cpu.into(),
+            "gcov_executable" => tool("gcov"),
+            "ld_executable" => tool("ld"),
+            "libc" => config.target_libc.into(),
+            "nm_executable" => tool("nm"),
+            "objcopy_executable" => tool("objcopy"),
+            "objdump_executable" => tool("objdump"),
+            "preprocessor_executable" => tool("cpp"),
+            "strip_executable" => tool("strip"),
+            "sysroot" => config.sysroot.into(),
+            "target_gnu_system_name" => config.target_system_name.into(),
+            "toolchain_id" => config.identifier.into(),
+            _ => return Ok(self.details.get(field).filter(|_| self.shows(field)).cloned()),
+        }))
     }
 
-    methods!(dynamic_runtime_lib, needs_pic_for_dynamic_libraries, static_runtime_lib);
+    fn attr_names(&self) -> Vec<Name> {
+        FIELDS.map(name).into_iter().chain(self.details.names().filter(|detail| self.shows(*detail))).collect()
+    }
+
+    fn method_names(&self) -> &'static [&'static str] {
+        if self.has_private_fields() { &METHODS[..PUBLIC_METHODS] } else { &METHODS }
+    }
+
+    fn call_method(self: Arc<Self>, method: Name, _: &mut Thread, mut args: Args) -> Result<Value> {
+        let toolchain = &self.toolchain;
+        Ok(match method.as_str() {
+            "dynamic_runtime_lib" => toolchain.runtime_libraries(&*features(args)?, false)?.into(),
+            "needs_pic_for_dynamic_libraries" => toolchain.uses_pic_for_shared_libraries(&*features(args)?).into(),
+            "static_runtime_lib" => toolchain.runtime_libraries(&*features(args)?, true)?.into(),
+            "get_artifact_name_for_category" => {
+                let category = Category::named(&args.required::<Name>("category")?)?;
+                toolchain.output_name(category, &args.single::<Name>("output_name")?).into()
+            }
+            "tool_path" => toolchain.tool_path(&args.single::<Name>("tool")?.to_lowercase().replace('_', "-")).into(),
+            _ => {
+                args.finish()?;
+                self.details.get(name(&format!("_{}", method.trim_start_matches("get_")))).into()
+            }
+        })
+    }
+
+    fn freeze(&self, held: &mut Vec<Value>) {
+        held.push(self.details.clone().into());
+    }
 
     fn provider_id(&self) -> Option<ProviderId> {
         Some(CC_TOOLCHAIN_INFO.id())
     }
 }
 
-pub struct FeaturesValue(pub Arc<FeatureConfiguration>);
+pub struct FeaturesValue {
+    pub features: Arc<FeatureConfiguration>,
+    pub toolchain: Arc<Toolchain>,
+}
+
+impl FeaturesValue {
+    pub fn builder<'a>(&'a self, actions: &'a dyn Actions) -> Builder<'a> {
+        Builder { actions, toolchain: &self.toolchain, features: &self.features }
+    }
+
+    fn is_enabled(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        Ok(self.features.is_enabled(args.single("feature")?))
+    }
+
+    fn is_requested(&self, _: &mut Thread, args: Args) -> Result<bool> {
+        Ok(self.features.is_requested(args.single("feature")?))
+    }
+}
 
 impl Object for FeaturesValue {
     fn type_name(&self) -> &'static str {
         "FeatureConfiguration"
     }
-}
 
-pub struct VariablesValue(pub Variables);
-
-impl Object for VariablesValue {
-    fn type_name(&self) -> &'static str {
-        "Variables"
-    }
+    methods!(is_enabled, is_requested);
 }

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, name, paths, shell};
+use braze_core::{Artifact, Depset, Name, Result, name};
 use braze_graph::{Expand, Trees};
 
+use super::action::{CompileEach, allow_warnings};
 use super::{CompileRequest, Source};
 use crate::features::{FeatureConfiguration, Variable, Variables};
 use crate::files::FileKind;
@@ -73,8 +74,7 @@ impl TargetFlags {
             c_flags: request.c_flags,
             cpp_flags: request.cpp_flags,
             extension: request.variables,
-            allows_warnings: builder.toolchain.options.allow_external_warnings
-                && !builder.actions.label().repo.is_empty(),
+            allows_warnings: builder.allows_warnings(),
             flattened: OnceLock::new(),
         }
     }
@@ -100,11 +100,7 @@ impl TargetFlags {
         let (options, kind) = (&self.toolchain.options, FileKind::of(source.file));
         let mut flags = options.flags_for(kind);
         flags.extend(self.flags.iter().chain(kind.choose(&self.c_flags, &self.cpp_flags)));
-        for per_file in &options.per_file_copts {
-            if per_file.filter.takes(&source.label.to_string()) || per_file.filter.takes(&source.file.path()) {
-                flags.extend(&per_file.options);
-            }
-        }
+        flags.extend(options.per_file_flags(source.file, source.label));
         flags
     }
 }
@@ -152,9 +148,7 @@ impl CompileCommand {
     fn arguments(&self) -> Result<Vec<String>> {
         let mut words = self.target.features.arguments(self.action(), &self.variables())?;
         if self.target.allows_warnings {
-            // `-Wno-error` alone would leave each `-Werror=NAME` in force.
-            words.retain(|word| word != "-Werror" && !word.starts_with("-Werror="));
-            words.push("-Wno-error".to_owned());
+            allow_warnings(&mut words);
         }
         Ok(words)
     }
@@ -167,29 +161,15 @@ impl Expand for CompileCommand {
     }
 }
 
-/// The lines of a shell script that compiles each source of one directory into another directory.
-pub(super) struct DirectoryCommand(pub(super) CompileCommand);
-
-impl Expand for DirectoryCommand {
-    fn expand(&self, trees: &dyn Trees, lines: &mut Vec<String>) -> Result<()> {
-        let CompileCommand { target, source: directory, output: objects, .. } = &self.0;
-        let files = trees.files(directory.file).unwrap_or_default();
-        for file in files.into_iter().filter(|file| FileKind::of(*file).is_compiled()) {
-            // The extension stays, so that `a.c` and `a.cc` do not collide.
-            let inside =
-                paths::strip_folder(&file.path(), &directory.file.path()).unwrap_or(file.basename()).to_owned();
-            let object =
-                paths::join(objects.root_relative(), &target.toolchain.output_name(Category::ObjectFile, &inside));
-            let output = Artifact::generated(objects.root(), &object, ArtifactKind::File, objects.owner());
-            let command = CompileCommand { source: Source { file, ..*directory }, output, ..self.0.clone() };
-            let words = [vec![target.features.tool(command.action())?.to_string()], command.arguments()?].concat();
-            lines.push(format!("mkdir -p {}", shell::quote(output.dirname())));
-            lines.push(words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "));
-        }
-        Ok(())
+impl CompileEach for CompileCommand {
+    fn output_name(&self, inside: &str) -> Option<String> {
+        // The extension stays, so that `a.c` and `a.cc` do not collide.
+        let is_compiled = FileKind::of_name(inside).is_compiled();
+        is_compiled.then(|| self.target.toolchain.output_name(Category::OBJECT_FILE, inside))
     }
 
-    fn reads_trees(&self) -> bool {
-        true
+    fn words(&self, file: Artifact, output: Artifact) -> Result<Vec<String>> {
+        let command = Self { source: Source { file, ..self.source }, output, ..self.clone() };
+        Ok([vec![self.target.features.tool(command.action())?.to_string()], command.arguments()?].concat())
     }
 }

@@ -1,17 +1,18 @@
 //! From a target's sources to its compile actions.
 
+pub(crate) mod action;
 mod command;
 mod headers;
 mod module_map;
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Order, Result, bail, name};
-use braze_graph::{CommandLine, HeaderScan, ParamFile, ParamFormat, Part, Workload};
+use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Result, bail, name};
 use rustc_hash::FxHashMap;
 
+use self::action::{Compile, DirectoryCompile};
 pub use self::command::CompileVariables;
-use self::command::{CompileCommand, DirectoryCommand, TargetFlags};
+use self::command::{CompileCommand, TargetFlags};
 use crate::builder::inputs_of;
 use crate::features::Variable;
 use crate::files::{FileKind, without_extension};
@@ -167,8 +168,8 @@ impl<'a> Compiler<'a> {
             return Ok(());
         }
         let Builder { toolchain, features, .. } = self.builder;
-        let stem = if pic { toolchain.output_name(Category::PicFile, stem) } else { stem.to_owned() };
-        let mut command = self.command(source, self.declare_as(Category::ObjectFile, &stem), &stem, pic);
+        let stem = if pic { toolchain.output_name(Category::PIC_FILE, stem) } else { stem.to_owned() };
+        let mut command = self.command(source, self.declare_as(Category::OBJECT_FILE, &stem), &stem, pic);
         if toolchain.splits_debug_info(features) {
             command.debug_file = Some(self.declare(&format!("{stem}.dwo")));
         }
@@ -186,7 +187,7 @@ impl<'a> Compiler<'a> {
     fn command(&self, source: Source, output: Artifact, stem: &str, pic: bool) -> CompileCommand {
         let mut command = CompileCommand::new(&self.flags, source, output, pic);
         if FileKind::of(source.file) != FileKind::Assembly && !self.builder.is_enabled(name!("no_dotd_file")) {
-            command.dependency_file = Some(self.declare_as(Category::IncludedFileList, stem));
+            command.dependency_file = Some(self.declare_as(Category::INCLUDED_FILE_LIST, stem));
         }
         if self.builder.is_enabled(name!("serialized_diagnostics_file")) {
             command.diagnostics_file = Some(self.declare(&format!("{stem}.dia")));
@@ -195,51 +196,44 @@ impl<'a> Compiler<'a> {
     }
 
     fn register(&self, command: CompileCommand) -> Result<()> {
-        let Builder { toolchain, features, .. } = self.builder;
-        let (action, command) = (command.action(), Arc::new(command));
-        let mut arguments = Part::Deferred(command.clone());
-        if self.builder.is_enabled(name!("compiler_param_file")) {
-            arguments = in_param_file(arguments, ParamFormat::Gcc, name!("@%s"));
-        }
-        let line = CommandLine { parts: vec![Part::Word(features.tool(action)?), arguments] };
-        let mut spawn = self.builder.spawn(action, line, || command.variables())?;
-        let with_source = |others: &Depset<Artifact>| {
-            let mut children = vec![others.clone()];
-            children.extend(action.contains(action_names::ASSEMBLE).then(|| toolchain.files.assembler.clone()));
-            Depset::from_parts(Order::Default, vec![command.source.file], children)
+        let (toolchain, action, command) = (self.builder.toolchain, command.action(), Arc::new(command));
+        let with_assembler = |others: &Depset<Artifact>| {
+            let mut sets = vec![others.clone()];
+            sets.extend(action.contains(action_names::ASSEMBLE).then(|| toolchain.files.assembler.clone()));
+            sets
         };
-        spawn.header_scan = command.dependency_file.map(|dependency_file| HeaderScan {
-            dependency_file,
-            mandatory_inputs: with_source(&self.mandatory),
-            builtin_include_dirs: toolchain.builtin_include_directories.clone(),
-        });
-        spawn.workload = Workload::Compile;
-        let helpers = &toolchain.helpers;
-        spawn.helpers =
-            if spawn.header_scan.is_some() { &helpers.with_owners_of_headers } else { &helpers.of_driver }.clone();
         let outputs = [Some(command.output), command.dependency_file, command.debug_file, command.diagnostics_file];
-        let outputs = outputs.into_iter().flatten().collect();
-        self.builder.run(name!("CppCompile"), name!("Compiling %{input}"), with_source(&self.inputs), outputs, spawn)
+        let compile = Compile {
+            action,
+            mnemonic: name!("CppCompile"),
+            progress: name!("Compiling %{input}"),
+            source: command.source.file,
+            arguments: command.clone(),
+            mandatory: with_assembler(&self.mandatory),
+            inputs: with_assembler(&self.inputs),
+            outputs: outputs.into_iter().flatten().collect(),
+            dependency_file: command.dependency_file,
+            system_headers: &toolchain.system_headers,
+        };
+        self.builder.register_compile(compile, || Ok(command.variables()))
     }
 
-    /// One action compiles every source that a generated directory turns out to hold.
     fn compile_directory(&self, source: Source, stem: &str, pic: bool) -> Result<Artifact> {
         let folder =
             self.builder.in_package(&format!("{}/{}/{stem}", if pic { "_pic_objs" } else { "_objs" }, self.target));
         let objects = self.builder.actions.declare(&folder, ArtifactKind::Tree);
-        let template = Arc::new(DirectoryCommand(CompileCommand::new(&self.flags, source, objects, pic)));
-        let script = in_param_file(Part::Deferred(template.clone()), ParamFormat::Multiline, name!("%s"));
-        let line = CommandLine { parts: vec![Part::Word(name!("/bin/sh")), Part::Word(name!("-e")), script] };
-        let spawn = self.builder.spawn(name!(action_names::CPP_COMPILE), line, || template.0.variables())?;
-        let inputs = inputs_of(vec![source.file], [&self.inputs]);
-        let progress = name!("Compiling all C++ files in %{input}");
-        self.builder.run(name!("CppCompileActionTemplate"), progress, inputs, vec![objects], spawn)?;
+        let template = Arc::new(CompileCommand::new(&self.flags, source, objects, pic));
+        let compile = DirectoryCompile {
+            action: name!(action_names::CPP_COMPILE),
+            mnemonic: name!("CppCompileActionTemplate"),
+            sources: source.file,
+            each: template.clone(),
+            inputs: self.inputs.clone(),
+            outputs: vec![objects],
+        };
+        self.builder.register_directory_compile(compile, || Ok(template.variables()))?;
         Ok(objects)
     }
-}
-
-pub(crate) fn in_param_file(words: Part, format: ParamFormat, flag: Name) -> Part {
-    Part::ParamFile(Box::new(ParamFile { words: CommandLine { parts: vec![words] }, format, flag, inline_up_to: None }))
 }
 
 /// Each source's name without its extension. Names that clash, ignoring case, go into numbered folders.

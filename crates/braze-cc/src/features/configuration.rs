@@ -25,6 +25,7 @@ struct Recipe {
     requirements: Pairs,
     flag_sets: Vec<Arc<FlagSet>>,
     env_entries: Vec<EnvEntry>,
+    constant_entries: Option<Vec<(Name, Name)>>,
     /// The whole environment of the action, when no variable has a say in it.
     constant_environment: Option<Environment>,
     param_file_flag: Option<Name>,
@@ -99,7 +100,7 @@ impl FeatureConfiguration {
     }
 
     /// The word that names a params file, with `%s` for its path; `None` if the toolchain has none for this action.
-    pub(crate) fn param_file_flag(&self, action: Name) -> Option<Name> {
+    pub fn param_file_flag(&self, action: Name) -> Option<Name> {
         self.recipes.get(&action)?.param_file_flag
     }
 
@@ -109,6 +110,11 @@ impl FeatureConfiguration {
         let sets = self.recipes.get(&action).into_iter().flat_map(|recipe| &recipe.flag_sets);
         sets.flat_map(|set| &set.groups).try_for_each(|group| group.expand(Scope::Top(variables), &mut words))?;
         Ok(words)
+    }
+
+    /// The environment variables, if no build variable has a say in them.
+    pub fn constant_environment_entries(&self, action: Name) -> Option<&[(Name, Name)]> {
+        self.recipes.get(&action).map_or(Some(&[]), |recipe| recipe.constant_entries.as_deref())
     }
 
     /// The environment variables that the features set.
@@ -122,10 +128,14 @@ impl FeatureConfiguration {
     }
 
     /// The whole environment of an action. `variables` is called only if the toolchain's entries need it.
-    pub(crate) fn environment(&self, action: Name, variables: impl FnOnce() -> Variables) -> Result<Environment> {
+    pub(crate) fn environment(
+        &self,
+        action: Name,
+        variables: impl FnOnce() -> Result<Variables>,
+    ) -> Result<Environment> {
         match self.recipes.get(&action).and_then(|recipe| recipe.constant_environment.as_ref()) {
             Some(constant) => Ok(constant.clone()),
-            None => Ok(overlay(&self.shell_environment, self.environment_entries(action, &variables())?)),
+            None => Ok(overlay(&self.shell_environment, self.environment_entries(action, &variables()?)?)),
         }
     }
 }
@@ -135,8 +145,8 @@ impl Recipe {
         let constant = |entry: &EnvEntry| {
             entry.value.constant().filter(|_| entry.if_available.is_none()).map(|value| (entry.key, name(&value)))
         };
-        let entries: Option<Vec<_>> = self.env_entries.iter().map(constant).collect();
-        self.constant_environment = entries.map(|entries| overlay(shell, entries));
+        self.constant_entries = self.env_entries.iter().map(constant).collect();
+        self.constant_environment = self.constant_entries.clone().map(|entries| overlay(shell, entries));
         let mut groups = self.flag_sets.iter().flat_map(|set| &set.groups);
         self.param_file_flag =
             groups.find_map(|group| group.format_for(name!("linker_param_file"))).map(|flag| name(&flag));

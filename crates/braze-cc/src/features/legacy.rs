@@ -16,6 +16,18 @@ const TRANSITIVE_LINKS: [&str; 2] = [LINK_EXECUTABLE, LINK_DYNAMIC_LIBRARY];
 /// The entry of `tool_paths` that compiles C++ and links in the place of `gcc`: the site's `CXX`.
 pub(crate) const CPP_DRIVER: &str = "c++-driver";
 
+/// The actions that `gcc` keeps when there is such an entry.
+const WITHOUT_CPP: [&str; 3] = [ASSEMBLE, PREPROCESS_ASSEMBLE, C_COMPILE];
+
+/// Gives that entry its actions in a toolchain whose action configs were made without knowing of it.
+pub(crate) fn use_cpp_driver(features: &mut [Feature], gcc: Name, driver: Name) {
+    for config in features.iter_mut().filter(|config| !WITHOUT_CPP.contains(&config.name.as_str())) {
+        for tool in config.tools.iter_mut().flatten().filter(|tool| tool.path == gcc) {
+            tool.path = driver;
+        }
+    }
+}
+
 /// Surrounds a toolchain's own features with the legacy ones. `tool` looks a name up in `tool_paths`.
 pub(crate) fn complete(own: Vec<Feature>, tool: impl Fn(&str) -> Name) -> Vec<Feature> {
     let defined: NameSet = own.iter().map(|feature| feature.name).collect();
@@ -166,7 +178,7 @@ fn configs(tool: impl Fn(&str) -> Name) -> Vec<Feature> {
                 fission_support sysroot";
     let shared_link = format!("{link} build_interface_libraries dynamic_library_linker_tool shared_flag");
     let strip = [flags("-S -p -o %{output_file}"), each("stripopts", "%{stripopts}"), flags("%{input_file}")];
-    let driver = |action| if [ASSEMBLE, PREPROCESS_ASSEMBLE, C_COMPILE].contains(&action) { "gcc" } else { CPP_DRIVER };
+    let driver = |action| if WITHOUT_CPP.contains(&action) { "gcc" } else { CPP_DRIVER };
     let mut configs = Vec::from(COMPILES.map(|action| config(action, driver(action), compile)));
     configs.extend(SHARED_LINKS.map(|action| config(action, CPP_DRIVER, &shared_link)));
     configs.extend([

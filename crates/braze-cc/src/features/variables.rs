@@ -103,6 +103,18 @@ impl Variables {
         self.entries.extend_from_slice(entries);
     }
 
+    /// Sets all that `other` has, its own or inherited.
+    pub fn overlay(&mut self, other: &Self) {
+        if let Some(parent) = &other.parent {
+            self.overlay(parent);
+        }
+        self.set_all(&other.entries);
+    }
+
+    pub fn text(&self, name: Name) -> Option<&str> {
+        self.get(name)?.as_text()
+    }
+
     fn get(&self, wanted: Name) -> Option<&Variable> {
         let own = self.entries.iter().rev().find(|(name, _)| *name == wanted);
         own.map(|(_, value)| value).or_else(|| self.parent.as_ref()?.get(wanted))

@@ -13,9 +13,10 @@ use braze_graph::{CommandLine, ParamFormat, Part, Workload};
 use self::command::LinkCommand;
 pub use self::command::LinkVariables;
 use self::items::{Choice, Item};
-pub use self::solib::solib_escape;
+pub use self::solib::{check_solib_link, solib_escape, solib_folder, solib_name};
+pub use self::stamp::LinkstampCompile;
 use crate::builder::inputs_of;
-use crate::compile::in_param_file;
+use crate::compile::action::in_param_file;
 use crate::features::Variable;
 use crate::{Builder, Category, CompilationOutputs, Library, LinkerInput, Shared, SharedObject, action_names};
 
@@ -83,10 +84,10 @@ impl Builder<'_> {
         let mut library = Library { alwayslink: request.alwayslink, ..Library::default() };
         let has_plain = !toolchain.uses_pic_for_programs(self.features);
         let has_pic = toolchain.uses_pic_for_shared_libraries(self.features);
-        let category = if request.alwayslink { Category::AlwayslinkStaticLibrary } else { Category::StaticLibrary };
+        let category = if request.alwayslink { Category::ALWAYSLINK_STATIC_LIBRARY } else { Category::STATIC_LIBRARY };
         for (pic, _) in [(false, has_plain), (true, has_pic)].into_iter().filter(|(_, has)| *has && request.archives) {
             let stem = if pic && has_plain {
-                toolchain.output_name(Category::PicFile, &request.name)
+                toolchain.output_name(Category::PIC_FILE, &request.name)
             } else {
                 request.name.to_string()
             };
@@ -97,7 +98,7 @@ impl Builder<'_> {
             library.objects[pic] = Some(own.objects[pic].as_slice().into());
         }
         if request.shared {
-            let output = self.declare_file(&toolchain.output_name(Category::DynamicLibrary, &request.name));
+            let output = self.declare_file(&toolchain.output_name(Category::DYNAMIC_LIBRARY, &request.name));
             let request = LinkRequest {
                 flags: request.flags,
                 additional_inputs: request.additional_inputs.iter().copied().collect(),
@@ -194,10 +195,10 @@ impl Builder<'_> {
             arguments = in_param_file(arguments, self.param_file_format(), flag);
         }
         let line = CommandLine { parts: vec![Part::Word(self.features.tool(action)?), arguments] };
-        let mut spawn = self.spawn(action, line, || command.variables(&braze_graph::NoTrees))?;
+        let mut spawn = self.spawn(action, line, || Ok(command.variables(&braze_graph::NoTrees)))?;
         if !is_archive {
             spawn.workload = Workload::Link;
-            spawn.helpers = self.toolchain.helpers.of_driver.clone();
+            spawn.helpers = crate::helpers_of_driver();
         }
         let mnemonic = if is_archive { name!("CppArchive") } else { name!("CppLink") };
         self.run(
@@ -231,7 +232,7 @@ impl Builder<'_> {
             arguments = in_param_file(arguments, ParamFormat::Gcc, name!("@%s"));
         }
         let line = CommandLine { parts: vec![Part::Word(self.features.tool(action)?), arguments] };
-        let spawn = self.spawn(action, line, || variables)?;
+        let spawn = self.spawn(action, line, || Ok(variables))?;
         let inputs = inputs_of(objects, [&self.toolchain.files.all]);
         self.run(mnemonic, name!("Creating static library %{output}"), inputs, vec![output], spawn)
     }
@@ -244,7 +245,7 @@ impl Builder<'_> {
         }
         let proof = self.declare_file(&format!("{}_validation_output.txt", self.actions.label().name));
         let line = CommandLine::from_words([self.features.tool(action)?, archive.path(), proof.path()]);
-        let spawn = self.spawn(action, line, Default::default)?;
+        let spawn = self.spawn(action, line, || Ok(Default::default()))?;
         let inputs = inputs_of(vec![archive], [&self.toolchain.files.all]);
         self.run(
             name!("ValidateStaticLibrary"),

@@ -5,9 +5,24 @@ use braze_graph::CommandLine;
 
 use super::LinkRequest;
 use super::items::Item;
+use super::solib::label_text;
 use crate::builder::inputs_of;
 use crate::files::{FileKind, without_extension};
 use crate::{BuildInfo, Builder, CompilationContext, CompileVariables, Linkstamp, action_names};
+
+pub struct LinkstampCompile {
+    pub source: Artifact,
+    pub object: Artifact,
+    pub headers: Depset<Artifact>,
+    /// The other inputs of the link.
+    pub linked: Depset<Artifact>,
+    /// The label of the program, and its path.
+    pub target: String,
+    pub program: String,
+    /// Whether the facts are real.
+    pub stamp: bool,
+    pub pic: bool,
+}
 
 impl Builder<'_> {
     /// Returns the objects. Each is rebuilt whenever `linked` changes, so that its time is that of the link.
@@ -25,42 +40,59 @@ impl Builder<'_> {
             return Ok(Vec::new());
         }
         let folder = paths::join(paths::dirname(output.root_relative()), &format!("_objs/{}", output.basename()));
-        let BuildInfo { stamped, redacted } = &self.toolchain.files.build_info;
-        let facts = if request.stamp { stamped } else { redacted };
-        let common = linked.iter().flat_map(Item::files).chain(facts).copied().collect();
-        let pic = self.toolchain.options.force_pic || self.uses_pic_for(request.kind);
-        let compile = |stamp: &Linkstamp| {
+        let linked: Depset<Artifact> = linked.iter().flat_map(Item::files).copied().collect();
+        let mut objects = Vec::new();
+        for stamp in stamps {
             let path = format!("{folder}/{}.o", without_extension(stamp.source.root_relative()));
             let object = self.actions.declare(&path, ArtifactKind::File);
-            let mut variables = self.linkstamp_variables(stamp.source, object, output, pic).build(self.toolchain);
-            variables.set(name!("includes"), facts.iter().map(|header| header.path()).collect::<Vec<_>>());
-            let action = name!(action_names::LINKSTAMP_COMPILE);
-            let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
-            let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || variables)?;
-            let inputs = inputs_of(vec![stamp.source], [&stamp.headers, &common, &self.toolchain.files.compiler]);
-            self.run(name!("CppLinkstampCompile"), name!("Compiling %{input}"), inputs, vec![object], spawn)?;
-            Ok(object)
-        };
-        stamps.into_iter().map(compile).collect()
+            self.compile_linkstamp(LinkstampCompile {
+                source: stamp.source,
+                object,
+                headers: stamp.headers.clone(),
+                linked: linked.clone(),
+                target: label_text(self.actions.label(), self.toolchain.options.dialect),
+                program: output.to_string(),
+                stamp: request.stamp,
+                pic: self.toolchain.options.force_pic || self.uses_pic_for(request.kind),
+            })?;
+            objects.push(object);
+        }
+        Ok(objects)
     }
 
-    fn linkstamp_variables(self, source: Artifact, object: Artifact, program: Artifact, pic: bool) -> CompileVariables {
+    pub fn compile_linkstamp(self, compile: LinkstampCompile) -> Result<()> {
+        let BuildInfo { stamped, redacted } = &self.toolchain.files.build_info;
+        let facts = if compile.stamp { stamped } else { redacted };
+        let mut variables = self.linkstamp_variables(&compile).build(self.toolchain);
+        variables.set(name!("includes"), facts.iter().map(|header| header.path()).collect::<Vec<_>>());
+        let action = name!(action_names::LINKSTAMP_COMPILE);
+        let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
+        let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || Ok(variables))?;
+        let facts = facts.iter().copied().collect();
+        let inputs = inputs_of(
+            vec![compile.source],
+            [&compile.headers, &compile.linked, &facts, &self.toolchain.files.compiler],
+        );
+        self.run(name!("CppLinkstampCompile"), name!("Compiling %{input}"), inputs, vec![compile.object], spawn)
+    }
+
+    fn linkstamp_variables(self, compile: &LinkstampCompile) -> CompileVariables {
         let defines = [
             format!("GPLATFORM=\"{}\"", self.toolchain.config.identifier),
             "BUILD_COVERAGE_ENABLED=0".to_owned(),
-            format!("G3_TARGET_NAME=\"{}\"", self.label_text(self.actions.label())),
-            format!("G3_BUILD_TARGET=\"{program}\""),
+            format!("G3_TARGET_NAME=\"{}\"", compile.target),
+            format!("G3_BUILD_TARGET=\"{}\"", compile.program),
         ];
         CompileVariables {
-            source_file: Some(source.path()),
-            output_file: Some(object.path()),
-            flags: self.toolchain.options.flags_for(FileKind::of(source)),
+            source_file: Some(compile.source.path()),
+            output_file: Some(compile.object.path()),
+            flags: self.toolchain.options.flags_for(FileKind::of(compile.source)),
             context: CompilationContext {
                 includes: Depset::single(name!(".")),
                 defines: defines.iter().map(|define| name(define)).collect(),
                 ..CompilationContext::default()
             },
-            pic,
+            pic: compile.pic,
         }
     }
 }

@@ -154,6 +154,8 @@ pub struct Attr {
     /// Empty allows every value.
     pub allowed_values: Vec<AttrValue>,
     pub allowed_files: AllowedFiles,
+    /// A rule among its dependencies need not make any of those files.
+    pub skips_file_check: bool,
     pub single_file: bool,
     pub executable: bool,
     pub cfg: Cfg,
@@ -179,6 +181,7 @@ impl Attr {
             allow_empty: true,
             allowed_values: Vec::new(),
             allowed_files: AllowedFiles::None,
+            skips_file_check: false,
             single_file: false,
             executable: false,
             cfg: Cfg::Target,

@@ -129,7 +129,9 @@ fn describe_dependency(attr: &mut Attr, args: &mut Args) -> Result<()> {
         }
         None => {}
     }
-    args.ignore(&["flags", "skip_validations", "for_dependency_resolution"]);
+    let flags: Vec<Name> = args.named_or_default("flags")?;
+    attr.skips_file_check = flags.iter().any(|flag| flag == "SKIP_ANALYSIS_TIME_FILETYPE_CHECK");
+    args.ignore(&["skip_validations", "for_dependency_resolution"]);
     Ok(())
 }
 

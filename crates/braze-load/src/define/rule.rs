@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 
 use super::config::cfg_of;
 use super::{aspect, calling_file, check_is_loading_bzl, declared_attrs, leak, provides, toolchain};
-use crate::build::call_rule;
+use crate::build::{PackageBuilder, call_rule};
 use crate::environment::{BUILTINS_REPO, BundledRule};
 use crate::{
     Attr, AttrKind, AttrValue, BuildSetting, Cfg, DefaultSource, ExportedName, Implementation, ImplicitOutputs,
@@ -28,6 +28,13 @@ impl Object for &'static RuleClass {
     }
 
     fn call(self: Arc<Self>, thread: &mut Thread, args: Args) -> Result<Value> {
+        if self.exported.is_set()
+            && self.exported.file().is_none()
+            && let Some(loader) = thread.context::<PackageBuilder>().map(|builder| builder.loader)
+            && let Some(moved) = loader.moved_to_rules_cc(self.exported.interned())?
+        {
+            return thread.call_with(&moved, args);
+        }
         call_rule(*self, thread, args)
     }
 

@@ -31,13 +31,15 @@ mod execution;
 mod loading;
 mod per_command;
 mod remote;
+mod rules_cc;
 
 pub use self::configuration::*;
 pub use self::execution::*;
 pub use self::loading::*;
 pub use self::per_command::*;
 pub use self::remote::*;
+pub use self::rules_cc::*;
 use crate::table::define::Group;
 
-pub(crate) const PARTS: [&[Group]; 5] =
-    [configuration::GROUPS, loading::GROUPS, execution::GROUPS, remote::GROUPS, per_command::GROUPS];
+pub(crate) const PARTS: [&[Group]; 6] =
+    [configuration::GROUPS, rules_cc::GROUPS, loading::GROUPS, execution::GROUPS, remote::GROUPS, per_command::GROUPS];

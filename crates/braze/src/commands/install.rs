@@ -12,13 +12,20 @@ use crate::{building, stdout};
 pub fn run(invocation: &Invocation) -> Outcome {
     let (prefix, folders) = folders(invocation).map_err(Failure::usage)?;
     let (mut products, mut version) = (Vec::new(), None);
+    let mut unreadable = None;
     let built = building::build_instead(invocation, |analyzer, target, is_explicit| {
         version = analyzer.loader.repos.module(name!("")).map(|(_, version)| version.to_string());
-        let product = Product::of(target, is_explicit);
+        let product = Product::of(target, is_explicit).unwrap_or_else(|error| {
+            unreadable = Some(error.context(target.label));
+            None
+        });
         let needs = product.as_ref().map(Product::needs).unwrap_or_default();
         products.extend(product);
         needs
     })?;
+    if let Some(error) = unreadable {
+        return Err(error.into());
+    }
     let built = match built {
         Ok(built) if built.exit == Exit::Success => built,
         failed => return Ok(failed.map_or_else(|exit| exit, |built| built.exit)),

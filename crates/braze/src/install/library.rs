@@ -2,7 +2,7 @@
 
 use braze_analysis::Target;
 use braze_cc::CcInfo;
-use braze_cc_rules::CcInfoValue;
+use braze_cc_rules::cc_info_of;
 use braze_core::{Artifact, Depset, Label, Result, paths};
 use braze_exec::Layout;
 
@@ -24,16 +24,12 @@ enum Code {
     Flag(&'static str),
 }
 
-fn cc_info(target: Target) -> Option<&'static CcInfo> {
-    target.providers.native::<CcInfoValue>().map(|info| &info.0)
-}
-
 /// The nearest targets that have headers to offer.
-fn interfaces(target: Target) -> Vec<&'static CcInfo> {
+fn interfaces(target: Target) -> Result<Vec<CcInfo>> {
     let mut targets = vec![target];
     let (mut found, mut next) = (Vec::new(), 0);
     while let Some(target) = targets.get(next).copied() {
-        match cc_info(target).filter(|info| !headers::public(&info.compilation).is_empty()) {
+        match cc_info_of(target)?.filter(|info| !headers::public(&info.compilation).is_empty()) {
             Some(info) => found.push(info),
             None => {
                 let deps = target.actual().attributes().map_or(&[][..], |attributes| attributes.edges("deps"));
@@ -43,20 +39,21 @@ fn interfaces(target: Target) -> Vec<&'static CcInfo> {
         }
         next += 1;
     }
-    found
+    Ok(found)
 }
 
 impl Library {
-    pub fn of(target: Target) -> Option<Self> {
-        let kind = target.rule()?.class.name();
+    pub fn of(target: Target) -> Result<Option<Self>> {
+        let Some(rule) = target.rule() else { return Ok(None) };
         let shared = target.files().to_vec().into_iter().find(|file| is_shared_library(*file));
-        let code = match (kind, shared) {
-            ("cc_binary" | "cc_shared_library", Some(shared)) => vec![Code::Shared(shared)],
-            _ if target.providers.default.executable.is_some() => return None,
-            _ => linked_code(cc_info(target)?),
+        let own = cc_info_of(target)?;
+        let code = match (rule.class.name(), shared, &own) {
+            ("cc_binary" | "cc_shared_library", Some(shared), _) => vec![Code::Shared(shared)],
+            (_, _, Some(info)) if target.providers.default.executable.is_none() => linked_code(info),
+            _ => return Ok(None),
         };
-        let interface = CcInfo::merge(&interfaces(target), cc_info(target).as_slice());
-        Some(Self { label: target.label, interface, code })
+        let interface = CcInfo::merge(&Vec::from_iter(&interfaces(target)?), own.as_ref().as_slice());
+        Ok(Some(Self { label: target.label, interface, code }))
     }
 
     pub fn is_static(&self) -> bool {

@@ -40,10 +40,10 @@ enum Kind {
 
 impl Product {
     /// A wildcard takes only programs and libraries, and none that is for tests.
-    pub fn of(requested: Target, is_explicit: bool) -> Option<Self> {
+    pub fn of(requested: Target, is_explicit: bool) -> Result<Option<Self>> {
         let target = requested.actual();
         let default = &target.providers.default;
-        let kind = match (Library::of(target), default.executable) {
+        let kind = match (Library::of(target)?, default.executable) {
             (Some(library), _) => Kind::Library(library),
             (None, Some(executable)) => Kind::Program { executable, data: data_of(target, executable) },
             (None, None) => Kind::Files(default.files.to_vec()),
@@ -52,11 +52,11 @@ impl Product {
         let mut shared_libraries = default.default_runfiles.files.to_vec();
         shared_libraries
             .retain(|file| is_solib(*file) && !matches!(&kind, Kind::Library(library) if library.is_static()));
-        (is_explicit || !(is_for_tests || matches!(kind, Kind::Files(_)))).then_some(Self {
+        Ok((is_explicit || !(is_for_tests || matches!(kind, Kind::Files(_)))).then_some(Self {
             label: target.label,
             kind,
             shared_libraries,
-        })
+        }))
     }
 
     /// What must be built first.

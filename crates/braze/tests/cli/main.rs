@@ -20,3 +20,4 @@ mod queries;
 mod remote;
 mod repositories;
 mod rule_sets;
+mod rules_cc;
