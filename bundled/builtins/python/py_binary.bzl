@@ -24,6 +24,9 @@ def _runtime(ctx):
         fail("the Python toolchain {} has no py3_runtime".format(toolchain))
     return toolchain.py3_runtime
 
+def _collects_coverage(ctx, runtime):
+    return ctx.configuration.coverage_enabled and getattr(runtime, "coverage_tool", None)
+
 def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
     def in_runfiles(file):
         return normalize(ctx.workspace_name + "/" + file.short_path)
@@ -37,6 +40,7 @@ def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
         output = launcher,
         substitutions = {
             "%shebang%": runtime.stub_shebang,
+            "%coverage_tool%": quoted(in_runfiles(runtime.coverage_tool)) if _collects_coverage(ctx, runtime) else "",
             "%import_all%": str(ctx.fragments.bazel_py.python_import_all_repositories),
             "%imports%": quoted(":".join(imports.to_list())),
             "%is_zipfile%": str(is_zipped),
@@ -60,6 +64,8 @@ def _py_executable(ctx):
     runfiles = ctx.runfiles(sources, collect_default = True)
     if runtime.interpreter:
         runfiles = runfiles.merge(ctx.runfiles([runtime.interpreter], transitive_files = runtime.files))
+    if _collects_coverage(ctx, runtime):
+        runfiles = runfiles.merge(ctx.runfiles([runtime.coverage_tool], transitive_files = runtime.coverage_files))
     if _creates_init_files(ctx):
         runfiles = _braze.with_python_init_files(runfiles)
     zipped_launcher = ctx.actions.declare_file(ctx.label.name + ".temp")
@@ -84,6 +90,7 @@ def _py_executable(ctx):
 def _executable_rule(attrs, **kind):
     return rule(
         _py_executable,
+        fragments = ["bazel_py", "py"],
         attrs = LIBRARY_ATTRS | ZIP_ATTRS | attrs | {
             "env": attr.string_dict(),
             "legacy_create_init": attr.int(default = -1, values = [-1, 0, 1]),
@@ -93,7 +100,6 @@ def _executable_rule(attrs, **kind):
             "stamp": attr.int(default = -1, values = [-1, 0, 1]),
             "_bootstrap_template": attr.label(default = "@bazel_tools//tools/python:python_bootstrap_template.txt", allow_single_file = True),
         },
-        fragments = ["bazel_py", "py"],
         provides = [PyInfo],
         toolchains = [_TOOLCHAIN],
         **kind

@@ -46,6 +46,7 @@ def common_providers(ctx, info, **output_groups):
     return [
         info,
         PyCcLinkParamsProvider(cc_info = cc_common.merge_cc_infos(cc_infos = cc_infos)),
+        coverage_common.instrumented_files_info(ctx, source_attributes = ["srcs"], dependency_attributes = ["deps", "data"], extensions = ["py"]),
         OutputGroupInfo(compilation_outputs = info.transitive_sources, compilation_prerequisites_INTERNAL_ = info.transitive_sources, **output_groups),
     ]
 
@@ -54,4 +55,4 @@ def _py_library(ctx):
     default = DefaultInfo(files = depset(sources), runfiles = ctx.runfiles(sources, collect_default = True))
     return [default] + common_providers(ctx, py_info(ctx))
 
-py_library = rule(_py_library, attrs = LIBRARY_ATTRS, provides = [PyInfo])
+py_library = rule(_py_library, attrs = LIBRARY_ATTRS, fragments = ["py"], provides = [PyInfo])

@@ -16,7 +16,7 @@ use crate::graph::{Analyse, Graph, Key};
 use crate::providers::{ANALYSIS_FAILURE_INFO, Providers};
 use crate::rules::package_group::PackageSpecification;
 use crate::toolchains::{Platforms, Resolver};
-use crate::{Config, ConfiguredTarget, Incompatibility, Languages, Role, Target, analyse_rule, setup};
+use crate::{Attempt, Config, ConfiguredTarget, Incompatibility, Languages, Role, Target, analyse_rule, setup};
 
 /// All that the implementation of a rule can reach. Each part uses only those above it.
 pub struct Analyzer {
@@ -32,6 +32,8 @@ pub struct Analyzer {
     pub(crate) aspects: Aspects,
     /// A target fails with the error of its first bad dependency. Under `--keep_going`, those of its others are here.
     pub(crate) further_errors: Mutex<Vec<Error>>,
+    /// How far the planner has come, which a failed analysis has no plan to tell.
+    pub attempt: Mutex<Attempt>,
 }
 
 impl Analyzer {
@@ -69,6 +71,7 @@ impl Analyzer {
             resolver: Resolver::new(graph, platforms, languages),
             aspects: Aspects::default(),
             further_errors: Mutex::default(),
+            attempt: Mutex::default(),
         }));
         graph.connect(analyzer);
         Ok(analyzer)

@@ -47,7 +47,7 @@ impl ConfiguredTarget {
     }
 
     /// The error for an incompatible target that was asked for by name.
-    pub(crate) fn incompatibility_error(&self) -> Error {
+    pub fn incompatibility_error(&self) -> Error {
         let mut chain = String::new();
         let mut current = self;
         while let Some(reason) = &current.incompatibility {

@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Label, Name, RepoMapping};
-use braze_graph::{Action, Environment, Owner, Pairs};
+use braze_graph::{Action, Coverage, Environment, Owner, Pairs};
 
 use crate::aspects::Aspect;
 use crate::attributes::{Attributes, Dependency};
@@ -79,6 +79,7 @@ pub struct RunDetails {
     pub environment: Environment,
     pub requirements: Pairs,
     pub exec_properties: Pairs,
+    pub coverage: Option<Coverage>,
 }
 
 impl ConfiguredTarget {

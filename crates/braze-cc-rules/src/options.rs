@@ -29,6 +29,7 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
             && !flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE],
         process_headers_in_dependencies: flags[flag::PROCESS_HEADERS_IN_DEPENDENCIES],
         stamp: flags[flag::STAMP],
+        coverage_features: coverage_features(flags),
         allow_external_warnings: flags[flag::EXTERNAL_WARNINGS] == ExternalWarnings::Allow,
         site_include_directories: Vec::new(),
         shell_environment: config.shell_environment.clone(),
@@ -40,6 +41,15 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         super::site::apply(&mut options, &|variable| analyzer.loader.observer.variable(variable))?;
     }
     Ok(options)
+}
+
+fn coverage_features(flags: &ConfigFlags) -> Vec<Name> {
+    if !flags[flag::COLLECT_CODE_COVERAGE] {
+        return Vec::new();
+    }
+    let format =
+        if flags[flag::EXPERIMENTAL_USE_LLVM_COVMAP] { "llvm_coverage_map_format" } else { "gcc_coverage_map_format" };
+    vec![name!("coverage"), name(format)]
 }
 
 pub(super) fn adapt_for_tools(flags: &mut ConfigFlags) {

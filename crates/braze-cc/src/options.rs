@@ -31,6 +31,8 @@ pub struct Options {
     pub legacy_whole_archive: bool,
     pub process_headers_in_dependencies: bool,
     pub stamp: bool,
+    /// The features that collecting coverage asks for.
+    pub coverage_features: Vec<Name>,
     /// Whether warnings in other repositories stay warnings, whatever their flags say.
     pub allow_external_warnings: bool,
     /// Folders outside the workspace whose headers need no declaration, besides the toolchain's own.

@@ -167,6 +167,7 @@ impl Toolchain {
         wanted.extend(requested);
         wanted.extend([options.compilation_mode, name("no_generate_debug_symbols")]);
         wanted.extend(options.force_pic.then(|| name("supports_pic")));
+        wanted.extend(&options.coverage_features);
         wanted.retain(|feature| !unsupported.contains(feature));
 
         let selected = self.table.select(&wanted)?;

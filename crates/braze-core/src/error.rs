@@ -54,6 +54,8 @@ pub enum ErrorKind {
     Other,
     /// Something had to be downloaded, and `--offline` forbade it.
     Offline,
+    /// Something in the output base must be replaced, and another command is using it.
+    InUse,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

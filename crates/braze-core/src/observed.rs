@@ -113,6 +113,17 @@ pub enum Observation {
 pub type FlagDigests = BTreeMap<String, Digest>;
 
 impl Observation {
+    /// `None` for a variable or a flag.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Contents { path, .. }
+            | Self::Listing { path, .. }
+            | Self::Kind { path, .. }
+            | Self::Identity { path, .. } => Some(path),
+            Self::Variable { .. } | Self::Flag { .. } => None,
+        }
+    }
+
     pub fn still_holds(&self, flags: &FlagDigests) -> bool {
         let unchanged = |path, stamp: &Option<Stamp>| stamp.is_some() && Stamp::settled(path) == *stamp;
         match self {

@@ -9,7 +9,7 @@ use braze_core::{Artifact, Depset, Error, Result, error};
 use braze_graph::{Action, ActionKind, Plan, Request};
 use braze_process::{OnInterrupt, Stop, handle_signals};
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::executor::{Executor, Outcome, Task};
 use crate::graph::{Graph, Node, NodeId};
@@ -30,7 +30,7 @@ use crate::status::WorkspaceStatus;
 use crate::summary::Tally;
 use crate::testing::Tests;
 use crate::tools::Tools;
-use crate::{Backend, Event, Failure, Hook, Layout, Listener, Options, Reason, Runner, Summary};
+use crate::{Backend, BuiltFiles, Event, Failure, Hook, Layout, Listener, Options, Reason, Runner, Summary};
 
 pub struct Execution<'a> {
     pub plan: &'a Plan,
@@ -47,6 +47,8 @@ struct Build<'a> {
     options: &'a Options,
     graph: &'a Graph<'a>,
     tests: &'a Tests<'a>,
+    /// The plan's targets, by the node of the files that each needs.
+    targets: FxHashMap<NodeId, Vec<usize>>,
     keys: &'a Keys<'a>,
     records: Records<'a>,
     journal: &'a Journal,
@@ -84,11 +86,12 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         options,
         graph,
         tests,
+        targets: targets_by_node(plan, graph),
         keys: &Keys::new(inputs, tools, layout, options.links_runfiles, backend.and_then(Backend::settings)),
         records,
         journal,
         priorities: Priorities::new(records),
-        status: WorkspaceStatus { layout, options, files, outputs, stop },
+        status: WorkspaceStatus { layout, options, files, outputs, stop, events },
         internal: Internal { layout, files, outputs, links_runfiles: options.links_runfiles },
         executor: Executor {
             options,
@@ -124,6 +127,16 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     journal.flush();
     build.executor.machine.finish();
     summary
+}
+
+fn targets_by_node(plan: &Plan, graph: &Graph) -> FxHashMap<NodeId, Vec<usize>> {
+    let mut targets: FxHashMap<NodeId, Vec<usize>> = FxHashMap::default();
+    for (index, target) in plan.targets.iter().enumerate() {
+        if let (Request::Build, Some(node)) = (target.request, graph.node_of(&target.to_build)) {
+            targets.entry(node).or_default().push(index);
+        }
+    }
+    targets
 }
 
 /// The process is about to end, and freeing the large parts would take as long as a small no-op.
@@ -165,7 +178,12 @@ impl<'a> Work for Build<'a> {
 
 impl<'a> Build<'a> {
     fn check_set(&self, node: NodeId, set: &Depset<Artifact>) -> Step<Task<'a>> {
-        let Err(unreadable) = self.keys.add_set(node, set) else { return Step::Done };
+        let Err(unreadable) = self.keys.add_set(node, set) else {
+            for &target in self.targets.get(&node).into_iter().flatten() {
+                self.events.on(Event::Built(target, BuiltFiles(self.records.inputs)));
+            }
+            return Step::Done;
+        };
         self.failed.lock().insert(node);
         for (file, cause) in unreadable {
             if !self.missing.lock().insert(file) {
@@ -231,13 +249,14 @@ impl<'a> Build<'a> {
         summary.failures = failed.len();
         summary.up_to_date = self.up_to_date.load(Ordering::Relaxed);
         summary.critical_path = priority::critical_path(self.graph, &summary.spans);
-        let blocked = self.graph.with_all_dependents(failed.into_iter().collect());
+        let blocked = self.graph.blocked_by(failed);
         for target in &plan.targets {
             let node = self.graph.node_of(&target.to_build);
             let is_whole = node.is_some_and(|node| self.keys.of_set(node).is_some());
-            let is_blocked = node.is_some_and(|node| blocked.contains(&node));
+            let cause = node.and_then(|node| blocked.get(&node));
             summary.built.push(target.request == Request::Build && is_whole);
-            summary.failed.push(target.request == Request::Failed || is_blocked);
+            summary.failed.push(target.request == Request::Failed || cause.is_some());
+            summary.causes.push(cause.and_then(|&node| self.graph.reader(node)).cloned());
         }
         Ok(summary)
     }

@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use braze_graph::Action;
 
-use crate::{Command, Failure, TestRunResult};
+use crate::{BuiltFiles, Command, Failure, Job, Served, TestRunResult};
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
     /// How many actions the build has, whether or not they need to run.
     Planned(usize),
+    /// `stable-status.txt` and `volatile-status.txt` are up to date.
+    Stamped,
     /// That many more are behind us, up to date or not.
     Completed(usize),
     /// `slot` is small, and is this action's alone until it is `Finished`.
@@ -25,6 +27,10 @@ pub enum Event<'a> {
     Output(&'a Action, &'a [u8]),
     /// An action has made its outputs, or one attempt of a test has its verdict.
     Ran(&'a Action, Runner),
+    /// A command or one attempt of a test has ended, well or not. Its outputs are as it left them.
+    Spawned(&'a Job<'a>, &'a Served),
+    /// All files of the target at this place in the plan are there.
+    Built(usize, BuiltFiles<'a>),
     Tested(&'a TestRunResult),
     /// An action has left its slot. It may be started again.
     Finished(&'a Span),

@@ -1,5 +1,6 @@
 //! What waits for what. Each depset node is a node here too, so no action's inputs are ever flattened to schedule it.
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Artifact, Depset, NameMap};
@@ -130,14 +131,20 @@ impl<'a> Graph<'a> {
         self.dependents.of(node)
     }
 
-    pub fn with_all_dependents(&self, mut pending: Vec<NodeId>) -> FxHashSet<NodeId> {
-        let mut found = FxHashSet::default();
+    /// The failed nodes and all that depend on them, each with one of the former.
+    pub fn blocked_by(&self, failed: FxHashSet<NodeId>) -> FxHashMap<NodeId, NodeId> {
+        let mut causes: FxHashMap<NodeId, NodeId> = failed.iter().map(|&node| (node, node)).collect();
+        let mut pending = Vec::from_iter(failed);
         while let Some(node) = pending.pop() {
-            if found.insert(node) {
-                pending.extend(self.dependents(node));
+            let cause = causes[&node];
+            for &dependent in self.dependents(node) {
+                if let Entry::Vacant(unseen) = causes.entry(dependent) {
+                    unseen.insert(cause);
+                    pending.push(dependent);
+                }
             }
         }
-        found
+        causes
     }
 
     /// The action itself, or some action that reads the set.

@@ -29,6 +29,21 @@ pub enum SourceDirectories {
     FileByFile,
 }
 
+/// The contents of sources, and of outputs that are up to date.
+#[derive(Clone, Copy)]
+pub struct BuiltFiles<'a>(pub(crate) Inputs<'a>);
+
+impl BuiltFiles<'_> {
+    /// Gives every path under the execution root that `artifact` stands for: one, unless it is a generated directory.
+    pub fn visit(self, artifact: Artifact, visit: &mut dyn FnMut(&str, Input)) -> io::Result<()> {
+        self.0.place(&artifact.path(), artifact, SourceDirectories::Whole, visit)
+    }
+
+    pub fn content(self, artifact: Artifact) -> io::Result<Content> {
+        self.0.files.content(artifact.path())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
     pub graph: &'a Graph<'a>,

@@ -18,6 +18,8 @@ pub struct Options {
     pub tests: Option<TestOptions>,
     pub workspace_status_command: Option<String>,
     pub embed_label: String,
+    /// Writes the files of the workspace's status even if no action reads them.
+    pub writes_status: bool,
     /// Without it every action runs, whatever is remembered of it.
     pub uses_action_cache: bool,
     /// Without it a runfiles tree gets its links only when something runs in it.

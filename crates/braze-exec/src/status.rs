@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use crate::outputs::Outputs;
 use crate::state::{ContentKind, Files};
-use crate::{Layout, Options};
+use crate::{Event, Layout, Listener, Options};
 
 const STABLE: &str = "stable-status.txt";
 const VOLATILE: &str = "volatile-status.txt";
@@ -20,13 +20,14 @@ pub struct WorkspaceStatus<'a> {
     pub files: &'a Files<'a>,
     pub outputs: &'a Outputs<'a>,
     pub stop: &'a Stop,
+    pub events: &'a dyn Listener,
 }
 
 impl WorkspaceStatus<'_> {
     /// Scripts read these files after any build that names a command, whether or not a target does.
     pub fn write_if_only_asked_for(&self, plan: &Plan) -> Result<()> {
         let is_planned = || plan.actions.iter().any(|action| matches!(action.kind, ActionKind::WorkspaceStatus));
-        if self.options.workspace_status_command.is_none() || is_planned() {
+        if (self.options.workspace_status_command.is_none() && !self.options.writes_status) || is_planned() {
             return Ok(());
         }
         let file = |name| Artifact::generated("bazel-out", name, ArtifactKind::File, label!("", "", "status"));
@@ -70,6 +71,7 @@ impl WorkspaceStatus<'_> {
             let text: String = keys.iter().map(|(key, value)| format!("{key} {value}\n")).collect();
             self.update(output, &text, is_volatile)?;
         }
+        self.events.on(Event::Stamped);
         Ok(())
     }
 

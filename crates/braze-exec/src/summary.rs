@@ -1,8 +1,10 @@
 //! What a build came to, gathered from its events.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use braze_graph::Action;
 use parking_lot::Mutex;
 
 use crate::{Event, Listener, Runner, Span, TestRunResult};
@@ -13,6 +15,8 @@ pub struct Summary {
     pub built: Vec<bool>,
     /// For each target, whether something that it needs has failed, rather than just not been reached.
     pub failed: Vec<bool>,
+    /// For each target, a failed action that it needs.
+    pub causes: Vec<Option<Arc<Action>>>,
     /// In the order of the plan's targets, then by run and shard. Runs that never started are missing.
     pub tests: Vec<TestRunResult>,
     /// Failed actions and missing files; failed tests are not among them.

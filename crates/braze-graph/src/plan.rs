@@ -18,6 +18,10 @@ pub struct Plan {
     /// The canonical name and folder of each repository that belongs under `external` in the execution root.
     pub repositories: Vec<(Name, PathBuf)>,
     pub targets: Vec<RequestedTarget>,
+    /// The test suites that were replaced, each with its tests.
+    pub suites: Vec<(Label, Vec<Label>)>,
+    /// Those of the requested targets.
+    pub configurations: Vec<Configuration>,
     /// The target that `--run_under` starts with, if it starts with one.
     pub run_under: Option<Program>,
     /// Just the actions that the targets need, each once. No two share an output.
@@ -39,6 +43,34 @@ pub struct RequestedTarget {
     pub program: Option<Program>,
     /// Set for tests that pass the filters, under `braze test` and `braze run`.
     pub test: Option<Test>,
+    pub description: Description,
+}
+
+/// What build events say of a requested target.
+#[derive(Default)]
+pub struct Description {
+    /// Such as `cc_library rule` or `source file`.
+    pub kind: Name,
+    pub tags: Vec<Name>,
+    /// Empty unless it is a test.
+    pub test_size: Name,
+    /// The checksum; `None` for a source file.
+    pub configuration: Option<Name>,
+    /// The requested groups that are not hidden.
+    pub output_groups: OutputGroups,
+    /// The same for each aspect of the command line, by its name with its parameters.
+    pub aspects: Vec<(Name, OutputGroups)>,
+}
+
+pub type OutputGroups = Vec<(Name, Depset<Artifact>)>;
+
+pub struct Configuration {
+    pub checksum: Name,
+    /// Its folder under `bazel-out`.
+    pub name: Name,
+    pub cpu: Name,
+    pub is_tool: bool,
+    pub make_variables: Pairs,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,4 +113,21 @@ pub struct Test {
     pub exec_properties: Pairs,
     /// The environment of the configuration's actions: `PATH` and `--action_env`.
     pub shell_environment: Environment,
+    /// Set under `--collect_code_coverage`.
+    pub coverage: Option<Coverage>,
+}
+
+/// What it takes to collect one test's coverage.
+#[derive(Clone)]
+pub struct Coverage {
+    /// Lists the paths of the sources and of the metadata.
+    pub manifest: Artifact,
+    /// The files to report on.
+    pub sources: Depset<Artifact>,
+    /// What compilers have written about them, such as `.gcno` files.
+    pub metadata: Depset<Artifact>,
+    /// All of those, and the tools.
+    pub inputs: Depset<Artifact>,
+    /// Names the tools, as in `COVERAGE_GCOV_PATH`.
+    pub environment: Pairs,
 }

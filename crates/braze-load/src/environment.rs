@@ -102,6 +102,16 @@ impl Loader {
         })
     }
 
+    /// The rules that a BUILD file can call without a `load`, by name.
+    pub fn built_in_rules(&'static self) -> Result<Vec<(Name, &'static RuleClass)>> {
+        let mut rules = Vec::new();
+        for (name, value) in self.globals()?.build.iter() {
+            rules.extend(crate::define::rule::class_of(value)?.map(|class| (name, class)));
+        }
+        rules.sort_unstable_by_key(|(name, _)| *name);
+        Ok(rules)
+    }
+
     /// The members of `native`.
     pub fn native(&'static self) -> Result<&'static Globals> {
         Ok(&self.globals()?.native)

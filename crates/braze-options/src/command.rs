@@ -24,9 +24,13 @@ macro_rules! commands {
 commands! {
     Aquery "aquery",
     Build "build",
+    CanonicalizeFlags "canonicalize-flags",
     Clean "clean",
     CompileCommands "compile-commands",
+    Config "config",
+    Coverage "coverage",
     Cquery "cquery",
+    Dump "dump",
     Explain "explain",
     Fetch "fetch",
     Help "help",
@@ -54,14 +58,19 @@ impl Command {
 
     /// Whether it builds or queries something, which a flag that braze lacks could make wrong.
     pub fn has_result(self) -> bool {
-        self.needs_workspace() && !matches!(self, Self::Clean | Self::Info)
+        self.needs_workspace()
+            && !matches!(self, Self::CanonicalizeFlags | Self::Clean | Self::Config | Self::Dump | Self::Info)
+    }
+
+    pub fn runs_tests(self) -> bool {
+        matches!(self, Self::Coverage | Self::Test)
     }
 
     /// The rc sections that apply, the most general first. `common` and `always` come before them all.
     pub(crate) fn rc_sections(self) -> Vec<&'static str> {
         let inherited: &[&str] = match self {
             Self::Build => &[],
-            Self::Cquery | Self::Fetch | Self::Vendor => &["build", "test"],
+            Self::Coverage | Self::Cquery | Self::Fetch | Self::Vendor => &["build", "test"],
             Self::Sync => &[],
             _ if Commands::BUILDING.contains(self) => &["build"],
             _ => &[],
@@ -87,7 +96,7 @@ impl Commands {
     pub const LOADING: Self =
         Self::EVERY.without(Self::of(&[Command::Explain, Command::Help, Command::Shutdown, Command::Version]));
     /// Those that have a build configuration.
-    pub const BUILDING: Self = Self::LOADING.without(Self::of(&[Command::Mod, Command::Query]));
+    pub const BUILDING: Self = Self::LOADING.without(Self::of(&[Command::Dump, Command::Mod, Command::Query]));
     pub const QUERYING: Self = Self::of(&[Command::Aquery, Command::Cquery, Command::Query]);
 
     pub const fn of(commands: &[Command]) -> Self {

@@ -10,7 +10,7 @@ use crate::parser::{Parsed, Parser};
 use crate::rc::{RcLine, RcReader};
 use crate::stage::{Execution, Loading, Reads};
 use crate::values::Setting;
-use crate::{Command, Commands, Flag, FlagValues, Handle, Handling, StarlarkFlag, flag, site, workspace};
+use crate::{Command, Commands, Flag, FlagValues, Given, Handle, Handling, StarlarkFlag, flag, site, workspace};
 
 const SYSTEM_RC: &str = "/etc/bazel.bazelrc";
 
@@ -80,6 +80,10 @@ pub struct Invocation<S = Execution> {
     pub dialect: Dialect,
     pub output_base: PathBuf,
     pub output_user_root: PathBuf,
+    /// Each use of a flag, the startup options first.
+    pub given: Vec<Given>,
+    /// Another command holds the output base, so nothing in it may be replaced.
+    pub is_guest: bool,
     home: Option<PathBuf>,
 }
 
@@ -94,6 +98,26 @@ pub fn command_position(arguments: &[impl AsRef<OsStr>]) -> Option<usize> {
         let takes_next = word.strip_prefix("--").and_then(Flag::find).is_some_and(Flag::takes_value);
         position += 1 + usize::from(takes_next);
     }
+}
+
+/// For `canonicalize-flags`: the uses that count among `words`, in order, with build settings last. No rc file is read.
+pub fn canonical_flags(command: Command, words: &[String], dialect: Dialect) -> Result<Vec<Given>> {
+    let mut parser = Parser::new(Some(command), &[]);
+    parser.keeps_configs = true;
+    let parsed = parser.parse(words, dialect, Path::new("%workspace%"))?;
+    if let Some(word) = parsed.words.first() {
+        return Err(error!("'{word}' is not a flag").with_hint("leave out the targets"));
+    }
+    let mut seen = BTreeSet::new();
+    let mut counted = Vec::new();
+    for given in parsed.given.into_iter().rev() {
+        if Flag::find(&given.name).is_some_and(Flag::repeats) || seen.insert(given.name.clone()) {
+            counted.push(given);
+        }
+    }
+    counted.reverse();
+    counted.sort_by_key(|given| Flag::find(&given.name).is_none());
+    Ok(counted)
 }
 
 impl Invocation {
@@ -112,10 +136,13 @@ impl Invocation {
         let dialect = workspace::dialect(root, environment)?;
         let typed_startup = Parser::new(None, &[]).parse(startup, dialect, root)?.flags;
         let rc_lines = read_rc_files(&typed_startup, root, environment)?;
-        let startup = Parser::new(None, &rc_lines).parse(startup, dialect, root)?.flags;
-        let Parsed { mut flags, mut starlark_flags, words: mut targets } =
+        let startup = Parser::new(None, &rc_lines).parse(startup, dialect, root)?;
+        let Parsed { mut flags, mut starlark_flags, words: mut targets, given } =
             Parser::new(Some(command), &rc_lines).parse(arguments, dialect, root)?;
-        flags.fill_from(startup);
+        flags.fill_from(startup.flags);
+        if command == Command::Coverage {
+            flags.set(flag::COLLECT_CODE_COVERAGE, true);
+        }
         if command.has_result() {
             check_handling(&flags)?;
         }
@@ -152,6 +179,8 @@ impl Invocation {
             dialect,
             output_base,
             output_user_root,
+            given: [startup.given, given].concat(),
+            is_guest: false,
             home: environment.home().map(Path::to_owned),
         })
     }
@@ -170,6 +199,8 @@ impl Invocation {
             dialect: this.dialect,
             output_base: this.output_base,
             output_user_root: this.output_user_root,
+            given: Vec::new(),
+            is_guest: this.is_guest,
             home: this.home,
         }
     }
@@ -223,6 +254,8 @@ impl Invocation<Loading> {
             dialect: self.dialect,
             output_base: self.output_base.clone(),
             output_user_root: self.output_user_root.clone(),
+            given: Vec::new(),
+            is_guest: self.is_guest,
             home: None,
         })
     }

@@ -6,6 +6,7 @@
 mod command;
 mod definition;
 pub mod flag;
+mod given;
 mod handle;
 mod invocation;
 mod parser;
@@ -18,8 +19,9 @@ mod workspace;
 
 pub use command::{Command, Commands};
 pub use definition::{Definition, Flag, Handling, Kind, Stage};
+pub use given::{Given, without_secrets};
 pub use handle::{Handle, stage};
-pub use invocation::{Environment, Invocation, command_position};
+pub use invocation::{Environment, Invocation, canonical_flags, command_position};
 pub use parser::StarlarkFlag;
 pub use types::*;
 pub use values::{ConfigFlags, FlagValue, FlagValues};

@@ -7,7 +7,7 @@ use braze_core::{Dialect, Error, Location, Result, bail, closest, did_you_mean, 
 
 use crate::rc::RcLine;
 use crate::values::Setting;
-use crate::{Command, Commands, Flag, FlagValue, FlagValues, Kind, flag};
+use crate::{Command, Commands, Flag, FlagValue, FlagValues, Given, Kind, flag, without_secrets};
 
 /// Configs that name each other twice over multiply; no real workspace comes near this.
 const MOST_CONFIG_EXPANSIONS: usize = 1000;
@@ -46,12 +46,15 @@ pub struct Parsed {
     pub flags: FlagValues,
     pub starlark_flags: Vec<StarlarkFlag>,
     pub words: Vec<String>,
+    pub given: Vec<Given>,
 }
 
 pub struct Parser<'a> {
     /// `None` for startup options.
     command: Option<Command>,
     rc_lines: &'a [RcLine],
+    /// Takes `--config` as a flag like any other.
+    pub keeps_configs: bool,
     entries: Vec<Entry>,
     aliases: Vec<(String, String)>,
     open_configs: Vec<String>,
@@ -64,6 +67,7 @@ impl<'a> Parser<'a> {
         Self {
             command,
             rc_lines,
+            keeps_configs: false,
             entries: Vec::new(),
             aliases: Vec::new(),
             open_configs: Vec::new(),
@@ -153,7 +157,9 @@ impl<'a> Parser<'a> {
         }
         match (flag.kind, text) {
             (Kind::Expansion(words), None) => return self.add_words(words, line),
-            (_, Some(config)) if flag.name == flag::CONFIG.name() => return self.add_config(config),
+            (_, Some(config)) if flag.name == flag::CONFIG.name() && !self.keeps_configs => {
+                return self.add_config(config);
+            }
             _ => self.push(Item::Native(flag, flag.parse(text.unwrap_or("true"))?), line),
         }
         Ok(())
@@ -262,19 +268,28 @@ impl<'a> Parser<'a> {
     }
 
     fn finish(self, dialect: Dialect, root: &Path) -> Result<Parsed> {
-        let mut parsed = Parsed { flags: FlagValues::new(dialect), starlark_flags: Vec::new(), words: Vec::new() };
+        let mut parsed = Parsed {
+            flags: FlagValues::new(dialect),
+            starlark_flags: Vec::new(),
+            words: Vec::new(),
+            given: Vec::new(),
+        };
         let mut uses: BTreeMap<&str, Vec<Use>> = BTreeMap::new();
         let mut rc_words = Vec::new();
         for Entry { item, origin } in self.entries {
             match item {
                 Item::Native(flag, value) => {
+                    parsed.given.push(Given::native(flag, &value, origin.is_none()));
                     uses.entry(flag.name).or_default().push(Use {
                         flag,
                         value: with_workspace(flag, value, root),
                         origin,
                     });
                 }
-                Item::Starlark(flag) => parsed.starlark_flags.push(flag),
+                Item::Starlark(flag) => {
+                    parsed.given.push(Given::starlark(&flag, origin.is_none()));
+                    parsed.starlark_flags.push(flag);
+                }
                 Item::Word(word) if origin.is_some() => rc_words.push(word),
                 Item::Word(word) => parsed.words.push(word),
             }
@@ -336,20 +351,6 @@ fn with_workspace(flag: &Flag, value: FlagValue, root: &Path) -> FlagValue {
 
 fn announce(line: &RcLine) {
     let config = line.config.as_ref().map_or(String::new(), |config| format!(":{config}"));
-    let previous = [""].into_iter().chain(line.words.iter().map(String::as_str));
-    let words: Vec<String> = previous.zip(&line.words).map(|(previous, word)| without_secret(previous, word)).collect();
+    let words = without_secrets(&line.words);
     report::info(format_args!("{}: {}{config} {}", line.location, line.section, words.join(" ")));
-}
-
-/// Hides the value of a header, and the login in a URL.
-fn without_secret(previous: &str, word: &str) -> String {
-    let is_header_flag = |flag: &str| flag.starts_with("--") && flag.ends_with("_header");
-    let (flag, value) = word.split_at(word.find('=').filter(|_| word.starts_with("--")).map_or(0, |at| at + 1));
-    if is_header_flag(flag.trim_end_matches('=')) || is_header_flag(previous) {
-        return format!("{flag}{}=***", value.split_once('=').map_or("", |(name, _)| name));
-    }
-    match word.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?))) {
-        Some((scheme, (login, address))) if !login.contains('/') => format!("{scheme}://***@{address}"),
-        _ => word.to_owned(),
-    }
 }

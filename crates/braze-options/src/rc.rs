@@ -9,20 +9,8 @@ use braze_core::{Dialect, Error, Location, Result, bail, did_you_mean, error, re
 use crate::Command;
 
 /// Sections that are valid, though no [`Command`] has their name.
-const OTHER_SECTIONS: &[&str] = &[
-    "always",
-    "analyze-profile",
-    "canonicalize-flags",
-    "common",
-    "config",
-    "coverage",
-    "dump",
-    "license",
-    "mobile-install",
-    "print_action",
-    "startup",
-    "sync",
-];
+const OTHER_SECTIONS: &[&str] =
+    &["always", "analyze-profile", "common", "license", "mobile-install", "print_action", "startup", "sync"];
 
 /// Files that import each other twice over multiply; no real workspace comes near this.
 const MOST_FILES: usize = 1000;

@@ -186,6 +186,12 @@ impl<S> FlagValues<S> {
         FlagValues { dialect: self.dialect, explicit, reader: PhantomData }
     }
 
+    /// The flags of one stage that differ from their defaults, by name.
+    pub fn changed_in(&self, stage: Stage) -> impl Iterator<Item = (&'static str, &FlagValue)> {
+        let of_stage = self.changed_settings().filter(move |setting| setting.flag.stage == stage);
+        of_stage.map(|setting| (setting.flag.name, &setting.value))
+    }
+
     /// Those that differ from their defaults, by name.
     pub(crate) fn changed_settings(&self) -> impl Iterator<Item = &Setting> {
         self.explicit.values().filter(|setting| setting.value != *setting.flag.default_value(self.dialect))

@@ -6,6 +6,7 @@ mod actions;
 mod attribute;
 mod edges;
 mod evaluate;
+mod fragments;
 mod genquery;
 mod node;
 mod order;
@@ -15,5 +16,7 @@ mod spelling;
 mod syntax;
 mod universe;
 
+pub use fragments::options_class;
 pub use genquery::GenQuery;
+pub use output::{build_language, message};
 pub use query::{Answer, Query};

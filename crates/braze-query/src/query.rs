@@ -18,6 +18,7 @@ pub struct Query {
     wanted: Wanted,
 }
 
+#[derive(Clone)]
 enum Wanted {
     Targets(Format),
     Actions(ActionFormat, Vec<Filter>),
@@ -49,7 +50,7 @@ impl Query {
     }
 
     /// Under `--keep_going`, errors are reported as they are met.
-    pub fn evaluate(self, analyzer: &'static Analyzer, invocation: &Invocation) -> Result<Answer> {
+    pub fn evaluate(&self, analyzer: &'static Analyzer, invocation: &Invocation) -> Result<Answer> {
         let loader = analyzer.loader;
         let (flags, is_configured) = (&invocation.flags, invocation.command != Command::Query);
         let mut problems = Problems::new(flags[flag::KEEP_GOING]);
@@ -66,7 +67,7 @@ impl Query {
         let root = flags[flag::RELATIVE_LOCATIONS].then(|| invocation.workspace_root.to_string_lossy().into_owned());
         let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
         let nodes = evaluator.evaluate(&self.expr)?;
-        let found = match self.wanted {
+        let found = match self.wanted.clone() {
             Wanted::Actions(format, mut filters) => {
                 Found::Actions(actions::list(&nodes, &evaluator.universe, &mut filters)?, format)
             }

@@ -49,7 +49,16 @@ impl Universe {
         }
         let mut all: IndexSet<braze_analysis::Target, FxBuildHasher> = IndexSet::default();
         for root in roots {
-            all.extend(problems.tolerate(Planner::new(analyzer).top_level_target(root.target.label))?);
+            let must_be_compatible = invocation.command == Command::Aquery
+                && root.is_explicit
+                && !invocation.flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
+            let target = match Planner::new(analyzer).top_level_target(root.target.label) {
+                Ok(target) if must_be_compatible && target.incompatibility.is_some() => {
+                    Err(target.incompatibility_error())
+                }
+                analysed => analysed,
+            };
+            all.extend(problems.tolerate(target)?);
         }
         let mut analysed = Analysed { top_level, by_label: FxHashMap::default(), aspects: FxHashMap::default() };
         let mut next = 0;

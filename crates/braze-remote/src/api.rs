@@ -13,9 +13,12 @@ macro_rules! messages {
         }
     )*};
 }
+pub(crate) use messages;
 
 /// In `CacheCapabilities::digest_functions`.
 pub const SHA256: i32 = 1;
+/// A compressor; 0 stands for none.
+pub const ZSTD: i32 = 1;
 
 messages! {
     Digest {
@@ -100,10 +103,15 @@ messages! {
         3 => action_result: Option<ActionResult> as (message, optional),
         4 => results_cache_policy: Option<Policy> as (message, optional),
     }
-    /// `FindMissingBlobsRequest`, its response, and `BatchReadBlobsRequest`.
+    /// `FindMissingBlobsRequest` and its response.
     Digests {
         1 => instance_name: String as (string),
         2 => digests: Vec<Digest> as (message, repeated),
+    }
+    BatchReadBlobsRequest {
+        1 => instance_name: String as (string),
+        2 => digests: Vec<Digest> as (message, repeated),
+        3 => acceptable_compressors: Vec<i32> as (int32, repeated),
     }
     BatchUpdateBlobsRequest {
         1 => instance_name: String as (string),
@@ -112,6 +120,7 @@ messages! {
     BlobToUpdate {
         1 => digest: Option<Digest> as (message, optional),
         2 => data: Bytes as (bytes = "bytes"),
+        3 => compressor: i32 as (int32),
     }
     BatchUpdateBlobsResponse {
         1 => responses: Vec<UpdatedBlob> as (message, repeated),
@@ -127,6 +136,7 @@ messages! {
         1 => digest: Option<Digest> as (message, optional),
         2 => data: Bytes as (bytes = "bytes"),
         3 => status: Option<Status> as (message, optional),
+        4 => compressor: i32 as (int32),
     }
     ReadRequest {
         1 => resource_name: String as (string),
@@ -182,6 +192,8 @@ messages! {
         1 => digest_functions: Vec<i32> as (int32, repeated),
         2 => action_cache_update_capabilities: Option<UpdateCapabilities> as (message, optional),
         4 => max_batch_total_size_bytes: i64 as (int64),
+        6 => supported_compressors: Vec<i32> as (int32, repeated),
+        7 => supported_batch_update_compressors: Vec<i32> as (int32, repeated),
     }
     UpdateCapabilities {
         1 => update_enabled: bool as (bool),

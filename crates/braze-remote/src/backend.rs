@@ -1,5 +1,6 @@
 //! Decides for each job which caches may serve it, and whether a server may run it.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
@@ -10,11 +11,14 @@ use braze_options::{Downloads, Invocation};
 use parking_lot::Mutex;
 
 use crate::api;
+use crate::background::Background;
+use crate::blob::{Blob, Key};
 use crate::cache::{Cache, Health};
 use crate::collect::Outcome;
 use crate::disk::Disk;
 use crate::fault::{self, Context, Fault, Kind};
 use crate::grpc::Server;
+use crate::identity::Identity;
 use crate::merkle::Forest;
 use crate::options::Options;
 use crate::request::{Request, Uploads};
@@ -24,15 +28,16 @@ use crate::web::Web;
 
 /// The caches and the server of one build. Nothing connects before the first job needs it.
 pub struct Remote {
-    options: Options,
-    invocation_id: String,
+    options: Arc<Options>,
+    identity: &'static Identity,
     disk: Option<Arc<Disk>>,
     /// The nearest first.
-    caches: Vec<Cache>,
+    caches: Vec<Arc<Cache>>,
     executor: Option<Server>,
     executor_health: Health,
     forest: Forest,
     uploads: Uploads,
+    background: Background,
     /// Outputs that were left in the remote cache. Each is locked while it is being fetched after all.
     away: Mutex<NameMap<Arc<Mutex<Option<Content>>>>>,
     was_used: AtomicBool,
@@ -80,13 +85,14 @@ impl Remote {
         let executor = options.executor.as_ref().map(|it| Server::new(it, &options.executor_headers, &options));
         Ok(Some(Self {
             executor: executor.transpose()?,
-            options,
-            invocation_id: uuid::Uuid::new_v4().to_string(),
+            options: Arc::new(options),
+            identity: Identity::of(&invocation.flags)?,
             disk,
-            caches,
+            caches: caches.into_iter().map(Arc::new).collect(),
             executor_health: Health::default(),
             forest: Forest::default(),
             uploads: Uploads::default(),
+            background: Background::default(),
             away: Mutex::default(),
             was_used: AtomicBool::new(false),
             has_failed: AtomicBool::new(false),
@@ -102,8 +108,29 @@ impl Remote {
         self.has_failed.load(Ordering::Relaxed)
     }
 
-    /// Brings the disk cache back within its limits.
+    /// The `bytestream://` address of a content, if there is a gRPC cache that could have it.
+    pub fn address(&self, digest: Digest, size: u64) -> Option<String> {
+        Some(format!("bytestream://{}/blobs/{}", self.options.address_prefix.as_ref()?, Key { digest, size }))
+    }
+
+    /// Puts a log into the gRPC cache, where a service that shows the build can reach it, and gives its address.
+    pub fn publish(&self, path: &Path) -> Option<String> {
+        let cache = self.remote_cache().filter(|_| self.options.address_prefix.is_some())?;
+        let key = Key { digest: Digest::of_file(path).ok()?, size: path.metadata().ok()?.len() };
+        let context = Context {
+            options: &self.options,
+            metadata: self.identity.metadata(),
+            is_stopped: &braze_exec::interrupted,
+        };
+        if !cache.add_content(&context, &Blob::in_file(key, path.to_owned())) {
+            return None;
+        }
+        self.address(key.digest, key.size)
+    }
+
+    /// Waits for the uploads, and brings the disk cache back within its limits.
     pub fn finish(&self) {
+        self.background.wait();
         if let Some(Err(cause)) =
             self.disk.as_ref().filter(|_| self.was_used.load(Ordering::Relaxed)).map(|disk| disk.collect())
         {
@@ -113,18 +140,16 @@ impl Remote {
 
     fn context<'a>(&'a self, job: &Job, request: Option<&Request>, is_stopped: &'a dyn Fn() -> bool) -> Context<'a> {
         let metadata = api::RequestMetadata {
-            tool_details: Some(api::Property { name: "braze".into(), value: env!("CARGO_PKG_VERSION").into() }),
             action_id: request.map(|request| request.key().digest.to_string()).unwrap_or_default(),
-            tool_invocation_id: self.invocation_id.clone(),
-            correlated_invocations_id: self.invocation_id.clone(),
             action_mnemonic: job.action.mnemonic.to_string(),
             target_id: job.action.owner.label.to_string(),
+            ..self.identity.metadata()
         };
         Context { options: &self.options, metadata, is_stopped }
     }
 
     fn remote_cache(&self) -> Option<&Cache> {
-        self.caches.last().filter(|cache| cache.is_remote)
+        self.caches.last().map(Arc::as_ref).filter(|cache| cache.is_remote)
     }
 
     fn may_stay_away(&self, job: &Job, output: Artifact) -> bool {
@@ -283,7 +308,7 @@ impl Backend for Remote {
     fn store(&self, job: &Job, printed: &[u8], outside: &[Name]) {
         let leave = Leave::of(job);
         let uploads = leave.remote_upload && self.options.upload_local_results;
-        let caches: Vec<&Cache> =
+        let caches: Vec<&Arc<Cache>> =
             self.caches.iter().filter(|it| if it.is_remote { uploads } else { leave.caches }).collect();
         if caches.is_empty() {
             return;
@@ -293,7 +318,25 @@ impl Backend for Remote {
             Ok((request, outcome)) => {
                 let is_stopped = || job.is_cancelled();
                 let context = self.context(job, Some(&request), &is_stopped);
-                caches.into_iter().for_each(|cache| cache.add(&context, &request, &outcome));
+                let result = Arc::new((request, outcome));
+                for cache in caches {
+                    // A test's outputs are packed and moved as soon as this returns.
+                    if !cache.is_remote || !self.options.uploads_in_background || job.is_test() {
+                        cache.add(&context, &result.0, &result.1);
+                        continue;
+                    }
+                    let (cache, result) = (cache.clone(), result.clone());
+                    let (options, metadata) = (self.options.clone(), context.metadata.clone());
+                    self.background.run(move || {
+                        // Another action's failure does not make this result worthless.
+                        let is_stopped = &braze_exec::interrupted;
+                        cache.add(
+                            &Context { options: &options, metadata: metadata.clone(), is_stopped },
+                            &result.0,
+                            &result.1,
+                        );
+                    });
+                }
             }
             Err(fault) => report::warning(format_args!("Not caching '{}': {fault}", job.action.describe())),
         }

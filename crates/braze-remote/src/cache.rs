@@ -105,6 +105,18 @@ impl Cache {
         }
     }
 
+    /// Says whether it is there now.
+    pub fn add_content(&self, context: &Context, blob: &Blob) -> bool {
+        if self.reading.is_resting() || self.writing.is_resting() {
+            return false;
+        }
+        let stored = self.store.put_missing(context, &[blob]);
+        if let Some(fault) = stored.as_ref().err().filter(|fault| fault.kind != Kind::Stopped) {
+            self.complain(&self.writing, "write to", fault);
+        }
+        stored.is_ok()
+    }
+
     fn complain(&self, health: &Health, doing: &str, fault: &Fault) {
         if health.fail() {
             report::warning(format_args!("Cannot {doing} {}, so the build goes on without: {fault}", self.title));

@@ -13,6 +13,7 @@ use crate::options::Refetch;
 use crate::record::{Input, Record};
 use crate::rule::Spec;
 use crate::supply::{self, Supply};
+use crate::turn::Turn;
 use crate::{Download, Repositories, bundled, disk};
 
 /// What a marker holds while its repository is being made, so that an interruption at any point is harmless.
@@ -127,9 +128,13 @@ impl Repositories {
         let supply = self.options.supplies.of(&self.aliases(repo).collect::<Vec<_>>())?;
         let key = self.key(source, &supply)?;
         let mut place = Place::new(&self.options.output_base.join("external"), repo);
+        let _turn = Turn::on(&self.options.output_base, &format!("@{repo}"))?;
         let record = match self.usable_record(repo, source, &place, key)? {
             Some(record) => record,
             None => {
+                if self.options.is_guest && place.folder.exists() && !place.has_marker(UNFINISHED) {
+                    return Err(self.in_use(repo, &place.marker));
+                }
                 // What a survey makes of its stubs must not replace a repository that a real run has made.
                 if self.is_surveying() && (place.folder.exists() || self.is_stub(repo)) {
                     place = Place::new(&self.options.output_base.join(SURVEY), repo);
@@ -181,7 +186,8 @@ impl Repositories {
     }
 
     fn must_refetch(&self, repo: Name, source: &Source) -> bool {
-        if self.is_surveying() {
+        // For a guest, the command that it runs beside has just run the local rules.
+        if self.is_surveying() || self.options.is_guest {
             return false;
         }
         let rule = if let Source::Rule(spec) = source { Some(&spec.rule) } else { None };

@@ -19,6 +19,8 @@ mod stub;
 mod supply;
 mod survey;
 mod tree_digest;
+mod turn;
+mod unpacked;
 mod vendor;
 mod vendor_file;
 mod workspace;

@@ -13,6 +13,7 @@ use braze_starlark::Semantics;
 use indexmap::IndexMap;
 
 use crate::supply::{self, Supplies};
+use crate::unpacked::Unpacked;
 
 const CENTRAL_REGISTRY: &str = "https://bcr.bazel.build";
 
@@ -30,6 +31,9 @@ pub struct Options {
     pub dialect: Dialect,
     pub workspace_root: PathBuf,
     pub output_base: PathBuf,
+    /// Another command holds the output base: new repositories may be made, but none replaced.
+    pub is_guest: bool,
+    pub unpacked: Option<Unpacked>,
     pub bzlmod: bool,
     pub reads_workspace_file: bool,
     pub offline: bool,
@@ -78,6 +82,8 @@ impl Options {
             dialect: invocation.dialect,
             workspace_root: invocation.workspace_root.clone(),
             output_base: invocation.output_base.clone(),
+            is_guest: invocation.is_guest,
+            unpacked: Unpacked::of(invocation),
             bzlmod: flags[flag::ENABLE_BZLMOD],
             reads_workspace_file: flags[flag::ENABLE_WORKSPACE],
             offline,

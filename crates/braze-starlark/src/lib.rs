@@ -9,6 +9,7 @@ mod bazel;
 mod eval;
 mod library;
 mod module;
+pub mod profile;
 mod string_bytes;
 mod syntax;
 pub mod text;

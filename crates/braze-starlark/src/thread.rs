@@ -6,7 +6,7 @@ use std::sync::Arc;
 use braze_core::{Dialect, Frame, Label, Location, Name, Result, bail, report};
 
 use crate::syntax::Position;
-use crate::{Args, FileInfo, Printer, Value};
+use crate::{Args, FileInfo, Printer, Value, profile};
 
 /// Recursion is an error anyway, so only generated code can come near this.
 const MAX_CALL_DEPTH: usize = 2000;
@@ -109,6 +109,12 @@ impl Thread {
     pub fn call_with(&mut self, function: &Value, args: Args) -> Result<Value> {
         match function {
             Value::Function(function) => function.call(self, args),
+            Value::Builtin(builtin) if profile::is_on() => {
+                profile::note(Some(profile::Function { name: builtin.name(), file: braze_core::name!("<builtin>") }));
+                let result = builtin.call(self, args);
+                profile::note(None);
+                result
+            }
             Value::Builtin(builtin) => builtin.call(self, args),
             Value::Provider(provider) => provider.call(self, args),
             Value::Object(object) if object.is_callable() => object.to_arc().call(self, args),
@@ -164,11 +170,13 @@ impl Thread {
         if self.stack.len() >= MAX_CALL_DEPTH {
             bail!("calls are nested more than {MAX_CALL_DEPTH} deep");
         }
+        profile::note(Some(profile::Function { name: function, file: file.path }));
         self.stack.push(Activation { function, code, file, position: Position::default() });
         Ok(())
     }
 
     pub(crate) fn leave(&mut self) {
+        profile::note(None);
         self.stack.pop();
     }
 

@@ -2,10 +2,12 @@
 
 mod building;
 mod commands;
+mod events;
 mod exit;
 mod install;
 mod stdout;
 mod terminal;
+mod wrapper;
 
 use std::ffi::OsString;
 use std::panic::{self, PanicHookInfo};
@@ -24,14 +26,17 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() {
     panic::set_hook(Box::new(report_bug));
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let exit = match panic::catch_unwind(|| commands::dispatch(&arguments)) {
-        Ok(Ok(exit)) => exit,
-        Ok(Err(failure)) => {
-            report::error(failure.error);
-            failure.exit
-        }
-        Err(_) => Exit::Internal,
-    };
+    let exit =
+        match panic::catch_unwind(|| wrapper::hand_over(&arguments).and_then(|()| commands::dispatch(&arguments))) {
+            Ok(Ok(exit)) => exit,
+            Ok(Err(failure)) => {
+                events::note_error(&failure.error);
+                report::error(failure.error);
+                failure.exit
+            }
+            Err(_) => Exit::Internal,
+        };
+    let exit = events::finish(exit);
     // Threads may still be working ahead, and nothing that they hold needs to be freed.
     std::process::exit(exit as i32)
 }

@@ -33,6 +33,7 @@ _SITE_TOOLS = {"c++filt": "CXXFILT", "cpp": "", "dwp": "DWP", "ld": "", "nm": "N
 
 VARIABLES = _NAMES.values() + _TOOLS.values() + [
     _SITE,
+    "BAZEL_USE_LLVM_NATIVE_COVERAGE",
     "BAZEL_CONLYOPTS",
     "BAZEL_CXXOPTS",
     "BAZEL_IGNORE_SYSTEM_HEADERS_VERSIONS",
@@ -120,6 +121,16 @@ def _tool_paths(repository_ctx, overriden_tools):
         for tool, path in named.items()
     }
 
+def _coverage_tools(repository_ctx, compiler, is_clang):
+    """Those that belong to the compiler, as another version's cannot read its files. The variables still win."""
+    path = repository_ctx.path(compiler).realpath
+    if is_clang:
+        beside = {"gcov": "llvm-cov", "llvm-cov": "llvm-cov", "llvm-profdata": "llvm-profdata"}
+    else:
+        beside = {"gcov": "gcov".join(path.basename.rsplit("gcc", 1))} if "gcc" in path.basename else {}
+    found = {tool: path.dirname.get_child(file) for tool, file in beside.items() if not repository_ctx.os.environ.get(_TOOLS[tool])}
+    return {tool: str(file) for tool, file in found.items() if file.exists}
+
 def _options(repository_ctx, variable, default = []):
     text = repository_ctx.os.environ.get(variable)
     return default if text == None else split_escaped(text, ":")
@@ -185,7 +196,7 @@ def configure_unix_toolchain(repository_ctx, cpu_value, overriden_tools):
         c = _resolve_clang(repository_ctx, c)
     site_cxx = _site_variable(repository_ctx, "CXX")
     cxx = _command(repository_ctx, "CXX", site_cxx) if site_cxx else c
-    tools = _tool_paths(repository_ctx, overriden_tools) | {"gcc": _as_one_program(repository_ctx, c, "cc.sh")}
+    tools = _tool_paths(repository_ctx, _coverage_tools(repository_ctx, c[0], is_clang) | overriden_tools) | {"gcc": _as_one_program(repository_ctx, c, "cc.sh")}
     if site_cxx:
         version += identify(repository_ctx, cxx)[1]
         tools["c++-driver"] = _as_one_program(repository_ctx, cxx, "cxx.sh")
@@ -215,14 +226,15 @@ def configure_unix_toolchain(repository_ctx, cpu_value, overriden_tools):
     if _major_version() >= 9:
         tools["cpp-module-deps-scanner"] = _write_module_scanner(repository_ctx, cxx, is_clang)
 
+    has_llvm_coverage = repository_ctx.os.environ.get("BAZEL_USE_LLVM_NATIVE_COVERAGE") == "1"
     defaults = {"compiler": family, "cpu": cpu_value}
     config = {name: repository_ctx.os.environ.get(variable, defaults.get(name, "local")) for name, variable in _NAMES.items()}
     config |= _linking(repository_ctx, cxx, is_clang, tools["ld"], [flag for flag in accepted if flag == "-pass-exit-codes"])
     config |= {
         "compile_flags": ["-fstack-protector", "-Wall"] + [flag for flag in accepted if flag in _WARNINGS] + ["-fno-omit-frame-pointer"],
         "conly_flags": c_flags,
-        "coverage_compile_flags": ["--coverage"],
-        "coverage_link_flags": ["--coverage"],
+        "coverage_compile_flags": ["-fprofile-instr-generate", "-fcoverage-mapping"] if has_llvm_coverage else ["--coverage"],
+        "coverage_link_flags": ["-fprofile-instr-generate"] if has_llvm_coverage else ["--coverage"],
         "cxx_flags": cxx_flags + ["-I" + path for path in repository_ctx.os.environ.get("CPLUS_INCLUDE_PATH", "").split(":") if path],
         "dbg_compile_flags": ["-g"],
         "extra_flags_per_feature": {"use_module_maps": ["-Xclang", "-fno-cxx-modules"]} if is_clang and _major_version() >= 7 else {},

@@ -1,3 +1,3 @@
 #!/bin/sh
-echo "braze has neither Windows launchers nor a coverage merger" >&2
+echo "braze has no Windows launchers, and merges coverage by itself" >&2
 exit 1

@@ -25,6 +25,8 @@ pub struct Configurations {
     /// The command line's options, which the names of other configurations are relative to.
     baseline: OnceLock<Options>,
     top_level: OnceMap<&'static str, Config>,
+    /// What `coverage` has worked out from its tests, before any configuration was asked for.
+    pub(crate) instrumentation_filter: OnceLock<String>,
 }
 
 impl Configurations {
@@ -43,6 +45,7 @@ impl Configurations {
             all: RwLock::default(),
             baseline: OnceLock::new(),
             top_level: OnceMap::new("the command line's configuration"),
+            instrumentation_filter: OnceLock::new(),
         }
     }
 
@@ -50,6 +53,9 @@ impl Configurations {
     pub fn top_level(&self) -> Result<Config> {
         self.top_level.get(&"build settings", || {
             let mut flags = self.invocation.flags.configuration();
+            if let Some(filter) = self.instrumentation_filter.get() {
+                flags.set_text(flag::INSTRUMENTATION_FILTER.name(), filter)?;
+            }
             let names_platform = !flags[flag::PLATFORMS].is_empty();
             // Both platforms are spelt out, so that naming the default makes no other configuration.
             flags.set(flag::HOST_PLATFORM, Some(canonical(self.platforms.host_label(&flags)?)));
@@ -63,6 +69,11 @@ impl Configurations {
             }
             Ok(self.intern(self.baseline.get_or_init(|| options).clone()))
         })
+    }
+
+    /// Those that have been made so far, in no order.
+    pub fn all(&self) -> Vec<Config> {
+        self.all.read().values().copied().collect()
     }
 
     /// The configuration of the tools that `config` runs on `platform`.
@@ -86,6 +97,9 @@ impl Configurations {
         let mut flags = options.flags.clone();
         // These concern only what the user asked for.
         flags.reset(flag::ALLOW_ANALYSIS_FAILURES);
+        flags.reset(flag::COLLECT_CODE_COVERAGE);
+        flags.reset(flag::INSTRUMENT_TEST_TARGETS);
+        flags.reset(flag::INSTRUMENTATION_FILTER);
         flags.reset(flag::PLATFORM_SUFFIX);
         flags.reset(flag::STAMP);
 

@@ -49,7 +49,11 @@ impl RuleContext {
         self.check_advertised(&providers)?;
         hidden_deps.extend(self.exec.targets().map(|target| Dependency::hidden(name!("$toolchains"), target)));
         let repositories = self.repositories(&hidden_deps);
-        let run = if matches!(role, Role::Rule) { self.make_program(&mut providers, &repositories)? } else { None };
+        let mut run = None;
+        if matches!(role, Role::Rule) {
+            self.forward_instrumented_files(&mut providers)?;
+            run = self.make_program(&mut providers, &repositories)?;
+        }
         let mut actions = std::mem::take(&mut *self.actions.lock());
         actions.shrink_to_fit();
         self.check_outputs(&actions)?;

@@ -49,6 +49,7 @@ impl RuleContext {
             environment: run_environment(providers)?,
             requirements: self.requirements(name!("TestRunner"), self.test_requirements(providers)?)?,
             exec_properties: if class.is_test { self.exec_properties(group)? } else { Arc::default() },
+            coverage: if class.is_test { self.coverage_of_test(providers) } else { None },
         })))
     }
 

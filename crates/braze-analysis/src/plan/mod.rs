@@ -1,22 +1,36 @@
 //! From a command line to the actions that it needs.
 
 mod actions;
+mod one_dependency;
 mod outputs;
+mod programs;
 mod selection;
 
-use braze_core::{Depset, Error, Label, Result, bail, error, name, pool, shell};
-use braze_graph::{Plan, Program, Request, RequestedTarget, Test};
+use braze_core::{Depset, Error, Label, Result, bail, error, name, pool, report, shell};
+use braze_graph::{Configuration, Description, Plan, Request, RequestedTarget};
 use braze_load::{Attr, AttrKind, AttrValue};
 use braze_options::{Command, flag};
 use indexmap::IndexSet;
 
 pub use self::outputs::files_to_show;
-use self::selection::Selected;
+pub use self::programs::test_actions;
+use self::programs::{program, test};
 pub use self::selection::tests_of_suite;
+use self::selection::{Selected, Selection};
 use crate::config::settings::parse_setting;
-use crate::{Analyzer, Aspect, Target, aspects, flag_labels};
+use crate::{Analyzer, Aspect, Config, Target, aspects, coverage, flag_labels};
 
 type Adjust<'a> = &'a mut dyn FnMut(&mut RequestedTarget, Target, bool);
+
+#[derive(Default)]
+pub struct Attempt {
+    /// What the patterns came to; `None` if they could not be expanded.
+    pub targets: Option<Vec<Label>>,
+    /// The test suites that were replaced, each with its tests.
+    pub suites: Vec<(Label, Vec<Label>)>,
+    /// Those whose analysis failed.
+    pub failures: Vec<(Label, Error)>,
+}
 
 /// The errors so far. Without `--keep_going`, the first ends the work.
 struct Errors {
@@ -60,7 +74,17 @@ impl Planner {
     fn make_plan(self, adjust: Adjust) -> Result<Plan> {
         let Analyzer { invocation, loader, graph, .. } = *self.analyzer;
         let mut errors = Errors { keeps_going: invocation.flags[flag::KEEP_GOING], met: IndexSet::new() };
-        let selected = selection::select(loader, invocation, &mut |error| errors.tolerate(error))?;
+        let Selection { selected, suites, .. } =
+            selection::select(loader, invocation, &mut |error| errors.tolerate(error))?;
+        let selected: Vec<Selected> = selected.into_values().collect();
+        let targets = Some(selected.iter().map(|wanted| wanted.label).collect());
+        *self.analyzer.attempt.lock() = Attempt { targets, suites: suites.clone(), failures: Vec::new() };
+        if invocation.command == Command::Coverage && !invocation.flags.is_explicit(flag::INSTRUMENTATION_FILTER) {
+            let tests = selected.iter().filter(|wanted| wanted.runs_as_test).map(|wanted| wanted.label);
+            let filter = coverage::default_filter(tests.chain(suites.iter().map(|(suite, _)| *suite)));
+            report::info(format_args!("Using default value for --instrumentation_filter: \"{filter}\"."));
+            self.analyzer.configurations.instrumentation_filter.get_or_init(|| filter);
+        }
         let config = self.analyzer.configurations.top_level()?;
         for wanted in selected.iter().skip(1).rev() {
             graph.prefetch(wanted.label, config);
@@ -76,6 +100,7 @@ impl Planner {
             for target in &mut targets {
                 if makers.needs_disputed(&target.to_build)? {
                     *target = unbuilt(target.label, Request::Failed);
+                    self.analyzer.attempt.lock().failures.push((target.label, makers.conflicts[0].clone()));
                 }
             }
         }
@@ -90,6 +115,8 @@ impl Planner {
             actions,
             run_under: run_under.and_then(program),
             targets,
+            suites,
+            configurations: configurations_of(config, &roots),
             errors: Error::fold(errors.met),
             packages_loaded: loader.package_count(),
             targets_configured: graph.count(),
@@ -116,7 +143,11 @@ impl Planner {
         let mut roots = Vec::from_iter(run_under);
         let mut postponed = None;
         for wanted in selected {
-            match analyse(wanted) {
+            let analysed: Result<_> = analyse(wanted);
+            if let Err(error) = &analysed {
+                self.analyzer.attempt.lock().failures.push((wanted.label, error.clone()));
+            }
+            match analysed {
                 Ok((target, mut requested)) => {
                     if requested.request == Request::Build {
                         adjust(&mut requested, target, wanted.is_explicit);
@@ -179,13 +210,14 @@ impl Planner {
 
     fn run_under(self) -> Result<Option<Target>> {
         let words = shell::split(self.analyzer.invocation.flags[flag::RUN_UNDER].as_deref().unwrap_or_default())?;
-        let runs = matches!(self.analyzer.invocation.command, Command::Run | Command::Test);
+        let command = self.analyzer.invocation.command;
+        let runs = command == Command::Run || command.runs_tests();
         let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
             return Ok(None);
         };
-        let Analyzer { invocation, loader, graph, platforms, configurations, .. } = self.analyzer;
+        let Analyzer { loader, graph, platforms, configurations, .. } = self.analyzer;
         let mut config = configurations.top_level()?;
-        if invocation.command == Command::Test && config.flags[flag::INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER] {
+        if command.runs_tests() && config.flags[flag::INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER] {
             config = configurations.for_tools(config, &*platforms.host(config)?)?;
         }
         let target = graph.configured(flag_labels::parse(loader, label)?, config)?;
@@ -200,7 +232,8 @@ impl Planner {
         if target.incompatibility.is_some() {
             let may_skip = !wanted.is_explicit || flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
             return if may_skip {
-                Ok(unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test }))
+                let skipped = unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test });
+                Ok(RequestedTarget { description: outputs::describe(target, flags), ..skipped })
             } else {
                 Err(target.incompatibility_error())
             };
@@ -213,6 +246,9 @@ impl Planner {
                 to_build.push(program.providers.default.files_to_run().inputs.clone());
             }
         }
+        if let Some(coverage) = test.as_ref().and_then(|test| test.coverage.as_ref()) {
+            to_build.push(coverage.inputs.clone());
+        }
         Ok(RequestedTarget {
             label: wanted.label,
             request: Request::Build,
@@ -220,6 +256,7 @@ impl Planner {
             to_show: files_to_show(target, flags),
             program: program(target),
             test,
+            description: outputs::describe(target, flags),
         })
     }
 }
@@ -245,34 +282,27 @@ fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {
 }
 
 fn unbuilt(label: Label, request: Request) -> RequestedTarget {
-    RequestedTarget { label, request, to_build: Depset::empty(), to_show: Vec::new(), program: None, test: None }
+    let description = Description::default();
+    RequestedTarget {
+        label,
+        request,
+        to_build: Depset::empty(),
+        to_show: Vec::new(),
+        program: None,
+        test: None,
+        description,
+    }
 }
 
-fn program(target: Target) -> Option<Program> {
-    let actual = target.actual();
-    let files = actual.providers.default.files_to_run();
-    let details = actual.details.as_ref().and_then(|details| details.run.as_ref());
-    Some(Program {
-        executable: files.executable.filter(|_| details.is_some() || actual.is_file())?,
-        runfiles: files.runfiles_directory,
-        arguments: details.map(|details| details.arguments.clone()).unwrap_or_default(),
-        environment: details.map(|details| details.environment.clone()).unwrap_or_default(),
-    })
-}
-
-fn test(target: Target) -> Option<Test> {
-    let (details, config) = (target.details.as_ref()?, target.config?);
-    let (run, attributes) = (details.run.as_ref()?, &details.attributes);
-    Some(Test {
-        owner: run.owner.clone(),
-        log_directory: name(&format!("bazel-out/{}/testlogs/{}", config.name, target.label.exec_path())),
-        size: name(attributes.get("size").as_str()),
-        timeout: name(attributes.get("timeout").as_str()),
-        shard_count: u32::try_from(attributes.get("shard_count").as_int()).ok().filter(|count| *count > 1).unwrap_or(0),
-        flaky: attributes.get("flaky").as_bool(),
-        tags: attributes.get("tags").as_strings().to_vec(),
-        requirements: run.requirements.clone(),
-        exec_properties: run.exec_properties.clone(),
-        shell_environment: config.shell_environment.clone(),
-    })
+fn configurations_of(top_level: Config, targets: &[Target]) -> Vec<Configuration> {
+    let distinct: IndexSet<Config> =
+        [top_level].into_iter().chain(targets.iter().filter_map(|target| target.config)).collect();
+    let plain = |config: Config| Configuration {
+        checksum: config.checksum,
+        name: config.name,
+        cpu: name(config.cpu()),
+        is_tool: config.is_tool,
+        make_variables: config.make_variables().into_iter().collect(),
+    };
+    distinct.into_iter().map(plain).collect()
 }

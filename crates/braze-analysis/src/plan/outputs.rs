@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use braze_core::{Artifact, Depset};
+use braze_core::{Artifact, Depset, name};
+use braze_graph::{Description, OutputGroups};
 use braze_options::stage::Loading;
 use braze_options::{FlagValues, flag};
 
-use crate::Target;
 use crate::providers::{HIDDEN_TOP_LEVEL, VALIDATION};
+use crate::{Role, Target};
 
 fn output_groups(flags: &FlagValues<Loading>) -> BTreeSet<&str> {
     let given = &flags[flag::OUTPUT_GROUPS];
@@ -35,6 +36,30 @@ pub fn files_to_build(target: Target, flags: &FlagValues<Loading>) -> Depset<Art
 pub fn files_to_show(target: Target, flags: &FlagValues<Loading>) -> Vec<Artifact> {
     let shown = output_groups(flags).into_iter().filter(|group| !group.starts_with('_'));
     Depset::union(shown.map(|group| files_in(target, group))).to_vec()
+}
+
+pub fn describe(target: Target, flags: &FlagValues<Loading>) -> Description {
+    let groups_of = |target: Target| -> OutputGroups {
+        let shown = output_groups(flags).into_iter().filter(|group| !group.starts_with('_'));
+        shown.map(|group| (name(group), files_in(target, group))).filter(|(_, files)| !files.is_empty()).collect()
+    };
+    let mut aspects = Vec::new();
+    if let Role::WithAspects { aspects: applied, .. } = target.role {
+        for result in applied {
+            if let Role::Aspect { aspect, .. } = result.role {
+                aspects.push((name(&aspect.to_string()), groups_of(result)));
+            }
+        }
+    }
+    let rule = target.rule();
+    Description {
+        kind: name(&target.actual().declared.kind_name()),
+        tags: rule.map(|rule| rule.get("tags").as_strings().to_vec()).unwrap_or_default(),
+        test_size: name(rule.filter(|rule| rule.class.is_test).map_or("", |rule| rule.get("size").as_str())),
+        configuration: target.config.map(|config| config.checksum),
+        output_groups: groups_of(target.without_aspects()),
+        aspects,
+    }
 }
 
 fn files_in(target: Target, group: &str) -> Depset<Artifact> {

@@ -13,11 +13,11 @@ pub struct Selected {
 }
 
 /// `tolerate` decides whether to go on after an error.
-pub fn select(
+pub fn select<'a>(
     loader: &'static Loader,
-    invocation: &Invocation<Loading>,
+    invocation: &'a Invocation<Loading>,
     tolerate: &mut dyn FnMut(Error) -> Result<()>,
-) -> Result<Vec<Selected>> {
+) -> Result<Selection<'a>> {
     let here = PackageId::new("", invocation.relative_working_directory().as_str());
     let mapping = loader.repos.mapping(name!(""))?;
     let mut patterns = Vec::new();
@@ -31,10 +31,13 @@ pub fn select(
 
     let flags = &invocation.flags;
     let expands_suites =
-        flags[flag::EXPAND_TEST_SUITES] || flags[flag::BUILD_TESTS_ONLY] || invocation.command == Command::Test;
+        flags[flag::EXPAND_TEST_SUITES] || flags[flag::BUILD_TESTS_ONLY] || invocation.command.runs_tests();
     let excluded = if expands_suites { excluded_tests(loader, &patterns) } else { Vec::new() };
-    let mut selection = Selection { invocation, selected: IndexMap::new() };
-    for Match { target, is_explicit } in matches.targets {
+    let mut selection = Selection { invocation, selected: IndexMap::new(), suites: Vec::new() };
+    for Match { mut target, is_explicit } in matches.targets {
+        if flags[flag::COMPILE_ONE_DEPENDENCY] {
+            target = super::one_dependency::user_of(loader, target)?;
+        }
         let is_manual = !is_explicit && target.rule().is_some_and(|rule| rule.has_tag("manual"));
         if is_manual && !flags[flag::BUILD_MANUAL_TESTS] {
             continue;
@@ -42,6 +45,7 @@ pub fn select(
         match target.rule() {
             Some(suite) if is_suite(suite) && expands_suites => match tests_of_suite(loader, suite, true) {
                 Ok(tests) => {
+                    selection.suites.push((suite.label, tests.iter().map(|test| test.label).collect()));
                     for test in tests.into_iter().filter(|test| !excluded.contains(&test.label)) {
                         selection.add(test.label, Some(test), false, is_manual);
                     }
@@ -52,12 +56,14 @@ pub fn select(
             rule => selection.add(target.label, rule, is_explicit, is_manual),
         }
     }
-    Ok(selection.selected.into_values().collect())
+    Ok(selection)
 }
 
-struct Selection<'a> {
+pub struct Selection<'a> {
     invocation: &'a Invocation<Loading>,
-    selected: IndexMap<Label, Selected>,
+    pub selected: IndexMap<Label, Selected>,
+    /// The test suites that were replaced, each with its tests.
+    pub suites: Vec<(Label, Vec<Label>)>,
 }
 
 impl Selection<'_> {
@@ -66,7 +72,8 @@ impl Selection<'_> {
         let flags = &self.invocation.flags;
         let is_wanted_test =
             !is_manual && rule.is_some_and(|rule| rule.class.is_test && passes_test_filters(rule, flags));
-        let runs_as_test = is_wanted_test && matches!(self.invocation.command, Command::Test | Command::Run);
+        let runs_as_test =
+            is_wanted_test && (self.invocation.command.runs_tests() || self.invocation.command == Command::Run);
         let has_wanted_tags = rule.is_none_or(|rule| passes(&flags[flag::BUILD_TAG_FILTERS], |tag| rule.has_tag(tag)));
         let is_built = has_wanted_tags && (is_wanted_test || !flags[flag::BUILD_TESTS_ONLY]);
         if runs_as_test || is_built {

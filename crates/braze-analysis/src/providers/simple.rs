@@ -1,6 +1,6 @@
 //! Built-in providers whose instances are plain structs.
 
-use braze_core::{Artifact, Depset, Name, Result, name};
+use braze_core::{Name, Result, name};
 use braze_starlark::{Args, Builtin, FromValue, Globals, ProviderDef, Struct, Thread, Value};
 use indexmap::IndexMap;
 
@@ -66,14 +66,6 @@ fn test_result(_: &mut Thread, mut args: Args) -> Result<Value> {
     Ok(Struct::of(ANALYSIS_TEST_RESULT_INFO.id(), [("success", success), ("message", message)]).into())
 }
 
-/// braze has no `coverage` command, so no file is ever instrumented.
-fn instrumented_files_info(_: &mut Thread, mut args: Args) -> Result<Struct> {
-    args.rest();
-    args.kwargs();
-    let nothing = || Value::from(Depset::<Artifact>::empty());
-    Ok(Struct::of(INSTRUMENTED_FILES_INFO.id(), [("instrumented_files", nothing()), ("metadata_files", nothing())]))
-}
-
 pub(super) fn define_globals(globals: &mut Globals) {
     for provider in [
         &RUN_ENVIRONMENT_INFO,
@@ -87,6 +79,6 @@ pub(super) fn define_globals(globals: &mut Globals) {
         globals.set(provider.id().name(), provider.id());
     }
     globals.namespace("coverage_common", |members| {
-        members.function("instrumented_files_info", instrumented_files_info);
+        members.function("instrumented_files_info", crate::coverage::instrumented_files_info);
     });
 }

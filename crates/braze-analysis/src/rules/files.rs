@@ -1,13 +1,13 @@
 //! Rules that only gather files: `filegroup`, the shell rules and `test_suite`.
 
-use braze_core::{Depset, Result, error};
+use braze_core::{Depset, Result, error, name};
 use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
 use braze_options::flag;
 
 use super::native_rule;
 use crate::providers::Providers;
-use crate::{RuleContext, RunfilesKind};
+use crate::{Instrumentation, RuleContext, RunfilesKind};
 
 pub(super) fn classes() -> Vec<RuleClass> {
     let files = |attribute| Attr::labels(attribute).any_files();
@@ -52,7 +52,18 @@ fn filegroup(ctx: &RuleContext) -> Result<Providers> {
     };
     providers.default.data_runfiles = Runfiles::merge([&Runfiles::of(files), &as_data]);
     providers.default.default_runfiles = runfiles;
-    Ok(providers)
+    with_coverage(ctx, providers)
+}
+
+fn with_coverage(ctx: &RuleContext, providers: Providers) -> Result<Providers> {
+    if !ctx.collects_coverage() {
+        return Ok(providers);
+    }
+    providers.with(ctx.instrumented_files(Instrumentation {
+        source_attributes: vec![name!("srcs")],
+        dependency_attributes: vec![name!("srcs"), name!("deps"), name!("data")],
+        ..Instrumentation::default()
+    }))
 }
 
 fn with_runfiles(ctx: &RuleContext, files: Depset<braze_core::Artifact>) -> Providers {
@@ -64,7 +75,10 @@ fn with_runfiles(ctx: &RuleContext, files: Depset<braze_core::Artifact>) -> Prov
 }
 
 fn shell_library(ctx: &RuleContext) -> Result<Providers> {
-    Ok(with_runfiles(ctx, Depset::union(["srcs", "deps", "data"].map(|attribute| ctx.file_set(attribute)))))
+    with_coverage(
+        ctx,
+        with_runfiles(ctx, Depset::union(["srcs", "deps", "data"].map(|attribute| ctx.file_set(attribute)))),
+    )
 }
 
 fn shell_program(ctx: &RuleContext) -> Result<Providers> {
@@ -79,7 +93,7 @@ fn shell_program(ctx: &RuleContext) -> Result<Providers> {
     ctx.symlink(executable, script, true);
     let mut providers = with_runfiles(ctx, [script, executable].into_iter().collect());
     providers.default.executable = Some(executable);
-    Ok(providers)
+    with_coverage(ctx, providers)
 }
 
 /// A suite on the command line is replaced by its tests before analysis, so this only checks what it names.

@@ -59,7 +59,7 @@ impl Object for ConfigurationValue {
         Ok(Some(match name.as_str() {
             "bin_dir" => Root(self.config.bin_dir).into(),
             "genfiles_dir" => Root(self.config.genfiles_dir).into(),
-            "coverage_enabled" => false.into(),
+            "coverage_enabled" => self.config.flags[flag::COLLECT_CODE_COVERAGE].into(),
             "default_shell_env" => Value::dict(self.config.shell_environment.fixed.iter().copied()),
             "host_path_separator" => ":".into(),
             "short_id" => self.config.checksum[..7].into(),

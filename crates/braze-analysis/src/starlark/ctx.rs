@@ -128,8 +128,8 @@ impl CtxValue {
     }
 
     fn coverage_instrumented(&self, _: &mut Thread, mut args: Args) -> Result<bool> {
-        args.optional::<Value>("target")?;
-        args.finish().map(|()| false)
+        let target = args.or_default::<Option<Arc<super::TargetValue>>>("target")?;
+        args.finish().map(|()| self.ctx.is_instrumented(target.map(|target| target.0)))
     }
 
     fn created_actions(&self, _: &mut Thread, args: Args) -> Result<Option<Value>> {

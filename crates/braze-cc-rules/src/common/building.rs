@@ -91,6 +91,7 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
             plain: args.named_or_default("disallow_nopic_outputs")?,
             pic: args.named_or_default("disallow_pic_outputs")?,
         },
+        is_instrumented: false,
         variables: variables_extension(&mut args)?,
     };
     args.ignore(&["additional_include_scanning_roots", "purpose"]);

@@ -67,6 +67,7 @@ impl Binary<'_> {
         let mut request = rule.compile_request(&expander)?;
         let prebuilt = rule.sort_sources(&mut request)?;
         request.deps = compilation_contexts(&deps);
+        request.is_instrumented = rule.is_instrumented();
         let (context, mut outputs) = rule.builder().compile(request)?;
         outputs.append(&prebuilt.objects);
 
@@ -101,6 +102,7 @@ impl Binary<'_> {
         for (group, file) in [(name!("linkmap"), link_map), (name!("interface_library"), library)] {
             file.map(|file| providers.output_groups.add(group, Depset::single(file)));
         }
+        rule.add_instrumented_files(&mut providers)?;
         providers.add(self.debug_package(output, &outputs, &deps)?)?;
         providers.add(run_environment_info(rule.run_environment()?, ctx.strings("env_inherit").to_vec()))?;
         providers.with(CcInfoValue(CcInfo { compilation: Shared::new(context), ..CcInfo::default() }))

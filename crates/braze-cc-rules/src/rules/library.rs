@@ -37,6 +37,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     request.public_headers = rule.public_headers();
     request.textual_headers = ctx.files("textual_hdrs");
     request.deps = compilation_contexts(&public_deps);
+    request.is_instrumented = rule.is_instrumented();
     request.implementation_deps = compilation_contexts(&hidden_deps);
     let (context, compiled) = rule.builder().compile(request)?;
     let mut outputs = std::mem::take(&mut prebuilt.objects);
@@ -69,6 +70,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     (providers.default.default_runfiles, providers.default.data_runfiles) =
         (with_libraries(true), with_libraries(false));
     providers.output_groups = output_groups(&rule, &outputs, built.as_deref());
+    rule.add_instrumented_files(&mut providers)?;
     if !context.validations.is_empty() {
         providers.output_groups.add(VALIDATION, context.validations.clone());
     }

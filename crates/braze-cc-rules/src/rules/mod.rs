@@ -3,6 +3,7 @@
 mod attributes;
 mod binary;
 mod build_info;
+mod coverage;
 mod dynamic_deps;
 mod import;
 mod library;
@@ -44,7 +45,8 @@ fn tool_label(target: &str) -> Label {
 /// A rule that needs the C++ toolchain, however that is chosen.
 fn cc_rule(kind: &str, implementation: fn(&RuleContext) -> Result<Providers>) -> RuleClass {
     let legacy = Attr::label("_cc_toolchain").default(tool_label("current_cc_toolchain"));
-    native_rule(kind, implementation).toolchain(toolchain_type(), false).with([legacy])
+    let class = native_rule(kind, implementation).toolchain(toolchain_type(), false).with([legacy]);
+    RuleClass { fragments: vec![Name::from("cpp")], ..class }
 }
 
 /// `None` if toolchains are resolved by platform and none fits.

@@ -114,12 +114,23 @@ pub(super) struct CompileCommand {
     pub(super) dependency_file: Option<Artifact>,
     pub(super) debug_file: Option<Artifact>,
     pub(super) diagnostics_file: Option<Artifact>,
+    /// What gcov reads beside the counters.
+    pub(super) notes_file: Option<Artifact>,
 }
 
 impl CompileCommand {
     pub(super) fn new(target: &Arc<TargetFlags>, source: Source, output: Artifact, pic: bool) -> Self {
         let target = target.clone();
-        Self { target, pic, source, output, dependency_file: None, debug_file: None, diagnostics_file: None }
+        Self {
+            target,
+            pic,
+            source,
+            output,
+            dependency_file: None,
+            debug_file: None,
+            diagnostics_file: None,
+            notes_file: None,
+        }
     }
 
     pub(super) fn action(&self) -> Name {
@@ -140,9 +151,19 @@ impl CompileCommand {
         variables.set_some(name!("dependency_file"), self.dependency_file);
         variables.set_some(name!("serialized_diagnostics_file"), self.diagnostics_file);
         variables.set_some(name!("per_object_debug_info_file"), self.debug_file);
+        variables.set_some(name!("gcov_gcno_file"), self.notes_file);
         variables.mark(name!("is_using_fission"), self.debug_file.is_some());
         variables.mark(name!("pic"), self.pic);
         variables
+    }
+
+    /// Whether the toolchain's coverage is of gcov's kind. Clang's own has no file beside the object.
+    pub(super) fn writes_notes(&self) -> Result<bool> {
+        let with_notes = Self { notes_file: Some(self.output), ..self.clone() };
+        Ok(with_notes
+            .arguments()?
+            .iter()
+            .any(|word| matches!(word.as_str(), "--coverage" | "-coverage" | "-ftest-coverage")))
     }
 
     fn arguments(&self) -> Result<Vec<String>> {

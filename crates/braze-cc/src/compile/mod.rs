@@ -51,6 +51,8 @@ pub struct CompileRequest<'a> {
     pub implementation_deps: Vec<&'a CompilationContext>,
     pub additional_inputs: Vec<Artifact>,
     pub disallowed: ByPic<bool>,
+    /// Keeps the notes that gcov needs to report on these sources.
+    pub is_instrumented: bool,
     pub variables: Vec<(Name, Variable)>,
 }
 
@@ -61,6 +63,7 @@ struct Compiler<'a> {
     /// `PACKAGE/_objs/TARGET`.
     folder: String,
     flags: Arc<TargetFlags>,
+    is_instrumented: bool,
     /// The inputs that matter whatever a source includes.
     mandatory: Depset<Artifact>,
     /// Those and the headers.
@@ -147,6 +150,7 @@ impl<'a> Compiler<'a> {
         Self {
             builder,
             target: request.name,
+            is_instrumented: request.is_instrumented,
             folder: builder.in_package(&["_objs/", &request.name].concat()),
             inputs: inputs_of(Vec::new(), [&mandatory, &context.headers]),
             mandatory,
@@ -172,6 +176,12 @@ impl<'a> Compiler<'a> {
         let mut command = self.command(source, self.declare_as(Category::OBJECT_FILE, &stem), &stem, pic);
         if toolchain.splits_debug_info(features) {
             command.debug_file = Some(self.declare(&format!("{stem}.dwo")));
+        }
+        if self.is_instrumented
+            && matches!(FileKind::of(source.file), FileKind::C | FileKind::Cpp)
+            && command.writes_notes()?
+        {
+            command.notes_file = Some(self.declare(&format!("{stem}.gcno")));
         }
         outputs.objects[pic].push(command.output);
         outputs.debug_files[pic].extend(command.debug_file);
@@ -211,7 +221,7 @@ impl<'a> Compiler<'a> {
             arguments: command.clone(),
             mandatory: with_assembler(&self.mandatory),
             inputs: with_assembler(&self.inputs),
-            outputs: outputs.into_iter().flatten().collect(),
+            outputs: outputs.into_iter().chain([command.notes_file]).flatten().collect(),
             dependency_file: command.dependency_file,
             system_headers: &toolchain.system_headers,
         };

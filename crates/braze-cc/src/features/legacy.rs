@@ -38,7 +38,9 @@ pub(crate) fn complete(own: Vec<Feature>, tool: impl Fn(&str) -> Name) -> Vec<Fe
     let (mut first, rest): (Vec<_>, Vec<_>) =
         own.into_iter().partition(|one| matches!(one.name.as_str(), "legacy_compile_flags" | "default_compile_flags"));
     first.sort_by_key(|feature| feature.name != "legacy_compile_flags");
-    let before = missing(compile_features()).chain(missing(link_features())).chain(missing(coverage_features()));
+    // A toolchain that defines coverage has chosen its format too.
+    let coverage = if defined.contains(&name!("coverage")) { Vec::new() } else { coverage_features() };
+    let before = missing(compile_features()).chain(missing(link_features())).chain(missing(coverage));
     first.into_iter().chain(before).chain(rest).chain(missing(last_features())).chain(missing(configs(tool))).collect()
 }
 

@@ -28,7 +28,9 @@ impl Executor<'_> {
         }
         let started_ns = coarse_now_ns();
         let ran = self.attempt(task, &job)?;
-        let discovered = match self.take_result(&job, &ran) {
+        let result = self.take_result(&job, &ran);
+        self.events.on(Event::Spawned(&job, &ran.served));
+        let discovered = match result {
             Ok(discovered) => discovered,
             Err(reason) => return Err(Outcome::Failed(reason, ran.served.printed)),
         };

@@ -3,7 +3,7 @@
 use braze_core::error;
 
 use super::{Executor, Outcome, Task};
-use crate::testing::{Results, TestRun};
+use crate::testing::{Results, TestRun, coverage};
 use crate::{Attempt, Event, Job, TestRunResult, Verdict};
 
 impl Executor<'_> {
@@ -13,17 +13,19 @@ impl Executor<'_> {
         let results = Results::new(test, job.execution_root());
         let mut attempts = Vec::new();
         let (mut verdict, runner) = loop {
-            self.outputs.clear(&[test.log()])?;
+            self.outputs.clear(&test.action.outputs)?;
             results.prepare(attempts.is_empty())?;
             job.clear_outputs()?;
             let ran = results.while_streaming(|| self.attempt(task, &job))?.served;
             let verdict = results.finish(&ran)?;
+            self.events.on(Event::Spawned(&job, &ran));
             self.events.on(Event::Ran(job.action, ran.runner));
+            let attempt = |log| Attempt { wall: ran.wall, log, status: ran.status, runner: Some(ran.runner) };
             if verdict == Verdict::Passed || attempts.len() + 1 >= test.attempts as usize {
-                attempts.push(Attempt { wall: ran.wall, log: results.log() });
+                attempts.push(attempt(results.log()));
                 break (verdict, ran.runner);
             }
-            attempts.push(Attempt { wall: ran.wall, log: results.put_aside(attempts.len() + 1)? });
+            attempts.push(attempt(results.put_aside(attempts.len() + 1)?));
             job.accepts_cached = false;
         };
         if verdict == Verdict::Passed {
@@ -47,6 +49,9 @@ impl Executor<'_> {
         if test.is_sharded && test.options.check_sharding && !results.has_acknowledged_shard() {
             let hint = "remove shard_count, or use a test framework that supports sharding";
             return Err(error!("the test is sharded, but did not touch TEST_SHARD_STATUS_FILE").with_hint(hint).into());
+        }
+        if let Some(wanted) = &test.coverage {
+            coverage::collect(wanted, job, &job.execution_root().join(&test.folder))?;
         }
         for &output in &test.action.outputs {
             self.outputs.adopt(output)?;

@@ -77,6 +77,17 @@ struct Appender {
     unwritten: Writer,
 }
 
+impl History {
+    /// Changes nothing, so it needs no lock.
+    pub fn read(path: &Path) -> Self {
+        let bytes = fs::read(path).unwrap_or_default();
+        let (mut paths, mut history) = (Vec::new(), Self::default());
+        let mut reader = Reader::new(bytes.strip_prefix(HEADER).unwrap_or_default());
+        while reader.sealed().and_then(|record| read_record(record, &mut paths, &mut history)).is_some() {}
+        history
+    }
+}
+
 impl Log {
     pub fn open(path: &Path) -> Result<(Self, History)> {
         let bytes = fs::read(path).unwrap_or_default();

@@ -6,7 +6,7 @@ mod log;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use braze_core::{Error, Result};
+use braze_core::{Digest, Error, Name, Result};
 
 pub use self::files::{Content, ContentKind, Files, coarse_now_ns};
 pub use self::log::{ActionRecord, Success};
@@ -21,11 +21,25 @@ pub struct State {
 }
 
 impl State {
+    const ACTIONS: &str = "actions";
+
+    /// The first output and the key of each action whose last run succeeded, sorted.
+    pub fn successes(output_base: &Path) -> Vec<(Name, Digest)> {
+        let mut all = Vec::new();
+        for (output, record) in History::read(&output_base.join(Layout::STATE).join(Self::ACTIONS)).actions {
+            if let Some(success) = record.success {
+                all.push((output, Digest::of(format!("{:?}", success.key))));
+            }
+        }
+        all.sort_unstable_by_key(|(output, _)| *output);
+        all
+    }
+
     /// Needs no plan, so it can go on beside loading one. The caller holds the output base's lock.
     pub fn open(output_base: &Path) -> Result<Self> {
         let folder = output_base.join(Layout::STATE);
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
-        let (log, history) = Log::open(&folder.join("actions"))?;
+        let (log, history) = Log::open(&folder.join(Self::ACTIONS))?;
         let started_ns = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64);
         Ok(Self { history, log, started_ns })
     }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Digest, Label, Name, Order, name, paths, shell};
 use braze_graph::{
-    Action, ActionKind, CommandLine, Environment, Part, Plan, Program, RequestedTarget, Spawn, Test, Workload,
+    Action, ActionKind, CommandLine, Coverage, Environment, Part, Plan, Program, RequestedTarget, Spawn, Test, Workload,
 };
 use braze_options::{PerTest, Sharding, TestCaching};
 
-use super::{Attempt, TestRunResult, Verdict};
-use crate::{Layout, SIZES, TIMEOUTS, TestOptions};
+use super::{Attempt, TestRunResult, Verdict, coverage};
+use crate::{Layout, SIZES, Status, TIMEOUTS, TestOptions};
 
 const SETUP: &str = include_str!("setup.sh");
 const ATTEMPTS_WHEN_FLAKY: u32 = 3;
@@ -32,7 +32,7 @@ const DIRECTORIES: [(&str, &str); 2] = [
 ];
 
 pub struct TestRun<'a> {
-    /// Its outputs are `test.log` and `test.xml`, which are there after every run.
+    /// Its outputs are `test.log` and `test.xml`, which are there after every run, and perhaps `coverage.dat`.
     pub action: Arc<Action>,
     pub options: &'a TestOptions,
     pub accepts_cached: bool,
@@ -47,6 +47,7 @@ pub struct TestRun<'a> {
     pub scratch: String,
     /// As `test.xml` names it.
     pub case_name: String,
+    pub coverage: Option<Coverage>,
     position: Position,
     title: String,
 }
@@ -66,16 +67,36 @@ fn count_for(label: Label, settings: &[PerTest]) -> Option<u32> {
     settings.iter().rfind(|setting| setting.filter.takes(&text))?.count
 }
 
-impl<'a> TestRun<'a> {
-    /// None for a target that is not to be tested.
-    pub fn all_of(plan: &Plan, index: usize, target: &RequestedTarget, options: &'a TestOptions) -> Vec<Self> {
-        let (Some(test), Some(program)) = (&target.test, &target.program) else { return Vec::new() };
+pub fn time_limit(test: &Test, options: &TestOptions) -> Duration {
+    let class = TIMEOUTS.iter().position(|(class, _)| test.timeout == *class).unwrap_or(1);
+    if test.coverage.is_some() && options.timeouts[class].is_none() {
+        return coverage::TIMEOUTS[class];
+    }
+    options.timeout(class)
+}
+
+/// How many times one test is started.
+pub struct TestGrid {
+    pub runs: u32,
+    pub shards: u32,
+}
+
+impl TestGrid {
+    pub fn of(label: Label, test: &Test, options: &TestOptions) -> Self {
         let shards = match options.sharding {
             Sharding::Explicit => test.shard_count.max(1),
             Sharding::Disabled => 1,
             Sharding::Forced(count) => count,
         };
-        let runs = count_for(target.label, &options.runs).unwrap_or(1);
+        Self { runs: count_for(label, &options.runs).unwrap_or(1), shards }
+    }
+}
+
+impl<'a> TestRun<'a> {
+    /// None for a target that is not to be tested.
+    pub fn all_of(plan: &Plan, index: usize, target: &RequestedTarget, options: &'a TestOptions) -> Vec<Self> {
+        let (Some(test), Some(program)) = (&target.test, &target.program) else { return Vec::new() };
+        let TestGrid { runs, shards } = TestGrid::of(target.label, test, options);
         let mut all = Vec::new();
         for run in 0..runs {
             for shard in 0..shards {
@@ -94,8 +115,7 @@ impl<'a> TestRun<'a> {
         options: &'a TestOptions,
         position: Position,
     ) -> Self {
-        let class = TIMEOUTS.iter().position(|(class, _)| test.timeout == *class).unwrap_or(1);
-        let timeout = options.timeout(class);
+        let timeout = time_limit(test, options);
         let numbering = position.numbering();
         let folder = paths::join(&test.log_directory, &numbering.join(" ").replace(' ', "_"));
         let title =
@@ -105,6 +125,9 @@ impl<'a> TestRun<'a> {
         let scratch = format!("{scratch_root}/{}", &Digest::of(&folder).to_string()[..16]);
         let mut variables = position.variables(&folder);
         variables.extend([("TEST_TMPDIR", scratch.clone()), ("TEST_TIMEOUT", timeout.as_secs().to_string())]);
+        if let Some(wanted) = &test.coverage {
+            variables.extend(coverage::variables(wanted, &folder));
+        }
         let spawn = Spawn {
             command: command(plan, program, options),
             environment: environment(plan, test, program, options, variables),
@@ -116,12 +139,18 @@ impl<'a> TestRun<'a> {
         let programs = [program].into_iter().chain(&plan.run_under);
         let files = programs.flat_map(|program| [Some(program.executable), program.runfiles]).flatten().collect();
         let output = |file| Artifact::generated(&folder, file, ArtifactKind::File, label);
+        let mut outputs = vec![output("test.log"), output("test.xml")];
+        let mut for_coverage = Vec::new();
+        if let Some(wanted) = &test.coverage {
+            outputs.push(output(coverage::COVERAGE_FILE));
+            for_coverage.push(wanted.inputs.clone());
+        }
         let action = Action {
             owner: test.owner.clone(),
             mnemonic: name!("TestRunner"),
             progress: name(&format!("Testing {title}")),
-            inputs: Depset::new(Order::Default, files, Vec::new()),
-            outputs: vec![output("test.log"), output("test.xml")],
+            inputs: Depset::new(Order::Default, files, for_coverage),
+            outputs,
             kind: ActionKind::Spawn(Box::new(spawn)),
         };
         let is_cacheable = match options.caching {
@@ -146,6 +175,7 @@ impl<'a> TestRun<'a> {
             folder,
             scratch,
             case_name,
+            coverage: test.coverage.clone(),
             position,
             title,
         }
@@ -159,7 +189,11 @@ impl<'a> TestRun<'a> {
     pub fn possible_outputs(&self) -> Vec<Artifact> {
         let artifact = |file, kind| Artifact::generated(&self.folder, file, kind, self.action.owner.label);
         let files = FILES.iter().map(|(_, file)| artifact(file, ArtifactKind::File));
-        files.chain(DIRECTORIES.iter().map(|(_, folder)| artifact(folder, ArtifactKind::Tree))).collect()
+        let mut folders = DIRECTORIES.map(|(_, folder)| folder).to_vec();
+        if self.coverage.is_some() {
+            folders.push(coverage::RAW_FOLDER);
+        }
+        files.chain(folders.into_iter().map(|folder| artifact(folder, ArtifactKind::Tree))).collect()
     }
 
     pub fn result(&self, verdict: Verdict, attempts: Vec<Attempt>) -> TestRunResult {
@@ -179,7 +213,8 @@ impl<'a> TestRun<'a> {
 
     /// For a pass that is still up to date.
     pub fn cached_result(&self, wall: Duration, layout: &Layout) -> TestRunResult {
-        let attempt = Attempt { wall, log: layout.location(self.log().path()) };
+        let attempt =
+            Attempt { wall, log: layout.location(self.log().path()), status: Status::Exited(0), runner: None };
         TestRunResult { is_cached: true, ..self.result(Verdict::Passed, vec![attempt]) }
     }
 }

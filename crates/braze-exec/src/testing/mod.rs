@@ -1,9 +1,10 @@
 //! Tests. Each run of each shard becomes an action of its own, whose failure is a result rather than an error.
 
 mod action;
-mod archive;
 mod cases;
+pub mod coverage;
 mod results;
+mod undeclared;
 mod xml;
 
 use std::path::PathBuf;
@@ -13,11 +14,11 @@ use std::time::Duration;
 use braze_core::Label;
 use braze_graph::{Action, Plan, Request};
 
-pub use self::action::TestRun;
+pub use self::action::{TestGrid, TestRun, time_limit};
 pub use self::cases::{Case, CaseOutcome};
 pub use self::results::Results;
-use crate::TestOptions;
 use crate::graph::NodeId;
+use crate::{Runner, Status, TestOptions};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +53,9 @@ pub struct TestRunResult {
 pub struct Attempt {
     pub wall: Duration,
     pub log: PathBuf,
+    pub status: Status,
+    /// `None` for a pass that was still up to date.
+    pub runner: Option<Runner>,
 }
 
 impl Attempt {

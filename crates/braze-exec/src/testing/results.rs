@@ -8,12 +8,13 @@ use std::time::Duration;
 
 use braze_core::{Error, Result, files};
 
-use super::{TestRun, Verdict, archive, xml};
+use super::{TestRun, Verdict, coverage, undeclared, xml};
 use crate::{Served, Status};
 
 const ATTEMPTS: &str = "test_attempts";
 const SPLIT_LOGS: &str = "test.raw_splitlogs";
 const UNDECLARED_OUTPUTS: &str = "test.outputs";
+const ANNOTATIONS: &str = "test.outputs_manifest";
 /// A result passes through memory on its way into a cache, so one with a longer log is not shared.
 const LONGEST_SHARED_LOG: u64 = 32 << 20;
 
@@ -128,12 +129,22 @@ impl<'a> Results<'a> {
         Some(printed)
     }
 
-    /// Packs the undeclared outputs if asked, and removes the folders that the test has left empty.
+    /// Lists the undeclared outputs and packs them if asked. Removes raw coverage, and the folders that are empty.
     pub fn tidy(&self) -> Result<()> {
-        if self.test.options.zips_outputs {
-            self.write(|| archive::pack(&self.folder.join(UNDECLARED_OUTPUTS)))?;
-        }
-        for folder in [UNDECLARED_OUTPUTS, "test.outputs_manifest", SPLIT_LOGS] {
+        let (outputs, annotations) = (self.folder.join(UNDECLARED_OUTPUTS), self.folder.join(ANNOTATIONS));
+        self.write(|| {
+            undeclared::join_annotations(&annotations)?;
+            undeclared::write_manifest(&outputs, &annotations)?;
+            if self.test.options.zips_outputs {
+                undeclared::pack(&outputs)?;
+            }
+            files::remove(&self.folder.join(coverage::RAW_FOLDER))?;
+            if self.test.coverage.is_none() {
+                files::remove(&self.folder.join(coverage::COVERAGE_FILE))?;
+            }
+            Ok(())
+        })?;
+        for folder in [UNDECLARED_OUTPUTS, ANNOTATIONS, SPLIT_LOGS] {
             drop(fs::remove_dir(self.folder.join(folder)));
         }
         Ok(())

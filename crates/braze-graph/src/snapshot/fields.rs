@@ -51,14 +51,18 @@ macro_rules! enums {
 
 structs! {
     Plan {
-        workspace_name, configuration, shell, repositories, targets, run_under, actions, errors, packages_loaded,
-        targets_configured
+        workspace_name, configuration, shell, repositories, targets, suites, configurations, run_under, actions, errors,
+        packages_loaded, targets_configured
     }
-    RequestedTarget { label, request, to_build, to_show, program, test }
+    RequestedTarget { label, request, to_build, to_show, program, test, description }
+    Description { kind, tags, test_size, configuration, output_groups, aspects }
+    Configuration { checksum, name, cpu, is_tool, make_variables }
     Program { executable, runfiles, arguments, environment }
     Test {
-        owner, log_directory, size, timeout, shard_count, flaky, tags, requirements, exec_properties, shell_environment
+        owner, log_directory, size, timeout, shard_count, flaky, tags, requirements, exec_properties, shell_environment,
+        coverage
     }
+    Coverage { manifest, sources, metadata, inputs, environment }
     Action { owner, mnemonic, progress, inputs, outputs, kind }
     Owner {
         label, location, rule_class, configuration, configuration_checksum, is_tool, execution_platform,

@@ -55,6 +55,8 @@ pub struct RuleClass {
     /// Its default is the attribute `build_setting_default`.
     pub build_setting: Option<BuildSetting>,
     pub provides: Vec<ProviderKey>,
+    /// The parts of the configuration that it says it reads, such as `cpp`. Only `cquery` asks.
+    pub fragments: Vec<Name>,
     pub output_to_genfiles: bool,
     pub is_analysis_test: bool,
     /// `_skylark_testable`: its targets provide `Actions`.
@@ -85,6 +87,7 @@ impl RuleClass {
             cfg: Cfg::Target,
             build_setting: None,
             provides: Vec::new(),
+            fragments: Vec::new(),
             output_to_genfiles: false,
             is_analysis_test: false,
             is_testable: false,

@@ -4,7 +4,7 @@ mod aspect;
 mod attr;
 mod config;
 mod macros;
-mod rule;
+pub(crate) mod rule;
 mod toolchain;
 
 use braze_core::{Result, bail, error};

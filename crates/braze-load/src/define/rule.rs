@@ -66,7 +66,7 @@ impl Object for &'static RuleClass {
 }
 
 /// The class of any rule, native or not.
-pub(super) fn class_of(value: &Value) -> Result<Option<&'static RuleClass>> {
+pub(crate) fn class_of(value: &Value) -> Result<Option<&'static RuleClass>> {
     match value.downcast::<BundledRule>() {
         Some(bundled) => bundled.class().map(Some),
         None => Ok(value.downcast().copied()),
@@ -166,7 +166,7 @@ fn add_attrs_and_toolchains(class: &mut RuleClass, thread: &Thread, args: &mut A
     class.exec_groups.extend(toolchain::exec_groups(args)?);
     class.subrules = aspect::subrules(args)?;
     aspect::lift_subrules(&class.subrules, &mut class.attrs, &mut class.exec);
-    args.ignore(&["fragments"]);
+    class.fragments.extend(args.named_or_default::<Vec<Name>>("fragments")?);
     Ok(())
 }
 

@@ -40,6 +40,8 @@ implemented! {
             off("experimental_proto_descriptor_sets_include_source_info");
         /// Lets Python programs import from the top of every repository
         EXPERIMENTAL_PYTHON_IMPORT_ALL_REPOSITORIES: bool = on("experimental_python_import_all_repositories");
+        /// Asks the toolchain for Clang's own coverage format, in place of gcov's
+        EXPERIMENTAL_USE_LLVM_COVMAP: bool = off("experimental_use_llvm_covmap");
         /// allow takes -Werror out of other repositories' compiles
         EXTERNAL_WARNINGS: ExternalWarnings = text("external_warnings").default("keep");
         /// Execution platforms to consider before the registered ones
@@ -174,12 +176,17 @@ implemented! {
         ALLOW_ANALYSIS_FAILURES: bool = off("allow_analysis_failures");
         /// Fails on a dependency that is not visible
         CHECK_VISIBILITY: bool = on("check_visibility");
+        /// Instruments code and collects its coverage from tests, as the command 'coverage' does
+        COLLECT_CODE_COVERAGE: bool = off("collect_code_coverage");
         /// Trades the speed of the build, debugging and the speed of the program
         COMPILATION_MODE: CompilationMode = text("compilation_mode").default("fastbuild").short('c');
         /// The target CPU, as config_setting and cc_toolchain_suite see it
         CPU: String = text("cpu").default(THIS_CPU);
         /// Sets a Make variable, which config_setting's define_values can test
         DEFINE: Vec<Assignment> = list("define");
+        /// Reports the coverage of generated sources too
+        EXPERIMENTAL_COLLECT_CODE_COVERAGE_FOR_GENERATED_FILES: bool =
+            off("experimental_collect_code_coverage_for_generated_files");
         /// Turns a feature on for all targets, or off with a leading '-'
         FEATURES: Vec<String> = list("features");
         /// Like --action_env, for the actions that build tools
@@ -204,6 +211,10 @@ implemented! {
         /// Lets each --modify_execution_info add to the earlier ones
         INCOMPATIBLE_MODIFY_EXECUTION_INFO_ADDITIVE: bool =
             off("incompatible_modify_execution_info_additive").since(&[(9, ON)]);
+        /// Reports the coverage of the tests' own sources too
+        INSTRUMENT_TEST_TARGETS: bool = off("instrument_test_targets");
+        /// The targets whose coverage is reported: REGEX,-REGEX. 'coverage' takes the tests' packages
+        INSTRUMENTATION_FILTER: Filter = text("instrumentation_filter").default("-/javatests[/:],-/test/java[/:]");
         /// Also links other repositories' runfiles under external/
         LEGACY_EXTERNAL_RUNFILES: bool = on("legacy_external_runfiles").since(&[(8, OFF)]);
         /// The length in bytes of the longest command that does without its optional params files

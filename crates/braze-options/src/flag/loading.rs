@@ -15,6 +15,8 @@ implemented! {
         ASPECTS_PARAMETERS: Vec<Assignment> = list("aspects_parameters");
         /// Runs the actions; --nobuild stops after analysis
         BUILD: bool = on("build");
+        /// Takes source files for targets, and builds a rule that compiles each
+        COMPILE_ONE_DEPENDENCY: bool = off("compile_one_dependency");
         /// Builds tests tagged manual when a wildcard matches them
         BUILD_MANUAL_TESTS: bool = off("build_manual_tests");
         /// Builds only targets with one of these tags, and none with a -TAG

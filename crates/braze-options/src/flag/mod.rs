@@ -27,6 +27,7 @@ macro_rules! implemented {
 }
 
 mod configuration;
+mod events;
 mod execution;
 mod loading;
 mod per_command;
@@ -34,6 +35,7 @@ mod remote;
 mod rules_cc;
 
 pub use self::configuration::*;
+pub use self::events::*;
 pub use self::execution::*;
 pub use self::loading::*;
 pub use self::per_command::*;
@@ -41,5 +43,12 @@ pub use self::remote::*;
 pub use self::rules_cc::*;
 use crate::table::define::Group;
 
-pub(crate) const PARTS: [&[Group]; 6] =
-    [configuration::GROUPS, rules_cc::GROUPS, loading::GROUPS, execution::GROUPS, remote::GROUPS, per_command::GROUPS];
+pub(crate) const PARTS: [&[Group]; 7] = [
+    configuration::GROUPS,
+    rules_cc::GROUPS,
+    loading::GROUPS,
+    execution::GROUPS,
+    remote::GROUPS,
+    events::GROUPS,
+    per_command::GROUPS,
+];

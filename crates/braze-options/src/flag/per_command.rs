@@ -71,7 +71,7 @@ implemented! {
         BLOCK_FOR_LOCK: bool = on("block_for_lock");
     }
 
-    for Commands::of(&[Aquery, Cquery, Fetch, Mod, Query]), Execution {
+    for Commands::of(&[Aquery, Config, Cquery, Fetch, Mod, Query]), Execution {
         /// The format of the result
         OUTPUT: Option<String> = text("output");
     }
@@ -87,6 +87,23 @@ implemented! {
         INCLUDE_PARAM_FILES: bool = off("include_param_files");
     }
 
+    for Commands::of(&[CanonicalizeFlags]), Execution {
+        /// The command that the flags are meant for
+        FOR_COMMAND: String = text("for_command").default("build");
+    }
+
+    for Commands::of(&[Config]), Execution {
+        /// Prints every configuration in full
+        DUMP_ALL: bool = off("dump_all");
+    }
+
+    for Commands::of(&[Dump]), Execution {
+        /// Prints the key of each action that has succeeded
+        ACTION_CACHE: bool = off("action_cache");
+        /// Prints the built-in rules with their attributes
+        RULE_CLASSES: bool = off("rule_classes");
+    }
+
     for Commands::of(&[Clean]), Execution {
         /// Removes the whole output base, with its repositories
         EXPUNGE: bool = off("expunge");
@@ -95,10 +112,14 @@ implemented! {
     for Commands::of(&[Cquery]), Execution {
         /// Prints each target's configuration beside it
         PROTO_INCLUDE_CONFIGURATIONS: bool = on("proto:include_configurations");
+        /// Lists the parts of the configuration that each target reads, itself or with its dependencies
+        SHOW_CONFIG_FRAGMENTS: ConfigFragments = text("show_config_fragments").default("off");
         /// The expression that --output=starlark prints for each target
         STARLARK_EXPR: Option<String> = text("starlark:expr").default("");
         /// A file whose format(target) --output=starlark prints
         STARLARK_FILE: Option<String> = text("starlark:file").default("");
+        /// Shows the configuration of each dependency; full adds the flags that differ
+        TRANSITIONS: Transitions = text("transitions").default("none");
     }
 
     for Commands::of(&[Explain, Fetch]), Execution {
@@ -163,6 +184,10 @@ implemented! {
         CYCLES: bool = on("cycles");
         /// How many levels to show
         DEPTH: i32 = int("depth", "-1");
+        /// The modules whose uses show_extension prints
+        EXTENSION_USAGES: Vec<String> = text("extension_usages").commas();
+        /// The modules that the tree or the paths start from
+        FROM: Vec<String> = text("from").commas();
         /// Says why a module has another version than was asked for
         VERBOSE: bool = off("verbose");
     }

@@ -17,6 +17,10 @@ implemented! {
         /// How long a helper may take
         CREDENTIAL_HELPER_TIMEOUT: Duration =
             text("credential_helper_timeout").default("10s").formerly(&["experimental_credential_helper_timeout"]);
+        /// The folder in which output bases share what they have unpacked; empty for none
+        REPO_CONTENTS_CACHE: Option<String> = text("repo_contents_cache").formerly(&["repository_contents_cache"]);
+        /// Removes from it what was not used for this long
+        REPO_CONTENTS_CACHE_GC_MAX_AGE: Duration = text("repo_contents_cache_gc_max_age").default("14d");
     }
 
     for Commands::EVERY, Execution {
@@ -26,10 +30,18 @@ implemented! {
         EXPERIMENTAL_DISK_CACHE_GC_MAX_AGE: Option<Duration> = text("experimental_disk_cache_gc_max_age");
         /// Keeps the disk cache below this size, such as 20G
         EXPERIMENTAL_DISK_CACHE_GC_MAX_SIZE: Option<Bytes> = text("experimental_disk_cache_gc_max_size");
+        /// The size in bytes below which contents are not compressed
+        EXPERIMENTAL_REMOTE_CACHE_COMPRESSION_THRESHOLD: i32 =
+            int("experimental_remote_cache_compression_threshold", "100");
         /// Takes results from the remote cache
         REMOTE_ACCEPT_CACHED: bool = on("remote_accept_cached");
         /// The http(s):// or grpc(s):// address of a shared cache
         REMOTE_CACHE: Option<String> = text("remote_cache").formerly(&["remote_http_cache"]);
+        /// Uploads results while the next actions run
+        REMOTE_CACHE_ASYNC: bool = on("remote_cache_async").formerly(&["experimental_remote_cache_async"]);
+        /// Compresses contents with zstd on their way to and from a gRPC server
+        REMOTE_CACHE_COMPRESSION: bool =
+            off("remote_cache_compression").formerly(&["experimental_remote_cache_compression"]);
         /// A NAME=VALUE header for the remote cache alone
         REMOTE_CACHE_HEADER: Vec<String> = list("remote_cache_header");
         /// A property for actions that have none

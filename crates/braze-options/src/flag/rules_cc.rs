@@ -22,8 +22,6 @@ implemented! {
         /// Writes the enabled features of each C++ target to a file
         EXPERIMENTAL_SAVE_FEATURE_STATE: bool =
             off("experimental_save_feature_state");
-        /// Instruments C++ for coverage in Clang's own format
-        EXPERIMENTAL_USE_LLVM_COVMAP: bool = off("experimental_use_llvm_covmap");
         /// Makes programs write a profile to this folder
         FDO_INSTRUMENT: Option<String> = text("fdo_instrument");
         /// Optimises with a profile: a label, or an absolute path

@@ -1,24 +1,52 @@
-//! Flags that are harmless alone, because they only adjust something that braze lacks and says so.
+//! Flags that are harmless alone, because they only adjust something that braze lacks and says so, or does in one way.
 
 use super::define::*;
 use crate::{Commands, Handling, Stage};
 
 const NEEDS_REFUSED: Handling = Handling::Harmless(
-    "it matters only with coverage, profile-guided optimisation, extra actions or another feature that braze refuses",
+    "it matters only with profile-guided optimisation, extra actions or another feature that braze refuses",
 );
 const NEEDS_SKIPPED: Handling =
     Handling::Harmless("it only tunes a service or side output whose own flag earns a warning");
+const EVENT_DELIVERY: Handling =
+    Handling::Harmless("it only tunes how build events are buffered and sent, or adds what braze always or never has");
+const COVERAGE_FORMAT: Handling =
+    Handling::Harmless("braze always turns a test's raw coverage into LCOV, on this machine");
 const OTHER_COMMAND: Handling = Handling::Harmless("it belongs to a command that braze lacks");
 
 pub const GROUPS: &[Group] = &[
     Group {
         commands: Commands::BUILDING,
+        stage: Stage::Execution,
+        handling: COVERAGE_FORMAT,
+        flags: &[off("experimental_fetch_all_coverage_outputs"), off("experimental_split_coverage_postprocessing")],
+    },
+    Group {
+        commands: Commands::EVERY,
+        stage: Stage::Execution,
+        handling: EVENT_DELIVERY,
+        flags: &[
+            int("bep_maximum_open_remote_upload_files", "-1"),
+            text("bes_oom_finish_upload_timeout"),
+            int("bes_outerr_buffer_size", "10240"),
+            int("bes_outerr_chunk_size", "1048576"),
+            text("build_event_binary_file_upload_mode"),
+            text("build_event_json_file_upload_mode"),
+            text("build_event_text_file_upload_mode"),
+            int("build_event_upload_max_threads", "100"),
+            off("experimental_build_event_expand_filesets"),
+            off("experimental_build_event_fully_resolve_fileset_symlinks"),
+            text("experimental_build_event_upload_retry_minimum_delay"),
+            off("experimental_record_metrics_for_all_mnemonics"),
+            off("experimental_stream_log_file_uploads"),
+            on("keep_backend_build_event_connections_alive"),
+        ],
+    },
+    Group {
+        commands: Commands::BUILDING,
         stage: Stage::Configuration,
         handling: NEEDS_REFUSED,
         flags: &[
-            label("coverage_output_generator").default("@bazel_tools//tools/test:lcov_merger"),
-            label("coverage_report_generator").default("@bazel_tools//tools/test:coverage_report_generator"),
-            label("coverage_support").default("@bazel_tools//tools/test:coverage_support"),
             on("enable_fdo_profile_absolute_path"),
             on("enable_propeller_optimize_absolute_paths"),
             on("enable_remaining_fdo_absolute_paths"),
@@ -35,20 +63,13 @@ pub const GROUPS: &[Group] = &[
         commands: Commands::LOADING,
         stage: Stage::Configuration,
         handling: NEEDS_REFUSED,
-        flags: &[
-            off("experimental_collect_code_coverage_for_generated_files"),
-            off("experimental_strict_fileset_output"),
-            off("instrument_test_targets"),
-            text("instrumentation_filter").default("-/javatests[/:],-/test/java[/:]"),
-            off("strict_filesets"),
-        ],
+        flags: &[off("experimental_strict_fileset_output"), off("strict_filesets")],
     },
     Group {
         commands: Commands::BUILDING,
         stage: Stage::Execution,
         handling: NEEDS_REFUSED,
         flags: &[
-            text("combined_report"),
             on("enforce_project_configs"),
             off("experimental_docker_privileged"),
             on("experimental_docker_use_customized_images"),
@@ -56,8 +77,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_enable_docker_sandbox"),
             text("experimental_extra_action_filter"),
             off("experimental_extra_action_top_level_only"),
-            off("experimental_fetch_all_coverage_outputs"),
-            off("experimental_split_coverage_postprocessing"),
         ],
     },
     Group {
@@ -86,7 +105,6 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         handling: NEEDS_SKIPPED,
         flags: &[
-            on("execution_log_sort"),
             text("experimental_aquery_dump_after_build_output_file"),
             on("experimental_collect_local_action_metrics"),
             on("experimental_collect_local_sandbox_action_metrics"),
@@ -111,62 +129,18 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         handling: NEEDS_SKIPPED,
         flags: &[
-            int("bep_maximum_open_remote_upload_files", "-1"),
-            off("bes_check_preceding_lifecycle_events"),
-            list("bes_header"),
-            text("bes_instance_name").formerly(&["project_id"]),
-            list("bes_keywords").commas(),
-            on("bes_lifecycle_events"),
-            text("bes_oom_finish_upload_timeout"),
-            int("bes_outerr_buffer_size", "10240"),
-            int("bes_outerr_chunk_size", "1048576"),
-            text("bes_proxy"),
-            text("bes_results_url"),
-            list("bes_system_keywords").commas(),
-            text("bes_timeout"),
-            text("bes_upload_mode"),
-            on("build_event_binary_file_path_conversion")
-                .formerly(&["experimental_build_event_binary_file_path_conversion"]),
-            text("build_event_binary_file_upload_mode"),
-            on("build_event_json_file_path_conversion")
-                .formerly(&["experimental_build_event_json_file_path_conversion"]),
-            text("build_event_json_file_upload_mode"),
-            int("build_event_max_named_set_of_file_entries", "5000"),
-            off("build_event_publish_all_actions"),
-            on("build_event_text_file_path_conversion")
-                .formerly(&["experimental_build_event_text_file_path_conversion"]),
-            text("build_event_text_file_upload_mode"),
-            int("build_event_upload_max_retries", "4").formerly(&["experimental_build_event_upload_max_retries"]),
-            int("build_event_upload_max_threads", "100"),
-            list("build_metadata"),
-            text("build_request_id"),
-            off("experimental_bep_target_summary"),
-            off("experimental_build_event_expand_filesets"),
-            off("experimental_build_event_fully_resolve_fileset_symlinks"),
-            list("experimental_build_event_output_group_mode"),
-            text("experimental_build_event_upload_retry_minimum_delay"),
-            text("experimental_build_event_upload_strategy"),
             off("experimental_publish_package_metrics_in_bep"),
-            off("experimental_record_metrics_for_all_mnemonics"),
             off("experimental_record_skyframe_metrics"),
             off("experimental_remote_downloader_local_fallback"),
             off("experimental_remote_downloader_propagate_credentials"),
             text("experimental_remote_output_service_output_path_prefix"),
-            off("experimental_run_bep_event_include_residue"),
-            off("experimental_stream_log_file_uploads"),
             text("experimental_tool_command_line"),
             text("google_auth_scopes").commas().formerly(&["auth_scope"]),
             off("incompatible_remote_build_event_upload_respect_no_cache"),
             on("incompatible_remote_downloader_send_all_headers"),
-            text("invocation_id"),
-            on("keep_backend_build_event_connections_alive"),
-            off("legacy_important_outputs"),
             text("memory_profile_stable_heap_parameters"),
             off("record_metrics_for_all_packages"),
-            text("remote_build_event_upload").formerly(&["experimental_remote_build_event_upload"]),
-            text("remote_bytestream_uri_prefix"),
             list("remote_downloader_header"),
-            text("tool_tag"),
         ],
     },
     Group {
@@ -174,16 +148,13 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         handling: OTHER_COMMAND,
         flags: &[
-            off("action_cache"),
             text("adb"),
             list("adb_arg"),
             off("canonicalize_policy"),
             expands("debug_app", &[]),
             text("device"),
             text("dump").short('d'),
-            off("dump_all"),
             on("experimental_include_default_values"),
-            text("for_command"),
             off("incremental"),
             text("incremental_install_verbosity"),
             text("memory"),
@@ -193,7 +164,6 @@ pub const GROUPS: &[Group] = &[
             text("mode"),
             off("packages"),
             list("print_action_mnemonics"),
-            off("rule_classes"),
             off("rules"),
             off("run_in_client"),
             off("show_warnings"),

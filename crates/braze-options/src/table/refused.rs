@@ -29,7 +29,6 @@ pub const GROUPS: &[Group] = &[
         handling: Handling::Refused,
         flags: &[
             label("auto_cpu_environment_group"),
-            off("collect_code_coverage"),
             list("exec_aspects").commas(),
             label("experimental_action_listener").commas().repeated(),
             off("experimental_debug_selects_always_succeed"),
@@ -49,12 +48,7 @@ pub const GROUPS: &[Group] = &[
             off("use_target_platform_for_tests"),
         ],
     },
-    Group {
-        commands: Commands::BUILDING,
-        stage: Stage::Loading,
-        handling: Handling::Refused,
-        flags: &[on("analyze"), off("compile_one_dependency")],
-    },
+    Group { commands: Commands::BUILDING, stage: Stage::Loading, handling: Handling::Refused, flags: &[on("analyze")] },
     Group {
         commands: Commands::EVERY,
         stage: Stage::Loading,
@@ -117,12 +111,7 @@ pub const GROUPS: &[Group] = &[
         handling: Handling::Refused,
         flags: &[off("skyframe_state")],
     },
-    Group {
-        commands: Commands::of(&[Cquery]),
-        stage: Stage::Execution,
-        handling: Handling::Refused,
-        flags: &[text("show_config_fragments").default("off"), text("transitions").default("none")],
-    },
+    Group { commands: Commands::of(&[Cquery]), stage: Stage::Execution, handling: Handling::Refused, flags: &[] },
     Group {
         commands: Commands::of(&[Mod]),
         stage: Stage::Execution,
@@ -133,8 +122,6 @@ pub const GROUPS: &[Group] = &[
             text("base_module"),
             text("extension_filter").commas(),
             text("extension_info").default("hidden"),
-            text("extension_usages").commas(),
-            text("from").commas(),
             off("include_builtin"),
             off("include_unused"),
         ],

@@ -9,7 +9,13 @@ pub const GROUPS: &[Group] = &[
         commands: Commands::BUILDING,
         stage: Stage::Configuration,
         handling: Handling::Skipped,
-        flags: &[off("cc_include_scanning"), off("experimental_cc_shared_library_debug")],
+        flags: &[
+            label("coverage_output_generator").default("@bazel_tools//tools/test:lcov_merger"),
+            label("coverage_report_generator")
+                .default("@bazel_tools//tools/test:coverage_report_generator")
+                .accepts(&["@bazel_tools//tools/test/CoverageOutputGenerator/java/com/google/devtools/coverageoutputgenerator:Main"]),
+            label("coverage_support").default("@bazel_tools//tools/test:coverage_support"),
+            off("cc_include_scanning"), off("experimental_cc_shared_library_debug")],
     },
     Group {
         commands: Commands::LOADING,
@@ -26,9 +32,6 @@ pub const GROUPS: &[Group] = &[
         handling: Handling::Skipped,
         flags: &[
             text("auto_output_filter"),
-            text("execution_log_binary_file"),
-            text("execution_log_compact_file").formerly(&["experimental_execution_log_compact_file"]),
-            text("execution_log_json_file"),
             text("experimental_aquery_dump_after_build_format"),
             off("experimental_create_py_symlinks"),
             off("experimental_enable_execution_graph_log"),
@@ -36,7 +39,6 @@ pub const GROUPS: &[Group] = &[
             text("experimental_execution_log_file"),
             off("experimental_replay_action_out_err"),
             off("experimental_skylark_debug"),
-            text("explain"),
             on("incompatible_skip_genfiles_symlink"),
         ],
     },
@@ -45,11 +47,10 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         handling: Handling::Skipped,
         flags: &[
-            text("bes_backend"),
-            text("build_event_binary_file").formerly(&["experimental_build_event_binary_file"]),
-            text("build_event_json_file").formerly(&["experimental_build_event_json_file"]),
-            text("build_event_text_file").formerly(&["experimental_build_event_text_file"]),
             text("call_count_output_path"),
+            list("experimental_build_event_output_group_mode"),
+            off("experimental_run_bep_event_include_residue"),
+            text("remote_build_event_upload").default("minimal").formerly(&["experimental_remote_build_event_upload"]),
             text("experimental_command_profile"),
             text("experimental_remote_capture_corrupted_outputs"),
             text("experimental_remote_downloader"),
@@ -59,7 +60,6 @@ pub const GROUPS: &[Group] = &[
             off("google_default_credentials").formerly(&["auth_enabled"]),
             text("memory_profile"),
             text("remote_grpc_log").formerly(&["experimental_remote_grpc_log"]),
-            text("starlark_cpu_profile"),
             list("unconditional_warning"),
         ],
     },

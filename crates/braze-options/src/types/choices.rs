@@ -46,7 +46,11 @@ choices! {
 
     Charset { Utf8 = "utf8", Ascii = "ascii", }
 
+    CombinedReport { None = "none", Lcov = "lcov", }
+
     CompilationMode { Fastbuild = "fastbuild", Dbg = "dbg", Opt = "opt", }
+
+    ConfigFragments { Off = "off", Direct = "direct", Transitive = "transitive", }
 
     ConvenienceLinks { Normal = "normal" | "true", Clean = "clean", Ignore = "ignore" | "false", LogOnly = "log_only", }
 
@@ -101,6 +105,10 @@ choices! {
         None = "none",
         Testcase = "testcase",
     }
+
+    Transitions { None = "none", Lite = "lite", Full = "full", }
+
+    UploadMode { Wait = "wait_for_upload_complete", NoWait = "nowait_for_upload_complete", Async = "fully_async", }
 
     When { Auto = "auto", Yes = "yes", No = "no", }
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use crate::syntax::{Expr, Function};
 
+#[derive(Clone)]
 pub struct Filter {
     function: Function,
     pattern: Pattern,

@@ -2,10 +2,11 @@
 
 use std::io;
 
+use braze_analysis::Aspect;
 use braze_core::{Artifact, Depset, Label, Name, paths};
 use braze_options::{FlagValues, flag};
 
-use super::{Details, Listed};
+use super::{Details, Listed, parameters};
 use crate::output::Configurations;
 use crate::output::message::{Container, Message, Table};
 use crate::spelling::{Spelling, canonical};
@@ -16,7 +17,7 @@ struct Tables<'a> {
     artifacts: Table<Artifact>,
     depsets: Table<&'a Depset<Artifact>>,
     targets: Table<(Label, Name)>,
-    aspects: Table<&'a str>,
+    aspects: Table<&'static Aspect>,
     configurations: Configurations,
 }
 
@@ -60,7 +61,12 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, mut ou
         out.add(7, "rule_classes", message.with(2, "name", class.as_str()))?;
     }
     while let Some((aspect, message)) = aspects.next_entry() {
-        out.add(6, "aspect_descriptors", message.with(2, "name", aspect.to_owned()))?;
+        let pairs = parameters(aspect).map(|(key, value)| Message::new().with(1, "key", key).with(2, "value", value));
+        out.add(
+            6,
+            "aspect_descriptors",
+            message.with(2, "name", aspect.class.to_string()).with_all(3, "parameters", pairs),
+        )?;
     }
     configurations.write(5, "configuration", &mut out)?;
     out.finish()
@@ -77,7 +83,7 @@ impl<'a> Tables<'a> {
         };
         let message = Message::new()
             .with(1, "target_id", self.targets.id((owner.label, owner.rule_class)))
-            .with_all(2, "aspect_descriptor_ids", listed.aspect.as_deref().map(|aspect| self.aspects.id(aspect)))
+            .with_all(2, "aspect_descriptor_ids", listed.aspect.map(|aspect| self.aspects.id(aspect)))
             .with(3, "action_key", details.key)
             .with(4, "mnemonic", action.mnemonic.as_str())
             .with_some(5, "configuration_id", self.configurations.id(listed.node))

@@ -6,7 +6,7 @@ mod text;
 
 use std::io::{self, Write};
 
-use braze_analysis::Role;
+use braze_analysis::{Aspect, Role};
 use braze_core::{Hasher, Name, Result};
 use braze_graph::{Action, ActionKind, Content, LinkTarget, NoTrees, Part};
 use braze_options::{FlagValues, flag};
@@ -22,7 +22,7 @@ use crate::universe::Universe;
 /// An action, with the target or aspect that declared it.
 pub struct Listed {
     node: Node,
-    aspect: Option<String>,
+    aspect: Option<&'static Aspect>,
     action: &'static Action,
 }
 
@@ -32,16 +32,25 @@ pub fn list(nodes: &Set, universe: &Universe, filters: &mut [Filter]) -> Result<
     for node in nodes.iter().copied() {
         let aspects = if with_aspects { universe.aspects_of(node) } else { &[] };
         for owner in node.configured.into_iter().chain(aspects.iter().copied()) {
-            let aspect =
-                if let Role::Aspect { aspect, .. } = owner.role { Some(aspect.class.to_string()) } else { None };
-            listed.extend(owner.actions().iter().map(|action| Listed { node, aspect: aspect.clone(), action }));
+            let aspect = if let Role::Aspect { aspect, .. } = owner.role { Some(aspect) } else { None };
+            listed.extend(owner.actions().iter().map(|action| Listed { node, aspect, action }));
         }
+        let test_runs = node.configured.map(braze_analysis::test_actions).unwrap_or_default();
+        listed.extend(test_runs.leak().iter().map(|action| Listed { node, aspect: None, action }));
     }
     for filter in filters {
         let accepted = |one: Listed| filter.accepts(one.action).map(|accepts| accepts.then_some(one)).transpose();
         listed = listed.into_iter().filter_map(accepted).collect::<Result<_>>()?;
     }
     Ok(listed)
+}
+
+/// The names and values of an aspect's parameters.
+fn parameters(aspect: &Aspect) -> impl Iterator<Item = (&'static str, String)> {
+    aspect.parameters.iter().map(|(index, value)| {
+        let shown = value.to_value().to_string();
+        (aspect.class.attrs[*index].name.as_str(), shown.trim_matches('"').to_owned())
+    })
 }
 
 pub fn write(

@@ -8,7 +8,7 @@ use base64::Engine;
 use braze_core::{Artifact, Name, shell};
 use braze_options::{FlagValues, flag};
 
-use super::{Details, Listed};
+use super::{Details, Listed, parameters};
 use crate::spelling::{Spelling, canonical};
 
 pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, out: &mut dyn Write) -> io::Result<()> {
@@ -21,7 +21,8 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, out: &
             writeln!(out, "  Execution platform: {}", spelling.label(platform))?;
         }
         if let Some(aspect) = aspect {
-            writeln!(out, "  AspectDescriptors: [{aspect}()]")?;
+            let parameters: Vec<_> = parameters(aspect).map(|(name, value)| format!("{name}='{value}'")).collect();
+            writeln!(out, "  AspectDescriptors: [{}({})]", aspect.class, parameters.join(", "))?;
         }
         writeln!(out, "  ActionKey: {}", details.key)?;
         if flags[flag::INCLUDE_ARTIFACTS] {
@@ -112,5 +113,5 @@ pub fn write_summary(actions: &[Listed], flags: &FlagValues, out: &mut dyn Write
     section("Execution Platforms", &|listed| {
         Some(canonical(listed.action.owner.execution_platform?, flags.dialect()))
     })?;
-    section("Aspects", &|listed| listed.aspect.clone())
+    section("Aspects", &|listed| Some(listed.aspect?.class.to_string()))
 }

@@ -3,7 +3,7 @@
 mod files;
 mod paths;
 
-use braze_core::{Error, Label, Pattern, Result, bail, error, report};
+use braze_core::{Error, ErrorKind, Label, Pattern, Result, bail, error, report};
 use braze_load::{AttrValue, Loader};
 use braze_options::{FlagValues, flag};
 use indexmap::IndexSet;
@@ -52,7 +52,7 @@ impl Problems {
     /// Under `--keep_going`, reports an error once and gives `None` for it.
     pub fn tolerate<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(error) if self.keep_going => {
+            Err(error) if self.keep_going && error.kind() != ErrorKind::InUse => {
                 if self.reported.insert(error.clone()) {
                     report::error(error);
                 }
@@ -124,7 +124,9 @@ impl Evaluator {
             Function::AllPaths => self.dependents(first, &second, None),
             Function::AllRdeps => {
                 let scope = self.universe.scope(&mut self.problems)?;
-                self.dependents(scope, &first, call.limit)
+                let dependents = self.dependents(scope, &first, call.limit)?;
+                // Unlike rdeps(), it keeps the targets that lie outside the universe.
+                Ok(first.into_iter().chain(dependents).collect())
             }
             Function::SomePath => self.some_path(first, &second),
             Function::SamePackageRdeps => self.same_package_dependents(&first),
@@ -148,7 +150,7 @@ impl Evaluator {
             Function::Executables => {
                 keep(first, |node| Ok(node.rule().is_some_and(|rule| rule.class.is_executable && !rule.class.is_test)))
             }
-            Function::Visible => keep(second, |node| self.is_visible(node, &first)),
+            Function::Visible => self.visible(&first, second),
             Function::Config => self.in_configuration(first, &words[0]),
             Function::LoadFiles => self.loaded_files(&first),
             Function::BuildFiles => self.build_files(&first),
@@ -191,6 +193,16 @@ impl Evaluator {
                 for test in self.problems.tolerate(tests)?.into_iter().flatten() {
                     found.extend(self.universe.nodes_of(self.loader.target(test.label)?));
                 }
+            }
+        }
+        Ok(found)
+    }
+
+    fn visible(&mut self, viewers: &Set, nodes: Set) -> Result<Set> {
+        let mut found = Set::default();
+        for node in nodes {
+            if self.problems.tolerate(self.is_visible(node, viewers))? == Some(true) {
+                found.insert(node);
             }
         }
         Ok(found)

@@ -1,7 +1,7 @@
 //! The values of `--output` that each command has.
 
 use braze_core::{Result, did_you_mean, error};
-use braze_options::{FlagValues, flag};
+use braze_options::{FlagValues, Transitions, flag};
 
 use super::message::Encoding;
 
@@ -18,6 +18,7 @@ pub enum Format {
     Xml,
     Files,
     Starlark,
+    Transitions,
     Messages(Encoding),
 }
 
@@ -48,8 +49,17 @@ impl Format {
             ("files", Self::Files),
             ("starlark", Self::Starlark),
             ("streamed_proto", Self::Messages(Encoding::WireContainers)),
+            ("transitions", Self::Transitions),
         ];
-        choose(flags, &[&Self::SHARED[..], &own].concat())
+        let shows_transitions = flags[flag::TRANSITIONS] != Transitions::None;
+        match choose(flags, &[&Self::SHARED[..], &own].concat())? {
+            Self::Label if shows_transitions => Ok(Self::Transitions),
+            Self::Transitions if !shows_transitions => {
+                Err(error!("--output=transitions needs a level of detail")
+                    .with_hint("write --transitions=lite or =full"))
+            }
+            format => Ok(format),
+        }
     }
 
     const SHARED: [(&str, Self); 7] = [

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::hash::Hash;
 use std::io::{self, Write};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use base64::Engine;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
@@ -20,10 +22,16 @@ pub enum Encoding {
     WireContainers,
 }
 
+#[derive(Clone)]
 pub enum Value {
     Bool(bool),
     Int(i64),
+    /// A field of 64 bits, which JSON quotes.
+    Long(i64),
     Text(Cow<'static, str>),
+    Bytes(Vec<u8>),
+    Duration(Duration),
+    Time(SystemTime),
     Enum(u8, &'static str),
     Message(Message),
 }
@@ -39,15 +47,79 @@ macro_rules! conversions {
 }
 
 conversions!(bool => Bool, i32 => Int, u32 => Int, &'static str => Text, String => Text, Message => Message);
+conversions!(i64 => Long, Vec<u8> => Bytes, Duration => Duration, SystemTime => Time);
 
+impl Value {
+    fn is_default(&self) -> bool {
+        match self {
+            Self::Bool(truth) => !truth,
+            Self::Int(number) | Self::Long(number) => *number == 0,
+            Self::Text(text) => text.is_empty(),
+            Self::Bytes(bytes) => bytes.is_empty(),
+            Self::Enum(number, _) => *number == 0,
+            Self::Duration(_) | Self::Time(_) | Self::Message(_) => false,
+        }
+    }
+
+    /// Outside JSON, times and durations are messages like any other.
+    fn as_message(&self) -> Option<Cow<'_, Message>> {
+        let span = match self {
+            Self::Message(message) => return Some(Cow::Borrowed(message)),
+            Self::Duration(span) => *span,
+            Self::Time(time) => time.duration_since(UNIX_EPOCH).unwrap_or_default(),
+            _ => return None,
+        };
+        Some(Cow::Owned(Message::new().with_set(1, "seconds", span.as_secs() as i64).with_set(
+            2,
+            "nanos",
+            span.subsec_nanos(),
+        )))
+    }
+
+    /// `depth` is `None` for a single line.
+    fn write_json(&self, depth: Option<usize>, out: &mut Vec<u8>) {
+        match self {
+            Self::Bool(truth) => out.extend(truth.to_string().bytes()),
+            Self::Int(number) => out.extend(number.to_string().bytes()),
+            Self::Long(number) => write_json_string(&number.to_string(), out),
+            Self::Text(text) => write_json_string(text, out),
+            Self::Bytes(bytes) => write_json_string(&base64::prelude::BASE64_STANDARD.encode(bytes), out),
+            Self::Duration(span) => {
+                let seconds = format!("{}.{:09}", span.as_secs(), span.subsec_nanos());
+                write_json_string(&format!("{}s", without_idle_digits(&seconds)), out);
+            }
+            Self::Time(time) => {
+                let text = format!("{:.9}", jiff::Timestamp::try_from(*time).unwrap_or_default());
+                write_json_string(&format!("{}Z", without_idle_digits(text.trim_end_matches('Z'))), out);
+            }
+            Self::Enum(_, name) => write_json_string(name, out),
+            Self::Message(message) => message.write_json(depth, out),
+        }
+    }
+}
+
+/// Of nine decimals, JSON keeps none, three, six or all.
+fn without_idle_digits(number: &str) -> &str {
+    number.trim_end_matches("000").trim_end_matches('.')
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Single,
+    Repeated,
+    /// Repeated messages of a key and a value, which JSON has as an object.
+    Map,
+}
+
+#[derive(Clone)]
 struct Field {
     number: u32,
     name: &'static str,
-    is_repeated: bool,
+    shape: Shape,
     values: Vec<Value>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Message(Vec<Field>);
 
 impl Message {
@@ -60,7 +132,7 @@ impl Message {
     }
 
     pub fn with_some(self, number: u32, name: &'static str, value: Option<impl Into<Value>>) -> Self {
-        self.push(Field { number, name, is_repeated: false, values: value.into_iter().map(Into::into).collect() })
+        self.push(Field { number, name, shape: Shape::Single, values: value.into_iter().map(Into::into).collect() })
     }
 
     /// A boolean that is left out when it is false.
@@ -69,7 +141,42 @@ impl Message {
     }
 
     pub fn with_all(self, number: u32, name: &'static str, values: impl IntoIterator<Item: Into<Value>>) -> Self {
-        self.push(Field { number, name, is_repeated: true, values: values.into_iter().map(Into::into).collect() })
+        self.push(Field { number, name, shape: Shape::Repeated, values: values.into_iter().map(Into::into).collect() })
+    }
+
+    /// A field of proto3, which is left out when it is zero, false or empty.
+    pub fn with_set(self, number: u32, name: &'static str, value: impl Into<Value>) -> Self {
+        self.with_some(number, name, Some(value.into()).filter(|value| !value.is_default()))
+    }
+
+    pub fn with_map(
+        self,
+        number: u32,
+        name: &'static str,
+        entries: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let entry = |(key, value): (String, String)| Self::new().with(1, "key", key).with(2, "value", value).into();
+        self.push(Field { number, name, shape: Shape::Map, values: entries.into_iter().map(entry).collect() })
+    }
+
+    /// On one line, or indented.
+    pub fn to_json(&self, is_indented: bool) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.write_json(is_indented.then_some(0), &mut out);
+        out
+    }
+
+    pub fn to_text(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        self.write_text(0, &mut out);
+        out
+    }
+
+    /// In the wire format, after its length.
+    pub fn to_delimited(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        write_delimited(&self.to_wire(), &mut out);
+        out
     }
 
     fn push(mut self, field: Field) -> Self {
@@ -85,20 +192,26 @@ impl Message {
         for (position, field) in self.0.iter().enumerate() {
             let inner = depth.map(|depth| depth + 1);
             start_json_field(field.name, position == 0, inner, out);
-            out.extend(field.is_repeated.then_some(b'['));
+            let [open, close] = match field.shape {
+                Shape::Single => ["", ""],
+                Shape::Repeated => ["[", "]"],
+                Shape::Map => ["{", "}"],
+            };
+            out.extend(open.bytes());
             for (position, value) in field.values.iter().enumerate() {
                 if position > 0 {
                     out.extend(if depth.is_some() { ", " } else { "," }.bytes());
                 }
                 match value {
-                    Value::Bool(truth) => out.extend(truth.to_string().bytes()),
-                    Value::Int(number) => out.extend(number.to_string().bytes()),
-                    Value::Text(text) => write_json_string(text, out),
-                    Value::Enum(_, name) => write_json_string(name, out),
-                    Value::Message(message) => message.write_json(inner, out),
+                    Value::Message(Message(entry)) if field.shape == Shape::Map => {
+                        entry[0].values[0].write_json(None, out);
+                        out.push(b':');
+                        entry[1].values[0].write_json(None, out);
+                    }
+                    _ => value.write_json(inner, out),
                 }
             }
-            out.extend(field.is_repeated.then_some(b']'));
+            out.extend(close.bytes());
         }
         break_line(depth, out);
         out.push(b'}');
@@ -110,12 +223,13 @@ impl Message {
             for value in &field.values {
                 let text = match value {
                     Value::Bool(truth) => truth.to_string(),
-                    Value::Int(number) => number.to_string(),
+                    Value::Int(number) | Value::Long(number) => number.to_string(),
                     Value::Text(text) => format!("\"{}\"", text.as_bytes().escape_ascii()),
+                    Value::Bytes(bytes) => format!("\"{}\"", bytes.escape_ascii()),
                     Value::Enum(_, name) => (*name).to_owned(),
-                    Value::Message(message) => {
+                    Value::Duration(_) | Value::Time(_) | Value::Message(_) => {
                         out.extend(format!("{indentation}{} {{\n", field.name).bytes());
-                        message.write_text(depth + 1, out);
+                        value.as_message().unwrap_or_default().write_text(depth + 1, out);
                         out.extend(format!("{indentation}}}\n").bytes());
                         continue;
                     }
@@ -125,20 +239,24 @@ impl Message {
         }
     }
 
-    fn to_wire(&self) -> Vec<u8> {
+    pub fn to_wire(&self) -> Vec<u8> {
         const VARINT: u64 = 0;
         const DELIMITED: u64 = 2;
         let mut out = Vec::new();
         for field in &self.0 {
             for value in &field.values {
-                let wire_type = if matches!(value, Value::Text(_) | Value::Message(_)) { DELIMITED } else { VARINT };
+                let is_number = matches!(value, Value::Bool(_) | Value::Int(_) | Value::Long(_) | Value::Enum(..));
+                let wire_type = if is_number { VARINT } else { DELIMITED };
                 write_varint(u64::from(field.number) << 3 | wire_type, &mut out);
                 match value {
                     Value::Bool(truth) => write_varint(u64::from(*truth), &mut out),
-                    Value::Int(number) => write_varint(number.cast_unsigned(), &mut out),
+                    Value::Int(number) | Value::Long(number) => write_varint(number.cast_unsigned(), &mut out),
                     Value::Enum(number, _) => write_varint(u64::from(*number), &mut out),
                     Value::Text(text) => write_delimited(text.as_bytes(), &mut out),
-                    Value::Message(message) => write_delimited(&message.to_wire(), &mut out),
+                    Value::Bytes(bytes) => write_delimited(bytes, &mut out),
+                    Value::Duration(_) | Value::Time(_) | Value::Message(_) => {
+                        write_delimited(&value.as_message().unwrap_or_default().to_wire(), &mut out);
+                    }
                 }
             }
         }

@@ -3,9 +3,11 @@
 mod build;
 mod dot;
 mod format;
+mod language;
 pub mod message;
 mod starlark;
 mod target_message;
+mod transitions;
 mod xml;
 
 use std::cell::RefCell;
@@ -15,13 +17,15 @@ use std::io::{self, Write};
 use braze_analysis::Config;
 use braze_core::{Digest, Label, Result};
 use braze_load::PackageGroup;
-use braze_options::{Command, FlagValues, OrderOutput, flag};
+use braze_options::{Command, ConfigFragments, FlagValues, OrderOutput, flag};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::format::{ActionFormat, Format};
+pub use self::language::build_language;
 use self::message::{Container, Encoding, Message, Table};
 use crate::evaluate::{Evaluator, Set, with_their_loads};
+use crate::fragments::Fragments;
 use crate::node::Node;
 use crate::order::Shape;
 use crate::spelling::Spelling;
@@ -32,6 +36,7 @@ pub struct Describer<'a> {
     flags: &'a FlagValues,
     /// By the .bzl file that defines a kind of rule.
     definition_digests: RefCell<FxHashMap<Label, Digest>>,
+    configurations: RefCell<Configurations>,
 }
 
 impl<'a> Describer<'a> {
@@ -41,6 +46,7 @@ impl<'a> Describer<'a> {
             spelling: &evaluator.spelling,
             flags: &evaluator.universe.invocation.flags,
             definition_digests: RefCell::default(),
+            configurations: RefCell::default(),
         }
     }
 
@@ -57,7 +63,11 @@ impl<'a> Describer<'a> {
             }
             _ => self.shape(&sorted).dependents_first().into_iter().map(|position| sorted[position]).collect(),
         };
-        let title = |node: &Node| node.title(self.spelling);
+        let fragments = Fragments::new(&self.evaluator.universe);
+        let title = |node: &Node| match self.flags[flag::SHOW_CONFIG_FRAGMENTS] {
+            ConfigFragments::Off => node.title(self.spelling),
+            reach => format!("{} [{}]", node.title(self.spelling), fragments.listed(*node, reach)),
+        };
         let with_kind = |node: &Node| format!("{} {}", node.target.kind_name(), title(node));
         let lines: Vec<String> = match format {
             Format::Label => ordered.iter().map(title).collect(),
@@ -72,6 +82,7 @@ impl<'a> Describer<'a> {
                 ranked.sort_by_key(|(rank, _)| *rank);
                 ranked.iter().map(|(rank, node)| format!("{rank} {}", title(node))).collect()
             }
+            Format::Transitions => ordered.iter().flat_map(|node| self.transition_lines(*node)).collect(),
             Format::Files => self.files(&ordered),
             Format::Starlark => starlark::lines(&self.evaluator.universe, &ordered).map_err(io::Error::other)?,
             Format::Build => return build::write(&ordered, self.spelling, out),
@@ -124,20 +135,19 @@ impl<'a> Describer<'a> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let mut out = Container::new(encoding, out);
-        let mut configurations = Configurations::default();
         for node in nodes {
             let target = self.target_message(*node).map_err(io::Error::other)?;
             if is_configured && self.flags[flag::PROTO_INCLUDE_CONFIGURATIONS] {
                 let result = Message::new()
                     .with(1, "target", target)
                     .with(2, "configuration", Message::new().with(4, "checksum", node.checksum()))
-                    .with_some(3, "configuration_id", configurations.id(*node));
+                    .with_some(3, "configuration_id", self.configurations.borrow_mut().id(*node));
                 out.add(1, "results", result)?;
             } else {
                 out.add(1, "target", target)?;
             }
         }
-        configurations.write(2, "configurations", &mut out)?;
+        self.configurations.take().write(2, "configurations", &mut out)?;
         out.finish()
     }
 

@@ -3,7 +3,7 @@
 use braze_analysis::Target;
 use braze_analysis::providers::DefaultInfoValue;
 use braze_analysis::starlark::TargetValue;
-use braze_core::{Error, Label, Result, bail, error, name};
+use braze_core::{Error, Label, Result, bail, error, name, report};
 use braze_options::{Flag, FlagValue, flag};
 use braze_starlark::{Args, FileKind, Globals, Namespace, Thread, Value};
 
@@ -13,17 +13,21 @@ use crate::universe::Universe;
 pub fn lines(universe: &Universe, nodes: &[Node]) -> Result<Vec<String>> {
     let mut thread = universe.analyzer.loader.thread();
     let format = format_function(universe, &mut thread)?;
-    let mut line = |target: Target| {
-        let result = thread.call(&format, [Value::object(TargetValue(target))], Vec::new());
-        result.map(|value| thread.str(&value)).map_err(|error| error.context(format_args!("while formatting {target}")))
-    };
-    nodes.iter().filter_map(|node| node.configured).map(&mut line).collect()
+    let mut lines = Vec::new();
+    for target in nodes.iter().filter_map(|node| node.configured) {
+        match thread.call(&format, [Value::object(TargetValue(target))], Vec::new()) {
+            Ok(value) => lines.push(thread.str(&value)),
+            // As in Bazel, the command still succeeds: an expression often fits only some of the targets.
+            Err(error) => report::error(error.context(format_args!("while formatting {target}"))),
+        }
+    }
+    Ok(lines)
 }
 
 fn format_function(universe: &Universe, thread: &mut Thread) -> Result<Value> {
     let Universe { analyzer, invocation, .. } = universe;
     let expr = invocation.flags[flag::STARLARK_EXPR].as_deref();
-    let (path, source) = match (invocation.path_flag(flag::STARLARK_FILE), expr) {
+    let (path, source) = match (invocation.workspace_path_flag(flag::STARLARK_FILE), expr) {
         (Some(_), Some(_)) => bail!("--starlark:file and --starlark:expr cannot be given together"),
         (Some(file), None) => {
             let contents = std::fs::read(&file).map_err(|cause| Error::io("read --starlark:file", &file, &cause))?;

@@ -3,13 +3,13 @@
 use std::collections::hash_map::Entry;
 
 use braze_core::{Digest, Error, Hasher, Label, Result};
-use braze_load::{AttrKind, AttrValue, Rule, TargetKind};
-use braze_options::flag;
+use braze_load::{Attr, AttrKind, AttrValue, Rule, TargetKind};
+use braze_options::{Transitions, flag};
 
 use super::Describer;
 use super::message::{Message, Value};
 use crate::attribute::Attribute;
-use crate::evaluate::with_their_loads;
+use crate::evaluate::{Set, with_their_loads};
 use crate::node::Node;
 
 impl Describer<'_> {
@@ -76,7 +76,28 @@ impl Describer<'_> {
             return Ok(message);
         }
         let outputs = self.spelled(rule.outputs.iter().map(|output| output.label));
-        Ok(message.with_all(5, "rule_input", self.spelled(self.rule_inputs(node))).with_all(6, "rule_output", outputs))
+        let message = message.with_all(5, "rule_input", self.spelled(self.rule_inputs(node)));
+        Ok(message.with_all(6, "rule_output", outputs).with_all(
+            15,
+            "configured_rule_input",
+            self.configured_inputs(node),
+        ))
+    }
+
+    /// Under `--transitions`, each dependency with its configuration.
+    fn configured_inputs(&self, node: Node) -> Vec<Message> {
+        let Some(target) = node.configured.filter(|_| self.flags[flag::TRANSITIONS] != Transitions::None) else {
+            return Vec::new();
+        };
+        let inputs: Set =
+            self.evaluator.followed.configured(target, self.evaluator.universe.aspects_of(node)).into_iter().collect();
+        let message = |input: Node| {
+            Message::new()
+                .with(1, "label", self.spelling.label(input.label()))
+                .with_some(2, "configuration_checksum", input.configuration().map(|_| input.checksum()))
+                .with_some(3, "configuration_id", self.configurations.borrow_mut().id(input))
+        };
+        inputs.into_iter().map(message).collect()
     }
 
     /// Tools that look for changed targets need to see an edit to a rule's definition as one to an attribute.
@@ -100,29 +121,10 @@ impl Describer<'_> {
     fn attribute_message(&self, attribute: &Attribute) -> Message {
         use AttrKind::*;
         let (kind, no_dep) = (attribute.definition.kind, attribute.definition.no_dep);
-        let (number, type_name) = match kind {
-            Int => (1, "INTEGER"),
-            String => (2, "STRING"),
-            Label if no_dep => (2, "STRING"),
-            Label => (3, "LABEL"),
-            Output => (4, "OUTPUT"),
-            StringList => (5, "STRING_LIST"),
-            LabelList if no_dep => (5, "STRING_LIST"),
-            LabelList => (6, "LABEL_LIST"),
-            OutputList => (7, "OUTPUT_LIST"),
-            StringDict => (10, "STRING_DICT"),
-            LabelListDict => (12, "LABEL_LIST_DICT"),
-            StringListDict => (13, "STRING_LIST_DICT"),
-            Bool => (14, "BOOLEAN"),
-            Tristate => (15, "TRISTATE"),
-            IntList => (16, "INTEGER_LIST"),
-            StringKeyedLabelDict => (19, "LABEL_DICT_UNARY"),
-            LabelKeyedStringDict => (21, "LABEL_KEYED_STRING_DICT"),
-        };
         let may_name_targets = matches!(kind, String | Label | Output | StringList | LabelList | OutputList);
         let message = Message::new()
             .with(1, "name", attribute.name().into_owned())
-            .with(2, "type", Value::Enum(number, type_name))
+            .with(2, "type", attribute_type(attribute.definition))
             .with(13, "explicitly_specified", attribute.is_explicit)
             .with_some(20, "nodep", may_name_targets.then_some(no_dep));
         self.add_value(message, kind, &attribute.flattened())
@@ -176,4 +178,30 @@ impl Describer<'_> {
             labels => self.spelled(labels.as_labels().iter().copied()),
         }
     }
+}
+
+/// `Attribute.Discriminator`
+pub fn attribute_type(attr: &Attr) -> Value {
+    use AttrKind::*;
+    let no_dep = attr.no_dep;
+    let (number, type_name) = match attr.kind {
+        Int => (1, "INTEGER"),
+        String => (2, "STRING"),
+        Label if no_dep => (2, "STRING"),
+        Label => (3, "LABEL"),
+        Output => (4, "OUTPUT"),
+        StringList => (5, "STRING_LIST"),
+        LabelList if no_dep => (5, "STRING_LIST"),
+        LabelList => (6, "LABEL_LIST"),
+        OutputList => (7, "OUTPUT_LIST"),
+        StringDict => (10, "STRING_DICT"),
+        LabelListDict => (12, "LABEL_LIST_DICT"),
+        StringListDict => (13, "STRING_LIST_DICT"),
+        Bool => (14, "BOOLEAN"),
+        Tristate => (15, "TRISTATE"),
+        IntList => (16, "INTEGER_LIST"),
+        StringKeyedLabelDict => (19, "LABEL_DICT_UNARY"),
+        LabelKeyedStringDict => (21, "LABEL_KEYED_STRING_DICT"),
+    };
+    Value::Enum(number, type_name)
 }

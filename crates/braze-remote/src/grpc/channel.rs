@@ -3,6 +3,7 @@
 use std::future::{pending, poll_fn};
 use std::pin::pin;
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -47,10 +48,12 @@ static RUNTIME: LazyLock<Result<Handle>> = LazyLock::new(|| {
 });
 
 fn wait<T>(context: &Context, future: impl Future<Output = Result<T>>) -> Result<T> {
+    wait_for(context.options.timeout, context, future)
+}
+
+fn wait_for<T>(patience: Duration, context: &Context, future: impl Future<Output = Result<T>>) -> Result<T> {
     let (runtime, mut future) = (RUNTIME.as_ref().map_err(Fault::clone)?, pin!(future));
-    context.wait(context.options.timeout, || {
-        runtime.block_on(async { tokio::time::timeout(POLL, &mut future).await.ok() })
-    })
+    context.wait(patience, || runtime.block_on(async { tokio::time::timeout(POLL, &mut future).await.ok() }))
 }
 
 impl From<h2::Error> for Fault {
@@ -204,7 +207,7 @@ impl Call<'_> {
 
     /// The next answer, or `None` at a good end. It may be asked again after it has timed out.
     pub fn receive<Answer: Message + Default>(&mut self) -> Result<Option<Answer>> {
-        let message = self.next_message().inspect_err(|fault| {
+        let message = self.next_message(self.context.options.timeout).inspect_err(|fault| {
             self.channel.login.note(self.context, fault);
             // A connection may have died without a sign.
             if fault.kind == Kind::Silent {
@@ -214,6 +217,14 @@ impl Call<'_> {
         Ok(message.map(Answer::decode).transpose()?)
     }
 
+    /// The next answer, if one comes at once.
+    pub fn receive_if_there<Answer: Message + Default>(&mut self) -> Result<Option<Answer>> {
+        match self.next_message(Duration::ZERO) {
+            Err(fault) if fault.kind == Kind::Silent => Ok(None),
+            message => Ok(message?.map(Answer::decode).transpose()?),
+        }
+    }
+
     pub fn only_answer<Answer: Message + Default>(mut self) -> Result<Answer> {
         match self.receive()? {
             Some(answer) if self.receive::<Answer>()?.is_none() => Ok(answer),
@@ -221,11 +232,12 @@ impl Call<'_> {
         }
     }
 
-    fn next_message(&mut self) -> Result<Option<Bytes>> {
+    fn next_message(&mut self, patience: Duration) -> Result<Option<Bytes>> {
         let body = match &mut self.body {
             Some(body) => body,
             unopened => {
-                let (head, body) = wait(self.context, async { Ok((&mut self.response).await?) })?.into_parts();
+                let (head, body) =
+                    wait_for(patience, self.context, async { Ok((&mut self.response).await?) })?.into_parts();
                 let body = unopened.insert(body);
                 // A call that fails at once has its status in the headers.
                 if head.headers.contains_key("grpc-status") {
@@ -249,8 +261,8 @@ impl Call<'_> {
                     return Ok(Some(self.unread.split_to(length).freeze()));
                 }
             }
-            let Some(piece) = wait(self.context, async { Ok(body.data().await.transpose()?) })? else {
-                let trailers = wait(self.context, async { Ok(body.trailers().await?) })?;
+            let Some(piece) = wait_for(patience, self.context, async { Ok(body.data().await.transpose()?) })? else {
+                let trailers = wait_for(patience, self.context, async { Ok(body.trailers().await?) })?;
                 return check_status(&trailers.unwrap_or_default()).map(|()| None);
             };
             body.flow_control().release_capacity(piece.len())?;

@@ -4,10 +4,13 @@ mod channel;
 mod execution;
 mod storage;
 
+use std::sync::Once;
+
+use braze_core::report;
 use http::HeaderMap;
 use parking_lot::Mutex;
 
-use self::channel::Channel;
+pub use self::channel::{Call, Channel};
 use crate::api;
 use crate::endpoint::Endpoint;
 use crate::fault::{Context, Kind, Result};
@@ -34,6 +37,9 @@ struct Abilities {
     batch_bytes: u64,
     takes_results: bool,
     executes: bool,
+    /// The size from which contents are compressed; `None` if none are.
+    compress_from: Option<u64>,
+    takes_compressed_batches: bool,
 }
 
 impl Server {
@@ -66,7 +72,17 @@ impl Server {
             return Err(Kind::Refused.because("it does not take SHA-256 digests"));
         }
         let limit = u64::try_from(cache.max_batch_total_size_bytes).ok().filter(|limit| *limit > 0);
+        let has_zstd = cache.supported_compressors.contains(&api::ZSTD);
+        if context.options.compress_from.is_some() && !has_zstd {
+            static WARNING: Once = Once::new();
+            let endpoint = self.endpoint();
+            WARNING.call_once(|| {
+                report::warning(format_args!("{endpoint} does not offer zstd, so nothing is compressed"))
+            });
+        }
         Ok(Abilities {
+            compress_from: context.options.compress_from.filter(|_| has_zstd),
+            takes_compressed_batches: cache.supported_batch_update_compressors.contains(&api::ZSTD),
             batch_bytes: limit.map_or(BATCH_BYTES, |limit| limit.min(BATCH_BYTES)),
             takes_results: cache.action_cache_update_capabilities.is_none_or(|update| update.update_enabled),
             executes: offer.execution_capabilities.is_some_and(|execution| execution.exec_enabled),

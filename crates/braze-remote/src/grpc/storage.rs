@@ -1,16 +1,43 @@
 //! The server's action cache and its storage of contents: small ones in batches, large ones as streams.
 
+use std::io::Read;
+
 use rustc_hash::FxHashMap;
 
-use super::{Server, method, policy};
+use super::{Abilities, Server, method, policy};
 use crate::api::{self, ActionResult};
-use crate::blob::{Blob, Key, Pieces};
+use crate::blob::{Blob, Key, PIECE_BYTES, Pieces};
 use crate::fault::{Context, Fault, Kind, Result};
 use crate::store::{Sink, Store};
 
 /// What a digest and its framing add to a message.
 const ENTRY_BYTES: u64 = 100;
 const DIGESTS_PER_REQUEST: usize = 20_000;
+/// A server need not compress batches, so with compression a content of this size goes as a stream.
+const COMPRESSED_STREAM_BYTES: u64 = 64 << 10;
+/// zstd's fastest, which keeps up with a network.
+const LEVEL: i32 = 1;
+
+impl Abilities {
+    fn compresses(self, key: Key) -> bool {
+        self.compress_from.is_some_and(|least| key.size >= least)
+    }
+
+    /// The indices of the keys that go in each batch, and of those that go as streams.
+    fn sort(self, keys: impl Iterator<Item = Key>) -> (Vec<Vec<usize>>, Vec<usize>) {
+        let size =
+            |key: Key| if self.compresses(key) && key.size >= COMPRESSED_STREAM_BYTES { u64::MAX } else { key.size };
+        batches(keys.map(size), self.batch_bytes)
+    }
+}
+
+fn blob_path(key: Key, is_compressed: bool) -> String {
+    if is_compressed { format!("compressed-blobs/zstd/{key}") } else { format!("blobs/{key}") }
+}
+
+fn decompressed<'a>(source: impl Read + 'a) -> Result<impl Read + 'a> {
+    zstd::Decoder::new(source).map_err(Fault::of_reader)
+}
 
 /// Sorts the indices of `sizes` into batches of at most `limit` bytes, and those that fit none.
 fn batches(sizes: impl Iterator<Item = u64>, limit: u64) -> (Vec<Vec<usize>>, Vec<usize>) {
@@ -42,23 +69,32 @@ fn resource(context: &Context, name: std::fmt::Arguments) -> String {
 
 impl Server {
     fn read_batch(&self, context: &Context, keys: &[Key], batch: &[usize], sink: Sink) -> Result<()> {
-        let request = digests(context, batch.iter().map(|index| keys[*index]));
+        let api::Digests { instance_name, digests } = digests(context, batch.iter().map(|index| keys[*index]));
+        let acceptable_compressors = Vec::from_iter(self.abilities(context)?.compress_from.map(|_| api::ZSTD));
+        let request = api::BatchReadBlobsRequest { instance_name, digests, acceptable_compressors };
         let call = self.channel.send(context, method!("ContentAddressableStorage/BatchReadBlobs"), &request)?;
         let mut contents = FxHashMap::default();
         for blob in call.only_answer::<api::BatchReadBlobsResponse>()?.responses {
             Fault::check(blob.status.as_ref())?;
-            contents.insert(Key::parse(blob.digest.as_ref())?, blob.data);
+            contents.insert(Key::parse(blob.digest.as_ref())?, blob);
         }
         batch.iter().try_for_each(|index| {
             let content = contents.get(&keys[*index]);
-            sink(*index, &mut &content.ok_or_else(|| Kind::Missing.because("the server left out a content"))?[..])
+            let blob = content.ok_or_else(|| Kind::Missing.because("the server left out a content"))?;
+            match blob.compressor {
+                api::ZSTD => sink(*index, &mut decompressed(&blob.data[..])?),
+                _ => sink(*index, &mut &blob.data[..]),
+            }
         })
     }
 
     fn read_stream(&self, context: &Context, key: Key, index: usize, sink: Sink) -> Result<()> {
-        let request = api::ReadRequest { resource_name: resource(context, format_args!("blobs/{key}")) };
+        let is_compressed = self.abilities(context)?.compresses(key);
+        let request =
+            api::ReadRequest { resource_name: resource(context, format_args!("{}", blob_path(key, is_compressed))) };
         let mut call = self.channel.send(context, "google.bytestream.ByteStream/Read", &request)?;
-        sink(index, &mut Pieces::new(|| Ok(call.receive::<api::ReadResponse>()?.map(|piece| piece.data))))
+        let mut pieces = Pieces::new(|| Ok(call.receive::<api::ReadResponse>()?.map(|piece| piece.data)));
+        if is_compressed { sink(index, &mut decompressed(pieces)?) } else { sink(index, &mut pieces) }
     }
 
     fn write_batch(&self, context: &Context, blobs: impl Iterator<Item = Result<api::BlobToUpdate>>) -> Result<()> {
@@ -72,14 +108,27 @@ impl Server {
     }
 
     fn write_stream(&self, context: &Context, blob: &Blob) -> Result<()> {
-        let mut resource_name = resource(context, format_args!("uploads/{}/blobs/{}", uuid::Uuid::new_v4(), blob.key));
+        let is_compressed = self.abilities(context)?.compresses(blob.key);
+        let path = blob_path(blob.key, is_compressed);
+        let mut resource_name = resource(context, format_args!("uploads/{}/{path}", uuid::Uuid::new_v4()));
         let mut call = self.channel.open(context, "google.bytestream.ByteStream/Write")?;
-        let (mut pieces, mut sent, size) = (blob.open()?, 0, blob.key.size as i64);
-        while let Some(data) = pieces.next_piece()? {
+        let mut source: Box<dyn Read> = Box::new(blob.open()?);
+        if is_compressed {
+            source = Box::new(zstd::stream::read::Encoder::new(source, LEVEL).map_err(Fault::of_reader)?);
+        }
+        let mut next_piece = || -> Result<Vec<u8>> {
+            let mut piece = Vec::with_capacity(PIECE_BYTES as usize);
+            source.by_ref().take(PIECE_BYTES).read_to_end(&mut piece).map_err(Fault::of_reader)?;
+            Ok(piece)
+        };
+        let mut sent = 0;
+        let mut piece = next_piece()?;
+        while !piece.is_empty() {
+            let data = bytes::Bytes::from(std::mem::replace(&mut piece, next_piece()?));
             let write_offset = sent;
             sent += data.len() as i64;
             let resource_name = std::mem::take(&mut resource_name);
-            let request = api::WriteRequest { resource_name, write_offset, finish_write: sent == size, data };
+            let request = api::WriteRequest { resource_name, write_offset, finish_write: piece.is_empty(), data };
             // The server ends the call early when somebody else has sent the same content.
             if !call.send(&request, request.finish_write)? {
                 break;
@@ -87,7 +136,9 @@ impl Server {
         }
         // Some servers reset the stream once they have answered, so its end is not waited for.
         match call.receive::<api::WriteResponse>()? {
-            Some(answer) if answer.committed_size == size => Ok(()),
+            Some(answer) if answer.committed_size == blob.key.size as i64 => Ok(()),
+            // -1 says that the server had it already.
+            Some(answer) if is_compressed && [sent, -1].contains(&answer.committed_size) => Ok(()),
             _ => Err(Kind::Transient.because(format_args!("the server did not keep all of {}", blob.key))),
         }
     }
@@ -134,15 +185,24 @@ impl Store for Server {
     }
 
     fn get(&self, context: &Context, keys: &[Key], sink: Sink) -> Result<()> {
-        let (batches, large) = batches(keys.iter().map(|key| key.size), self.abilities(context)?.batch_bytes);
+        let (batches, large) = self.abilities(context)?.sort(keys.iter().copied());
         batches.iter().try_for_each(|batch| context.retry(|| self.read_batch(context, keys, batch, sink)))?;
         large.into_iter().try_for_each(|index| context.retry(|| self.read_stream(context, keys[index], index, sink)))
     }
 
     fn put(&self, context: &Context, blobs: &[&Blob]) -> Result<()> {
-        let (batches, large) = batches(blobs.iter().map(|blob| blob.key.size), self.abilities(context)?.batch_bytes);
+        let abilities = self.abilities(context)?;
+        let (batches, large) = abilities.sort(blobs.iter().map(|blob| blob.key));
         let entry = |index: &usize| {
-            Ok(api::BlobToUpdate { digest: Some(blobs[*index].key.to_api()), data: blobs[*index].bytes()? })
+            let blob = blobs[*index];
+            let mut entry = api::BlobToUpdate { digest: Some(blob.key.to_api()), data: blob.bytes()?, compressor: 0 };
+            if abilities.takes_compressed_batches && abilities.compresses(blob.key) {
+                let packed = zstd::bulk::compress(&entry.data, LEVEL).map_err(Fault::of_reader)?;
+                if packed.len() < entry.data.len() {
+                    entry = api::BlobToUpdate { data: packed.into(), compressor: api::ZSTD, ..entry };
+                }
+            }
+            Ok(entry)
         };
         batches.iter().try_for_each(|batch| self.write_batch(context, batch.iter().map(entry)))?;
         large.into_iter().try_for_each(|index| context.retry(|| self.write_stream(context, blobs[index])))

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Error, Result, bail, pool, report};
+use braze_core::{Digest, Error, Result, bail, pool, report};
 use braze_fetch::archive::{self, Layout};
 use braze_fetch::{Checksum, Failure, Request};
 use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
@@ -12,8 +12,8 @@ use indexmap::IndexMap;
 
 use super::Work;
 use super::supplied::claimed_checksum;
-use crate::Download;
 use crate::record::Input;
+use crate::{Download, disk};
 
 /// A download that was started with `block = False`.
 #[derive(Default)]
@@ -161,10 +161,36 @@ impl Work {
         if outcome.is_err() && !order.may_fail && self.cover_archive(request, &output, &layout)? {
             return order.conclude(Ok(claimed_checksum(request)));
         }
-        if outcome.is_ok() {
-            unpack(&file, &name, &output, &layout)?;
+        if let Ok(checksum) = &outcome {
+            self.unpack_download(&file, checksum, &name, &output, &layout)?;
         }
         order.conclude(self.account_for(request, outcome))
+    }
+
+    /// Takes what another output base has made of the same archive, or leaves that for the next one.
+    fn unpack_download(
+        &self,
+        file: &Path,
+        checksum: &Checksum,
+        name: &str,
+        output: &Path,
+        layout: &Layout,
+    ) -> Result<()> {
+        // Where there are files already, unpacking must look at them.
+        let is_empty = std::fs::read_dir(output).into_iter().flatten().next().is_none();
+        let Some(shared) = self.repos.options.unpacked.as_ref().filter(|_| is_empty) else {
+            return unpack(file, name, output, layout);
+        };
+        // The version stands for how braze unpacks.
+        let key = Digest::of(format!("{:?}", (checksum.integrity(), name, layout, env!("CARGO_PKG_VERSION"))));
+        let tree = file.with_added_extension("unpacked");
+        if shared.restore(key, &tree).is_err() {
+            disk::remove(&tree)?;
+            unpack(file, name, &tree, layout)?;
+            // Without the entry, the next output base only unpacks again.
+            drop(shared.store(key, &tree));
+        }
+        disk::move_entries(&tree, output)
     }
 
     pub fn extract(&self, _: &mut Thread, mut args: Args) -> Result<()> {

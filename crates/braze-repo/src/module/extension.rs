@@ -19,6 +19,7 @@ use crate::options::Refetch;
 use crate::record::{Input, Record};
 use crate::rule::{RepoRule, Spec};
 use crate::supply::Supply;
+use crate::turn::Turn;
 use crate::{Repositories, code, disk};
 use braze_load::LabelContext;
 
@@ -155,9 +156,11 @@ impl Repositories {
         let owner = extension.unique_name();
         let folder = self.options.output_base.join("modextwd").join(owner.as_str());
         let file = folder.with_file_name(format!("@{owner}.marker"));
+        let _turn = Turn::on(&self.options.output_base, &format!("%{owner}"))?;
         let kept = (self.options.refetch != Refetch::All).then(|| Record::read_current(&file, key, self)).flatten();
         let record = match kept {
             Some(record) => record,
+            None if self.options.is_guest && file.exists() => return Err(self.in_use(owner, &file)),
             None => {
                 report::progress(format_args!("Running the module extension {}", extension.symbol));
                 disk::remove(&file)?;

@@ -79,7 +79,7 @@ impl Module {
 
 impl Extension {
     /// As the lock file and Bazel's messages name it.
-    pub(super) fn id(&self) -> String {
+    pub fn id(&self) -> String {
         let repo = if self.file.repo.is_empty() { String::new() } else { format!("@@{}", self.file.repo) };
         let isolation = self.isolation_key.as_ref().map(|key| format!("%{key}")).unwrap_or_default();
         format!("{repo}//{}:{}%{}{isolation}", self.file.package, self.file.name, self.symbol)

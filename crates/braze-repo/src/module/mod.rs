@@ -13,6 +13,7 @@ mod names;
 mod overrides;
 mod registry;
 mod selection;
+mod show;
 mod source;
 mod stored_spec;
 mod usage;

@@ -1,24 +1,30 @@
 //! What every command that builds goes through: the lock, the plan, execution and the closing lines.
 
+mod coverage;
+mod execution_log;
 mod page;
 mod planning;
 mod profile;
 mod results;
 pub mod settings;
+pub mod starlark_profile;
 mod test_summary;
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use braze_checks::{Checks, kept};
 use braze_core::{error, report};
-use braze_exec::{Backend, Execution, Layout, Options, OutputBase, State, Summary};
+use braze_exec::{Backend, Event, Execution, Layout, Listener, Options, OutputBase, State, Summary};
 use braze_explain::Report;
 use braze_graph::Plan;
-use braze_options::{Command, ConvenienceLinks, Invocation, flag};
+use braze_options::{ConvenienceLinks, Invocation, flag};
 use braze_remote::Remote;
 
-pub use self::planning::{analyse, build_instead};
+use self::execution_log::ExecutionLogs;
+pub use self::planning::{build_instead, read_workspace};
 use self::profile::Phases;
+pub use self::test_summary::test_verdict;
+use crate::events::{self, Recorder};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::terminal::{LOG_NAME, Messages, Terminal};
 
@@ -47,10 +53,27 @@ pub struct Built {
 pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
     braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
     let locked = OutputBase::lock(&invocation.output_base, invocation.flags[flag::BLOCK_FOR_LOCK]);
-    locked.map_err(|error| Failure::new(Exit::Environment, error))?.ok_or_else(|| {
+    let base = locked.map_err(environmental)?.ok_or_else(|| {
         let error = error!("Another command is running on {}", invocation.output_base.display());
         Failure::new(Exit::LockHeld, error.with_hint("leave out --noblock_for_lock to wait for it"))
-    })
+    })?;
+    events::begin()?;
+    Ok(base)
+}
+
+/// Passes each event of execution on to all of them.
+struct Listeners<'a>(Vec<&'a dyn Listener>);
+
+impl Listener for Listeners<'_> {
+    fn on(&self, event: Event) {
+        for listener in &self.0 {
+            listener.on(event);
+        }
+    }
+}
+
+fn environmental(error: braze_core::Error) -> Failure {
+    Failure::new(Exit::Environment, error)
 }
 
 /// `None` when no links are wanted.
@@ -80,6 +103,7 @@ pub fn build(
         terminal: Terminal::install(invocation),
         phases: Phases::new(started),
     };
+    let began = SystemTime::now();
     let built = session.plan_and_execute(&options, make_plan).map_err(|failure| {
         session.terminal.error(&failure.error);
         if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit }
@@ -94,6 +118,7 @@ pub fn build(
     };
     let summary = built.as_ref().ok().map(|built| &built.summary);
     profile::write(invocation, &session.phases, summary);
+    crate::commands::write_explanations(invocation, began);
     let exit = built.as_ref().map_or_else(|exit| *exit, |built| built.exit);
     let failures = session.terminal.take_failures();
     let explanation = match &built {
@@ -141,8 +166,14 @@ impl Session<'_> {
         let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
         let exit = if plan.errors.is_empty() { Exit::Success } else { Exit::BuildFailed };
         let mut built = Built { exit, plan, layout, summary: Summary::default(), links: Vec::new() };
-        let Some(state) = state else { return Ok(built) };
-        let state = Box::leak(Box::new(state.map_err(|error| Failure::new(Exit::Environment, error))?));
+        let recorder = Recorder::new(plan, &built.layout, options.tests.as_ref(), self.remote.as_ref());
+        let Some(state) = state else {
+            if let Some(recorder) = recorder {
+                recorder.finish(&built.summary);
+            }
+            return Ok(built);
+        };
+        let state = Box::leak(Box::new(state.map_err(environmental)?));
         let layout = &built.layout;
         match (link_prefix(self.invocation), flags[flag::EXPERIMENTAL_CONVENIENCE_SYMLINKS]) {
             (Some(prefix), ConvenienceLinks::Normal) => built.links = layout.link(prefix, &plan.configuration),
@@ -152,12 +183,19 @@ impl Session<'_> {
         let messages = Messages::new(self.terminal, flags, &layout.execution_root);
         let checks = Checks::new(plan, &layout.execution_root, self.remote.as_ref().is_some_and(Remote::executes));
         let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);
-        let execution = Execution { plan, layout, options, state, listener: &messages, hook: Some(&checks), backend };
+        let logs = ExecutionLogs::open(self.invocation, plan.workspace_name).map_err(environmental)?;
+        let mut listeners = Listeners(vec![&messages, &logs]);
+        listeners.0.extend(recorder.as_ref().map(|recorder| recorder as &dyn Listener));
+        let execution = Execution { plan, layout, options, state, listener: &listeners, hook: Some(&checks), backend };
         built.summary = self.phases.time("Execute", || braze_exec::execute(&execution))?;
+        if let Some(recorder) = &recorder {
+            recorder.finish(&built.summary);
+        }
         if let Some(remote) = &self.remote {
             remote.finish();
         }
         self.terminal.end_progress();
+        logs.finish().and_then(|()| coverage::combine(self.invocation, &built)).map_err(environmental)?;
         results::list_outputs(self, &built);
         if messages.has_cut_a_command() {
             self.terminal.line("Use --verbose_failures to see the command lines of failed build steps.");
@@ -174,14 +212,14 @@ impl Session<'_> {
             built.exit =
                 if self.remote.as_ref().is_some_and(Remote::has_failed) { Exit::Remote } else { Exit::BuildFailed };
         }
-        let tests = (self.invocation.command == Command::Test && is_built)
+        let tests = (self.invocation.command.runs_tests() && is_built)
             .then(|| test_summary::Tests::of(self.invocation, &built));
         let failed_tests = tests.as_ref().map_or(0, test_summary::Tests::failed);
         results::closing_lines(self, built.exit, is_built.then_some(&built.summary), failed_tests);
         if let Some(tests) = &tests {
             tests.print(self.terminal);
         }
-        if self.invocation.command == Command::Test && built.exit == Exit::Success {
+        if self.invocation.command.runs_tests() && built.exit == Exit::Success {
             built.exit = match tests {
                 None => {
                     report::error("--nobuild leaves no tests to run");

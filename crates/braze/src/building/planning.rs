@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use braze_analysis::config::settings;
 use braze_analysis::{Analyzer, Planner, Target};
-use braze_core::observed::Observer;
-use braze_core::{Artifact, Depset, Result, error};
+use braze_core::observed::{FlagDigests, Observation, Observer};
+use braze_core::{Artifact, Depset, Result, error, pool};
+use braze_exec::OutputBase;
 use braze_graph::{Plan, Snapshot};
 use braze_options::{Invocation, flag};
 
@@ -64,5 +65,32 @@ pub fn analyse<T>(
     work: impl FnOnce(&'static Analyzer) -> Result<T>,
 ) -> Result<T> {
     let analyzer = Analyzer::new(invocation, observer, crate::LANGUAGES)?;
-    work(analyzer).map_err(|error| analyzer.loader.repos.explain_failure(error))
+    let result = work(analyzer).map_err(|error| analyzer.loader.repos.explain_failure(error));
+    crate::events::note_attempt(&analyzer.attempt.lock());
+    crate::commands::remember_configurations(invocation, &analyzer.configurations.all());
+    result
+}
+
+/// The same for a command that builds nothing, and so need not wait for one that is running.
+///
+/// Beside such a command it may fetch what is missing. It waits only to replace a repository, or if one was replaced
+/// while it was reading.
+pub fn read_workspace<T>(invocation: &Invocation, work: impl Fn(&'static Analyzer) -> Result<T>) -> Outcome<Result<T>> {
+    braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
+    let base = OutputBase::lock(&invocation.output_base, false).map_err(super::environmental)?;
+    crate::events::begin()?;
+    if base.is_some() {
+        return Ok(analyse(invocation, Arc::default(), work));
+    }
+    let mut guest = invocation.clone();
+    guest.is_guest = true;
+    let observer = Arc::new(Observer::default());
+    let result = analyse(&guest, observer.clone(), &work);
+    pool::settle();
+    let is_in_base = |fact: &&Observation| fact.path().is_some_and(|path| path.starts_with(&invocation.output_base));
+    if observer.observations().iter().filter(is_in_base).all(|fact| fact.still_holds(&FlagDigests::new())) {
+        return Ok(result);
+    }
+    let _lock = super::lock(invocation)?;
+    Ok(analyse(invocation, Arc::default(), work))
 }

@@ -3,7 +3,7 @@
 use braze_core::{paths, report};
 use braze_exec::Summary;
 use braze_graph::{Plan, Request};
-use braze_options::{Command, Invocation, flag};
+use braze_options::{Invocation, flag};
 
 use super::{Built, Session, counted};
 use crate::exit::Exit;
@@ -29,9 +29,9 @@ pub fn announce(invocation: &Invocation, plan: &Plan) {
         ));
     }
     let tests = plan.targets.iter().filter(|target| target.test.is_some()).count();
-    report::info(match (invocation.command, analysed.saturating_sub(tests)) {
-        (Command::Test, 0) => format!("Found {}...", counted(tests, "test target")),
-        (Command::Test, others) => {
+    report::info(match (invocation.command.runs_tests(), analysed.saturating_sub(tests)) {
+        (true, 0) => format!("Found {}...", counted(tests, "test target")),
+        (true, others) => {
             format!("Found {} and {}...", counted(others, "target"), counted(tests, "test target"))
         }
         _ => format!("Found {}...", counted(analysed, "target")),
@@ -44,7 +44,8 @@ pub fn list_outputs(session: &Session, built: &Built) {
         return;
     }
     for (target, &is_built) in plan.targets.iter().zip(&summary.built) {
-        let files: String = target.to_show.iter().map(|file| format!("\n  {}", built.shown(&file.path()))).collect();
+        let generated = target.to_show.iter().filter(|file| !file.is_source());
+        let files: String = generated.map(|file| format!("\n  {}", built.shown(&file.path()))).collect();
         let state = match target.request {
             Request::Skipped { .. } => "was skipped".to_owned(),
             _ if !is_built => "failed to build".to_owned(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use braze_exec::{Attempt, Case, CaseOutcome, SIZES, TIMEOUTS, TestRunResult, Verdict};
 use braze_graph::{Request, RequestedTarget};
@@ -49,9 +49,9 @@ impl<'a> Tests<'a> {
             let [start, end] = [index, index + 1].map(|index| summary.tests.partition_point(|run| run.target < index));
             let runs = &summary.tests[start..end];
             let is_whole = runs.first().is_some_and(|run| run.siblings == runs.len());
-            let state = match (target.request, verdict(runs, flags[flag::RUNS_PER_TEST_DETECTS_FLAKES])) {
+            let state = match (target.request, test_verdict(runs, flags)) {
                 (Request::Skipped { .. }, _) => State::Skipped,
-                (_, Some(worst)) if is_whole || worst > Verdict::Flaky => State::Ran(worst),
+                (_, Some(worst)) => State::Ran(worst),
                 _ if summary.failed[index] => State::FailedToBuild,
                 _ => State::NoStatus,
             };
@@ -103,7 +103,7 @@ impl<'a> Tests<'a> {
         if self.flags[flag::VERBOSE_TEST_SUMMARY] {
             text += &test.statistics();
         }
-        for log in test.failed_logs() {
+        for log in test.failed_logs().map(Path::to_owned).chain(test.coverage_files()) {
             let log = match log.strip_prefix(&self.built.layout.execution_root) {
                 Ok(path) if self.flags[flag::PRINT_RELATIVE_TEST_LOG_PATHS] => {
                     self.built.shown(&path.to_string_lossy())
@@ -144,15 +144,20 @@ impl<'a> Tests<'a> {
     }
 }
 
-/// The worst of a test's runs. With `detects_flakes`, a shard that has passed in some run is flaky at worst.
-fn verdict(runs: &[TestRunResult], detects_flakes: bool) -> Option<Verdict> {
+/// The worst of a test's runs; `None` if some are missing and none has failed.
+///
+/// Under `--runs_per_test_detects_flakes`, a shard that has passed in some run is flaky at worst.
+pub fn test_verdict(runs: &[TestRunResult], flags: &FlagValues) -> Option<Verdict> {
+    let detects_flakes = flags[flag::RUNS_PER_TEST_DETECTS_FLAKES];
     let mut best_of_shard = BTreeMap::new();
     for run in runs {
         let best = best_of_shard.entry(run.shard).or_insert(run.verdict);
         *best = run.verdict.min(*best);
     }
     let is_flake = |run: &TestRunResult| detects_flakes && best_of_shard[&run.shard] <= Verdict::Flaky;
-    runs.iter().map(|run| if is_flake(run) { run.verdict.min(Verdict::Flaky) } else { run.verdict }).max()
+    let worst =
+        runs.iter().map(|run| if is_flake(run) { run.verdict.min(Verdict::Flaky) } else { run.verdict }).max()?;
+    (runs[0].siblings == runs.len() || worst > Verdict::Flaky).then_some(worst)
 }
 
 fn case_totals(cases: &[Vec<Case>]) -> String {
@@ -240,6 +245,11 @@ impl Test<'_> {
     fn cases(&self) -> Vec<Case> {
         let last_attempts = self.runs.iter().filter_map(|run| run.attempts.last());
         last_attempts.flat_map(Attempt::cases).collect()
+    }
+
+    fn coverage_files(&self) -> impl Iterator<Item = PathBuf> {
+        let has_coverage = self.target.test.as_ref().is_some_and(|test| test.coverage.is_some());
+        self.runs.iter().filter(move |_| has_coverage).filter_map(super::coverage::file_of)
     }
 
     fn failed_logs(&self) -> impl Iterator<Item = &Path> {

@@ -1,4 +1,4 @@
-//! `build` and `test`.
+//! `build`, `test` and `coverage`.
 
 use braze_options::Invocation;
 

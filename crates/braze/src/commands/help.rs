@@ -36,6 +36,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     };
     match topic {
         "target-syntax" => stdout::print(TARGET_SYNTAX),
+        "info-keys" => stdout::print(&super::info::keys().map(|key| format!("{key}\n")).collect::<String>()),
         "startup_options" => stdout::print(&section(
             "Startup options, which go before the command",
             flags_of(Commands::STARTUP),

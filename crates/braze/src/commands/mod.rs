@@ -1,9 +1,12 @@
 //! The table of commands, and the way from a command line to one of them.
 
 mod build;
+mod canonicalize;
 mod clean;
 mod compile_commands;
 mod completion;
+mod config;
+mod dump;
 mod elf;
 mod explain;
 mod fetch;
@@ -23,6 +26,10 @@ use std::ffi::OsString;
 use braze_core::{did_you_mean, error};
 use braze_options::{Command, Environment, Invocation, command_position, flag};
 
+pub use self::config::remember_configurations;
+pub use self::why::write_explanations;
+use crate::building::starlark_profile;
+use crate::events;
 use crate::exit::{Failure, Outcome};
 
 enum Run {
@@ -57,6 +64,7 @@ const fn tool(name: &'static str, run: fn(&[OsString]) -> Outcome, summary: &'st
 const COMMANDS: &[Entry] = &[
     command(Command::Build, build::run, "TARGETS", "Builds targets"),
     command(Command::Test, build::run, "TARGETS", "Builds targets and runs the tests among them"),
+    command(Command::Coverage, build::run, "TARGETS", "Runs tests, and reports which lines they reach"),
     command(Command::Run, run::run, "TARGET [-- ARGUMENTS]", "Builds a program and runs it"),
     command(Command::Why, why::run, "TARGETS", "Says what made a target's actions run"),
     command(Command::Install, install::run, "TARGETS", "Builds programs and libraries and copies them under a prefix"),
@@ -65,6 +73,19 @@ const COMMANDS: &[Entry] = &[
     command(Command::Cquery, query::run, "EXPRESSION", "Does the same for targets as a build would configure them"),
     command(Command::Aquery, query::run, "EXPRESSION", "Shows the actions of targets, with their commands and files"),
     command(Command::Info, info::run, "[KEYS]", "Prints where the outputs are, and other facts for scripts"),
+    command(
+        Command::Config,
+        config::run,
+        "[CHECKSUM [CHECKSUM]]",
+        "Lists, shows and compares the configurations that were analysed",
+    ),
+    command(Command::Dump, dump::run, "", "Prints the action cache or the built-in rules"),
+    command(
+        Command::CanonicalizeFlags,
+        canonicalize::run,
+        "-- FLAGS",
+        "Prints flags in one spelling, without those that are overruled",
+    ),
     command(Command::Clean, clean::run, "", "Removes what was built"),
     command(
         Command::Fetch,
@@ -79,7 +100,12 @@ const COMMANDS: &[Entry] = &[
         "Stores the downloads that targets need, for a build offline",
     ),
     command(Command::Sync, fetch::sync, "[--only=NAME]...", "Fetches the repositories of WORKSPACE again"),
-    command(Command::Mod, modules::run, "graph | deps | show_repo | dump_repo_mapping", "Shows the graph of modules"),
+    command(
+        Command::Mod,
+        modules::run,
+        "graph | deps | explain | path | all_paths | show_repo | show_extension | dump_repo_mapping",
+        "Shows the graph of modules",
+    ),
     command(Command::Explain, explain::run, "[LOG | -]", "Says why the last build failed, or that of any Bazel log"),
     command(
         Command::Help,
@@ -153,10 +179,17 @@ fn run(entry: &Entry, startup: &[OsString], arguments: &[OsString]) -> Outcome {
             let parsed =
                 Environment::of_process().and_then(|here| Invocation::parse(&startup, command, &arguments, &here));
             let invocation = parsed.map_err(Failure::usage)?;
+            if let Some(outcome) = events::serve_detached_upload(&invocation) {
+                return outcome;
+            }
+            events::prepare(&invocation);
+            starlark_profile::start(&invocation);
             if invocation.flags[flag::BATCH] {
                 shutdown::end_server_life(&invocation)?;
             }
-            run(&invocation)
+            let outcome = run(&invocation);
+            starlark_profile::write(&invocation);
+            outcome
         }
     }
 }

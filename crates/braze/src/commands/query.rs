@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
-use std::sync::Arc;
 
 use braze_core::{Error, report};
 use braze_options::{Command, Invocation, flag};
@@ -17,11 +16,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
         Command::Query => (Exit::QueryFailed, Exit::PARTIAL_QUERY),
         _ => (Exit::BuildFailed, Exit::BuildFailed),
     };
-    let lock = building::lock(invocation)?;
-    let answer = building::analyse(invocation, Arc::default(), |analyzer| query.evaluate(analyzer, invocation));
+    let answer = building::read_workspace(invocation, |analyzer| query.evaluate(analyzer, invocation))?;
     let answer = answer.map_err(|error| Failure::new(failed, error))?;
-    // A slow reader, such as a pager, must not hold up builds.
-    drop(lock);
     match invocation.path_flag(flag::OUTPUT_FILE) {
         None => _ = stdout::write(|out| answer.write(out))?,
         Some(path) => {
@@ -32,7 +28,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         }
     }
     if answer.is_partial() {
-        report::warning("--keep_going went past errors, so the result may be incomplete");
+        report::warning("--keep_going specified, ignoring errors. Results may be inaccurate");
         return Ok(partial);
     }
     if answer.is_empty() {

@@ -49,6 +49,11 @@ pub fn run(invocation: &Invocation) -> Outcome {
         "Running command line: {}",
         quoted([built.shown(&program.executable.path()).as_str()].into_iter().chain(arguments))
     ));
+    // Nothing of braze runs after the program has taken its place.
+    building::starlark_profile::write(invocation);
+    if let failed @ (Exit::Environment | Exit::Interrupted) = crate::events::finish(Exit::Success) {
+        return Ok(failed);
+    }
     let mut command = std::process::Command::new(&start.words[0]);
     UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
     let cause = command.args(&start.words[1..]).current_dir(&start.directory).envs(start.environment).exec();

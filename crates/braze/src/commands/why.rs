@@ -1,10 +1,11 @@
-//! `why`: what made a target's actions run, the last time that any did.
+//! `why`: what made a target's actions run, the last time that any did. `--explain` says it of every action.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use braze_core::{Label, PackageId, RepoMapping, Result, did_you_mean, error, paths};
+use braze_core::{Error, Label, PackageId, RepoMapping, Result, did_you_mean, error, paths, report};
 use braze_exec::journal::{self, Cause, Entry};
-use braze_options::Invocation;
+use braze_options::{Invocation, flag};
 
 use crate::building::counted;
 use crate::exit::{Failure, Outcome};
@@ -19,6 +20,30 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let runs = journal::read(&invocation.output_base);
     let answers = invocation.targets.iter().map(|target| answer(invocation, &runs, target));
     stdout::print(&answers.collect::<Result<Vec<_>>>()?.join("\n"))
+}
+
+/// Writes the file of `--explain`, for the build that `began` then.
+pub fn write_explanations(invocation: &Invocation, began: SystemTime) {
+    let Some(path) = invocation.workspace_path_flag(flag::EXPLAIN) else { return };
+    let began_ns = began.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i64;
+    let runs = journal::read(&invocation.output_base);
+    let (earlier, own) = runs.split_at(runs.iter().rposition(|run| run.build_ns < began_ns).map_or(0, |last| last + 1));
+    let build = Build::new(earlier, own.iter());
+    let options: Vec<_> = invocation
+        .given
+        .iter()
+        .filter(|given| !given.is_startup)
+        .map(|given| given.without_secret().to_string())
+        .collect();
+    let mut text = format!("Build options: {}\n", options.join(" "));
+    for run in own {
+        text +=
+            &format!("Executing action '{}': {}.", run.description, build.reason(run)).replace(char::is_control, " ");
+        text.push('\n');
+    }
+    if let Err(cause) = std::fs::write(&path, text) {
+        report::warning(Error::io("write", &path, &cause));
+    }
 }
 
 fn answer(invocation: &Invocation, runs: &[Entry], target: &str) -> Result<String> {

@@ -45,7 +45,7 @@ impl Listener for Messages<'_> {
             Event::Output(action, printed) => self.output(action, printed),
             Event::Failed(failure) => self.failure(failure),
             Event::Tested(result) => self.tested(result),
-            Event::Ran(..) => {}
+            Event::Ran(..) | Event::Spawned(..) | Event::Built(..) | Event::Stamped => {}
         }
     }
 }

@@ -21,6 +21,7 @@ use regex::bytes::Regex;
 
 pub use self::messages::Messages;
 use self::progress::Progress;
+use crate::events;
 
 pub const LOG_NAME: &str = "command.log";
 const ERROR: (&str, Colour) = ("ERROR: ", Colour::Red);
@@ -109,7 +110,9 @@ impl Terminal {
         let text = if self.has_colour[0] { text } else { &plain };
         let mut screen = self.screen.lock();
         let line = screen.log.lines + 1;
-        drop(screen.log.write_all(&[prefix.map_or("", |(prefix, _)| prefix).as_bytes(), &plain, end].concat()));
+        let logged = [prefix.map_or("", |(prefix, _)| prefix).as_bytes(), &plain, end].concat();
+        drop(screen.log.write_all(&logged));
+        events::printed(&logged, false);
         if !self.hidden.contains(&kind) {
             let prefix = prefix.map(|(prefix, colour)| paint(self.has_colour[0], colour, prefix)).unwrap_or_default();
             to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
@@ -119,6 +122,7 @@ impl Terminal {
 
     /// Prints an error of loading or analysis, and notes it for the explanation.
     pub fn error(&self, error: &Error) {
+        events::note_error(error);
         let message = report::mask_passwords(&error.to_string());
         let line = self.print_numbered("error", Some(ERROR), message.as_bytes());
         self.failures.lock().add_error(error, &format!("{}{message}", ERROR.0), line);
@@ -149,6 +153,9 @@ impl Terminal {
     pub fn data(&self, write: impl Fn(&mut dyn Write, bool) -> io::Result<()>) {
         let mut screen = self.screen.lock();
         drop(write(&mut screen.log, false));
+        if events::is_wanted() {
+            drop(write(&mut events::Stdout, false));
+        }
         if !self.hidden.contains(&"stdout") {
             to_stderr(screen.erase().as_bytes());
             // The exit code must still be the tests'.

@@ -117,7 +117,7 @@ fn a_broken_dependency_is_reported_once_and_can_be_passed_over() {
     hint: add name = "..."
     ERROR: [WORKSPACE]/BUILD:2:10: in //:b: no such target '//lib:utl': target 'utl' not declared in package 'lib' defined by [WORKSPACE]/lib/BUILD
     hint: did you mean 'util'?
-    WARNING: --keep_going went past errors, so the result may be incomplete
+    WARNING: --keep_going specified, ignoring errors. Results may be inaccurate
     $ cquery -k --output=files :a+//lib:all
     exit 1
     -- stdout --
@@ -125,7 +125,7 @@ fn a_broken_dependency_is_reported_once_and_can_be_passed_over() {
     -- stderr --
     ERROR: [WORKSPACE]/broken/BUILD:1:10: filegroup rule has no 'name' attribute
     hint: add name = "..."
-    WARNING: --keep_going went past errors, so the result may be incomplete
+    WARNING: --keep_going specified, ignoring errors. Results may be inaccurate
     "#);
 }
 

@@ -89,7 +89,7 @@ impl Build<'_> {
                 Verdict::TimedOut => "timed out",
                 Verdict::Failed => "failed",
             };
-            let Attempt { wall, log } = run.attempts.first()?;
+            let Attempt { wall, log, .. } = run.attempts.first()?;
             Some([run.title.clone(), verdict.to_owned(), log.display().to_string(), seconds(*wall)])
         };
         table(["Test", "Verdict", "Log", "Time"], 3, self.summary.tests.iter().filter_map(row))

@@ -1,7 +1,7 @@
 //! The module graph as a tree in which each module is expanded once, in Bazel's three formats.
 
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt::Write;
 
 use braze_core::{Name, Result, error};
@@ -29,35 +29,102 @@ pub struct Tree<'a> {
     /// Breadth first.
     parents: Vec<&'a Module>,
     children: HashMap<Name, Vec<(Edge, Link)>>,
+    /// The modules that were asked about.
+    marked: HashSet<Name>,
 }
 
 impl<'a> Tree<'a> {
-    pub fn whole(graph: &'a ModuleGraph, flags: &'a FlagValues) -> Self {
-        Self::grow(graph, flags, sorted(&graph.root().deps), depth(flags).unwrap_or(MAX_DEPTH))
+    /// All below the modules of `--from`, or below the root.
+    pub fn below(graph: &'a ModuleGraph, from: &[&Module], flags: &'a FlagValues) -> Self {
+        Self::grow(graph, flags, from, depth(flags).unwrap_or(MAX_DEPTH), &|_| true)
     }
 
     /// `modules`, under the root, with their direct dependencies.
     pub fn around(graph: &'a ModuleGraph, modules: &[&Module], flags: &'a FlagValues) -> Self {
+        Self::grow(graph, flags, modules, depth(flags).unwrap_or(1), &|_| true)
+    }
+
+    /// Every way from `from` to one of `targets`.
+    pub fn towards(graph: &'a ModuleGraph, from: &[&Module], targets: &[&Module], flags: &'a FlagValues) -> Self {
+        let mut users: HashMap<Name, Vec<Name>> = HashMap::new();
+        for module in graph.modules() {
+            for edge in &module.deps {
+                users.entry(edge.repo).or_default().push(module.repo);
+            }
+        }
+        let mut leading = HashSet::new();
+        let mut pending: Vec<Name> = targets.iter().map(|target| target.repo).collect();
+        while let Some(repo) = pending.pop() {
+            if leading.insert(repo) {
+                pending.extend(users.get(&repo).into_iter().flatten());
+            }
+        }
+        Self::among(graph, from, targets, &leading, flags)
+    }
+
+    /// One of the shortest of those ways.
+    pub fn shortest_towards(
+        graph: &'a ModuleGraph,
+        from: &[&Module],
+        targets: &[&Module],
+        flags: &'a FlagValues,
+    ) -> Self {
+        let starts = if from.is_empty() { vec![graph.root()] } else { from.to_vec() };
+        let mut reached_from: HashMap<Name, Option<Name>> = starts.iter().map(|start| (start.repo, None)).collect();
+        let mut queue = VecDeque::from(starts);
+        let mut path = HashSet::new();
+        while let Some(module) = queue.pop_front() {
+            if targets.iter().any(|target| target.repo == module.repo) {
+                path.extend(std::iter::successors(Some(module.repo), |repo| reached_from[repo]));
+                break;
+            }
+            for edge in sorted(&module.deps) {
+                if let Entry::Vacant(unseen) = reached_from.entry(edge.repo) {
+                    unseen.insert(Some(module.repo));
+                    queue.extend(graph.module(edge.repo));
+                }
+            }
+        }
+        Self::among(graph, from, targets, &path, flags)
+    }
+
+    fn among(
+        graph: &'a ModuleGraph,
+        from: &[&Module],
+        targets: &[&Module],
+        kept: &HashSet<Name>,
+        flags: &'a FlagValues,
+    ) -> Self {
+        let tree = Self::grow(graph, flags, from, MAX_DEPTH, &|edge| kept.contains(&edge.repo));
+        Self { marked: targets.iter().map(|target| target.repo).collect(), ..tree }
+    }
+
+    /// The modules of `from` hang under the root in place of its own dependencies, and their level does not count.
+    fn grow(
+        graph: &'a ModuleGraph,
+        flags: &'a FlagValues,
+        from: &[&Module],
+        mut levels: usize,
+        is_kept: &dyn Fn(&Edge) -> bool,
+    ) -> Self {
         let edge = |module: &&Module| Edge {
             apparent_name: module.name,
             wanted: module.key,
             selected: module.key,
             repo: module.repo,
         };
-        let levels = depth(flags).unwrap_or(1);
-        match modules.iter().filter(|module| !module.key.is_root()).map(edge).collect::<Vec<_>>() {
-            none if none.is_empty() => Self::grow(graph, flags, sorted(&graph.root().deps), levels),
-            edges => Self::grow(graph, flags, sorted(&edges), levels + 1),
+        let mut top = sorted(&from.iter().filter(|module| !module.key.is_root()).map(edge).collect::<Vec<_>>());
+        if top.is_empty() {
+            top = sorted(&graph.root().deps);
+        } else {
+            levels += 1;
         }
-    }
-
-    fn grow(graph: &'a ModuleGraph, flags: &'a FlagValues, top: Vec<Edge>, levels: usize) -> Self {
-        let mut tree = Self { graph, flags, parents: Vec::new(), children: HashMap::new() };
+        let mut tree = Self { graph, flags, parents: Vec::new(), children: HashMap::new(), marked: HashSet::new() };
         let mut parent_of = HashMap::from([(graph.root().repo, None)]);
         let mut queue = VecDeque::from([(graph.root(), top, 0)]);
         while let Some((module, edges, level)) = queue.pop_front() {
             let mut children = Vec::new();
-            for edge in edges.into_iter().filter(|_| level < levels) {
+            for edge in edges.into_iter().filter(|edge| level < levels && is_kept(edge)) {
                 let mut above = std::iter::successors(Some(module.repo), |repo| parent_of[repo]);
                 let link = if above.any(|repo| repo == edge.repo) {
                     Link::Cycle
@@ -124,9 +191,10 @@ impl<'a> Tree<'a> {
                 Link::Expanded => "",
             };
             let space = if child.key.is_root() { "" } else { " " };
+            let asked = if self.marked.contains(&child.repo) { "# " } else { "" };
             _ = writeln!(
                 out,
-                "{indentation}{branch}{}{space}{mark}{}",
+                "{indentation}{branch}{}{space}{asked}{mark}{}",
                 title(child),
                 self.explanation(edge).unwrap_or_default()
             );

@@ -1,10 +1,15 @@
 //! Execution: what runs, in what order and where, and what survives a fault.
 
+mod beside;
 mod building;
+mod coverage;
+mod event_service;
+mod events;
 mod faults;
 mod headers;
 mod incremental;
 mod limits;
+mod logs;
 mod running;
 mod sandbox;
 mod scheduling;

@@ -24,6 +24,23 @@ fn the_server_is_a_cache_for_what_ran_here() {
 }
 
 #[test]
+fn a_cache_without_zstd_gets_plain_bytes_and_events_name_logs_in_it() {
+    let server = Server::start();
+    let build =
+        |workspace: &Workspace, flags| build_and_check(workspace, &format!("{} {flags}", server.flag("remote_cache")));
+    let first = Workspace::new(PROJECT);
+    let (who, run) = build(&first, "--remote_cache_compression --build_event_json_file=../events");
+    assert!(who == "5 here" && run.stderr.contains("does not offer zstd, so nothing is compressed"), "{run}");
+    let log = first.read("bazel-testlogs/check/test.log");
+    let address =
+        format!("bytestream://127.0.0.1:{}/blobs/{}/{}", server.listener.port, braze_core::Digest::of(&log), log.len());
+    assert!(first.read("../events").contains(&address));
+    for flags in ["", "--remote_cache_compression"] {
+        assert_eq!(build(&Workspace::new(PROJECT), flags).0, "5 remote cache hit");
+    }
+}
+
+#[test]
 fn c_compiles_links_and_fails_remotely_as_it_does_here() {
     let server = Server::start();
     let workspace = Workspace::new(

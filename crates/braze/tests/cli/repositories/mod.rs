@@ -13,6 +13,7 @@ mod server;
 mod supplied;
 mod survey;
 mod tools;
+mod unpacked;
 mod workspace_file;
 
 use braze_core::Digest;
