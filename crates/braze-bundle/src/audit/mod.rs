@@ -1,6 +1,7 @@
 //! Judges whether a bundle is whole, against a declared base system, without running any of it.
 
 mod bundle;
+mod conda;
 mod data;
 mod demands;
 mod embedded;
@@ -82,7 +83,10 @@ pub fn audit(path: &Path, options: &Options) -> Result<Report> {
     system.library_path.clone_from(&options.library_path);
     let mut findings = Vec::new();
     let bundle = Bundle { is_wheel: options.wheel_tags.is_some(), ..Bundle::read(path, &system, &mut findings)? };
-    let options = &options.completed(&bundle.manifest)?;
+    let mut options = options.completed(&bundle.manifest)?;
+    let desktop_libraries = conda::left_to_the_machine(&bundle, &Base::new(options.base.clone())?);
+    options.base.extend_from_slice(&desktop_libraries);
+    let options = &options;
     let base = Base::new(options.base.clone())?;
     let setting = Setting { bundle: &bundle, base: &base, system: &system, options };
     let outcome = setting.load_all()?;
@@ -94,6 +98,7 @@ pub fn audit(path: &Path, options: &Options) -> Result<Report> {
     findings.extend(outcome.findings);
     findings.extend(plugins::missing_at_run_time(&bundle, &base));
     findings.extend(listed::findings(&bundle));
+    findings.extend(conda::findings(&members, &desktop_libraries));
     findings.extend(floors::too_new(&members, &options.max_versions));
     findings.extend(floors::cpu_levels(&members, &options.max_versions));
     findings.extend(floors::shadowed(&members, &base, &system));

@@ -3,7 +3,7 @@
 use insta::assert_snapshot;
 
 use super::audit::judged;
-use super::{assert_refused, build, prepared, shell};
+use super::{assert_refused, build, output_of, prepared, shell};
 
 #[test]
 fn a_plugin_may_use_what_its_opener_has_loaded() {
@@ -97,6 +97,21 @@ fn a_library_that_the_records_list_is_missed() {
     exit 0
     ERROR: conda-meta/llama.json: lists bin/libggml-cpu-haswell.so, which the bundle no longer has [missing-library]
       fix: install llama.cpp again
+    exit 1
+    ");
+}
+
+#[test]
+fn a_conda_environment_may_leave_the_desktops_libraries_to_the_machine() {
+    assert_snapshot!(output_of(r#"
+        library host/libX11.so.6 'int x;' && library b/lib/libtk.so 'int y;' host/libX11.so.6
+        braze audit b > /dev/null || mkdir b/conda-meta
+        code braze audit b | grep -E 'host-library|^exit'
+        braze audit b --base=libX11.so.6 | code grep -c host-library
+    "#), @"
+    WARNING: lib/libtk.so: needs the machine's libX11.so.6, so it loads only where a desktop is installed [host-library]
+    exit 0
+    0
     exit 1
     ");
 }
