@@ -89,7 +89,7 @@ fn is_failed_action(line: &str) -> bool {
         r" failed:? \((?:Exit -?[0-9]+|[A-Z][A-Za-z/ ]+)\)| failed: +error executing|undeclared inclusion\(s\)",
         r"|(?:compilation|Linking) of rule '[^ ]+ failed|error while parsing \.d file",
         r"|output '[^ ]+ was not created",
-        r"|not all outputs were created|ERROR: [^ ]+ (?:Compiling|Linking|Executing|Building|Action) .* failed",
+        r"|not all outputs were created|ERROR: [^ ]+ (?:Compiling|Linking|Executing|Building|Creating|Action) .* failed",
     )
     .is_match(line)
 }

@@ -124,6 +124,11 @@ fn ask_for_output(cases: &Cases) -> Advice {
                     `--keep_going`, and read the first `ERROR:` line.";
         fixes.push(Fix::advice(text));
     }
+    if cases.actions().any(|action| action.status.as_deref() == Some("Exit 127")) {
+        let text = "With that status, a program of the command or one of its libraries was not found. See which, and \
+                    install it or pass your `PATH` with `--action_env`.";
+        fixes.push(Fix::flags(text, ["--verbose_failures"]));
+    }
     let text = "Build again and keep all that it prints, unfiltered (`2>&1 | tee build.log`). The cause is usually \
                 just below the first `ERROR:` line.";
     fixes.push(Fix::flags(text, ["--verbose_failures"]));

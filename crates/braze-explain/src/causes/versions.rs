@@ -188,8 +188,10 @@ fn advise_on_bazel(cases: &Cases) -> Advice {
     };
     let follow = "Bazelisk and braze follow `.bazelversion` and `USE_BAZEL_VERSION`.";
     if subject.starts_with(|first: char| first.is_ascii_digit()) {
-        let summary = format!("The project asks for Bazel {subject}, and another version ran.");
-        return advice(summary, [Fix::advice(format!("Use version {subject}. {follow}"))]);
+        // An upper limit, such as 4.99.0, need not be a release.
+        let or_older = if cases.mentions(" or lower") || cases.mentions("at most") { " or an older one" } else { "" };
+        let summary = format!("The project asks for Bazel {subject}{or_older}, and another version ran.");
+        return advice(summary, [Fix::advice(format!("Use version {subject}{or_older}. {follow}"))]);
     }
     let mut fixes = Vec::new();
     let incompatible = cases.find(regex!(r"--(?:no)?(incompatible_[a-z0-9_]+)"));
