@@ -1,7 +1,7 @@
 //! Checks that each dependency is one that its attribute may name.
 
 use braze_core::{Label, Result, bail, error, report};
-use braze_load::{AllowedFiles, Attr, AttrValue, Implementation, ProviderKey, Rule, TargetKind};
+use braze_load::{AllowedFiles, Attr, AttrValue, DefaultSource, Implementation, ProviderKey, Rule, TargetKind};
 use braze_options::flag;
 use rustc_hash::FxHashSet;
 
@@ -37,7 +37,9 @@ impl Subject {
 
     fn check_access(&self, attr: &Attr, dep: Target) -> Result<()> {
         let is_elsewhere = dep.requested_label().package_id() != self.rule.label.package_id();
-        if self.config.checks_visibility && !self.is_visible_to_definition(attr, dep)? {
+        // A flag may name any target.
+        let is_from_flag = attr.is_private() && matches!(attr.default_source, DefaultSource::LateBound { .. });
+        if self.config.checks_visibility && !is_from_flag && !self.is_visible_to_definition(attr, dep)? {
             check_visible(self.analyzer.loader, dep.declared, self.rule)?;
         }
         if self.aspect.is_some() {

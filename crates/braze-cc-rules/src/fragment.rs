@@ -190,9 +190,14 @@ pub(crate) fn configuration_field(analyzer: &Analyzer, config: Config, field: &s
         "cc_toolchain" => label_in(flag::CROSSTOOL_TOP.definition()),
         "fdo_optimize" if profiles::fdo_path(flags).is_some() => Ok(None),
         "fdo_optimize" => label_in(flag::FDO_OPTIMIZE.definition()),
-        // The flag names a package.
-        "libc_top" if flags[flag::GRTE_TOP].as_deref() == Some("default") => Ok(None),
-        "libc_top" => Ok(label_in(flag::GRTE_TOP.definition())?.map(|top| top.sibling("everything"))),
+        "libc_top" => match flags[flag::GRTE_TOP].as_deref() {
+            None | Some("default") => Ok(None),
+            // The command line names a package. A transition's label stays as it is.
+            Some(package) if package.starts_with("//") => {
+                Ok(Some(flag_labels::parse(analyzer.loader, package)?.sibling("everything")))
+            }
+            Some(_) => label_in(flag::GRTE_TOP.definition()),
+        },
         "zipper" if profiles::may_be_zipped(flags) => Ok(Some(label!("bazel_tools", "tools/zip", "zipper.py"))),
         _ => Flag::find(field).filter(|flag| flag.is_label()).map_or(Ok(None), label_in),
     }

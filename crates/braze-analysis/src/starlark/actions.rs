@@ -7,6 +7,7 @@ use braze_core::{Artifact, ArtifactKind, Depset, DepsetBuilder, Name, Result, ba
 use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Pairs, Part, Spawn};
 use braze_options::flag;
 use braze_starlark::{Args, Object, Printer, Root, Thread, Value, methods, text};
+use indexmap::IndexSet;
 
 use super::args::ArgsValue;
 use super::introspection::ActionValue;
@@ -214,7 +215,8 @@ impl ActionsValue {
     }
 
     fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {
-        let outputs: Vec<Artifact> = args.named_required("outputs")?;
+        let outputs: IndexSet<Artifact> = args.named_required::<Vec<_>>("outputs")?.into_iter().collect();
+        let outputs = Vec::from_iter(outputs);
         if outputs.is_empty() {
             bail!("param 'outputs' may not be empty");
         }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use braze_analysis::starlark::{ActionsValue, CtxValue};
 use braze_analysis::{PathStyle, RuleContext};
-use braze_core::{Artifact, Depset, Name, Result, bail, name};
+use braze_core::{Artifact, Depset, Name, Result, bail, error, name};
 use braze_graph::{ActionKind, LinkTarget};
 use braze_starlark::{Args, Dict, Globals, List, Namespace, Thread, Value};
 
@@ -67,6 +67,10 @@ fn context(args: &mut Args, parameter: &'static str) -> Result<Arc<RuleContext>>
     Ok(args.required::<Arc<CtxValue>>(parameter)?.ctx.clone())
 }
 
+fn running_rule<'a>(thread: &'a Thread, args: &Args) -> Result<&'a RuleContext> {
+    thread.context().ok_or_else(|| error!("{}() can only be called from a rule's implementation", args.function()))
+}
+
 fn context_of_actions(args: &mut Args) -> Result<Arc<RuleContext>> {
     Ok(args.required::<Arc<ActionsValue>>("actions")?.0.clone())
 }
@@ -80,11 +84,12 @@ fn aspect_class(_: &mut Thread, args: Args) -> Result<Option<String>> {
     Ok(args.single::<Arc<CtxValue>>("ctx")?.ctx.subject.aspect.map(|aspect| aspect.to_string()))
 }
 
-fn absolute_symlink(_: &mut Thread, mut args: Args) -> Result<()> {
-    let ctx = context(&mut args, "ctx")?;
+fn absolute_symlink(thread: &mut Thread, mut args: Args) -> Result<()> {
+    // The argument may be the narrower ctx of a subrule.
+    let ctx = running_rule(thread, &args)?;
     let output: Artifact = args.named_required("output")?;
     let target: Name = args.named_required("target_path")?;
-    args.ignore(&["progress_message"]);
+    args.ignore(&["ctx", "progress_message"]);
     args.finish()?;
     let kind = ActionKind::Symlink(LinkTarget::Path(target));
     ctx.register(name!("Symlink"), name!("Creating symlink %{output}"), Depset::empty(), vec![output], kind);

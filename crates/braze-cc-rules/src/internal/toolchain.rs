@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use braze_analysis::RuleContext;
 use braze_cc::{Category, SystemHeaders, Toolchain};
 use braze_core::{Name, Result, error, name};
 use braze_starlark::{Args, FromValue, Object, Struct, Thread, methods};
@@ -20,9 +19,8 @@ pub(crate) struct ToolchainFeatures {
 pub(super) fn create_features(thread: &mut Thread, mut args: Args) -> Result<ToolchainFeatures> {
     let info: Struct = args.named_required("toolchain_config_info")?;
     let folder: String = args.named_required("tools_directory")?;
+    let ctx = super::running_rule(thread, &args)?;
     args.finish()?;
-    let ctx = thread.context::<RuleContext>();
-    let ctx = ctx.ok_or_else(|| error!("cc_toolchain_features() can only be called from a rule's implementation"))?;
     let options = Arc::new(crate::options::options(ctx.analyzer, ctx.config)?);
     let toolchain = Toolchain::of_complete_features(ctx.label, folder, crate::common::read_features(&info)?, options)?;
     Ok(ToolchainFeatures::new(Arc::new(toolchain)))
