@@ -105,6 +105,7 @@ pub static REMOTE_SERVICE_FAILED: Cause = Cause {
     signs: &[
         specific(r"Failed to query remote execution capabilities|Failed to init auth credentials"),
         specific(r"The Build Event Protocol upload failed|Error initializing RemoteModule|\(Exit 34\)"),
+        specific(r"failed: remote execution on \S+ failed"),
         specific(r"Failed to fetch blobs because they do not exist remotely|Lost inputs no longer available remotely")
             .cure("The cache has dropped a file in mid-build. Let the build try again.")
             .flags(&["--experimental_remote_cache_eviction_retries=5"]),

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::execution::has_namespaces;
 use crate::harness::Workspace;
 
 const MAIN: &str = "-- main.cc --\nint main() {}\n";
@@ -436,4 +437,28 @@ fn the_machine() {
         .with("--repo_env=CC=[HERE]/cc")
         .fails_with("compiler-wrapper-environment")
         .cure_by("`--action_env`", |it| it.with("--repo_env=CC=[HERE]/cc --action_env=SPACK_CC"));
+}
+
+#[test]
+fn windows_line_ends() {
+    genrule("bash [HERE]/loop.sh > $@")
+        .after(r"printf 'for word in a; do\r\n echo $word\r\ndone\r\n' >loop.sh")
+        .fails_with("line-endings")
+        .cure_by("convert the file", |it| it.after(r"sed -i 's/\r$//' loop.sh"));
+}
+
+#[test]
+fn what_an_action_may_not_touch() {
+    if !has_namespaces() {
+        return;
+    }
+    genrule("echo > [HERE]/cache/entry; touch $@")
+        .after("mkdir cache")
+        .fails_with("sandbox-restriction")
+        .cure_by_its_flags();
+    // In a user namespace of its own, not even root may read it.
+    genrule("unshare --user cat [HERE]/closed > $@")
+        .after("touch closed; chmod 0 closed")
+        .fails_with("permission-denied")
+        .cure_by("Check who owns that file", |it| it.after("chmod 644 closed"));
 }

@@ -64,7 +64,7 @@ fn say_skipped(reason: &str) {
 }
 
 /// Whether braze's sandbox gets namespaces here. If not, says that the calling test is skipped.
-fn has_namespaces() -> bool {
+pub fn has_namespaces() -> bool {
     let has_them = braze_process::Namespaces::available().is_some();
     if !has_them {
         say_skipped("this machine allows no namespaces");
