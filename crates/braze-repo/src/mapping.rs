@@ -24,7 +24,8 @@ impl Repositories {
     fn new_mapping(&'static self, repo: Name) -> Result<RepoMapping> {
         let graph = self.graph.get();
         if self.is_stand_in(repo) {
-            return Ok(RepoMapping::identity());
+            // A survey reads the BUILD file that the workspace brings, which may name the workspace.
+            return Ok(RepoMapping::with_fallback(self.workspace.lock().name.map(|own| (own, name("")))));
         }
         if let Some(graph) = graph.filter(|_| !repo.is_empty()) {
             if let Some(module) = graph.module(repo).filter(|module| !module.is_stand_by()) {

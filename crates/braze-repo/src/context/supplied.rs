@@ -93,7 +93,9 @@ impl Work {
     pub(super) fn complete_copy(&self) -> Result<()> {
         let Some(copy) = self.source_use.lock().postponed.take() else { return Ok(()) };
         self.check_patches()?;
-        report::progress(format_args!("Copying {}", copy.from.display()));
+        if !self.supply.is_hollow {
+            report::progress(format_args!("Copying {}", copy.from.display()));
+        }
         self.depend_on(Input::Tree(copy.from.clone()));
         disk::copy_sources(&copy.from, &copy.to, &copy.settled)
     }

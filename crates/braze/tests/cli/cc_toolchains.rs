@@ -133,3 +133,62 @@ fn the_sites_variables_reach_targets_and_tools() {
     with(&workspace, &variables, &format!("build {line} //:as_tool")).ok();
     assert_eq!(workspace.read("bazel-bin/said.txt"), "cpath changed flag c++ cxx 5\n");
 }
+
+#[test]
+fn a_compiler_wrapper_gets_the_variables_that_steer_it() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_binary(name = "main", srcs = ["main.c"])
+        -- main.c --
+        #include <stdio.h>
+        int main() { puts(STEERED); }
+        -- ../site/cc --
+        #!/bin/sh
+        exec gcc -DSTEERED="\"$SPACK_CC,$NIX_CC,$CRAY_CPU_TARGET,$OURS_A,$NIX_BUILD_CORES\"" "$@"
+        "#,
+    );
+    let mut variables = vec![
+        ("CC", "TOP/site/cc"),
+        ("SPACK_CC", "spack"),
+        ("NIX_CC", "nix"),
+        ("NIX_BUILD_CORES", "2"),
+        ("CRAY_CPU_TARGET", "cray"),
+        ("OURS_A", "ours"),
+    ];
+    assert_eq!(with(&workspace, &variables, "run --site_toolchain //:main").ok().stdout, "spack,nix,,,\n");
+    variables.push(("PE_ENV", "GNU"));
+    let run = with(&workspace, &variables, "run --site_toolchain --site_variables=OURS_* //:main");
+    assert_eq!(run.ok().stdout, "spack,nix,cray,ours,\n");
+}
+
+#[test]
+fn nothing_needs_bin_bash_when_another_shell_is_named() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        load(":long.bzl", "long")
+        long(name = "long")
+        genrule(name = "source", srcs = [":long"], outs = ["main.c"], cmd = "cp $< $@")
+        cc_test(name = "test", srcs = ["main.c"])
+        -- long.bzl --
+        def _long(ctx):
+            out = ctx.actions.declare_file("long.txt")
+            ctx.actions.run_shell(outputs = [out], command = "echo 'int main() {}' >%s #%s" % (out.path, "x" * 70000))
+            return DefaultInfo(files = depset([out]))
+        long = rule(_long)
+        "#,
+    );
+    let shell = workspace.path("../other-bash");
+    std::fs::copy("/bin/bash", &shell).unwrap();
+    let without_bash = |line: &str, variables: &[(&str, &std::path::Path)]| {
+        let braze = workspace.command(line);
+        let mut hidden = workspace.program("bwrap");
+        hidden.args(["--dev-bind", "/", "/", "--bind", "/dev/null"]).arg(std::fs::canonicalize("/bin/bash").unwrap());
+        workspace.run(hidden.arg(braze.get_program()).args(braze.get_args()).envs(variables.iter().copied()))
+    };
+    assert_eq!(without_bash("test :test", &[]).code, 1);
+    without_bash("test :test", &[("BAZEL_SH", &shell)]).ok();
+    workspace.braze("clean").ok();
+    without_bash(&format!("run :test --shell_executable={}", shell.display()), &[]).ok();
+}
