@@ -6,30 +6,36 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
 use braze_core::{Artifact, Depset, Error, Result, error};
-use braze_graph::{Action, ActionKind, Plan, Request};
+use braze_graph::{Action, ActionKind, Plan, Request, Spawn, Workload};
+use braze_options::FastCompile;
 use braze_process::{OnInterrupt, Stop, handle_signals};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::executor::{Executor, Outcome, Task};
+use crate::earlier::Earlier;
+use crate::executor::{Executor, Outcome};
+use crate::fast::{FastCompiles, Turn};
 use crate::graph::{Graph, Node, NodeId};
 use crate::headers::Headers;
 use crate::inputs::Inputs;
 use crate::internal::Internal;
 use crate::job::NeededHere;
-use crate::journal::Journal;
+use crate::journal::{Cause, Journal};
 use crate::key::Keys;
 use crate::machine::Machine;
 use crate::outputs::Outputs;
+use crate::pieces;
 use crate::priority::{self, Priorities};
 use crate::records::Records;
 use crate::resources::{Claim, Guesses};
-use crate::schedule::{self, Step, Work};
+use crate::reuse::Reuse;
+use crate::schedule::{self, Priority, Step, Work};
 use crate::state::{ActionRecord, Files, State};
 use crate::status::WorkspaceStatus;
 use crate::summary::Tally;
 use crate::testing::Tests;
 use crate::tools::Tools;
+use crate::variables::Variables;
 use crate::{Backend, BuiltFiles, Event, Failure, Hook, Layout, Listener, Options, Reason, Runner, Summary};
 
 pub struct Execution<'a> {
@@ -55,9 +61,13 @@ struct Build<'a> {
     priorities: Priorities<'a>,
     status: WorkspaceStatus<'a>,
     internal: Internal<'a>,
-    executor: Executor<'a>,
+    executor: &'a Executor<'a>,
+    fast: Option<FastCompiles<'a>>,
     events: &'a dyn Listener,
     stop: &'a Stop,
+    /// For each action that has been cut into pieces, how many of them have yet to run.
+    pieces_left: Mutex<FxHashMap<NodeId, usize>>,
+    new_pieces: Mutex<Vec<(NodeId, Priority, Turn<'a>)>>,
     up_to_date: AtomicUsize,
     failed: Mutex<FxHashSet<NodeId>>,
     /// Each is reported once, however many sets have it.
@@ -81,6 +91,27 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     let tools = &Tools::new(files);
     let journal = &Journal::new(&layout.output_base, state.started_ns);
     let events = &Tally::new(listener);
+    let headers = &Headers::new(files);
+    let variables = &Variables::read(layout);
+    let earlier = &Earlier::new(layout, outputs, options.earlier_results_size);
+    let is_fast = options.fast_compile != FastCompile::Off;
+    let executor = &Executor {
+        options,
+        records,
+        outputs,
+        tools,
+        journal,
+        needed: &NeededHere::new(plan),
+        headers,
+        reuse: Reuse { records, headers, earlier, accepts_shared: is_fast },
+        variables,
+        machine: Machine::new(layout, options, &plan.repositories),
+        guesses: Guesses::default(),
+        hook,
+        backend,
+        events,
+        stop,
+    };
     let build = Build {
         layout,
         options,
@@ -93,27 +124,17 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         priorities: Priorities::new(records),
         status: WorkspaceStatus { layout, options, files, outputs, stop, events },
         internal: Internal { layout, files, outputs, links_runfiles: options.links_runfiles },
-        executor: Executor {
-            options,
-            records,
-            outputs,
-            tools,
-            journal,
-            needed: &NeededHere::new(plan),
-            headers: Headers::new(files),
-            machine: Machine::new(layout, options, &plan.repositories),
-            guesses: Guesses::default(),
-            hook,
-            backend,
-            events,
-            stop,
-        },
+        executor,
+        fast: is_fast.then(|| FastCompiles::new(options.fast_compile, executor, graph)),
         events,
         stop,
+        pieces_left: Mutex::default(),
+        new_pieces: Mutex::default(),
         up_to_date: AtomicUsize::new(0),
         failed: Mutex::default(),
         missing: Mutex::default(),
     };
+    variables.warn_of_changes(records);
     events.on(Event::Planned(graph.actions.len()));
     handle_signals(OnInterrupt::StopCommands);
     let summary = build.status.write_if_only_asked_for(plan).and_then(|()| {
@@ -125,7 +146,11 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     files.let_outputs_settle();
     state.log.flush();
     journal.flush();
-    build.executor.machine.finish();
+    variables.store();
+    if let Some(fast) = &build.fast {
+        fast.finish();
+    }
+    executor.machine.finish();
     summary
 }
 
@@ -145,28 +170,56 @@ fn keep<'a, T>(part: T) -> &'a T {
 }
 
 impl<'a> Work for Build<'a> {
-    type Task = Task<'a>;
+    type Task = Turn<'a>;
 
-    fn check(&self, node: NodeId) -> Step<Task<'a>> {
+    fn check(&self, node: NodeId) -> Step<Turn<'a>> {
         match self.graph.node(node) {
             Node::Set(set) => self.check_set(node, set),
             Node::Action(action) => {
-                self.check_action(node, action).unwrap_or_else(|reason| self.fail(node, reason, Vec::new()))
+                let step = match action.spawn().filter(|spawn| spawn.workload == Workload::CompileEach) {
+                    Some(spawn) => self.check_pieces(node, action, spawn),
+                    None => self.check_action(node, action),
+                };
+                let step = step.unwrap_or_else(|reason| self.fail(node, reason, Vec::new()));
+                self.route(node, step, false)
             }
         }
     }
 
-    fn claim(&self, task: &Task<'a>) -> Claim {
-        self.executor.claim(task)
+    fn claim(&self, turn: &Turn<'a>) -> Claim {
+        match turn {
+            Turn::Command(task) => self.executor.claim(task),
+            Turn::Stage(member, _) => self.executor.claim(&member.task),
+        }
     }
 
-    fn run(&self, node: NodeId, mut task: Task<'a>, slot: usize, claim: &Claim) -> Step<Task<'a>> {
-        match self.executor.run(&mut task, slot, claim) {
-            Outcome::Done => Step::Done,
-            Outcome::Again(priority) => Step::Queue(priority, task),
+    fn run(&self, node: NodeId, turn: Turn<'a>, slot: usize, claim: &Claim) -> Step<Turn<'a>> {
+        let mut task = match turn {
+            Turn::Command(task) => task,
+            Turn::Stage(member, stage) => {
+                if let Some(fast) = &self.fast {
+                    fast.run(*member, stage, slot);
+                }
+                return Step::Held;
+            }
+        };
+        let outcome = self.executor.run(&mut task, slot, claim);
+        let is_clean = matches!(outcome, Outcome::Done) && !task.has_printed;
+        let step = match outcome {
+            Outcome::Done => self.end_piece(node).unwrap_or_else(|reason| self.fail(node, reason, Vec::new())),
+            Outcome::Again(priority) => Step::Queue(priority, Turn::Command(task)),
             Outcome::Stopped => Step::Failed,
             Outcome::Failed(reason, printed) => self.fail(node, reason, printed),
+        };
+        self.route(node, step, is_clean)
+    }
+
+    fn released(&self, is_idle: bool) -> Vec<(NodeId, Priority, Turn<'a>)> {
+        let mut released = std::mem::take(&mut *self.new_pieces.lock());
+        if let Some(fast) = &self.fast {
+            released.extend(fast.released(is_idle));
         }
+        released
     }
 
     fn completed(&self, actions: usize) {
@@ -177,7 +230,22 @@ impl<'a> Work for Build<'a> {
 }
 
 impl<'a> Build<'a> {
-    fn check_set(&self, node: NodeId, set: &Depset<Artifact>) -> Step<Task<'a>> {
+    /// Lets `--fast_compile` see what becomes of an action, and take it aside if it is to run here.
+    fn route(&self, node: NodeId, step: Step<Turn<'a>>, is_clean: bool) -> Step<Turn<'a>> {
+        let Some(fast) = &self.fast else { return step };
+        match step {
+            Step::Queue(priority, Turn::Command(task)) if !task.is_for_backend => {
+                fast.admit(node, task).map_or(Step::Held, |task| Step::Queue(priority, Turn::Command(task)))
+            }
+            Step::Done | Step::Failed => {
+                fast.ended(node, is_clean);
+                step
+            }
+            _ => step,
+        }
+    }
+
+    fn check_set(&self, node: NodeId, set: &Depset<Artifact>) -> Step<Turn<'a>> {
         let Err(unreadable) = self.keys.add_set(node, set) else {
             for &target in self.targets.get(&node).into_iter().flatten() {
                 self.events.on(Event::Built(target, BuiltFiles(self.records.inputs)));
@@ -199,7 +267,7 @@ impl<'a> Build<'a> {
         Step::Failed
     }
 
-    fn check_action(&self, node: NodeId, action: &'a Arc<Action>) -> Result<Step<Task<'a>>, Reason> {
+    fn check_action(&self, node: NodeId, action: &'a Arc<Action>) -> Result<Step<Turn<'a>>, Reason> {
         let key = self.keys.of_action(node, action)?;
         match &action.kind {
             ActionKind::Fail(error) => return Err(error.clone().into()),
@@ -208,7 +276,8 @@ impl<'a> Build<'a> {
         }
         let test = self.tests.run_at(node);
         let accepts_cached = test.is_none_or(|test| test.accepts_cached);
-        let Some(cause) = self.records.staleness(action, &key, accepts_cached && self.options.uses_action_cache) else {
+        let accepts_cached = accepts_cached && self.options.uses_action_cache;
+        let Some(cause) = self.executor.reuse.staleness(action, &key, accepts_cached) else {
             self.up_to_date.fetch_add(1, Ordering::Relaxed);
             if let (Some(test), Some(last)) = (test, self.records.last_run(action)) {
                 self.events.on(Event::Tested(&test.cached_result(last.wall, self.layout)));
@@ -216,8 +285,13 @@ impl<'a> Build<'a> {
             return Ok(Step::Done);
         };
         if let Some(spawn) = action.spawn() {
+            if accepts_cached && test.is_none() && cause != Cause::New && self.executor.reuse.go_back(action, &key) {
+                self.events.on(Event::Ran(action, Runner::EarlierResult));
+                return Ok(Step::Done);
+            }
             let priority = self.priorities.of(node, action, spawn);
-            return Ok(Step::Queue(priority, self.executor.task(action, spawn, test, key, cause, priority)));
+            let task = self.executor.task(action, spawn, test, key, cause, priority);
+            return Ok(Step::Queue(priority, Turn::Command(Box::new(task))));
         }
         self.journal.add(action, cause, &self.records.changed_inputs(action), None);
         let watched = self.internal.perform(action)?;
@@ -227,7 +301,36 @@ impl<'a> Build<'a> {
         Ok(Step::Done)
     }
 
-    fn fail(&self, node: NodeId, reason: Reason, output: Vec<u8>) -> Step<Task<'a>> {
+    fn check_pieces(&self, node: NodeId, whole: &Action, spawn: &Spawn) -> Result<Step<Turn<'a>>, Reason> {
+        let pieces = keep(pieces::cut(whole, spawn, self.records.inputs.files)?);
+        pieces::make_room(whole, pieces, self.executor.outputs)?;
+        let mut stale = Vec::new();
+        for piece in pieces {
+            if let Step::Queue(priority, turn) = self.check_action(node, piece)? {
+                stale.push((node, priority, turn));
+            }
+        }
+        // This check counts as one, in case no other is left.
+        self.pieces_left.lock().insert(node, stale.len() + 1);
+        self.new_pieces.lock().extend(stale);
+        self.end_piece(node)
+    }
+
+    /// For a command that has succeeded. A node that was cut into pieces is done with its last.
+    fn end_piece(&self, node: NodeId) -> Result<Step<Turn<'a>>, Reason> {
+        let left = self.pieces_left.lock().get_mut(&node).map(|left| {
+            *left -= 1;
+            *left
+        });
+        match (left, self.graph.action(node)) {
+            (Some(1..), _) => return Ok(Step::Held),
+            (Some(0), Some(whole)) => pieces::join(whole, self.records.inputs.files)?,
+            _ => {}
+        }
+        Ok(Step::Done)
+    }
+
+    fn fail(&self, node: NodeId, reason: Reason, output: Vec<u8>) -> Step<Turn<'a>> {
         if crate::interrupted() {
             return Step::Failed;
         }

@@ -19,9 +19,11 @@ pub struct Command {
 impl Command {
     pub fn of(action: &Action, spawn: &Spawn, trees: &dyn Trees) -> Result<Self> {
         let expanded = spawn.command.expand(trees, action.outputs[0])?;
-        let environment =
-            spawn.environment.resolve().iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        Ok(Self { words: expanded.words, environment, param_files: expanded.param_files })
+        Ok(Self { words: expanded.words, environment: Self::environment_of(spawn), param_files: expanded.param_files })
+    }
+
+    pub(crate) fn environment_of(spawn: &Spawn) -> Vec<(String, String)> {
+        spawn.environment.resolve().iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
     }
 
     pub fn variable(&self, name: &str) -> Option<&str> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use braze_graph::Action;
 
-use crate::{BuiltFiles, Command, Failure, Job, Served, TestRunResult};
+use crate::{BuiltFiles, Command, Failure, Job, Served, Sharing, TestRunResult};
 
 #[derive(Clone, Copy)]
 pub enum Event<'a> {
@@ -25,6 +25,8 @@ pub enum Event<'a> {
     Command(&'a Action, &'a Command),
     /// What an action printed although it succeeded.
     Output(&'a Action, &'a [u8]),
+    /// How `--fast_compile` has dealt with a C++ compile.
+    Compiled(&'a Arc<Action>, &'a Sharing),
     /// An action has made its outputs, or one attempt of a test has its verdict.
     Ran(&'a Action, Runner),
     /// A command or one attempt of a test has ended, well or not. Its outputs are as it left them.
@@ -45,6 +47,8 @@ pub trait Listener: Sync {
 /// Where a result came from, in the order of the summary line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runner {
+    /// The output base had kept it.
+    EarlierResult,
     DiskCache,
     RemoteCache,
     /// Braze itself.
@@ -57,13 +61,14 @@ pub enum Runner {
 
 impl Runner {
     pub fn is_cache(self) -> bool {
-        matches!(self, Self::DiskCache | Self::RemoteCache)
+        matches!(self, Self::EarlierResult | Self::DiskCache | Self::RemoteCache)
     }
 }
 
 impl fmt::Display for Runner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Self::EarlierResult => "earlier result",
             Self::DiskCache => "disk cache hit",
             Self::RemoteCache => "remote cache hit",
             Self::Internal => "internal",

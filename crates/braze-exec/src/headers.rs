@@ -4,16 +4,19 @@
 //! So wherever the compiler may have read more than it lists, all the inputs in question count.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
 
-use braze_core::{Artifact, Error, Name, NameMap, NameSet, name, paths};
+use braze_core::{Artifact, Error, Hasher, Name, NameMap, NameSet, name, paths};
 use braze_graph::{Action, HeaderScan};
-use memchr::memmem;
 use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::state::Files;
+use crate::key::{Fingerprint, fingerprint};
+use crate::reach::Reach;
+use crate::state::{ContentKind, Files};
 use crate::{Command, Reason};
 
 /// What `#include` reads. Another input, such as a precompiled header or a file that a flag names, may go unlisted.
@@ -24,13 +27,13 @@ const INCLUDED_EXTENSIONS: [&str; 22] = [
 
 pub struct Headers<'a> {
     files: &'a Files<'a>,
-    /// Whether each source and header has the assembler read a file.
-    embeds: RwLock<NameMap<bool>>,
+    /// Of each source and header.
+    reaches: RwLock<NameMap<Arc<Reach>>>,
 }
 
 impl<'a> Headers<'a> {
     pub fn new(files: &'a Files<'a>) -> Self {
-        Self { files, embeds: RwLock::default() }
+        Self { files, reaches: RwLock::default() }
     }
 
     /// The inputs and the toolchain's headers that matter to a compile which has just succeeded in `root`.
@@ -51,10 +54,9 @@ impl<'a> Headers<'a> {
             }
         });
         let mut read = self.listed(action, scan, &Entitlement::new(self.files.root, declared, scan, command), root)?;
-        // `-MMD` leaves out whatever `-isystem` finds.
-        let may_have_read_any = command.all_words().any(|word| word == "-MMD" || embeds_files(word.as_bytes()))
-            || read.iter().any(|&path| self.embeds(path));
-        optional.retain(|input| may_have_read_any || !INCLUDED_EXTENSIONS.contains(&input.extension()));
+        let may_have_read_any = lists_too_little(command) || read.iter().any(|&path| self.reach(path).embeds_files);
+        optional
+            .retain(|input| may_have_read_any || !input.is_tree() && !INCLUDED_EXTENSIONS.contains(&input.extension()));
         read.extend(optional.iter().map(|input| input.path()));
         Ok(read)
     }
@@ -91,24 +93,64 @@ impl<'a> Headers<'a> {
         Err(Reason::UndeclaredInclusions { rule: action.owner.label, source, headers: undeclared })
     }
 
-    fn embeds(&self, path: Name) -> bool {
-        if let Some(&known) = self.embeds.read().get(&path) {
-            return known;
+    /// Stands for the inputs that a compile which has read `read` would notice if they came or went: those that could
+    /// hide one of these or answer a probe, and those that the compiler looks for by itself. `None` if any might.
+    pub fn findable(&self, action: &Action, read: &[Name]) -> Option<Fingerprint> {
+        action.spawn()?.header_scan.as_ref()?;
+        let mut wanted: FxHashSet<&str> = FxHashSet::default();
+        for &path in read {
+            let reach = self.reach(path);
+            if reach.embeds_files || reach.probes_anything {
+                return None;
+            }
+            wanted.insert(paths::basename(path.as_str()));
+            wanted.extend(reach.probes.iter().map(Name::as_str));
+        }
+        let mut inputs = Vec::new();
+        action.inputs.visit_unseen(&mut FxHashSet::default(), |input| inputs.push(*input));
+        let mut findable = BTreeMap::new();
+        for input in inputs {
+            let files = match self.files.content(input.path()).ok()?.kind {
+                ContentKind::Link => return None,
+                ContentKind::Directory => self.files.list(input.path()).ok()?,
+                _ => vec![input.path()],
+            };
+            for file in files {
+                let name = paths::basename(file.as_str());
+                let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+                if !INCLUDED_EXTENSIONS.contains(&extension) || file.contains(".gch/") {
+                    findable.insert(file.as_str(), Some(self.files.content(file).ok()?));
+                } else if wanted.contains(name) {
+                    findable.insert(file.as_str(), None);
+                }
+            }
+        }
+        let mut hasher = Hasher::default();
+        for (path, content) in findable {
+            hasher.field(path);
+            if let Some(content) = content {
+                content.add_to(&mut hasher);
+            }
+        }
+        Some(fingerprint(&mut hasher))
+    }
+
+    fn reach(&self, path: Name) -> Arc<Reach> {
+        if let Some(known) = self.reaches.read().get(&path) {
+            return known.clone();
         }
         // One that cannot be read, since it was left in a remote cache, may do anything.
-        let embeds = fs::read(self.files.root.join(path)).map_or(true, |text| embeds_files(&text));
-        self.embeds.write().insert(path, embeds);
-        embeds
+        let reach = Arc::new(fs::read(self.files.root.join(path)).map_or(Reach::UNKNOWN, |text| Reach::of(&text)));
+        self.reaches.write().insert(path, reach.clone());
+        reach
     }
 }
 
-/// Whether `text` may hold the assembler's `.incbin` or `.include`, in a string of C or by itself.
-fn embeds_files(text: &[u8]) -> bool {
-    const INCLUDE: &str = ".include";
-    let names_file = |start: usize| matches!(text[start + INCLUDE.len()..].trim_ascii_start(), [b'"' | b'\\', ..]);
-    memmem::find(text, b"incbin").is_some()
-        || memmem::find(text, b"INCBIN").is_some()
-        || memmem::find_iter(text, INCLUDE).any(names_file)
+/// Whether the command itself may have the compiler look at files that the `.d` file leaves out. `-MMD` leaves out
+/// whatever `-isystem` finds.
+pub fn lists_too_little(command: &Command) -> bool {
+    let reaches = |word: &str| Reach::of(word.as_bytes()).embeds_files || word.contains("__has_include");
+    command.all_words().any(|word| word == "-MMD" || reaches(word))
 }
 
 /// The files that a compile may read.
@@ -212,13 +254,5 @@ mod tests {
     fn escapes_continuations_and_phony_targets_are_understood() {
         let text = "out\\ dir/a.o: a.cc \\\r\n  with\\ space.h cost$$.h \\#x.h c:d.h\\\n last.h\n\nwith\\ space.h:\n";
         assert_eq!(super::prerequisites(text), ["a.cc", "with space.h", "cost$.h", "#x.h", "c:d.h", "last.h"]);
-    }
-
-    #[test]
-    fn the_assemblers_ways_to_read_a_file_are_seen() {
-        for text in [r#"asm(".incbin \"a\"");"#, r#"asm(".include \"a\"");"#, ".include\t\"a\"", "INCBIN(a, \"a\");"] {
-            assert!(super::embeds_files(text.as_bytes()), "{text}");
-        }
-        assert!(!super::embeds_files(b"#include \"a\"\nfilter.include(a); filter.includes"));
     }
 }

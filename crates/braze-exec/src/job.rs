@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use braze_core::{Artifact, Depset, Digest, Name, NameSet};
+use braze_core::{Artifact, Depset, Digest, Hasher, Name, NameSet};
 use braze_graph::{Action, Plan, Spawn};
 use braze_process::Stop;
 
@@ -30,6 +30,8 @@ pub struct Job<'a> {
     pub may_run_elsewhere: bool,
     /// A test's log, which takes what it prints.
     pub(crate) log: Option<Artifact>,
+    /// Files under the execution root that only this machine has, and that no key covers.
+    pub(crate) more_inputs: &'a [Name],
     pub(crate) inputs: Inputs<'a>,
     pub(crate) output_tree: &'a Outputs<'a>,
     pub(crate) needed: &'a NeededHere<'a>,
@@ -86,6 +88,7 @@ impl Job<'_> {
     pub fn is_needed_here(&self, output: Artifact, if_requested: bool) -> bool {
         let lists = [self.spawn.header_scan.as_ref().map(|scan| scan.dependency_file), self.spawn.unused_inputs_list];
         self.is_test()
+            || output.tree_relative().is_some()
             || lists.contains(&Some(output))
             || self.needed.by_braze().contains(&output.path())
             || if_requested && self.needed.by_user().contains(&output.path())
@@ -109,6 +112,12 @@ impl Job<'_> {
     /// Gives every path under the execution root that `artifact` stands for: one, unless it is a directory.
     pub fn visit(&self, artifact: Artifact, visit: &mut dyn FnMut(&str, Input)) -> io::Result<()> {
         self.inputs.place(&artifact.path(), artifact, SourceDirectories::FileByFile, visit)
+    }
+
+    /// The job under which caches keep a result of `--fast_compile`, where no plain build finds it.
+    pub(crate) fn as_shared(&self) -> Self {
+        let tool = Hasher::default().field("fast_compile 1").digest(&self.tool).finish();
+        Self { tool, command: self.command.clone(), ..*self }
     }
 
     /// Into the execution root. The outputs' folders must exist.

@@ -42,6 +42,11 @@ pub struct SetKey {
 }
 
 impl Key {
+    /// The key of a result of `--fast_compile`, which a plain build does not take.
+    pub fn shared(self) -> Self {
+        Self { recipe: !self.recipe, ..self }
+    }
+
     pub fn parts(&self) -> [Fingerprint; 5] {
         [self.recipe, self.environment, self.tool, self.inputs.names, self.inputs.contents]
     }
@@ -190,7 +195,7 @@ fn add_pairs(hasher: &mut Hasher, pairs: &[(Name, Name)]) {
     }
 }
 
-fn environment_fingerprint(environment: &Environment) -> Fingerprint {
+pub fn environment_fingerprint(environment: &Environment) -> Fingerprint {
     let hasher = &mut Hasher::default();
     for (name, value) in environment.resolve() {
         hasher.field(name.as_str()).field(value.as_str());

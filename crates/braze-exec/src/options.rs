@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use braze_core::{Name, Pattern, Result, error};
 use braze_graph::Action;
-use braze_options::{PerTest, Sharding, TestCaching};
+use braze_options::{FastCompile, PerTest, Sharding, TestCaching};
 
 #[derive(Default)]
 pub struct Options {
@@ -20,6 +20,9 @@ pub struct Options {
     pub embed_label: String,
     /// Writes the files of the workspace's status even if no action reads them.
     pub writes_status: bool,
+    pub fast_compile: FastCompile,
+    /// In bytes.
+    pub earlier_results_size: u64,
     /// Without it every action runs, whatever is remembered of it.
     pub uses_action_cache: bool,
     /// Without it a runfiles tree gets its links only when something runs in it.

@@ -62,7 +62,7 @@ impl<'a> Priorities<'a> {
         const SOURCE_BYTES_PER_MS: u64 = 10;
         let source = action.inputs.any_element().filter(|file| file.is_source());
         match spawn.workload {
-            Workload::Compile => {
+            Workload::Compile | Workload::CompileEach => {
                 let content = source.and_then(|source| self.records.inputs.files.content(source.path()).ok());
                 1000 + content.map_or(1000, |source| source.size / SOURCE_BYTES_PER_MS)
             }

@@ -4,7 +4,6 @@ use braze_core::{Artifact, ArtifactKind, Depset, Hasher, Name};
 use braze_graph::{Action, ActionKind};
 
 use crate::inputs::Inputs;
-use crate::journal::Cause;
 use crate::key::{Fingerprint, Key, fingerprint};
 use crate::state::{ActionRecord, Content, State, Success};
 
@@ -24,28 +23,13 @@ impl<'a> Records<'a> {
         self.state.log.add_action(action.outputs[0].path(), record);
     }
 
-    /// Why the action must run, if it must.
-    pub fn staleness(self, action: &Action, key: &Key, accepts_cached: bool) -> Option<Cause> {
-        let Some(record) = self.last_run(action) else { return Some(Cause::New) };
-        let Some(last) = &record.success else {
-            return Some(if record.failed { Cause::Failed } else { Cause::Unsure });
-        };
-        let differences = [
-            (key.inputs.names != last.key.inputs.names, Cause::InputList),
-            (key.recipe != last.key.recipe, Cause::Recipe),
-            (key.environment != last.key.environment, Cause::Environment),
-            (key.tool != last.key.tool, Cause::Tool),
-            (key.inputs.contents != last.key.inputs.contents, Cause::Inputs),
-            (!accepts_cached, Cause::Uncached),
-        ];
-        if let Some((_, cause)) = differences.into_iter().find(|(differs, _)| *differs) {
-            return Some(cause);
-        }
-        if self.discovered_state(action, &last.discovered) != Some(last.discovered_state) {
-            return Some(if action.spawn().is_some() { Cause::Inputs } else { Cause::Outputs });
-        }
-        let outputs = output_state(action, |output| self.inputs.files.output(output, false).ok());
-        (outputs != Some(last.output_state)).then_some(Cause::Outputs)
+    /// Whether the paths that turned out to matter are as they were.
+    pub fn has_discovered(self, action: &Action, last: &Success) -> bool {
+        self.discovered_state(action, &last.discovered) == Some(last.discovered_state)
+    }
+
+    pub fn has_outputs(self, action: &Action, last: &Success) -> bool {
+        output_state(action, |output| self.inputs.files.output(output, false).ok()) == Some(last.output_state)
     }
 
     /// What to remember of an action that has just succeeded; `None` if an input has changed under it.
@@ -63,7 +47,7 @@ impl<'a> Records<'a> {
             return None;
         }
         let output_state = output_state(action, |output| files.content(output.path()).ok())?;
-        Some(Success { key, discovered, discovered_state, output_state, at_ns: self.state.started_ns })
+        Some(Success { key, discovered, discovered_state, findable: None, output_state, at_ns: self.state.started_ns })
     }
 
     /// The inputs that differ from the action's last success, sorted. Good enough to explain, not to decide.

@@ -34,6 +34,10 @@ pub trait Work: Sync {
     /// `slot` is below the number of jobs, and is this task's alone.
     fn run(&self, node: NodeId, task: Self::Task, slot: usize, claim: &Claim) -> Step<Self::Task>;
     fn completed(&self, actions: usize);
+    /// Tasks for nodes that are [`Step::Held`]. `is_idle` says that nothing else can happen.
+    fn released(&self, _is_idle: bool) -> Vec<(NodeId, Priority, Self::Task)> {
+        Vec::new()
+    }
 }
 
 pub enum Step<T> {
@@ -41,6 +45,8 @@ pub enum Step<T> {
     /// Whatever needs the node is never checked.
     Failed,
     Queue(Priority, T),
+    /// The work keeps the node, and [`Work::released`] gives its next task.
+    Held,
 }
 
 /// The greatest goes first.
@@ -58,6 +64,8 @@ pub enum Urgency {
     Normal,
     /// The first compile of its repository and flags.
     Canary,
+    /// Its precompiled header takes room until it has run.
+    Prepared,
     /// It failed last time, or such an action waits for it.
     Suspect,
     /// It has just been killed for want of memory.
@@ -165,6 +173,12 @@ impl<W: Work> Scheduler<'_, W> {
             let Some(turn) = self.next_turn(&mut state) else {
                 state.serial += held_since.elapsed();
                 if state.checking + state.running == 0 {
+                    let released = if self.stop.is_requested() { Vec::new() } else { self.released(true) };
+                    if !released.is_empty() {
+                        released.into_iter().for_each(|queued| self.enqueue(&mut state, queued));
+                        held_since = Instant::now();
+                        continue;
+                    }
                     self.changed.notify_all();
                     return;
                 }
@@ -283,7 +297,7 @@ impl<W: Work> Scheduler<'_, W> {
                         |node: &&NodeId| self.waiting_for[**node as usize].fetch_sub(1, Ordering::AcqRel) == 1;
                     ready.extend(self.graph.dependents(node).iter().filter(is_last));
                 }
-                Step::Failed => {}
+                Step::Failed | Step::Held => {}
                 Step::Queue(priority, task) => queued.push(Queued { rank: (priority, Reverse(node)), task }),
             }
             if self.stop.is_requested() {
@@ -296,7 +310,13 @@ impl<W: Work> Scheduler<'_, W> {
             }
         }
         self.work.completed(completed);
+        queued.extend(self.released(false));
         queued
+    }
+
+    fn released(&self, is_idle: bool) -> Vec<Queued<W::Task>> {
+        let released = self.work.released(is_idle).into_iter();
+        released.map(|(node, priority, task)| Queued { rank: (priority, Reverse(node)), task }).collect()
     }
 }
 

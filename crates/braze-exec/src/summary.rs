@@ -7,7 +7,7 @@ use std::time::Duration;
 use braze_graph::Action;
 use parking_lot::Mutex;
 
-use crate::{Event, Listener, Runner, Span, TestRunResult};
+use crate::{Event, Listener, Runner, Sharing, Span, TestRunResult};
 
 #[derive(Default)]
 pub struct Summary {
@@ -27,6 +27,8 @@ pub struct Summary {
     pub up_to_date: usize,
     /// How many actions each runner took on.
     pub processes: BTreeMap<Runner, usize>,
+    /// Under `--fast_compile`, each C++ compile that was to run here.
+    pub compiles: Vec<(Arc<Action>, Sharing)>,
     pub spans: Vec<Span>,
     /// Preparing the execution root and the graph, which one thread does alone.
     pub setup: Duration,
@@ -53,6 +55,7 @@ impl<'a> Tally<'a> {
     pub fn take(&self) -> Summary {
         let mut summary = std::mem::take(&mut *self.summary.lock());
         summary.tests.sort_unstable_by_key(|result| (result.target, result.run, result.shard));
+        summary.compiles.sort_by_key(|(action, _)| action.outputs[0].path().as_str());
         summary
     }
 }
@@ -62,6 +65,7 @@ impl Listener for Tally<'_> {
         match event {
             Event::Completed(count) => self.summary.lock().completed += count,
             Event::Ran(_, runner) => *self.summary.lock().processes.entry(runner).or_default() += 1,
+            Event::Compiled(action, sharing) => self.summary.lock().compiles.push((action.clone(), sharing.clone())),
             Event::Tested(result) => self.summary.lock().tests.push(result.clone()),
             Event::Finished(span) => self.summary.lock().spans.push(span.clone()),
             _ => {}

@@ -99,6 +99,10 @@ pub enum Workload {
     Compile,
     Link,
     Test,
+    /// Stands for a compile of each file in its first input, a generated directory, into its first output. It has three
+    /// words for each: the source's and the result's paths within those, and the command as a shell would take it.
+    /// The `.d` file of its header scan is no output, but the folder for theirs.
+    CompileEach,
 }
 
 impl Spawn {

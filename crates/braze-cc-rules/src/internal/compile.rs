@@ -233,6 +233,7 @@ pub(super) fn create_template(_: &mut Thread, mut args: Args) -> Result<()> {
     let command = request.command(action)?;
     let mut inputs = request.mandatory_inputs(action)?;
     inputs.extend(command.header_modules.clone());
+    let mandatory = Depset::union(inputs.clone());
     inputs.push(field(&request.context, name!("headers"))?);
     let parses_headers = categories.contains(&name!("PROCESSED_HEADER"));
     let compile = DirectoryCompile {
@@ -242,6 +243,7 @@ pub(super) fn create_template(_: &mut Thread, mut args: Args) -> Result<()> {
         each: Arc::new(Template { command: command.clone(), parses_headers }),
         inputs: Depset::union(inputs),
         outputs,
+        scan: Some((mandatory, &*request.toolchain.system_headers()?)),
     };
     request.features.builder(&RuleActions(&*request.ctx)).register_directory_compile(compile, || command.variables())
 }

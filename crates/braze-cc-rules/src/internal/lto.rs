@@ -114,6 +114,7 @@ pub(super) fn create_template(_: &mut Thread, mut args: Args) -> Result<()> {
         each: Arc::new(Template { backend, bitcode, index }),
         inputs: Depset::union(inputs.into_iter().chain(index.map(Depset::single))),
         outputs,
+        scan: None,
     };
     features.builder(&RuleActions(&*ctx)).register_directory_compile(compile, || variables.resolve(&NoTrees))
 }

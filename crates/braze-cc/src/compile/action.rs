@@ -27,7 +27,7 @@ pub struct Compile<'a> {
 }
 
 /// The compiles of the files that a generated directory turns out to hold.
-pub struct DirectoryCompile {
+pub struct DirectoryCompile<'a> {
     pub action: Name,
     pub mnemonic: Name,
     pub sources: Artifact,
@@ -35,6 +35,8 @@ pub struct DirectoryCompile {
     pub inputs: Depset<Artifact>,
     /// Directories, of which the first gets the results.
     pub outputs: Vec<Artifact>,
+    /// For sources that include headers: the inputs that matter whatever they include, and the toolchain's headers.
+    pub scan: Option<(Depset<Artifact>, &'a SystemHeaders)>,
 }
 
 pub trait CompileEach: Send + Sync {
@@ -68,16 +70,27 @@ impl Builder<'_> {
         self.run(compile.mnemonic, compile.progress, with_source(compile.inputs), compile.outputs, spawn)
     }
 
-    /// One action compiles them all.
+    /// Execution makes an action for each source, when it knows them.
     pub fn register_directory_compile(
         self,
-        compile: DirectoryCompile,
+        compile: DirectoryCompile<'_>,
         variables: impl FnOnce() -> Result<Variables>,
     ) -> Result<()> {
-        let script = DirectoryScript { sources: compile.sources, results: compile.outputs[0], each: compile.each };
-        let script = in_param_file(Part::Deferred(Arc::new(script)), ParamFormat::Multiline, name!("%s"));
-        let line = CommandLine { parts: vec![Part::Word(name!("/bin/sh")), Part::Word(name!("-e")), script] };
-        let spawn = self.spawn(compile.action, line, variables)?;
+        let results = compile.outputs[0];
+        let commands = Commands { sources: compile.sources, results, each: compile.each };
+        let line = CommandLine { parts: vec![Part::Deferred(Arc::new(commands))] };
+        let mut spawn = self.spawn(compile.action, line, variables)?;
+        spawn.workload = Workload::CompileEach;
+        spawn.helpers = crate::helpers_of_driver();
+        if let Some((mandatory_inputs, system_headers)) = compile.scan {
+            let lists = format!("{}.dotd", results.root_relative());
+            spawn.helpers = system_headers.helpers.clone();
+            spawn.header_scan = Some(HeaderScan {
+                dependency_file: Artifact::generated(results.root(), &lists, ArtifactKind::Tree, results.owner()),
+                mandatory_inputs,
+                builtin_include_dirs: system_headers.directories.clone(),
+            });
+        }
         let inputs = Depset::new(Order::Default, vec![compile.sources], vec![compile.inputs]);
         self.run(compile.mnemonic, name!("Compiling all C++ files in %{input}"), inputs, compile.outputs, spawn)
     }
@@ -99,23 +112,21 @@ pub fn in_param_file(words: Part, format: ParamFormat, flag: Name) -> Part {
     Part::ParamFile(Box::new(ParamFile { words: CommandLine { parts: vec![words] }, format, flag, inline_up_to: None }))
 }
 
-/// The lines of a shell script that compiles each source of one directory into another directory.
-struct DirectoryScript {
+/// The words of a [`Workload::CompileEach`].
+struct Commands {
     sources: Artifact,
     results: Artifact,
     each: Arc<dyn CompileEach>,
 }
 
-impl Expand for DirectoryScript {
+impl Expand for Commands {
     fn expand(&self, trees: &dyn Trees, lines: &mut Vec<String>) -> Result<()> {
         for source in trees.files(self.sources).unwrap_or_default() {
             let inside = paths::strip_folder(source.path().as_str(), &self.sources.path()).unwrap_or(source.basename());
             let Some(output) = self.each.output_name(inside) else { continue };
-            let output = paths::join(self.results.root_relative(), &output);
-            let output = Artifact::generated(self.results.root(), &output, ArtifactKind::File, self.results.owner());
-            let words = self.each.words(source, output)?;
-            lines.push(format!("mkdir -p {}", shell::quote(output.dirname())));
-            lines.push(words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "));
+            let words = self.each.words(source, self.results.child(&output))?;
+            let command = words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ");
+            lines.extend([inside.to_owned(), output, command]);
         }
         Ok(())
     }

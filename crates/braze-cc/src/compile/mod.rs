@@ -240,6 +240,8 @@ impl<'a> Compiler<'a> {
             each: template.clone(),
             inputs: self.inputs.clone(),
             outputs: vec![objects],
+            scan: (!self.builder.is_enabled(name!("no_dotd_file")))
+                .then(|| (self.mandatory.clone(), &self.builder.toolchain.system_headers)),
         };
         self.builder.register_directory_compile(compile, || Ok(template.variables()))?;
         Ok(objects)

@@ -5,17 +5,15 @@ use std::fs;
 use braze_core::{Artifact, Error, Name, NameSet, name};
 
 use super::{Executor, Outcome, Task};
+use crate::fast::Shortcut;
+use crate::headers::lists_too_little;
 use crate::machine::Ran;
 use crate::state::coarse_now_ns;
 use crate::{Event, Job, Reason};
 
 impl Executor<'_> {
     /// After a failure the outputs stay as the command left them, since one may be the log that says why.
-    pub(super) fn run_command(&self, task: &mut Task, mut job: Job) -> Result<(), Outcome> {
-        // A cache may hold a copy of what such a link once led to.
-        if task.is_for_backend && job.links_outside() {
-            job.accepts_cached = false;
-        }
+    pub(super) fn run_command(&self, task: &mut Task, job: Job) -> Result<(), Outcome> {
         let Job { action, command, .. } = &job;
         let refused = |objection: String| Outcome::Failed(Reason::Refused(command.clone()), objection.into());
         job.clear_outputs()?;
@@ -26,7 +24,7 @@ impl Executor<'_> {
         if let Some(hook) = self.hook {
             hook.before(action, command).map_err(refused)?;
         }
-        let started_ns = coarse_now_ns();
+        let started_ns = task.shortcut.as_ref().map_or_else(coarse_now_ns, Shortcut::started_ns);
         let ran = self.attempt(task, &job)?;
         let result = self.take_result(&job, &ran);
         self.events.on(Event::Spawned(&job, &ran.served));
@@ -34,7 +32,8 @@ impl Executor<'_> {
             Ok(discovered) => discovered,
             Err(reason) => return Err(Outcome::Failed(reason, ran.served.printed)),
         };
-        if !ran.served.printed.is_empty() {
+        task.has_printed = !ran.served.printed.is_empty();
+        if task.has_printed {
             self.events.on(Event::Output(action, &ran.served.printed));
         }
         if let Some(hook) = self.hook {
@@ -42,7 +41,13 @@ impl Executor<'_> {
         }
         // The toolchain's headers are first looked at now, which would miss an edit during the compile.
         let is_settled = |path: &Name| !path.starts_with('/') || job.inputs.files.is_older_than(*path, started_ns);
-        let success = self.records.success(action, task.key, discovered);
+        let key = if task.is_shared { task.key.shared() } else { task.key };
+        let mut success = self.records.success(action, key, discovered);
+        if let Some(success) =
+            success.as_mut().filter(|_| job.spawn.header_scan.is_some() && !lists_too_little(command))
+        {
+            success.findable = self.headers.findable(action, &success.discovered);
+        }
         task.record.success = success.filter(|success| success.discovered.iter().all(is_settled));
         self.events.on(Event::Ran(action, ran.served.runner));
         self.share(task, &job, &ran.served.printed);

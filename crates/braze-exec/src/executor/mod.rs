@@ -11,6 +11,7 @@ use braze_core::{Error, Name, Result, name, report};
 use braze_graph::{Action, Spawn};
 use braze_process::Stop;
 
+use crate::fast::{Shortcut, cpp_source};
 use crate::headers::Headers;
 use crate::job::NeededHere;
 use crate::journal::{Cause, Journal};
@@ -19,10 +20,12 @@ use crate::machine::{Machine, NotRun, Ran};
 use crate::outputs::Outputs;
 use crate::records::Records;
 use crate::resources::{Claim, Guesses, MIB, Shortage};
+use crate::reuse::Reuse;
 use crate::schedule::{Priority, Urgency};
 use crate::state::ActionRecord;
 use crate::testing::TestRun;
 use crate::tools::Tools;
+use crate::variables::Variables;
 use crate::{Backend, Command, Event, Hook, Job, Limits, Listener, Options, Reason, Runner, Span, Status};
 
 /// After this many shortages a command runs alone, and the next one is a failure.
@@ -37,7 +40,9 @@ pub struct Executor<'a> {
     pub tools: &'a Tools<'a>,
     pub journal: &'a Journal,
     pub needed: &'a NeededHere<'a>,
-    pub headers: Headers<'a>,
+    pub headers: &'a Headers<'a>,
+    pub reuse: Reuse<'a>,
+    pub variables: &'a Variables,
     pub machine: Machine<'a>,
     pub guesses: Guesses,
     pub hook: Option<&'a dyn Hook>,
@@ -48,15 +53,20 @@ pub struct Executor<'a> {
 
 /// A command or a test that has to run.
 pub struct Task<'a> {
-    action: &'a Arc<Action>,
-    spawn: &'a Spawn,
+    pub action: &'a Arc<Action>,
+    pub spawn: &'a Spawn,
     test: Option<&'a TestRun<'a>>,
     key: Key,
-    priority: Priority,
+    pub priority: Priority,
+    pub shortcut: Option<Shortcut>,
+    /// Whether its outputs come from `--fast_compile`.
+    is_shared: bool,
+    /// Whether its command has printed anything.
+    pub has_printed: bool,
     /// Until it has been put in the journal.
     cause: Option<Cause>,
     /// Whether the backend has yet to see it.
-    is_for_backend: bool,
+    pub is_for_backend: bool,
     shortages: u32,
     /// What was set aside for it last, or is to be after a kill.
     memory: u64,
@@ -103,6 +113,9 @@ impl<'a> Executor<'a> {
             test,
             key,
             priority,
+            shortcut: None,
+            is_shared: false,
+            has_printed: false,
             cause: Some(cause),
             is_for_backend: self.backend.is_some(),
             shortages: 0,
@@ -160,29 +173,41 @@ impl<'a> Executor<'a> {
     fn take_turn(&self, task: &mut Task<'a>) -> Result<(), Outcome> {
         let Task { action, spawn, test, .. } = *task;
         let command = Command::of(action, spawn, self.records.inputs.files)?;
-        if let Some(cause) = task.cause.take() {
-            self.journal.add(action, cause, &self.records.changed_inputs(action), Some(&command));
-            self.events.on(Event::Command(action, &command));
+        let mut job = self.job(action, spawn, command);
+        // A cache may hold a copy of what such a link once led to.
+        if task.is_for_backend && test.is_none() && job.links_outside() {
+            job.accepts_cached = false;
         }
-        let streams = test.is_some_and(|test| test.options.streamed);
-        let job = Job {
+        if let Some(cause) = task.cause.take() {
+            self.journal.add(action, cause, &self.records.changed_inputs(action), Some(&job.command));
+            self.events.on(Event::Command(action, &job.command));
+            self.variables.note(spawn);
+            if test.is_none() && cause != Cause::Outputs {
+                self.reuse.put_away(action);
+            }
+        }
+        let Some(test) = test else { return self.run_command(task, job) };
+        job.accepts_cached = test.accepts_cached;
+        job.may_run_elsewhere &= !test.options.streamed;
+        self.run_test(task, test, job)
+    }
+
+    pub fn job<'j>(&'j self, action: &'j Arc<Action>, spawn: &'j Spawn, command: Command) -> Job<'j> {
+        Job {
             action,
             spawn,
             command,
             outputs: &action.outputs,
             timeout: spawn.requirement("timeout").and_then(|seconds| seconds.parse().ok()).map(Duration::from_secs),
             tool: self.tools.identify(spawn),
-            accepts_cached: test.is_none_or(|test| test.accepts_cached),
-            may_run_elsewhere: !streams && self.options.strategies.allow_remote(action),
+            accepts_cached: true,
+            may_run_elsewhere: self.options.strategies.allow_remote(action),
             log: None,
+            more_inputs: &[],
             inputs: self.records.inputs,
             output_tree: self.outputs,
             needed: self.needed,
             stop: self.stop,
-        };
-        match test {
-            Some(test) => self.run_test(task, test, job),
-            None => self.run_command(task, job),
         }
     }
 
@@ -199,7 +224,11 @@ impl<'a> Executor<'a> {
 
     /// A job that the backend leaves to this machine goes back to wait for room here.
     fn ask(&self, backend: &dyn Backend, task: &mut Task, job: &Job) -> Result<Ran, Outcome> {
-        let served = backend.serve(job);
+        let mut served = backend.serve(job);
+        if matches!(served, Ok(None)) && self.reuse.accepts_shared && cpp_source(job.action, job.spawn).is_some() {
+            served = backend.serve(&Job { may_run_elsewhere: false, ..job.as_shared() });
+            task.is_shared = matches!(served, Ok(Some(_)));
+        }
         if self.stop.is_requested() {
             return Err(Outcome::Stopped);
         }
@@ -211,6 +240,17 @@ impl<'a> Executor<'a> {
     }
 
     fn run_here(&self, task: &mut Task, job: &Job) -> Result<Ran, Outcome> {
+        if let Some(shortcut) = task.shortcut.take() {
+            if let Some(ran) = shortcut.take(self, job, task.slot) {
+                task.is_shared = true;
+                task.record.peak_memory = ran.peak_memory.unwrap_or(0);
+                if let Some(peak) = ran.peak_memory {
+                    self.guesses.learn(task.action, peak);
+                }
+                return Ok(ran);
+            }
+            job.clear_outputs()?;
+        }
         let may_retry = task.shortages < MOST_SHORTAGES;
         let ran = match self.machine.run(job, task.slot) {
             Ok(ran) => ran,
@@ -261,7 +301,8 @@ impl<'a> Executor<'a> {
             let outside: Vec<Name> = success.discovered.iter().copied().filter(|path| path.starts_with('/')).collect();
             // An undeclared source is in no key, and has another path in every other workspace.
             if !outside.iter().any(|path| std::path::Path::new(path.as_str()).starts_with(job.execution_root())) {
-                backend.store(job, printed, &outside);
+                let shared = task.is_shared.then(|| job.as_shared());
+                backend.store(shared.as_ref().unwrap_or(job), printed, &outside);
             }
         }
     }

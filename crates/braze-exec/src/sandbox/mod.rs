@@ -154,6 +154,10 @@ impl<'a> Sandboxes<'a> {
                 Input::Directory => _ = tree.directory(path),
             })?;
         }
+        for &path in job.more_inputs {
+            let place = self.layout.location(path);
+            tree.add(&path, if is_hermetic { Node::Copy(place) } else { Node::Link(place) });
+        }
         for (path, text) in &job.command.param_files {
             tree.add(path, Node::File(text.clone().into_bytes()));
         }

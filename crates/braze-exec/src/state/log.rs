@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use crate::key::{Fingerprint, Key};
 
-const HEADER: &[u8] = b"braze action log 2\n";
+const HEADER: &[u8] = b"braze action log 3\n";
 const PATH: u64 = 1;
 const FILE: u64 = 2;
 const ACTION: u64 = 3;
@@ -40,6 +40,8 @@ pub struct Success {
     /// The paths that turned out to matter when it ran.
     pub discovered: Vec<Name>,
     pub discovered_state: Fingerprint,
+    /// For a compile, stands for the inputs whose coming or going it would notice. `None` if that is all of them.
+    pub findable: Option<Fingerprint>,
     pub output_state: Fingerprint,
     /// When its build started.
     pub at_ns: i64,
@@ -138,14 +140,50 @@ fn read_record(record: &[u8], paths: &mut Vec<Name>, history: &mut History) -> O
         }
         ACTION => {
             let first_output = path(reader)?;
-            let (failed, wall, peak_memory) =
-                (reader.flag()?, Duration::from_millis(reader.number()?), reader.number()?);
-            let success = if reader.flag()? { Some(read_success(reader, path)?) } else { None };
-            history.actions.insert(first_output, ActionRecord { success, failed, wall, peak_memory });
+            history.actions.insert(first_output, ActionRecord::read(reader, path)?);
         }
         _ => return None,
     }
     Some(())
+}
+
+impl ActionRecord {
+    /// By itself, with its paths spelt out.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut record = Writer::default();
+        self.write(&mut record, |record, path| record.blob(path.as_str()));
+        let mut sealed = Writer { bytes: HEADER.to_vec() };
+        sealed.sealed(&record.bytes);
+        sealed.bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let record = Reader::new(bytes.strip_prefix(HEADER)?).sealed()?;
+        Self::read(&mut Reader::new(record), |reader| reader.text().map(Name::from))
+    }
+
+    fn write(&self, record: &mut Writer, mut path: impl FnMut(&mut Writer, Name)) {
+        record.flag(self.failed);
+        record.number(self.wall.as_millis() as u64);
+        record.number(self.peak_memory);
+        record.flag(self.success.is_some());
+        let Some(success) = &self.success else { return };
+        let states = [success.discovered_state, success.output_state, success.findable.unwrap_or(0)];
+        let parts = success.key.parts().into_iter().chain(states);
+        record.bytes.extend(parts.flat_map(Fingerprint::to_le_bytes).chain(success.at_ns.to_le_bytes()));
+        record.count(success.discovered.len());
+        for &discovered in &success.discovered {
+            path(record, discovered);
+        }
+    }
+
+    fn read(reader: &mut Reader, path: impl FnMut(&mut Reader) -> Option<Name>) -> Option<Self> {
+        let failed = reader.flag()?;
+        let wall = Duration::from_millis(reader.number()?);
+        let peak_memory = reader.number()?;
+        let success = if reader.flag()? { Some(read_success(reader, path)?) } else { None };
+        Some(Self { success, failed, wall, peak_memory })
+    }
 }
 
 fn read_success(reader: &mut Reader, path: impl FnMut(&mut Reader) -> Option<Name>) -> Option<Success> {
@@ -154,6 +192,7 @@ fn read_success(reader: &mut Reader, path: impl FnMut(&mut Reader) -> Option<Nam
         key: Key::from_parts([part()?, part()?, part()?, part()?, part()?]),
         discovered_state: part()?,
         output_state: part()?,
+        findable: Some(part()?).filter(|&findable| findable != 0),
         at_ns: reader.array().map(i64::from_le_bytes)?,
         discovered: reader.list(path)?,
     })
@@ -210,16 +249,7 @@ impl Appender {
         let mut record = Writer::default();
         record.number(ACTION);
         record.count(self.number_of(first_output));
-        record.flag(action.failed);
-        record.number(action.wall.as_millis() as u64);
-        record.number(action.peak_memory);
-        record.flag(action.success.is_some());
-        if let Some(success) = &action.success {
-            let parts = success.key.parts().into_iter().chain([success.discovered_state, success.output_state]);
-            record.bytes.extend(parts.flat_map(Fingerprint::to_le_bytes).chain(success.at_ns.to_le_bytes()));
-            record.count(success.discovered.len());
-            success.discovered.iter().for_each(|path| record.count(self.number_of(*path)));
-        }
+        action.write(&mut record, |record, path| record.count(self.number_of(path)));
         self.unwritten.sealed(&record.bytes);
     }
 

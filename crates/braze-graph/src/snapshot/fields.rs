@@ -83,7 +83,7 @@ enums! {
         0 Spawn(spawn), 1 Write { content, executable }, 2 Template { substitutions, executable }, 3 Symlink(target),
         4 Runfiles(tree), 5 WorkspaceStatus, 6 Fail(error)
     }
-    Workload { 0 Light, 1 Compile, 2 Link, 3 Test }
+    Workload { 0 Light, 1 Compile, 2 Link, 3 Test, 4 CompileEach }
     Content { 0 Bytes(bytes), 1 Arguments(words, format) }
     LinkTarget { 0 Artifact { target, must_be_executable }, 1 Path(text) }
     ParamFormat { 0 Multiline, 1 Shell, 2 Gcc, 3 FlagPerLine }

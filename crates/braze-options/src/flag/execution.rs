@@ -14,6 +14,8 @@ implemented! {
         CACHE_TEST_RESULTS: TestCaching = auto("cache_test_results").short('t');
         /// What each test claims unless its tags say otherwise: NAME=AMOUNT, or four amounts by size
         DEFAULT_TEST_RESOURCES: Vec<TestResource> = list("default_test_resources");
+        /// How much is kept of results that builds have replaced, for going back to earlier flags or sources
+        EARLIER_RESULTS_SIZE: Bytes = text("earlier_results_size").default("4G");
         /// The value of BUILD_EMBED_LABEL for --stamp
         EMBED_LABEL: String = text("embed_label").default("");
         /// Whether the links in the workspace are made
@@ -21,6 +23,8 @@ implemented! {
             switch("experimental_convenience_symlinks", &["normal", "clean", "ignore", "log_only"]).default("normal");
         /// Shows sandboxed actions nothing of the machine but --sandbox_add_mount_pair
         EXPERIMENTAL_USE_HERMETIC_LINUX_SANDBOX: bool = off("experimental_use_hermetic_linux_sandbox");
+        /// Lets C++ compiles share their headers; =verify also compiles a sample plainly, and compares
+        FAST_COMPILE: FastCompile = switch("fast_compile", &["on", "off", "verify"]).default("off");
         /// Tries a failing test up to this many times
         FLAKY_TEST_ATTEMPTS: Vec<PerTest> = list("flaky_test_attempts");
         /// How genrules run

@@ -54,6 +54,9 @@ choices! {
 
     ConvenienceLinks { Normal = "normal" | "true", Clean = "clean", Ignore = "ignore" | "false", LogOnly = "log_only", }
 
+    #[derive(Default)]
+    FastCompile { #[default] Off = "off" | "false", On = "on" | "true", Verify = "verify", }
+
     /// Which outputs of a cached or remote action come to this machine, beyond those that are needed here.
     #[derive(Default)]
     Downloads { #[default] All = "all", TopLevel = "toplevel", Minimal = "minimal", }

@@ -7,6 +7,7 @@ mod planning;
 mod profile;
 mod results;
 pub mod settings;
+mod sharing;
 pub mod starlark_profile;
 mod test_summary;
 

@@ -71,6 +71,9 @@ impl Built {
 
 /// `summary` is `None` when nothing was executed.
 pub fn closing_lines(session: &Session, exit: Exit, summary: Option<&Summary>, failed_tests: usize) {
+    if let Some(summary) = summary {
+        super::sharing::print(summary);
+    }
     let critical: f64 =
         summary.iter().flat_map(|summary| &summary.critical_path).map(|span| span.wall.as_secs_f64()).sum();
     report::info(format_args!(

@@ -40,6 +40,8 @@ pub fn options(invocation: &Invocation) -> Result<Options> {
         workspace_status_command: flags[flag::WORKSPACE_STATUS_COMMAND].clone(),
         embed_label: flags[flag::EMBED_LABEL].clone(),
         writes_status: crate::events::is_wanted(),
+        fast_compile: flags[flag::FAST_COMPILE],
+        earlier_results_size: flags[flag::EARLIER_RESULTS_SIZE].0,
         uses_action_cache: flags[flag::USE_ACTION_CACHE],
         links_runfiles: flags[flag::BUILD_RUNFILE_LINKS] || invocation.command == Command::Run,
         keeps_param_files: flags[flag::MATERIALIZE_PARAM_FILES],

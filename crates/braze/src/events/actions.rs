@@ -97,7 +97,7 @@ pub fn metrics(plan: &Plan, summary: &Summary, wanted: &Wanted, planned: Instant
     let counted = |name: String, count: usize| Message::new().with(1, "name", name).with_set(2, "count", count as u32);
     let runners = summary.processes.iter().map(|(runner, count)| {
         let kind = match runner {
-            Runner::Internal => "",
+            Runner::Internal | Runner::EarlierResult => "",
             Runner::DiskCache | Runner::RemoteCache | Runner::Remote => "Remote",
             _ => "Local",
         };

@@ -4,14 +4,16 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Instant;
 
 use braze_core::report::Level;
 use braze_core::{Error, paths, shell};
-use braze_exec::{Attempt, Command, Event, Failure, Listener, Reason, TestRunResult, Verdict};
+use braze_exec::{
+    Attempt, Command, Event, Failure, Listener, Reason, Runner, Span, TestRunResult, Verdict, cpp_source,
+};
 use braze_graph::Action;
-use braze_options::{FlagValues, Subcommands, TestOutput, flag};
+use braze_options::{FastCompile, FlagValues, Subcommands, TestOutput, flag};
 
 use super::{Colour, Terminal, without_colour};
 
@@ -25,6 +27,8 @@ pub struct Messages<'a> {
     flags: &'a FlagValues,
     execution_root: &'a Path,
     has_cut_a_command: AtomicBool,
+    /// Of the C++ compiles that have run here.
+    compiling_ms: AtomicU64,
 }
 
 pub fn title(action: &Action) -> String {
@@ -40,23 +44,49 @@ impl Listener for Messages<'_> {
             Event::Started { slot, action } => {
                 terminal.update(|progress| _ = progress.running.insert(slot, (Instant::now(), action.clone())))
             }
-            Event::Finished(span) => terminal.update(|progress| _ = progress.running.remove(&span.slot)),
+            Event::Finished(span) => {
+                terminal.update(|progress| _ = progress.running.remove(&span.slot));
+                self.suggest_fast_compile(span);
+            }
             Event::Command(action, command) => self.subcommand(action, command),
             Event::Output(action, printed) => self.output(action, printed),
             Event::Failed(failure) => self.failure(failure),
             Event::Tested(result) => self.tested(result),
-            Event::Ran(..) | Event::Spawned(..) | Event::Built(..) | Event::Stamped => {}
+            Event::Compiled(..) | Event::Ran(..) | Event::Spawned(..) | Event::Built(..) | Event::Stamped => {}
         }
     }
 }
 
 impl<'a> Messages<'a> {
     pub fn new(terminal: &'a Terminal, flags: &'a FlagValues, execution_root: &'a Path) -> Self {
-        Self { terminal, flags, execution_root, has_cut_a_command: AtomicBool::new(false) }
+        Self {
+            terminal,
+            flags,
+            execution_root,
+            has_cut_a_command: AtomicBool::new(false),
+            compiling_ms: AtomicU64::new(0),
+        }
     }
 
     pub fn has_cut_a_command(&self) -> bool {
         self.has_cut_a_command.load(Ordering::Relaxed)
+    }
+
+    /// Once, when the build has turned out to be long.
+    fn suggest_fast_compile(&self, span: &Span) {
+        const LONG_MS: u64 = 10 * 60 * 1000;
+        let is_here = matches!(span.runner, Some(Runner::LinuxSandbox | Runner::Local | Runner::ProcessWrapper));
+        let is_cpp = span.action.spawn().is_some_and(|spawn| cpp_source(&span.action, spawn).is_some());
+        if !is_here || !is_cpp || self.flags[flag::FAST_COMPILE] != FastCompile::Off {
+            return;
+        }
+        let spent = span.wall.as_millis() as u64;
+        let before = self.compiling_ms.fetch_add(spent, Ordering::Relaxed);
+        if before < LONG_MS && before + spent >= LONG_MS {
+            braze_core::report::info(
+                "C++ compiles have taken ten minutes. --fast_compile lets them share their headers, and keeps what is built.",
+            );
+        }
     }
 
     fn subcommand(&self, action: &Action, command: &Command) {

@@ -18,6 +18,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-explain",
     "braze-graph",
     "braze-cc",
+    "braze-precompile",
     "braze-exec",
     "braze-remote",
     "braze-checks",

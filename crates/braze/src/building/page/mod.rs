@@ -14,6 +14,7 @@ use braze_explain::Finding;
 use braze_options::{Invocation, flag};
 
 use self::html::{Html, element, sequence, table, text};
+use super::sharing;
 use crate::exit::Exit;
 
 const STYLE: &str = include_str!("style.css");
@@ -60,6 +61,7 @@ impl Build<'_> {
             section("Longest commands", span_table(greatest(spans, |span| span.wall))),
             section("Largest commands", span_table(greatest(spans, |span| span.peak_memory))),
             section("Commands by kind", kinds(spans)),
+            section("Shared compiles", self.sharing()),
             section("Where results came from", self.sources()),
         ]);
         html::document(&format!("{verdict}: braze {}", self.invocation.command), STYLE, body)
@@ -93,6 +95,16 @@ impl Build<'_> {
             Some([run.title.clone(), verdict.to_owned(), log.display().to_string(), seconds(*wall)])
         };
         table(["Test", "Verdict", "Log", "Time"], 3, self.summary.tests.iter().filter_map(row))
+    }
+
+    fn sharing(&self) -> Html {
+        let row = |(reason, sources): (String, Vec<&str>)| [reason, sources.join(" "), sources.len().to_string()];
+        let reasons = table(
+            ["Why it ran plainly", "Sources", "Compiles"],
+            2,
+            sharing::reasons(self.summary).into_iter().map(row),
+        );
+        sharing::sentence(self.summary).map(|it| element("p", &[], text(it))).into_iter().chain([reasons]).collect()
     }
 
     fn sources(&self) -> Html {

@@ -5,11 +5,13 @@ mod building;
 mod coverage;
 mod event_service;
 mod events;
+mod fast_compile;
 mod faults;
 mod headers;
 mod incremental;
 mod limits;
 mod logs;
+mod reuse;
 mod running;
 mod sandbox;
 mod scheduling;
@@ -28,7 +30,14 @@ fn commands_run(run: &Run) -> usize {
         run.stderr.lines().find(|line| line.starts_with("INFO: ") && line.contains(" process")).expect(&run.stderr);
     let groups = line.rsplit(": ").next().unwrap().trim_end_matches('.').split(", ");
     groups
-        .filter_map(|group| group.split_once(' ').filter(|(_, runner)| *runner != "internal")?.0.parse::<usize>().ok())
+        .filter_map(|group| {
+            group
+                .split_once(' ')
+                .filter(|(_, runner)| !["internal", "earlier result"].contains(runner))?
+                .0
+                .parse::<usize>()
+                .ok()
+        })
         .sum()
 }
 

@@ -1,0 +1,111 @@
+//! Commands that stand beside a compile: they see its inputs, and write only to a scratch folder.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use braze_core::{Artifact, ArtifactKind, Digest, Name, files, name};
+use braze_graph::{Action, ActionKind};
+
+use super::Unshared;
+use crate::executor::Executor;
+use crate::machine::Ran;
+use crate::{Command, Event, Span};
+
+pub const SCRATCH: &str = "bazel-out/_fast_compile";
+
+/// A file of the scratch folder, which goes when nothing needs it any more.
+pub struct Scratch {
+    pub file: Artifact,
+    place: PathBuf,
+}
+
+impl Scratch {
+    pub fn path(&self) -> &'static str {
+        self.file.path().as_str()
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>, Unshared> {
+        fs::read(&self.place).map_err(|cause| Unshared::Unfit(format!("cannot read {}: {cause}", self.path())))
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // The whole folder is removed at the end.
+        drop(files::remove(&self.place));
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Aside<'a> {
+    pub executor: &'a Executor<'a>,
+}
+
+/// One command.
+pub struct Errand<'e> {
+    /// Whose inputs, environment and strategy it has.
+    pub compile: &'e Arc<Action>,
+    pub words: Vec<String>,
+    pub more_inputs: &'e [Name],
+    pub outputs: &'e [Artifact],
+}
+
+impl Aside<'_> {
+    /// Named after a compile's object, so that the name is the same in every build.
+    pub fn scratch(self, compile: &Action, extension: &str) -> Scratch {
+        let object = compile.outputs[0];
+        let stem = &Digest::of(object.path().as_str()).to_string()[..24];
+        let file = Artifact::generated(SCRATCH, &format!("{stem}.{extension}"), ArtifactKind::File, object.owner());
+        Scratch { file, place: self.executor.outputs.place(file) }
+    }
+
+    pub fn write(self, file: &Scratch, bytes: &[u8]) -> Result<(), Unshared> {
+        self.executor.outputs.write(file.file, bytes).map_err(|error| Unshared::Unfit(error.to_string()))
+    }
+
+    /// Shows it as a command of its own, and takes any word from it as a refusal.
+    pub fn run_silent(self, mnemonic: &str, progress: &str, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
+        let action = &Arc::new(Action {
+            owner: errand.compile.owner.clone(),
+            mnemonic: name(mnemonic),
+            progress: name(progress),
+            inputs: errand.compile.inputs.clone(),
+            outputs: errand.outputs.to_vec(),
+            kind: ActionKind::Spawn(Box::default()),
+        });
+        let start = Instant::now();
+        self.executor.events.on(Event::Started { slot, action });
+        let ran = self.run(errand, slot);
+        self.executor.events.on(Event::Finished(&Span {
+            action: action.clone(),
+            slot,
+            start,
+            wall: start.elapsed(),
+            peak_memory: ran.as_ref().ok().and_then(|ran| ran.peak_memory).unwrap_or(0),
+            runner: ran.as_ref().ok().map(|ran| ran.served.runner),
+        }));
+        let ran = ran?;
+        if ran.served.printed.is_empty() { Ok(ran) } else { Err(refusal(&ran)) }
+    }
+
+    /// Fails unless the command succeeds.
+    pub fn run(self, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
+        let Errand { compile, words, more_inputs, outputs } = errand;
+        let spawn = compile.spawn().ok_or(Unshared::Alone)?;
+        let command = Command { words, environment: Command::environment_of(spawn), param_files: Vec::new() };
+        let job = crate::Job { more_inputs, outputs, ..self.executor.job(compile, spawn, command) };
+        job.clear_outputs().map_err(|error| Unshared::Unfit(error.to_string()))?;
+        let ran =
+            self.executor.machine.run(&job, slot).map_err(|not_run| Unshared::Unfit(not_run.error.to_string()))?;
+        if ran.served.status.is_success() { Ok(ran) } else { Err(refusal(&ran)) }
+    }
+}
+
+pub fn refusal(ran: &Ran) -> Unshared {
+    let printed = String::from_utf8_lossy(&ran.served.printed);
+    let diagnostic =
+        printed.lines().find(|line| ["error:", "warning:", "note:"].iter().any(|word| line.contains(word)));
+    Unshared::Refused(diagnostic.or(printed.lines().next()).unwrap_or("nothing, and failed").to_owned())
+}

@@ -1,0 +1,264 @@
+//! A C++ compile's words, and the commands that are derived from them.
+
+use braze_core::{Digest, Hasher};
+use memchr::memmem;
+
+use crate::header::SCANNING;
+use crate::lexer::Lexer;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compiler {
+    Gcc,
+    Clang,
+}
+
+impl Compiler {
+    /// By the macros that `-dD` prints first, since the program may be a wrapper of any name.
+    pub(crate) fn that_wrote(preprocessed: &[u8]) -> Option<Self> {
+        const OTHERS: [&str; 6] = ["__EDG__", "__INTEL_COMPILER", "__NVCOMPILER", "__CUDACC__", "__HIP__", "_CRAYC"];
+        let start = &preprocessed[..preprocessed.len().min(1 << 16)];
+        let defines = |name: &str| memmem::find(start, format!("\n#define {name} ").as_bytes()).is_some();
+        if !defines("__GNUG__") || OTHERS.into_iter().any(defines) {
+            return None;
+        }
+        Some(if defines("__clang__") { Self::Clang } else { Self::Gcc })
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Gcc => "gch",
+            Self::Clang => "pch",
+        }
+    }
+}
+
+/// These have the compiler read or write more than a shared header could stand for, or hide other flags.
+const UNFIT: [&str; 20] = [
+    "@",
+    "--analyze",
+    "--coverage",
+    "--include",
+    "-MM",
+    "-Wp,",
+    "-Xclang",
+    "-Xpreprocessor",
+    "-fcoverage-mapping",
+    "-fcxx-modules",
+    "-fmodules",
+    "-fplugin",
+    "-fprofile",
+    "-fsyntax-only",
+    "-ftest-coverage",
+    "-imacros",
+    "-include",
+    "-nvcc",
+    "-save-temps",
+    "-x",
+];
+/// Only the preprocessor reads these, for `layering_check`.
+const LAYERING: [&str; 3] = ["-fmodule-name=", "-fmodule-map-file=", "-fmodules-strict-decluse"];
+const LAYERING_IN_CC1: [&str; 2] = ["-fno-cxx-modules", "-fmodule-map-file-home-is-cwd"];
+const FOLDER_FLAGS: [&str; 3] = ["-iquote", "-isystem", "-I"];
+/// Clang makes the paths in a precompiled header absolute, which `__builtin_FILE()` would show.
+const RELATIVE_PATHS: &str = "-fmacro-prefix-map=/proc/self/cwd/=";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// The program, and all that decides what code it makes.
+    Code,
+    Warning,
+    Define,
+    Folder,
+    Layering,
+    /// It names this compile's object or `.d` file.
+    Seed,
+}
+
+#[derive(Clone)]
+pub struct Compile {
+    /// Without the source, `-c`, `-o` and the flags for the `.d` file.
+    words: Vec<(Role, String)>,
+    pub source: String,
+    object: String,
+    dependency_file: String,
+}
+
+impl Compile {
+    /// Fails with the reason why nothing can be shared.
+    pub fn parse(all_words: Vec<String>, source: &str) -> Result<Self, String> {
+        let mut compile = Self {
+            words: Vec::new(),
+            source: source.to_owned(),
+            object: String::new(),
+            dependency_file: String::new(),
+        };
+        let mut words = all_words.into_iter().peekable();
+        compile.words.extend(words.next().map(|program| (Role::Code, program)));
+        let mut has_source = false;
+        while let Some(word) = words.next() {
+            let starts_with = |starts: &[&str]| starts.iter().any(|start| word.starts_with(start));
+            let role = match word.as_str() {
+                "-c" | "-MD" => continue,
+                "-o" | "-MF" => {
+                    let path = if word == "-o" { &mut compile.object } else { &mut compile.dependency_file };
+                    *path = words.next().unwrap_or_default();
+                    continue;
+                }
+                _ if word == source => {
+                    has_source = true;
+                    continue;
+                }
+                "-Xclang" if let Some(inner) = words.next_if(|inner| LAYERING_IN_CC1.contains(&inner.as_str())) => {
+                    compile.words.extend([(Role::Layering, word), (Role::Layering, inner)]);
+                    continue;
+                }
+                "-D" | "-U" | "-iquote" | "-isystem" | "-I" => {
+                    let role = if FOLDER_FLAGS.contains(&word.as_str()) { Role::Folder } else { Role::Define };
+                    compile.words.push((role, word + &words.next().unwrap_or_default()));
+                    continue;
+                }
+                _ if starts_with(&LAYERING) => Role::Layering,
+                _ if starts_with(&["-D", "-U", "-Wp,-D", "-Wp,-U"]) => Role::Define,
+                _ if starts_with(&UNFIT) => return Err(format!("its command has {word}")),
+                _ if starts_with(&FOLDER_FLAGS) => Role::Folder,
+                _ if starts_with(&["-frandom-seed="]) => Role::Seed,
+                _ if starts_with(&["-W", "-w"]) && !starts_with(&["-Wa,", "-Wl,"]) => Role::Warning,
+                _ => Role::Code,
+            };
+            compile.words.push((role, word));
+        }
+        if !has_source || compile.object.is_empty() || compile.dependency_file.is_empty() {
+            return Err("its command is not one of GCC or Clang".to_owned());
+        }
+        Ok(compile)
+    }
+
+    fn words(&self, wanted: impl Fn(Role, &str) -> bool) -> impl Iterator<Item = &String> {
+        self.words.iter().filter(move |(role, word)| wanted(*role, word)).map(|(_, word)| word)
+    }
+
+    pub(crate) fn errors(&self) -> Vec<&str> {
+        self.words.iter().filter_map(|(_, word)| word.strip_prefix("-Werror")).collect()
+    }
+
+    /// Equal for compiles that may share a header. Folders and macros may differ: what they come to is compared.
+    pub fn family(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        for word in self.words(|role, _| matches!(role, Role::Code | Role::Warning)) {
+            hasher.field(word);
+        }
+        hasher.finish()
+    }
+
+    /// Whether a tool may be linked from the object of `target`, if both sources preprocess alike and that one
+    /// compiles without a warning. Position-independent code and debug information do not change what a tool does.
+    pub fn may_take_object_of(&self, target: &Self) -> bool {
+        let is_code = |role, word: &str| role == Role::Code && !word.starts_with("-g") && word != "-fPIC";
+        let is_pic = |compile: &Self| compile.words.iter().any(|(_, word)| word == "-fPIC");
+        let is_warning = |role, _: &str| role == Role::Warning;
+        self.words(is_code).eq(target.words(is_code))
+            && (is_pic(target) || !is_pic(self))
+            && (self.words(is_warning).any(|word| word == "-w") || self.words(is_warning).eq(target.words(is_warning)))
+    }
+
+    /// The macros that all of `compiles` define or undefine on their command lines.
+    pub fn common_defines<'a>(compiles: impl IntoIterator<Item = &'a Self>) -> Vec<String> {
+        let mut compiles = compiles.into_iter();
+        let is_define = |role, _: &str| role == Role::Define;
+        let mut common: Vec<String> =
+            compiles.next().iter().flat_map(|first| first.words(is_define)).cloned().collect();
+        for compile in compiles {
+            common.retain(|define| compile.words(is_define).any(|own| own == define));
+        }
+        common
+    }
+
+    /// The names of the macros that its command line has beside `defines`.
+    pub(crate) fn macros_beyond(&self, defines: &[String]) -> impl Iterator<Item = &[u8]> {
+        let own = self.words(|role, word| role == Role::Define && !defines.iter().any(|common| common == word));
+        own.filter_map(|word| Lexer::new(&word.trim_start_matches("-Wp,").as_bytes()[2..]).next()).map(|name| name.text)
+    }
+
+    /// Preprocesses the source as the plain command does. That also writes its `.d` file and checks its layering.
+    pub fn scan(&self, output: &str, dependency_file: &str) -> Vec<String> {
+        let lists = ["-MD", "-MF", dependency_file, "-MQ", &self.object];
+        joined(self.words(|_, _| true), &[&lists, &preprocessing(&self.source, output)])
+    }
+
+    /// Preprocesses the source behind a shared header's stand-in.
+    pub fn scan_behind(&self, stand_in: &str, compiler: Compiler, output: &str) -> Vec<String> {
+        let words = self.words(|role, _| role != Role::Layering);
+        joined(words, &[own_flags(compiler), &["-include", stand_in], &preprocessing(&self.source, output)])
+    }
+
+    pub fn scan_header(&self, header: &str, compiler: Compiler, defines: &[String], output: &str) -> Vec<String> {
+        joined(
+            self.header_words(defines),
+            &[own_flags(compiler), &["-D", SCANNING, "-x", "c++-header"], &preprocessing(header, output)],
+        )
+    }
+
+    /// `-dD` would not show what `#pragma pop_macro` restores.
+    pub fn list_macros(&self, header: &str, defines: &[String], output: &str) -> Vec<String> {
+        joined(self.header_words(defines), &[&["-w", "-E", "-dM", "-x", "c++-header", header, "-o", output]])
+    }
+
+    pub fn precompile(&self, header: &str, compiler: Compiler, defines: &[String], output: &str) -> Vec<String> {
+        let options: &[&str] = match compiler {
+            Compiler::Gcc => &[],
+            // The times of files differ between sandboxes that hold copies.
+            Compiler::Clang => &["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"],
+        };
+        joined(
+            self.header_words(defines),
+            &[own_flags(compiler), options, &["-x", "c++-header", "-c", header, "-o", output]],
+        )
+    }
+
+    /// Makes the object with a header that has been precompiled.
+    pub fn compile_behind(&self, precompiled: &str, compiler: Compiler) -> Vec<String> {
+        let header: &[&str] = match compiler {
+            // No header of that name exists, so GCC stops if it refuses the precompiled one.
+            Compiler::Gcc => &["-include", precompiled.trim_end_matches(".gch")],
+            Compiler::Clang => &["-include-pch", precompiled],
+        };
+        let words = self.words(|role, _| role != Role::Layering);
+        joined(words, &[own_flags(compiler), header, &["-c", &self.source, "-o", &self.object]])
+    }
+
+    /// Without a `.d` file.
+    pub fn plain(&self) -> Vec<String> {
+        joined(self.words(|_, _| true), &[&["-c", &self.source, "-o", &self.object]])
+    }
+
+    /// The same compile, for an object that [`crate::compare_objects`] can take apart.
+    pub fn for_comparing(&self, object: &str) -> Self {
+        let mut trial = Self { object: object.to_owned(), ..self.clone() };
+        trial.words.retain(|(_, word)| word != "-gsplit-dwarf");
+        trial.words.extend(["-ffunction-sections", "-fdata-sections"].map(|flag| (Role::Code, flag.to_owned())));
+        trial
+    }
+
+    fn header_words(&self, defines: &[String]) -> impl Iterator<Item = &String> {
+        self.words(|role, word| match role {
+            Role::Layering => false,
+            Role::Define => defines.iter().any(|common| common == word),
+            _ => true,
+        })
+    }
+}
+
+fn own_flags(compiler: Compiler) -> &'static [&'static str] {
+    match compiler {
+        Compiler::Gcc => &[],
+        Compiler::Clang => &[RELATIVE_PATHS],
+    }
+}
+
+fn preprocessing<'a>(source: &'a str, output: &'a str) -> [&'a str; 7] {
+    ["-Wno-unused-command-line-argument", "-E", "-dD", "-dI", source, "-o", output]
+}
+
+fn joined<'a>(words: impl Iterator<Item = &'a String>, more: &[&[&str]]) -> Vec<String> {
+    words.cloned().chain(more.concat().into_iter().map(str::to_owned)).collect()
+}

@@ -1,0 +1,109 @@
+//! A shared header as the compiler will have it precompiled, and a quick stand-in for it.
+//!
+//! To see what a source comes to behind the header, its text need not be preprocessed again. A file that leaves the
+//! preprocessor in the same state does as well, and the include guards that it defines skip all the rest.
+
+use std::collections::BTreeMap;
+
+use braze_core::Name;
+use memchr::memmem;
+
+use crate::compare::compare_orders;
+use crate::lexer::{Kind, Lexer};
+use crate::{Compile, Difference, Reading, Unit};
+
+/// A line that does nothing, and that `-dD` prints. It ends the header and its stand-in.
+const FENCE: &str = "#undef BRAZE_END_OF_SHARED_HEADER";
+/// Has the header end in the value of `__COUNTER__`.
+pub const SCANNING: &str = "BRAZE_SCANNING";
+
+pub fn header_text(lines: &str) -> String {
+    format!("{lines}{FENCE}\n#ifdef {SCANNING}\n__COUNTER__\n#endif\n")
+}
+
+pub struct SharedHeader {
+    unit: Unit,
+    /// Each macro that it defines or undefines, with the line that defines it at the end.
+    macros: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
+    counter: usize,
+}
+
+/// The name in a line of `#define` or `#undef`.
+fn macro_name(line: &[u8]) -> Option<&[u8]> {
+    let rest = line.strip_prefix(b"#define ").or(line.strip_prefix(b"#undef "))?;
+    Lexer::new(rest).next().map(|name| name.text)
+}
+
+fn split_at_fence(preprocessed: &[u8]) -> Result<(&[u8], &[u8]), Difference> {
+    let start = memmem::find(preprocessed, FENCE.as_bytes()).ok_or(Difference::SharedHeader)?;
+    Ok(preprocessed.split_at(start))
+}
+
+impl SharedHeader {
+    /// From the outputs of [`Compile::scan_header`] and [`Compile::list_macros`].
+    pub fn read(preprocessed: &[u8], last_macros: &[u8], reading: Reading) -> Result<Self, Difference> {
+        let (text, end) = split_at_fence(preprocessed)?;
+        let mut macros = BTreeMap::new();
+        let unit = Unit::read_with(text, reading, &mut |line| {
+            macros.extend(macro_name(line).map(|name| (name.to_vec(), None)));
+        });
+        for line in last_macros.split(|&byte| byte == b'\n') {
+            if let Some(definition) = macro_name(line).and_then(|name| macros.get_mut(name)) {
+                *definition = Some(line.to_vec());
+            }
+        }
+        let counter = Lexer::new(end).find(|token| token.kind == Kind::Literal);
+        let counter = counter.and_then(|token| str::from_utf8(token.text).ok()?.parse().ok());
+        match counter {
+            Some(counter) if !unit.is_left_open => Ok(Self { unit, macros, counter }),
+            _ => Err(Difference::SharedHeader),
+        }
+    }
+
+    /// Then a warning of a compile behind it may not be one of the plain compile.
+    pub fn changes_warnings(&self) -> bool {
+        self.unit.changes_warnings
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = Name> {
+        self.unit.parts.iter().map(|part| part.name).filter(|name| !name.starts_with(['#', '<']))
+    }
+
+    /// `once_files` are those of its files that have `#pragma once`, as the stand-in can include them.
+    pub fn stand_in(&self, once_files: &[String]) -> Vec<u8> {
+        let mut macros = Vec::new();
+        for (name, definition) in &self.macros {
+            macros.extend([b"#undef ", &name[..], b"\n", definition.as_deref().unwrap_or_default(), b"\n"].concat());
+        }
+        let mut text =
+            format!("#pragma GCC system_header\n{}", "#if __COUNTER__\n#endif\n".repeat(self.counter)).into_bytes();
+        // Only reading such a file marks it, and that may change macros again.
+        if !once_files.is_empty() {
+            text.extend(&macros);
+            for file in once_files {
+                text.extend(format!("#include \"{file}\"\n").bytes());
+            }
+        }
+        [&text, &macros, FENCE.as_bytes(), b"\n"].concat()
+    }
+
+    /// `behind` is the output of [`Compile::scan_behind`], for the source of `plain`.
+    pub fn compare(&self, plain: &Unit, behind: &[u8], reading: Reading) -> Result<(), Difference> {
+        let rest = Unit::read(split_at_fence(behind)?.1, reading);
+        let shared = [self.unit.declarations(), rest.declarations()].concat();
+        compare_orders([&plain.declarations(), &shared], reading.catalogue)
+    }
+
+    /// A macro of the command line that the header lacked is defined after it, and would undo what it did to that one.
+    pub fn check_defines(&self, compile: &Compile, header_defines: &[String]) -> Result<(), Difference> {
+        if compile.macros_beyond(header_defines).any(|name| self.macros.contains_key(name)) {
+            return Err(Difference::SharedHeader);
+        }
+        Ok(())
+    }
+}
+
+/// Whether a header's text may have `#pragma once`.
+pub fn is_read_once(text: &[u8]) -> bool {
+    memmem::find_iter(text, "once").any(|start| text[..start].trim_ascii_end().ends_with(b"pragma"))
+}

@@ -1,0 +1,263 @@
+//! Whether each declaration finds the same names when the declarations before it are others.
+//!
+//! Two orders differ for a declaration in those that come before it in one and after it in the other. Most of these
+//! it never names. One that it does name matters if it could be an overload that wins, hides another name, or supplies
+//! what the plain compile lacks.
+
+use braze_core::Name;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::declaration::{Declaration, Declared, Entity, Mention, Parameters, Qualifier, Symbol};
+
+const PLAIN: usize = 0;
+const SHARED: usize = 1;
+
+/// A declaration with its first place in the plain order, and in the shared one.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub declaration: &'a Declaration,
+    pub places: [usize; 2],
+}
+
+pub struct Names<'a> {
+    by_symbol: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
+    /// Under each identifier of their parameters.
+    operators: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
+    directives: Vec<Placed<'a>>,
+    /// Of any class.
+    members: FxHashSet<Symbol>,
+}
+
+/// A name that one declaration may resolve otherwise, with the file of the declaration that is to blame.
+pub struct Clash {
+    pub name: Name,
+    pub file: Name,
+    /// Whether it is the shared order that finds it.
+    pub is_found_now: bool,
+}
+
+/// What one declaration sees in one of the orders.
+struct View<'a> {
+    user: Placed<'a>,
+    order: usize,
+    used_namespaces: Vec<Symbol>,
+}
+
+impl<'a> Names<'a> {
+    pub fn new(all: &[Placed<'a>]) -> Self {
+        let (by_symbol, operators, directives, members) = Default::default();
+        let mut names = Self { by_symbol, operators, directives, members };
+        for &placed in all {
+            let declaration = placed.declaration;
+            for declared in &declaration.declares {
+                match &declared.entity {
+                    Entity::Operator(..) if declaration.is_standard => {}
+                    Entity::Operator(_, parameters) => {
+                        for &word in &parameters.words {
+                            names.operators.entry(word).or_default().push((placed, declared));
+                        }
+                    }
+                    _ => names.by_symbol.entry(declared.symbol).or_default().push((placed, declared)),
+                }
+            }
+            if !declaration.uses.is_empty() && declaration.declares.is_empty() && !declaration.is_in_class {
+                names.directives.push(placed);
+            }
+            if declaration.is_in_class {
+                names.members.extend(&declaration.binds);
+            }
+        }
+        names.operators.retain(|word, _| names.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type)));
+        names
+    }
+
+    pub fn is_value(&self, symbol: Symbol) -> bool {
+        self.by_symbol.get(&symbol).is_some_and(|known| !known.iter().any(is_type))
+    }
+
+    /// Whether making an object of the type may run the program's code: its own, or that of a base or a member.
+    pub fn is_active(&self, symbol: Symbol) -> bool {
+        let mut seen = FxHashSet::from_iter([symbol]);
+        let mut pending = vec![symbol];
+        while let Some(symbol) = pending.pop() {
+            for (placed, _) in self.by_symbol.get(&symbol).into_iter().flatten().filter(|it| is_type(it)) {
+                let declaration = placed.declaration;
+                if declaration.is_active {
+                    return true;
+                }
+                if !(declaration.is_template && declaration.is_in_class) {
+                    pending.extend(declaration.mentions.iter().map(|it| it.symbol).filter(|it| seen.insert(*it)));
+                }
+            }
+        }
+        false
+    }
+
+    pub fn clash(&self, user: Placed<'a>) -> Option<Clash> {
+        if user.declaration.mentions.is_empty() {
+            return None;
+        }
+        let views = [PLAIN, SHARED].map(|order| self.view(user, order));
+        for mention in &user.declaration.mentions {
+            let named = self.by_symbol.get(&mention.symbol).into_iter().flatten();
+            for &(other, declared) in named.chain(self.operators.get(&mention.symbol).into_iter().flatten()) {
+                let is_moved = views[PLAIN].precedes(other) != views[SHARED].precedes(other);
+                if !is_moved && views[PLAIN].used_namespaces == views[SHARED].used_namespaces {
+                    continue;
+                }
+                let without = match views.each_ref().map(|view| self.finds(view, mention, other, declared)) {
+                    [false, true] => &views[PLAIN],
+                    [true, false] => &views[SHARED],
+                    _ => continue,
+                };
+                if self.matters(without, mention, other, declared) {
+                    return Some(Clash {
+                        name: declared.name,
+                        file: other.declaration.place.file,
+                        is_found_now: without.order == PLAIN,
+                    });
+                }
+            }
+        }
+        None
+    }
+
+    fn view(&self, user: Placed<'a>, order: usize) -> View<'a> {
+        let mut view = View { user, order, used_namespaces: user.declaration.uses.clone() };
+        for &directive in &self.directives {
+            if view.precedes(directive) && view.is_inside(directive) {
+                view.used_namespaces.extend(&directive.declaration.uses);
+            }
+        }
+        view.used_namespaces.sort_unstable();
+        view.used_namespaces.dedup();
+        view
+    }
+
+    fn finds(&self, view: &View, mention: &Mention, other: Placed, declared: &Declared) -> bool {
+        let namespace = &other.declaration.place.namespace;
+        if !view.precedes(other) {
+            return false;
+        }
+        match (&declared.entity, mention.qualifier) {
+            (Entity::Operator(bit, _), _) if view.user.declaration.operators & bit == 0 => false,
+            (Entity::Operator(..), _) if namespace.is_empty() => true,
+            (_, Qualifier::Global) => namespace.is_empty(),
+            (_, Qualifier::Named(owner, None)) => {
+                namespace.split_last().is_some_and(|(last, rest)| *last == owner && view.reaches(rest))
+            }
+            (_, Qualifier::Named(owner, Some(outer))) => namespace.ends_with(&[outer, owner]),
+            (Entity::Function(parameters), _)
+                if mention.arguments.is_some() && self.is_found_by_arguments(other, parameters) =>
+            {
+                true
+            }
+            _ => view.reaches(namespace),
+        }
+    }
+
+    /// Whether a parameter's type is of the function's own namespace.
+    fn is_found_by_arguments(&self, function: Placed, parameters: &Parameters) -> bool {
+        let mut types =
+            parameters.words.iter().filter_map(|word| self.by_symbol.get(word)).flatten().filter(|it| is_type(it));
+        types.any(|(known, _)| known.declaration.place.namespace == function.declaration.place.namespace)
+    }
+
+    /// `without` is the view that does not find `other`.
+    fn matters(&self, without: &View, mention: &Mention, other: Placed, declared: &Declared) -> bool {
+        let user = without.user.declaration;
+        if let Entity::Operator(_, parameters) = &declared.entity {
+            return self.could_be_passed(without, other, parameters);
+        }
+        let is_plain_name = mention.qualifier == Qualifier::None;
+        if is_plain_name && user.binds.binary_search(&mention.symbol).is_ok() {
+            return false;
+        }
+        // <stdlib.h> takes `free` back from `std`, which has it from C. Only `abs` and the like gain overloads.
+        let is_overload = |(known, declared): &(Placed, &Declared)| {
+            let is_in_std = known.declaration.is_standard && !known.declaration.place.namespace.is_empty();
+            is_in_std && matches!(declared.entity, Entity::Function(_))
+        };
+        let is_standard_import = other.declaration.is_standard && matches!(declared.entity, Entity::Imported);
+        let adds_nothing = is_standard_import && !self.by_symbol[&mention.symbol].iter().any(is_overload);
+        let namespace = &other.declaration.place.namespace;
+        let mut has_rival = false;
+        for &(rival, rival_declared) in &self.by_symbol[&mention.symbol] {
+            if !self.finds(without, mention, rival, rival_declared) {
+                continue;
+            }
+            let rival_namespace = &rival.declaration.place.namespace;
+            let is_inner =
+                rival_namespace.len() > namespace.len() && without.is_inside(rival) && without.is_inside(other);
+            if is_inner
+                || adds_nothing
+                || rival_namespace == namespace && is_redeclaration(&declared.entity, &rival_declared.entity)
+            {
+                return false;
+            }
+            has_rival = true;
+        }
+        if let Entity::Function(parameters) = &declared.entity {
+            let fits = |(fewest, most)| *parameters.count.start() <= most && fewest <= *parameters.count.end();
+            if !mention.arguments.is_none_or(fits) || has_rival && !self.could_be_passed(without, other, parameters) {
+                return false;
+            }
+        }
+        if has_rival {
+            return true;
+        }
+        // If the shared compile lacks the name it fails, and is done again. But if the plain one does, it must fail too.
+        let may_be_member = is_plain_name && user.is_in_class && self.members.contains(&mention.symbol);
+        let may_wait_for_arguments = is_plain_name && user.is_template && mention.arguments.is_some();
+        without.order == PLAIN && !may_be_member && !may_wait_for_arguments
+    }
+
+    /// An overload for a class that is not defined yet cannot be the one that a call wants.
+    fn could_be_passed(&self, without: &View, function: Placed, parameters: &Parameters) -> bool {
+        for word in &parameters.words {
+            let mut types: Vec<_> = self.by_symbol.get(word).into_iter().flatten().filter(|it| is_type(it)).collect();
+            let is_near =
+                |known: &Placed| function.declaration.place.namespace.starts_with(&known.declaration.place.namespace);
+            if types.iter().any(|(known, _)| is_near(known)) {
+                types.retain(|(known, _)| is_near(known));
+            }
+            let is_defined = |declared: &Declared| matches!(declared.entity, Entity::Type { is_defined: true });
+            if !types.is_empty()
+                && !types.iter().any(|(known, declared)| is_defined(declared) && without.precedes(*known))
+            {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl View<'_> {
+    /// A declaration sees itself.
+    fn precedes(&self, other: Placed) -> bool {
+        other.places[self.order] <= self.user.places[self.order]
+    }
+
+    /// Whether a name of that namespace needs no qualifier.
+    fn reaches(&self, namespace: &[Symbol]) -> bool {
+        self.user.declaration.place.namespace.starts_with(namespace)
+            || namespace.last().is_some_and(|last| self.used_namespaces.contains(last))
+    }
+
+    fn is_inside(&self, other: Placed) -> bool {
+        self.user.declaration.place.namespace.starts_with(&other.declaration.place.namespace)
+    }
+}
+
+fn is_type((_, declared): &(Placed, &Declared)) -> bool {
+    matches!(declared.entity, Entity::Type { .. })
+}
+
+/// Of one name in one namespace. Only functions can be overloaded.
+fn is_redeclaration(one: &Entity, another: &Entity) -> bool {
+    match (one, another) {
+        (Entity::Function(one), Entity::Function(another)) => one == another,
+        (Entity::Function(_) | Entity::Imported, Entity::Function(_) | Entity::Imported) => false,
+        _ => true,
+    }
+}

@@ -1,0 +1,220 @@
+//! A translation unit, read from the output of `-E -dD -dI` and cut into the declarations of its namespaces.
+
+use std::ops::Range;
+
+use braze_core::{Digest, Hasher, Name};
+
+use crate::catalogue::{Catalogue, Id};
+use crate::declaration::{Declaration, Place, Symbol, symbol};
+use crate::head::Head;
+use crate::inclusions::{Inclusions, Part};
+use crate::lexer::{Kind, Lexer, Token};
+use crate::pragmas::Pragmas;
+use crate::{Compile, Compiler};
+
+/// What it takes to read the output of a compile's preprocessor.
+#[derive(Clone, Copy)]
+pub struct Reading<'a> {
+    pub compile: &'a Compile,
+    /// These hold the toolchain's own headers.
+    pub builtin_folders: &'a [Name],
+    pub catalogue: &'a Catalogue,
+}
+
+#[derive(Default)]
+pub struct Unit {
+    /// `None` for one that only passes for GCC or Clang.
+    pub compiler: Option<Compiler>,
+    /// Of all its declarations, in their order.
+    pub digest: Digest,
+    /// Whether it leaves a pragma in force or a brace open, which a precompiled header would forget.
+    pub(crate) is_left_open: bool,
+    /// Whether it leaves a warning turned on or off.
+    pub(crate) changes_warnings: bool,
+    /// In runs, since a header's declarations mostly have consecutive ids.
+    declarations: Vec<Range<Id>>,
+    pub(crate) parts: Box<[Part]>,
+}
+
+/// A pair of braces around declarations.
+struct Scope {
+    head: Vec<u8>,
+    is_linkage: bool,
+    /// What it adds to a qualified name: nothing if it is inline or anonymous.
+    names: Vec<Symbol>,
+}
+
+struct Reader<'a> {
+    catalogue: &'a Catalogue,
+    unit: Unit,
+    inclusions: Inclusions,
+    /// Whether the lines are the compiler's own macros, or those of its command line.
+    is_predefining: bool,
+    whole: Hasher,
+    on_macro: &'a mut dyn FnMut(&[u8]),
+    scopes: Vec<Scope>,
+    pragmas: Pragmas<'a>,
+    // The declaration that is being read.
+    tokens: Vec<Token<'a>>,
+    head: Head,
+    spelling: Vec<u8>,
+}
+
+impl Unit {
+    pub fn read(text: &[u8], reading: Reading) -> Self {
+        Self::read_with(text, reading, &mut |_| {})
+    }
+
+    /// `on_macro` gets each `#define` and `#undef` of its files.
+    pub(crate) fn read_with(text: &[u8], reading: Reading, on_macro: &mut dyn FnMut(&[u8])) -> Self {
+        let Reading { compile, builtin_folders, catalogue } = reading;
+        let mut reader = Reader {
+            catalogue,
+            unit: Self { compiler: Compiler::that_wrote(text), ..Self::default() },
+            inclusions: Inclusions::new(&compile.source, builtin_folders),
+            is_predefining: false,
+            whole: Hasher::default(),
+            on_macro,
+            scopes: Vec::new(),
+            pragmas: Pragmas::new(compile.errors()),
+            tokens: Vec::new(),
+            head: Head::default(),
+            spelling: Vec::new(),
+        };
+        for token in Lexer::new(text) {
+            if token.kind == Kind::Directive {
+                reader.directive(token);
+            } else {
+                reader.token(token);
+            }
+        }
+        reader.end_declaration();
+        reader.unit.is_left_open = !reader.is_at_top() || reader.pragmas.bear_on_result();
+        reader.unit.changes_warnings = !reader.pragmas.is_empty();
+        Self { digest: reader.whole.finish(), parts: reader.inclusions.finish(), ..reader.unit }
+    }
+
+    pub(crate) fn declarations(&self) -> Vec<Id> {
+        self.declarations.iter().cloned().flatten().collect()
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn token(&mut self, token: Token<'a>) {
+        if self.head.depth == 0 {
+            // What looked like a function's body may have been a member's initialiser, or a `try` block.
+            let is_past_body = self.head.is_function() && self.tokens.last().is_some_and(|last| last.is("}"));
+            if token.is_any(&["}", ";"]) || is_past_body && !token.is_any(&[",", "{", ".", "catch"]) {
+                self.end_declaration();
+            }
+            if token.is("}") {
+                self.scopes.pop();
+            }
+            if token.is_any(&["}", ";"]) || token.is("{") && self.open_scope() {
+                return;
+            }
+        }
+        self.tokens.push(token);
+        self.head.take_last(&self.tokens);
+    }
+
+    fn open_scope(&mut self) -> bool {
+        let (is_linkage, path) = match self.tokens.as_slice() {
+            [first, language] if first.is("extern") && language.kind == Kind::Literal => (true, &[][..]),
+            [first, second, ..] if first.is("inline") && second.is("namespace") => (false, &[][..]),
+            [first, path @ ..] if first.is("namespace") => (false, path),
+            _ => return false,
+        };
+        let path = path.iter().take_while(|token| !token.is_any(&["__attribute__", "inline"]));
+        let names = path.filter(|token| token.kind == Kind::Word).map(|token| symbol(token.text)).collect();
+        let head = self.tokens.drain(..).map(|token| token.text).collect::<Vec<_>>().join(&b' ');
+        self.scopes.push(Scope { head, is_linkage, names });
+        self.head = Head::default();
+        true
+    }
+
+    fn end_declaration(&mut self) {
+        if self.tokens.is_empty() {
+            return;
+        }
+        self.spell_declaration();
+        let digest = Digest::of(&self.spelling);
+        let id = self.catalogue.add(digest, || {
+            let file = &self.inclusions.file;
+            let namespace = self.scopes.iter().flat_map(|scope| scope.names.iter().copied()).collect();
+            Declaration::of(&self.tokens, &self.head, Place { file: file.path, is_builtin: file.is_builtin, namespace })
+        });
+        match self.unit.declarations.last_mut() {
+            Some(run) if run.end == id => run.end += 1,
+            _ => self.unit.declarations.push(id..id + 1),
+        }
+        self.whole.digest(&digest);
+        self.inclusions.add_declaration(&digest, self.spelling.len());
+        self.tokens.clear();
+        self.head = Head::default();
+    }
+
+    /// With all around it that bears on its meaning or its warnings.
+    fn spell_declaration(&mut self) {
+        let file = &self.inclusions.file;
+        let text = &mut self.spelling;
+        text.clear();
+        text.push(if file.is_builtin { 2 } else { file.is_system.into() });
+        // The toolchain's headers are included from inside `extern "C"` and outside, and set their own linkage.
+        for scope in self.scopes.iter().filter(|scope| !(scope.is_linkage && file.is_builtin)) {
+            text.extend(&scope.head);
+            text.push(b'{');
+        }
+        self.pragmas.spell(file.is_builtin, text);
+        let mut last = Token::NONE;
+        for &token in if file.is_builtin { without_order_of_glibc(&self.tokens) } else { &self.tokens } {
+            if !token.completes_operator(last) {
+                text.push(b' ');
+            }
+            text.extend(token.text);
+            last = token;
+        }
+    }
+
+    fn directive(&mut self, token: Token<'a>) {
+        let line = token.text.trim_ascii_end();
+        if line.starts_with(b"# ") {
+            self.line_marker(&String::from_utf8_lossy(line));
+        } else if line.starts_with(b"#include") {
+            self.inclusions.include(&String::from_utf8_lossy(line));
+        } else if line.starts_with(b"#define ") || line.starts_with(b"#undef ") {
+            if !self.is_predefining {
+                (self.on_macro)(line);
+                self.inclusions.define(line);
+            }
+        } else if self.pragmas.take(line, self.head.depth > 0, self.inclusions.file.is_builtin) {
+            self.tokens.push(token);
+        }
+    }
+
+    /// `# LINE "FILE" FLAGS`, where 1 enters the file, 2 returns to it, and 3 makes it a system header.
+    fn line_marker(&mut self, line: &str) {
+        let Some((path, flags)) = line.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"')) else { return };
+        self.is_predefining = path.starts_with('<');
+        if flags.contains(['1', '2']) && self.head.depth == 0 {
+            self.end_declaration();
+        }
+        if flags.contains('1') {
+            self.inclusions.enter(path, flags.contains('3'), self.is_at_top());
+        } else if flags.contains('2') {
+            self.inclusions.leave();
+        }
+    }
+
+    fn is_at_top(&self) -> bool {
+        self.tokens.is_empty() && self.scopes.is_empty()
+    }
+}
+
+/// glibc names a function's deallocator only if that has been declared, and `realpath` looks at the size of its buffer
+/// only if `PATH_MAX` is known. Both depend on the order of its headers, and decide only a warning.
+fn without_order_of_glibc<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    let is_prototype = tokens.last().is_some_and(|last| last.is(")"));
+    let is_cut = |token: &Token| if is_prototype { token.is("__malloc__") } else { token.is("__realpath_alias") };
+    &tokens[..tokens.iter().position(is_cut).unwrap_or(tokens.len())]
+}

@@ -1,0 +1,229 @@
+//! Sources whose meaning a shared header would change. Each must do, print and fail as it does without the flag.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+
+use super::{account, bulk};
+use crate::harness::{Run, Workspace};
+
+/// Headers that every source of a program includes, in some order.
+const HEADERS: [(&str, &str); 13] = [
+    ("mode", "#ifndef MODE\n#define MODE 1\n#endif\nstatic int mode() { return MODE; }"),
+    ("gives", "#define GIVEN 5"),
+    ("asks", "#ifdef GIVEN\nstatic int asked() { return GIVEN; }\n#else\nstatic int asked() { return 0; }\n#endif"),
+    ("wide", "static int pick(long) { return 1; }"),
+    ("narrow", "static int pick(int) { return 2; }"),
+    ("picks", "#include \"wide.h\"\nstatic int picked() { return pick(0); }"),
+    ("hides", "namespace inner { const int level = 2; }"),
+    ("looks", "const int level = 1;\nnamespace inner { static int seen() { return level; } }"),
+    ("first", "static int first = printf(\"first\\n\");"),
+    ("second", "struct Second { Second() { printf(\"second\\n\"); } };\nstatic Second second;"),
+    ("counts", "static int counted() { return __COUNTER__; }"),
+    ("packed", "struct Packed { char a; int b; };"),
+    ("compares", "struct Cost { operator int() const { return 1; } };\nstatic int cheap() { return Cost() < Cost(); }"),
+];
+const REPORT: &str = r#"printf("%d %d %d %d %d %d %d %d\n", mode(), asked(), picked(), inner::seen(), counted(), __COUNTER__, (int)sizeof(Packed), cheap());"#;
+
+/// Lines that a source may have among its includes.
+const TRAPS: [&str; 13] = [
+    "#define MODE 7",
+    "#pragma pack(1)",
+    "enum { early = __COUNTER__ };",
+    "static int own = printf(\"own\\n\");",
+    "#ifdef NARROW_H\nstatic int guard = printf(\"guard\\n\");\n#endif",
+    "#include \"unguarded.h\"",
+    "#include \"base.h\"",
+    "static int pick(short) { return 3; }",
+    "namespace other { static int pick(int) { return 4; } }\nusing namespace other;\n#define NARROW_H",
+    "#define GIVEN 5",
+    "#include \"operator.h\"",
+    "#pragma GCC diagnostic ignored \"-Wunused-variable\"",
+    "static void warns() { int unused; }",
+];
+
+fn workspace() -> Workspace {
+    let workspace = Workspace::new(
+        r#"
+        -- .bazelrc --
+        build --copt=-Wno-unused-function
+        -- unguarded.h --
+        #ifdef AGAIN
+        static int again = printf("again\n");
+        #endif
+        #define AGAIN
+        -- base.h --
+        static int base = printf("%s\n", __BASE_FILE__);
+        -- operator.h --
+        #pragma once
+        struct Cost;
+        bool operator<(const Cost &, const Cost &);
+        -- main.cc --
+        #include "compares.h"
+        bool operator<(const Cost &, const Cost &) { return true; }
+        int main() {}
+        "#,
+    );
+    workspace.write("bulk.h", bulk());
+    for (name, text) in HEADERS {
+        let guard = format!("{}_H", name.to_uppercase());
+        workspace.write(
+            &format!("{name}.h"),
+            format!("#ifndef {guard}\n#define {guard}\n#include \"bulk.h\"\n{text}\n#endif\n"),
+        );
+    }
+    workspace
+}
+
+fn includes() -> Vec<String> {
+    HEADERS.iter().map(|(name, _)| format!("#include \"{name}.h\"")).collect()
+}
+
+/// Makes `:main` of sources with these lines, each of which reports what it sees as the program starts.
+fn write_program(workspace: &Workspace, sources: &[Vec<String>]) {
+    for (index, lines) in sources.iter().enumerate() {
+        let text = format!("#include \"bulk.h\"\n{}\nstatic int report = {REPORT}\n", lines.join("\n"));
+        workspace.write(&format!("s{index:02}.cc"), text);
+    }
+    workspace.write("BUILD", "cc_binary(name = 'main', srcs = glob(['*.cc', '*.h']))");
+}
+
+/// What the compilers said, in no order.
+fn diagnostics(run: &Run) -> BTreeSet<&str> {
+    let is_own = |line: &&str| ["INFO:", "  s", "  main.cc", "  --report"].iter().any(|start| line.starts_with(start));
+    run.stderr.lines().filter(|line| !is_own(line)).collect()
+}
+
+/// Gives the closing lines of the build with the flag.
+#[track_caller]
+fn assert_same(workspace: &Workspace, line: &str) -> String {
+    let [fast, plain] = ["--fast_compile", ""].map(|flag| {
+        workspace.braze("clean").ok();
+        workspace.braze(&format!("{line} {flag}"))
+    });
+    assert_eq!((fast.code, &fast.stdout, diagnostics(&fast)), (plain.code, &plain.stdout, diagnostics(&plain)));
+    assert_eq!(fast.code, 0, "{fast}");
+    account(&fast)
+}
+
+#[test]
+fn every_trap_leaves_the_program_as_it_is() {
+    let workspace = workspace();
+    let mut sources = vec![includes(); 5];
+    for trap in TRAPS {
+        sources.push([vec![trap.to_owned()], includes()].concat());
+    }
+    for (one, another) in [(1, 2), (4, 5), (6, 7), (8, 9)] {
+        let mut swapped = includes();
+        swapped.swap(one, another);
+        sources.push(swapped);
+    }
+    sources.push([includes(), vec![TRAPS[5].to_owned(); 2]].concat());
+    write_program(&workspace, &sources);
+    for compiler in ["gcc", "clang"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" shared "), "{account}");
+    }
+}
+
+#[test]
+fn random_sources_full_of_traps_give_the_same_program() {
+    let rounds = std::env::var("BRAZE_TEST_STEPS").map_or(4, |steps| steps.parse().unwrap());
+    let mut rounds_with_sharing = 0;
+    for seed in 0..rounds {
+        let mut random = Rng::with_seed(seed);
+        let mut usual = includes();
+        random.shuffle(&mut usual);
+        let mut sources = vec![usual; 12];
+        for lines in &mut sources {
+            if random.u8(0..3) == 0 {
+                let moved = lines.remove(random.usize(..lines.len()));
+                lines.insert(random.usize(..=lines.len()), moved);
+            }
+            if random.u8(0..3) == 0 {
+                // It must come before the header that it stands in for.
+                let trap = random.choice(TRAPS).unwrap();
+                let place = if trap.starts_with("#define MODE") || trap.contains("other") {
+                    0
+                } else {
+                    random.usize(..=lines.len())
+                };
+                lines.insert(place, trap.to_owned());
+            }
+        }
+        let workspace = workspace();
+        write_program(&workspace, &sources);
+        let compiler = if seed % 2 == 0 { "gcc" } else { "clang" };
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        rounds_with_sharing += u64::from(account.contains(" shared "));
+    }
+    assert!(rounds_with_sharing * 2 >= rounds);
+}
+
+#[test]
+fn what_fails_without_the_flag_fails_with_it() {
+    let workspace = workspace();
+    workspace.add(
+        r#"
+        -- late.h --
+        static int early() { return picked(); }
+        -- typed.h --
+        static Packed *nothing;
+        -- secret/hidden.h --
+        "#,
+    );
+    let with = |first: &str, last: &str| [vec![first.to_owned()], includes(), vec![last.to_owned()]].concat();
+    let mut sources = vec![includes(); 5];
+    sources.extend([
+        with("#include \"late.h\"", ""),
+        with("#include \"typed.h\"", ""),
+        with("", "#include \"secret/hidden.h\""),
+        with("", "int broken = pick(\"text\");"),
+        includes()[1..].to_vec(),
+    ]);
+    write_program(&workspace, &sources);
+    for compiler in ["gcc", "clang"] {
+        let line = format!("build -k --repo_env=CC={compiler} :main");
+        let [fast, plain] = ["--fast_compile", ""].map(|flag| {
+            workspace.braze("clean").ok();
+            workspace.braze(&format!("{line} {flag}"))
+        });
+        let errors = |run: &Run| -> BTreeSet<String> {
+            let compiler_lines = run.stderr.lines().take_while(|line| !line.starts_with("Target //:main"));
+            compiler_lines.filter(|line| !line.starts_with("INFO")).map(str::to_owned).collect()
+        };
+        assert_eq!(errors(&fast), errors(&plain));
+        assert_eq!(fast.stderr.matches("ERROR: [WORKSPACE]/BUILD").count(), 5, "{fast}");
+        assert!(account(&fast).contains(" shared "), "{fast}");
+    }
+}
+
+#[test]
+fn one_include_may_reach_other_files_and_macros_for_each_target() {
+    let workspace = workspace();
+    workspace.add(
+        r#"
+        -- BUILD --
+        cc_library(name = "common", hdrs = glob(["*.h", "a/*.h", "b/*.h"]))
+        PARTS = [("a", 1)] * 4 + [("b", 1), ("a", 2)]
+        [
+            cc_library(name = "part%d" % n, srcs = ["part.cc"], copts = ["-I" + folder], local_defines = ["MODE=%d" % mode], deps = [":common"], alwayslink = True)
+            for n, (folder, mode) in enumerate(PARTS)
+        ]
+        cc_library(name = "unused", srcs = ["part.cc"], copts = ["-Ia"], local_defines = ["MODE=1"], deps = [":common"])
+        cc_binary(name = "main", srcs = ["main.cc"], deps = [":unused"] + [":part%d" % n for n in range(6)])
+        -- a/config.h --
+        static const char *config() { return "a"; }
+        -- b/config.h --
+        static const char *config() { return "b"; }
+        -- part.cc --
+        #include "mode.h"
+        #include "config.h"
+        static int report = printf("%s %d\n", config(), mode());
+        "#,
+    );
+    for compiler in ["gcc", "clang"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" shared "), "{account}");
+    }
+}
