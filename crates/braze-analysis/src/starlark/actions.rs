@@ -6,11 +6,12 @@ use std::sync::Arc;
 use braze_core::{Artifact, ArtifactKind, Depset, DepsetBuilder, Name, Result, bail, name, paths};
 use braze_graph::{ActionKind, CommandLine, Content, Environment, LinkTarget, Pairs, Part, Spawn};
 use braze_options::flag;
-use braze_starlark::{Args, Object, Printer, Root, Thread, Value, methods, text};
-use indexmap::IndexSet;
+use braze_starlark::{Args, Callable, Object, Printer, Root, Thread, Value, methods, text};
+use indexmap::{IndexMap, IndexSet};
 
 use super::args::ArgsValue;
 use super::introspection::ActionValue;
+use super::map_directory::{Directories, DirectoryMapping};
 use super::template_dict::TemplateDict;
 use super::toolchains::toolchain_type;
 use crate::providers::{FilesToRun, StringMap};
@@ -170,19 +171,45 @@ impl ActionsValue {
         let unused_inputs_list = args.named("unused_inputs_list")?;
         let mut command = self.command(thread, args)?;
         command.spawn.unused_inputs_list = unused_inputs_list;
-        let program = match (&executable, executable.downcast::<FilesToRun>()) {
-            (Value::Str(path), _) => name(&paths::normalize(path)),
-            (Value::File(file), _) | (_, Some(FilesToRun { executable: Some(file), .. })) => {
-                self.add_tool(&mut command.inputs, &executable)?;
-                // Without a slash the program would be looked for on PATH.
-                if file.path().contains('/') { file.path() } else { name(&format!("./{file}")) }
-            }
-            _ => bail!(
-                "expected a File, string or FilesToRunProvider for \"executable\", got {}",
-                executable.type_name()
-            ),
-        };
+        let program = program_word(&executable)?;
+        if executable.as_str().is_none() {
+            self.add_tool(&mut command.inputs, &executable)?;
+        }
         self.register(vec![program], command)
+    }
+
+    fn map_directory(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
+        let Callable(function) = args.named_required("implementation")?;
+        let input_directories: Directories = args.named_required("input_directories")?;
+        let output_directories: Directories = args.named_required("output_directories")?;
+        let mut inputs = DepsetBuilder::default();
+        inputs.add_all(input_directories.values().copied());
+        let mut passed_on = Vec::new();
+        for keyword in ["tools", "additional_inputs", "additional_params"] {
+            let given: IndexMap<Name, Value> = args.named_or_default(keyword)?;
+            if keyword != "additional_params" {
+                given.values().try_for_each(|files| self.add_tool(&mut inputs, files))?;
+            }
+            passed_on.push((name(keyword), Value::dict(given).frozen()));
+        }
+        let mnemonic = args.named_or("mnemonic", name!("ExpandedTemplateAction"))?;
+        let spawn = self.spawn(thread, &mut args)?;
+        args.finish()?;
+        let are_directories = |all: &Directories| !all.is_empty() && all.values().all(|file| file.is_tree());
+        if !are_directories(&input_directories) || !are_directories(&output_directories) {
+            bail!("input_directories and output_directories each need one or more files from declare_directory()");
+        }
+        let outputs = output_directories.values().copied().collect();
+        let mapping = DirectoryMapping {
+            function,
+            inputs: input_directories,
+            outputs: output_directories,
+            passed_on,
+            config: self.0.config,
+            semantics: thread.semantics(),
+        };
+        let (arguments, progress) = (vec![mapping.into_script()], name(&format!("{mnemonic} %{{output}}")));
+        self.register(vec![self.0.analyzer.shell], Command { outputs, inputs, arguments, mnemonic, progress, spawn })
     }
 
     fn run_shell(&self, thread: &mut Thread, mut args: Args) -> Result<()> {
@@ -235,12 +262,7 @@ impl ActionsValue {
         }
         let progress = args.named("progress_message")?.unwrap_or_else(|| name(&format!("{mnemonic} %{{output}}")));
         let arguments = argument_parts(args.named_or_default("arguments")?, self.0.config)?;
-        let mut spawn = Spawn {
-            environment: self.environment(&mut args)?,
-            requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
-            exec_properties: self.exec_properties(thread, &mut args)?,
-            ..Spawn::default()
-        };
+        let mut spawn = self.spawn(thread, &mut args)?;
         if let Some(shadowed) = args.named::<Arc<ActionValue>>("shadowed_action")? {
             inputs.add_set(&shadowed.0.inputs);
             if let Some(other) = shadowed.0.spawn() {
@@ -251,6 +273,16 @@ impl ActionsValue {
         args.ignore(&["input_manifests", "resource_set"]);
         args.finish()?;
         Ok(Command { outputs, inputs, arguments, mnemonic, progress, spawn })
+    }
+
+    /// Takes the parameters that say where and how a command runs.
+    fn spawn(&self, thread: &Thread, args: &mut Args) -> Result<Spawn> {
+        Ok(Spawn {
+            environment: self.environment(args)?,
+            requirements: args.named_or_default::<StringMap>("execution_requirements")?.into_iter().collect(),
+            exec_properties: self.exec_properties(thread, args)?,
+            ..Spawn::default()
+        })
     }
 
     fn exec_properties(&self, thread: &Thread, args: &mut Args) -> Result<Pairs> {
@@ -293,7 +325,18 @@ fn layered(below: &Environment, above: &Environment) -> Environment {
     both
 }
 
-fn argument_parts(arguments: Vec<Value>, config: Config) -> Result<Vec<Part>> {
+pub(super) fn program_word(executable: &Value) -> Result<Name> {
+    match (executable, executable.downcast::<FilesToRun>()) {
+        (Value::Str(path), _) => Ok(name(&paths::normalize(path))),
+        (Value::File(file), _) | (_, Some(FilesToRun { executable: Some(file), .. })) => {
+            // Without a slash the program would be looked for on PATH.
+            Ok(if file.path().contains('/') { file.path() } else { name(&format!("./{file}")) })
+        }
+        _ => bail!("expected a File, string or FilesToRunProvider for \"executable\", got {}", executable.type_name()),
+    }
+}
+
+pub(super) fn argument_parts(arguments: Vec<Value>, config: Config) -> Result<Vec<Part>> {
     let longest_command = usize::try_from(config.flags[flag::MIN_PARAM_FILE_SIZE]).unwrap_or(0);
     let mut parts = Vec::new();
     for argument in arguments {
@@ -323,6 +366,7 @@ impl Object for ActionsValue {
         declare_symlink,
         do_nothing,
         expand_template,
+        map_directory,
         run,
         run_shell,
         symlink,

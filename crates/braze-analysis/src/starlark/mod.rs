@@ -11,6 +11,7 @@ mod ctx;
 mod fragments;
 mod internal;
 mod introspection;
+mod map_directory;
 mod returned;
 mod subrule;
 mod target;

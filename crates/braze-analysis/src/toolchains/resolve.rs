@@ -178,6 +178,17 @@ impl Resolver {
             return error!("no execution platform has the constraints {}", listed(request.constraints.iter().copied()))
                 .with_hint("add one with --extra_execution_platforms or register_execution_platforms()");
         }
+        for label in lacking {
+            let rule = self.graph.loader.target(*label).ok().and_then(|target| target.rule());
+            if rule.is_none_or(|rule| rule.class.name() != "toolchain_type")
+                && !self.graph.loader.repos.is_stub(label.repo)
+            {
+                return error!(
+                    "Target {label} was referenced as a toolchain type, but does not provide ToolchainTypeInfo"
+                )
+                .with_hint("name a toolchain_type");
+            }
+        }
         let platform =
             self.platforms.target(request.config).map_or_else(|_| String::new(), |platform| platform.label.to_string());
         error!("No matching toolchains found for types {}", listed(lacking.iter().copied())).with_hint(format!(

@@ -28,6 +28,9 @@ pub(super) fn declared_by(rule: &Rule, builder: &PackageBuilder, thread: &mut Th
     };
     let mut outputs = Vec::with_capacity(templates.len());
     for (key, template) in templates {
+        if rule.class.attrs.find(key).is_some_and(|attr| attr.kind.is_output()) {
+            bail!("Implicit output key '{key}' collides with output attribute name");
+        }
         let file =
             substitute(template, rule).map_err(|error| error.context(format_args!("in the output '{template}'")))?;
         outputs.push(Output { label: builder.new_label(&file)?, key: *key, is_implicit: true });

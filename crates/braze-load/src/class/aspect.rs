@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use braze_core::{Label, Name, Result, bail};
+use braze_core::{Label, Name, Result, bail, name};
 use braze_starlark::Value;
 
 use super::{Attrs, ExecGroup, ExportedName, Implementation, ToolchainRequirement};
@@ -19,18 +19,6 @@ pub enum Propagation<T> {
 }
 
 impl<T: PartialEq> Propagation<T> {
-    /// From a function, a list with `"*"`, or a list whose elements `read` understands.
-    fn read(value: &Value, parameter: &str, read: impl Fn(&Value) -> Result<T>) -> Result<Self> {
-        if value.is_callable() {
-            return Ok(Self::Computed(value.clone()));
-        }
-        let listed: Vec<Value> = value.unpack(parameter)?;
-        if !listed.iter().any(|element| element.as_str() == Some("*")) {
-            return listed.iter().map(read).collect::<Result<_>>().map(Self::Named);
-        }
-        Ok(Self::All)
-    }
-
     pub fn follows(&self, edge: T) -> bool {
         match self {
             Self::All => true,
@@ -49,18 +37,27 @@ impl<T: PartialEq> Propagation<T> {
 }
 
 impl Propagation<Name> {
+    /// From a function, `["*"]` or a list of names.
     pub fn along_attributes(value: &Value) -> Result<Self> {
-        let propagation = Self::read(value, "attr_aspects", |name| name.unpack("attr_aspects"))?;
-        if matches!(propagation, Self::All) && value.length() > Some(1) {
-            bail!("'*' must be the only string in 'attr_aspects' list");
+        if value.is_callable() {
+            return Ok(Self::Computed(value.clone()));
         }
-        Ok(propagation)
+        let names: Vec<Name> = value.unpack("attr_aspects")?;
+        match (names.contains(&name!("*")), names.len()) {
+            (true, 1) => Ok(Self::All),
+            (true, _) => bail!("'*' must be the only string in 'attr_aspects' list"),
+            (false, _) => Ok(Self::Named(names)),
+        }
     }
 }
 
 impl Propagation<Label> {
+    /// From a function or a list of labels. As in Bazel, `"*"` is a label like any other here.
     pub fn along_toolchains(value: &Value, context: &LabelContext) -> Result<Self> {
-        Self::read(value, "toolchains_aspects", |label| context.label(label))
+        if value.is_callable() {
+            return Ok(Self::Computed(value.clone()));
+        }
+        Ok(Self::Named(context.labels(value).map_err(|error| error.context("in 'toolchains_aspects'"))?.to_vec()))
     }
 }
 

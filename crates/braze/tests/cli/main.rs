@@ -2,6 +2,7 @@
 
 mod analysis;
 mod analysis_flags;
+mod bazel_tools;
 mod cc;
 mod cc_toolchains;
 mod checks;
@@ -14,6 +15,7 @@ mod explain;
 mod fixes;
 mod harness;
 mod install;
+mod java;
 mod layout;
 mod loading;
 mod options;

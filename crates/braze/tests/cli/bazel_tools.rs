@@ -1,0 +1,56 @@
+//! The rules that come with Bazel and that the conformance cases cannot hold, as theirs need other rule sets.
+
+use insta::assert_snapshot;
+
+use crate::harness::Workspace;
+
+#[test]
+fn pkg_tar_and_sha256_make_their_files() {
+    let workspace = Workspace::new(
+        r#"
+        -- lib/a.txt --
+        alpha
+        -- lib/bin/run --
+        #!/bin/sh
+        -- lib/defs.bzl --
+        load("@bazel_tools//tools/build_defs/hash:hash.bzl", "sha256", "tools")
+        digest = rule(
+            lambda ctx: DefaultInfo(files = depset([sha256(ctx, ctx.file.src)])),
+            attrs = tools | {"src": attr.label(allow_single_file = True)},
+        )
+        -- lib/BUILD --
+        load("@bazel_tools//tools/build_defs/pkg:pkg.bzl", "pkg_tar")
+        load(":defs.bzl", "digest")
+        pkg_tar(name = "packed", srcs = ["a.txt", "bin/run"], package_dir = "/opt")
+        digest(name = "digest", src = "a.txt")
+        "#,
+    );
+    workspace.braze("build //lib:all").ok();
+    let expected = workspace.run(workspace.program("sha256sum").arg("lib/a.txt")).ok().stdout;
+    assert_eq!(workspace.read("bazel-bin/lib/a.txt.sha256"), expected[..64]);
+    let listing = workspace.run(workspace.program("tar").args(["--utc", "-tvf", "bazel-bin/lib/packed.tar"])).ok();
+    assert_snapshot!(listing.stdout, @r"
+    drwxr-xr-x 0/0               0 1970-01-01 00:00 ./
+    drwxr-xr-x 0/0               0 1970-01-01 00:00 ./opt/
+    -rw-r--r-- 0/0               6 1970-01-01 00:00 ./opt/a.txt
+    drwxr-xr-x 0/0               0 1970-01-01 00:00 ./opt/bin/
+    -rwxr-xr-x 0/0              10 1970-01-01 00:00 ./opt/bin/run
+    ");
+}
+
+#[test]
+fn a_wildcard_skips_documentation_and_its_users() {
+    let workspace = Workspace::new(
+        r#"
+        -- defs.bzl --
+        -- BUILD --
+        starlark_doc_extract(name = "extracted", src = "defs.bzl")
+        genrule(name = "page", srcs = [":extracted.binaryproto"], tools = ["@absent//:renderer"], outs = ["page.md"], cmd = "false")
+        genrule(name = "plain", outs = ["plain.txt"], cmd = "echo built >$@")
+        "#,
+    );
+    workspace.braze("build //...").ok();
+    assert_eq!(workspace.read("bazel-bin/plain.txt"), "built\n");
+    let run = workspace.braze("build :page");
+    assert!(run.code == 1 && run.stderr.contains("starlark_doc_extract_is_not_in_braze"), "{run}");
+}
