@@ -48,7 +48,15 @@ def runfiles_of_rule(ctx, jars):
     return ctx.runfiles(jars, collect_default = True).merge_all([target.default_runfiles for target in others])
 
 def make_jar(ctx, output, files = [], jars = depset(), manifest = []):
-    """Packs `files`, each a path in the jar with its file, and the contents of `jars`."""
+    """Packs a jar.
+
+    Args:
+      ctx: of a rule with COMPILING_ATTRS.
+      output: the jar.
+      files: pairs of a path in the jar and its file.
+      jars: those whose contents it takes in.
+      manifest: lines for its manifest.
+    """
     arguments = ctx.actions.args().use_param_file("@%s", use_always = True).set_param_file_format("multiline")
     arguments.add(output, format = "--output=%s")
     arguments.add_all(manifest, format_each = "--manifest=%s")
@@ -84,7 +92,12 @@ def _resource_path(ctx, file):
     return path
 
 def make_own_jars(ctx, at_root = []):
-    """The rule's jar, which can hold only resources, and its empty jar of sources."""
+    """Packs the rule's jar, which can hold only resources, and its empty jar of sources.
+
+    Args:
+      ctx: of a rule with COMPILING_ATTRS.
+      at_root: more resources, which lose their folders.
+    """
     if ctx.files.srcs:
         refuse("compiling Java, and {} has srcs. It runs prebuilt jars, given with java_import".format(ctx.label.name))
     resources = [(_resource_path(ctx, file), file) for file in ctx.files.resources]

@@ -89,6 +89,9 @@ def _cc_proto_library(ctx):
 
 cc_proto_library = rule(
     _cc_proto_library,
-    attrs = {"deps": attr.label_list(aspects = [cc_proto_aspect], providers = [ProtoInfo])},
+    attrs = {
+        "data": attr.label_list(allow_files = True),
+        "deps": attr.label_list(aspects = [cc_proto_aspect], providers = [ProtoInfo]),
+    },
     provides = [CcInfo],
 )

@@ -26,6 +26,7 @@ py_runtime = rule(
         "files": attr.label_list(allow_files = True),
         "interpreter": attr.label(allow_single_file = True),
         "interpreter_path": attr.string(),
+        "output_licenses": attr.string_list(),
         "python_version": attr.string(default = "PY3", values = ["PY2", "PY3"]),
         "stub_shebang": attr.string(),
     },

@@ -4,6 +4,7 @@ starlark_doc_extract = rule(
     lambda ctx: [],
     attrs = {
         "allow_unused_doc_comments": attr.bool(),
+        "data": attr.label_list(allow_files = True),
         "deps": attr.label_list(allow_files = True),
         "render_main_repo_name": attr.bool(),
         "src": attr.label(allow_single_file = True, mandatory = True),

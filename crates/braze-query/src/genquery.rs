@@ -24,6 +24,8 @@ impl Language for GenQuery {
     fn rules(&self) -> Vec<RuleClass> {
         vec![native_rule("genquery", genquery).with([
             Attr::bool("compressed_output"),
+            Attr::labels("data").any_files(),
+            Attr::labels("deps"),
             Attr::string("expression").mandatory(),
             Attr::strings("opts"),
             // Its targets are loaded, and never configured.

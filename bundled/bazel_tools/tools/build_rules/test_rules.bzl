@@ -25,6 +25,22 @@ def strip_prefix(prefix, string):
     assert_(string.startswith(prefix), "%s does not start with %s", string, prefix)
     return string.removeprefix(prefix)
 
+def expectation_description(expect = None, expect_failure = None):
+    return "failure %s" % expect_failure if expect_failure else "result " + repr(expect)
+
+def check_results(result, failure, expect, expect_failure):
+    """Returns whether the outcome is the expected one, and a message."""
+    wanted, found = expectation_description(expect, expect_failure), expectation_description(result, failure)
+    return (True, "successfully computed " + wanted) if wanted == found else (False, "expect %s but found %s" % (wanted, found))
+
+def load_results(name, result = None, failure = None, expect = None, expect_failure = None):
+    passes, message = check_results(result, failure, expect, expect_failure)
+    (successful_test if passes else failed_test)(name = name, msg = message)
+
+def analysis_results(ctx, result = None, failure = None, expect = None, expect_failure = None):
+    passes, message = check_results(result, failure, expect, expect_failure)
+    return (success_target if passes else failure_target)(ctx, message)
+
 def _rule_test(ctx):
     target = ctx.attr.rule
     folders = ["..", target.label.workspace_name] if target.label.workspace_name else []

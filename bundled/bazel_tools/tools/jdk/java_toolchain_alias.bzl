@@ -3,6 +3,7 @@
 load(":toolchain_utils.bzl", "find_java_toolchain")
 
 RUNTIME_TYPE = Label(":runtime_toolchain_type")
+_RuntimeInfo = java_common.JavaRuntimeInfo  # buildifier: disable=native-java-common
 
 def _providers(ctx, runtime):
     return [
@@ -23,14 +24,14 @@ java_runtime_alias = rule(
 )
 
 java_host_runtime_alias = rule(
-    lambda ctx: _providers(ctx, ctx.attr._runtime[java_common.JavaRuntimeInfo]),
+    lambda ctx: _providers(ctx, ctx.attr._runtime[_RuntimeInfo]),
     attrs = {"_runtime": attr.label(default = ":current_java_runtime", cfg = "exec")},
 )
 
 java_toolchain_alias = rule(lambda ctx: find_java_toolchain(ctx, None))
 
 def _checked_runtime(ctx):
-    runtime = ctx.attr.runtime[java_common.JavaRuntimeInfo]
+    runtime = ctx.attr.runtime[_RuntimeInfo]
     if not ctx.attr.is_asked_for:
         # buildifier: disable=print
         print("WARNING: no registered JDK has the version that --java_runtime_version or --tool_java_runtime_version " +

@@ -19,12 +19,13 @@ find_runfiles() {
 find_runfiles
 export JAVA_RUNFILES
 
-jvm_flags=(${JVM_FLAGS:-} %jvm_flags%)
+read -ra jvm_flags <<<"${JVM_FLAGS:-}"
+jvm_flags+=(%jvm_flags%)
 while (($#)); do
   option=${1#--wrapper_script_flag=}
   case $option in
     --jvm_flag=*) jvm_flags+=("${option#*=}") ;;
-    --jvm_flags=*) jvm_flags+=(${option#*=}) ;;
+    --jvm_flags=*) read -ra words <<<"${option#*=}" && jvm_flags+=("${words[@]}") ;;
     *) break ;;
   esac
   shift

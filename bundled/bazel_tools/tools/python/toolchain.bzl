@@ -17,6 +17,8 @@ py_runtime_pair = rule(
     doc = "What a toolchain of @bazel_tools//tools/python:toolchain_type points to.",
 )
 
+py_runtime = native.py_runtime
+
 runtime_on_path = rule(
     lambda ctx: [PyRuntimeInfo(interpreter_path = "python3", python_version = "PY3")],
     doc = "The python3 that is on PATH when a program starts.",

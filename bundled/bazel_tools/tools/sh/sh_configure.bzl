@@ -16,3 +16,5 @@ sh_config = repository_rule(_sh_config, configure = True)
 
 def sh_configure(name = "local_config_sh"):
     sh_config(name = name)
+
+sh_configure_extension = module_extension(lambda _: sh_configure())

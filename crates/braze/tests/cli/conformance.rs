@@ -12,3 +12,10 @@ fn braze_answers_as_bazel_did() {
     let printed = [output.stdout, output.stderr].concat();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&printed));
 }
+
+#[test]
+fn the_api_differs_from_bazels_only_as_its_page_says() {
+    let check = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../conformance/api.py");
+    let output = Command::new(check).args(["check", BRAZE]).env("PYTHONDONTWRITEBYTECODE", "1").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+}

@@ -1,5 +1,6 @@
 exports_files(["hash.bzl"])
 
+# buildifier: disable=native-sh-binary
 sh_binary(
     name = "sha256",
     srcs = ["sha256.sh"],

@@ -1,0 +1,5 @@
+alias(
+    name = "host_xcodes",
+    actual = "//tools/osx:host_xcodes",
+    visibility = ["//visibility:public"],
+)
