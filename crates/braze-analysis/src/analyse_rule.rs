@@ -61,8 +61,11 @@ fn run(
     let providers = match (&class.implementation, class.native_implementation::<NativeRule>()) {
         (Implementation::Starlark(function), _) => starlark::run_implementation(&ctx, function, None),
         (_, Some(NativeRule(implementation))) => implementation(&ctx),
-        (_, None) => Err(braze_core::error!("it declares a repository, and cannot be built")
-            .with_hint(format!("name a target of that repository, such as @{}//:all", subject.rule.label.name))),
+        (_, None) => {
+            let repo = subject.rule.label.name;
+            ctx.warn(format_args!("it only declares a repository, whose targets are those such as @{repo}//:all"));
+            Ok(Providers::default())
+        }
     };
     providers.and_then(|providers| ctx.finish(providers, Role::Rule, hidden)).map_err(|error| subject.blame(error))
 }

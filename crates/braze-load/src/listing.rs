@@ -63,7 +63,7 @@ impl LinkTrail {
         let link = folder.join(name);
         let (target, trail) = (real(&link)?, [&self.0[..], &[real(folder)?]].concat());
         if trail.iter().any(|passed| passed.starts_with(&target)) {
-            let error = error!("infinite symlink expansion: {} leads back to {}", link.display(), target.display());
+            let error = error!("Infinite symlink expansion: {} leads back to {}", link.display(), target.display());
             return Err(error.with_hint("remove the link, or list it in .bazelignore"));
         }
         Ok(Self(trail))

@@ -185,6 +185,21 @@ impl Invocation {
         })
     }
 
+    /// The flags that matter to analysis, as `aquery` would take them.
+    pub fn analysis_words(&self) -> Vec<String> {
+        let matters = |flag: &Flag| flag.stage != crate::Stage::Execution && flag.commands.contains(Command::Aquery);
+        let is_wanted = |given: &&Given| given.name != "config" && Flag::find(&given.name).is_none_or(matters);
+        self.given.iter().filter(is_wanted).map(Given::to_string).collect()
+    }
+
+    /// The same with another command's [`Self::analysis_words`], which overrule its own flags.
+    pub fn with_analysis_words(&self, words: &[String]) -> Result<Self> {
+        let Parsed { mut flags, starlark_flags, .. } =
+            Parser::new(Some(self.command), &[]).parse(words, self.dialect, &self.workspace_root)?;
+        flags.fill_from(self.flags.clone());
+        Ok(Self { flags, starlark_flags, ..self.clone() })
+    }
+
     /// The same without access to the flags of execution, which therefore cannot outdate a stored plan.
     pub fn for_analysis(&self) -> Invocation<Loading> {
         let this = self.clone();

@@ -1,6 +1,8 @@
 //! One run of `query`, `cquery` or `aquery`.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use braze_analysis::Analyzer;
 use braze_core::{Error, Result, bail, error, name, text};
@@ -47,6 +49,23 @@ impl Query {
             _ => Wanted::Targets(Format::of_query(flags)?),
         };
         Ok(Self { expr, wanted })
+    }
+
+    /// The `aquery` expression for all that a build of `patterns` analyses, inside `filters` such as `inputs(".*h")`.
+    pub fn about_build(patterns: &[String], filters: &str) -> Result<String> {
+        if let Ok(whole) = Expr::parse(filters) {
+            let named = whole.patterns().join(", ");
+            let error = error!("Specifying build target(s) [{named}] with --skyframe_state is currently not supported");
+            return Err(error.with_hint("leave out the targets, or the flag"));
+        }
+        let term = |written: &String| {
+            let (operator, pattern) = written.strip_prefix('-').map_or(('+', &written[..]), |rest| ('-', rest));
+            let quote = if pattern.contains('"') { '\'' } else { '"' };
+            format!(" {operator} {quote}{pattern}{quote}")
+        };
+        let all = format!("deps(set(){})", patterns.iter().map(term).collect::<String>());
+        let opening = filters.trim_end_matches([')', ' ']);
+        Ok(if filters.is_empty() { all } else { format!("{opening}, {all}{}", &filters[opening.len()..]) })
     }
 
     /// Under `--keep_going`, errors are reported as they are met.
@@ -125,6 +144,12 @@ impl Answer {
     /// Whether `--keep_going` went past errors, so that some of the answer may be missing.
     pub fn is_partial(&self) -> bool {
         self.evaluator.problems.any()
+    }
+
+    pub fn write_to(&self, path: &Path) -> Result<()> {
+        let written =
+            File::create(path).map(BufWriter::new).and_then(|mut out| self.write(&mut out).and_then(|()| out.flush()));
+        written.map_err(|cause| cause.downcast().unwrap_or_else(|cause| Error::io("write", path, &cause)))
     }
 
     /// An error that is not the writer's own downcasts to [`Error`].

@@ -142,9 +142,14 @@ impl RuleContext {
         self.subject.in_attribute(attribute, error)
     }
 
-    /// Like Bazel, stays quiet about other people's repositories.
+    /// Like Bazel, stays quiet about other people's repositories, unless `--output_filter` chooses the targets.
     pub fn warn(&self, message: impl fmt::Display) {
-        if self.label.repo.is_empty() {
+        let Analyzer { invocation, loader, .. } = self.subject.analyzer;
+        let is_wanted = match invocation.flags.observed(flag::OUTPUT_FILTER, &loader.observer) {
+            Some(filter) => filter.matches_or_warn(&self.label.to_string()),
+            None => self.label.repo.is_empty(),
+        };
+        if is_wanted {
             braze_core::report::warning(format_args!("{}: in {}: {message}", self.rule().location, self.subject));
         }
     }

@@ -74,7 +74,16 @@ fn with_runfiles(ctx: &RuleContext, files: Depset<braze_core::Artifact>) -> Prov
     providers
 }
 
+fn warn_of_foreign_deps(ctx: &RuleContext) {
+    for dep in ctx.deps("deps") {
+        if let Some(kind) = dep.rule().map(|rule| rule.class.name()).filter(|kind| *kind != "sh_library") {
+            ctx.warn(format_args!("in deps, {kind} rule '{dep}' is unexpected here (expected sh_library); use data"));
+        }
+    }
+}
+
 fn shell_library(ctx: &RuleContext) -> Result<Providers> {
+    warn_of_foreign_deps(ctx);
     with_coverage(
         ctx,
         with_runfiles(ctx, Depset::union(["srcs", "deps", "data"].map(|attribute| ctx.file_set(attribute)))),
@@ -82,6 +91,7 @@ fn shell_library(ctx: &RuleContext) -> Result<Providers> {
 }
 
 fn shell_program(ctx: &RuleContext) -> Result<Providers> {
+    warn_of_foreign_deps(ctx);
     let script = ctx.file_set("srcs").only_element();
     let script =
         script.ok_or_else(|| ctx.in_attribute("srcs", error!("you must specify exactly one file in 'srcs'")))?;

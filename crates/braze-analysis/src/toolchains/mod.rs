@@ -132,7 +132,12 @@ impl ExecContext {
         let request = Request {
             config: self.config,
             types: self.types(group, definition)?,
-            constraints: [&definition.exec_compatible_with[..], self.rule_constraints(group)].concat(),
+            constraints: [
+                &definition.exec_compatible_with[..],
+                self.rule_constraints(group),
+                &self.flag_constraints(group)?,
+            ]
+            .concat(),
             forced_platform: self.forced_platform,
         };
         let is_apart = group.is_none() && self.resolves_types_apart;
@@ -190,6 +195,14 @@ impl ExecContext {
                 by_group.find(|(key, _)| key.as_str() == group.as_str()).map_or(&[], |(_, labels)| labels.as_labels())
             }
         }
+    }
+
+    /// What the command line adds to the rule's `exec_compatible_with`.
+    fn flag_constraints(&self, group: Option<Name>) -> Result<Vec<Label>> {
+        let Some(rule) = self.rule.filter(|_| group.is_none()) else { return Ok(Vec::new()) };
+        let added = self.config.flags[flag::EXPERIMENTAL_ADD_EXEC_CONSTRAINTS_TO_TARGETS].iter();
+        let labels = added.filter(|added| added.filter.takes(&rule.label.to_string())).flat_map(|added| &added.labels);
+        labels.map(|text| crate::flag_labels::parse(self.resolver.graph.loader, text)).collect()
     }
 
     /// Resolves the groups that could fail, whether or not the rule goes on to look at them.

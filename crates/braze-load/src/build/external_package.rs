@@ -5,7 +5,7 @@ use braze_core::{Location, NameSet, Result, error};
 use super::{PackageBuilder, external_package_id};
 use crate::{AttrValue, Binding, Declared, Loader, Package, Rule, RuleClass, Visibility};
 
-/// The implementation of a repository's target: it can be queried, and never built.
+/// The implementation of a repository's target: it can be queried, and builds nothing.
 struct RepositoryTarget;
 
 pub(super) fn load(loader: &'static Loader) -> Result<&'static Package> {
@@ -18,7 +18,9 @@ pub(super) fn load(loader: &'static Loader) -> Result<&'static Package> {
     for Binding { name, actual, location } in loader.repos.bindings() {
         let mut rule = Rule::new(id.label(name), location, bind);
         rule.set_default("name", name.into());
-        rule.set_default("actual", actual.map_or(AttrValue::None, AttrValue::Label));
+        if let Some(index) = bind.attrs.index_of("actual") {
+            rule.set(index, actual.map_or(AttrValue::None, AttrValue::Label), actual.is_some());
+        }
         builder.add_rule(rule, Some(Visibility::Public))?;
         bound.insert(name);
     }

@@ -44,6 +44,9 @@ implemented! {
         EXPERIMENTAL_USE_LLVM_COVMAP: bool = off("experimental_use_llvm_covmap");
         /// allow takes -Werror out of other repositories' compiles
         EXTERNAL_WARNINGS: ExternalWarnings = text("external_warnings").default("keep");
+        /// FILTER=LABEL,...: constraints on the execution platforms of the targets that the filter takes
+        EXPERIMENTAL_ADD_EXEC_CONSTRAINTS_TO_TARGETS: Vec<PerTargetLabels> =
+            list("experimental_add_exec_constraints_to_targets");
         /// Execution platforms to consider before the registered ones
         EXTRA_EXECUTION_PLATFORMS: Vec<String> = text("extra_execution_platforms").commas();
         /// Toolchains to consider before the registered ones

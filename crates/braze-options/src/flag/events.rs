@@ -85,6 +85,12 @@ implemented! {
         EXECUTION_LOG_JSON_FILE: Option<String> = text("execution_log_json_file");
         /// Sorts the binary and the JSON log, so that those of two builds can be compared
         EXECUTION_LOG_SORT: bool = on("execution_log_sort");
+        /// Writes the build's actions as aquery does: proto, streamed_proto, textproto or jsonproto
+        EXPERIMENTAL_AQUERY_DUMP_AFTER_BUILD_FORMAT: Option<String> =
+            text("experimental_aquery_dump_after_build_format");
+        /// The file for those actions; else aquery_dump.FORMAT in the output base
+        EXPERIMENTAL_AQUERY_DUMP_AFTER_BUILD_OUTPUT_FILE: Option<String> =
+            text("experimental_aquery_dump_after_build_output_file");
         /// Writes why each action ran
         EXPLAIN: Option<String> = text("explain");
     }

@@ -85,6 +85,8 @@ implemented! {
         INCLUDE_FILE_WRITE_CONTENTS: bool = off("include_file_write_contents");
         /// Prints the contents of params files
         INCLUDE_PARAM_FILES: bool = off("include_param_files");
+        /// Asks about the targets of the last build, with its flags
+        SKYFRAME_STATE: bool = off("skyframe_state");
     }
 
     for Commands::of(&[CanonicalizeFlags]), Execution {

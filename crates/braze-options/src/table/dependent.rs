@@ -105,7 +105,6 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Execution,
         handling: NEEDS_SKIPPED,
         flags: &[
-            text("experimental_aquery_dump_after_build_output_file"),
             on("experimental_collect_local_action_metrics"),
             on("experimental_collect_local_sandbox_action_metrics"),
             on("experimental_convenience_symlinks_bep_event"),

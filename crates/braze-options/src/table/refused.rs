@@ -10,7 +10,6 @@ pub const GROUPS: &[Group] = &[
         stage: Stage::Configuration,
         handling: Handling::Refused,
         flags: &[
-            label("experimental_add_exec_constraints_to_targets").repeated(),
             off("experimental_omitfp"),
             off("experimental_unsupported_and_brittle_include_scanning"),
             text("force_python").accepts(&["PY3"]),
@@ -105,13 +104,6 @@ pub const GROUPS: &[Group] = &[
         handling: Handling::Refused,
         flags: &[text("invocation_policy").default("")],
     },
-    Group {
-        commands: Commands::of(&[Aquery]),
-        stage: Stage::Execution,
-        handling: Handling::Refused,
-        flags: &[off("skyframe_state")],
-    },
-    Group { commands: Commands::of(&[Cquery]), stage: Stage::Execution, handling: Handling::Refused, flags: &[] },
     Group {
         commands: Commands::of(&[Mod]),
         stage: Stage::Execution,

@@ -32,7 +32,6 @@ pub const GROUPS: &[Group] = &[
         handling: Handling::Skipped,
         flags: &[
             text("auto_output_filter"),
-            text("experimental_aquery_dump_after_build_format"),
             off("experimental_create_py_symlinks"),
             off("experimental_enable_execution_graph_log"),
             text("experimental_execution_graph_log"),

@@ -67,6 +67,22 @@ impl FlagType for PerFileOptions {
     }
 }
 
+/// `FILTER=LABEL,LABEL`: labels for the targets that the filter takes.
+#[derive(Clone, Debug)]
+pub struct PerTargetLabels {
+    pub filter: Filter,
+    pub labels: Vec<String>,
+}
+
+impl FlagType for PerTargetLabels {
+    fn from_text(text: &str) -> Result<Self> {
+        let missing =
+            || error!("'{text}' has no '='").with_hint("write patterns, = and labels, as in //gpu/.*=//hosts:big");
+        let (filter, labels) = text.split_once('=').ok_or_else(missing)?;
+        Ok(Self { filter: Filter::from_text(filter)?, labels: labels.split(',').map(str::to_owned).collect() })
+    }
+}
+
 /// `COUNT` or `FILTER@COUNT`: a number for the tests whose labels the filter takes.
 #[derive(Clone, Debug)]
 pub struct PerTest {

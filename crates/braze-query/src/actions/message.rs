@@ -16,6 +16,7 @@ use crate::spelling::{Spelling, canonical};
 struct Tables<'a> {
     artifacts: Table<Artifact>,
     depsets: Table<&'a Depset<Artifact>>,
+    described_sets: Vec<Message>,
     targets: Table<(Label, Name)>,
     aspects: Table<&'static Aspect>,
     configurations: Configurations,
@@ -26,15 +27,9 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, mut ou
     for listed in actions {
         out.add(2, "actions", tables.action(listed, flags)?)?;
     }
-    let Tables { mut artifacts, mut depsets, mut targets, mut aspects, configurations } = tables;
-    while let Some((set, message)) = depsets.next_entry() {
-        let children =
-            message.with_all(2, "transitive_dep_set_ids", set.children().iter().map(|child| depsets.id(child)));
-        out.add(
-            4,
-            "dep_set_of_files",
-            children.with_all(3, "direct_artifact_ids", set.direct().iter().map(|file| artifacts.id(*file))),
-        )?;
+    let Tables { mut artifacts, described_sets, mut targets, mut aspects, configurations, .. } = tables;
+    for set in described_sets {
+        out.add(4, "dep_set_of_files", set)?;
     }
     let mut fragments = Table::default();
     while let Some((file, message)) = artifacts.next_entry() {
@@ -73,6 +68,22 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, mut ou
 }
 
 impl<'a> Tables<'a> {
+    /// Also numbers the files in it, so that inputs come before outputs, as in Bazel.
+    fn set_id(&mut self, files: &'a Depset<Artifact>) -> u32 {
+        let Self { artifacts, depsets, described_sets, .. } = self;
+        let id = depsets.id(files);
+        while let Some((set, message)) = depsets.next_entry() {
+            let children = set.children().iter().map(|child| depsets.id(child));
+            let direct = set.direct().iter().map(|file| artifacts.id(*file));
+            described_sets.push(message.with_all(2, "transitive_dep_set_ids", children).with_all(
+                3,
+                "direct_artifact_ids",
+                direct,
+            ));
+        }
+        id
+    }
+
     fn action(&mut self, listed: &'a Listed, flags: &FlagValues) -> io::Result<Message> {
         let action = listed.action;
         let (owner, details) = (&action.owner, Details::of(action, flags)?);
@@ -105,7 +116,7 @@ impl<'a> Tables<'a> {
             return Ok(message);
         }
         Ok(message
-            .with_all(8, "input_dep_set_ids", (!action.inputs.is_empty()).then(|| self.depsets.id(&action.inputs)))
+            .with_all(8, "input_dep_set_ids", (!action.inputs.is_empty()).then(|| self.set_id(&action.inputs)))
             .with_all(9, "output_ids", action.outputs.iter().map(|file| self.artifacts.id(*file)))
             .with(13, "primary_output_id", self.artifacts.id(action.outputs[0])))
     }

@@ -45,7 +45,12 @@ fn format_function(universe: &Universe, thread: &mut Thread) -> Result<Value> {
     let mut refuse_load = |_: &_| bail!("a file that formats targets cannot load others");
     let module = program.evaluate(thread, Label::new("", "", path), mapping, &globals, &mut refuse_load)?;
     let missing = || error!("{path} defines no function 'format'").with_hint("def format(target): return target.label");
-    module.get(name!("format")).cloned().ok_or_else(missing)
+    match module.get(name!("format")).ok_or_else(missing)? {
+        Value::Function(function) if function.parameter_names().len() != 1 => {
+            Err(error!("invalid --starlark:file: 'format' must take exactly 1 argument").at(function.location()))
+        }
+        format => Ok(format.clone()),
+    }
 }
 
 fn target_argument(args: Args) -> Result<Target> {

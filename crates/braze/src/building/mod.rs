@@ -1,5 +1,6 @@
 //! What every command that builds goes through: the lock, the plan, execution and the closing lines.
 
+mod action_graph;
 mod coverage;
 mod execution_log;
 mod page;
@@ -21,6 +22,8 @@ use braze_graph::Plan;
 use braze_options::{ConvenienceLinks, Invocation, flag};
 use braze_remote::Remote;
 
+use self::action_graph::Dump;
+pub use self::action_graph::query_of_last_build;
 use self::execution_log::ExecutionLogs;
 pub use self::planning::{build_instead, read_workspace};
 use self::profile::Phases;
@@ -145,6 +148,7 @@ pub fn build(
 impl Session<'_> {
     fn plan_and_execute(&self, options: &Options, make_plan: impl FnOnce(&Self) -> Outcome<Plan>) -> Outcome<Built> {
         let Invocation { flags, workspace_root, output_base, .. } = self.invocation;
+        let dump = Dump::if_asked(self.invocation).map_err(Failure::usage)?;
         let (plan, state) = std::thread::scope(|scope| {
             let read_state = || self.phases.beside("Read the last build's state", || State::open(output_base));
             if !flags[flag::BUILD] {
@@ -164,6 +168,8 @@ impl Session<'_> {
             self.terminal.error(error);
         }
         results::announce(self.invocation, plan);
+        action_graph::remember_request(self.invocation);
+        dump.iter().try_for_each(Dump::write)?;
         let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
         let exit = if plan.errors.is_empty() { Exit::Success } else { Exit::BuildFailed };
         let mut built = Built { exit, plan, layout, summary: Summary::default(), links: Vec::new() };

@@ -50,7 +50,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
 }
 
 fn overview() -> String {
-    let commands: String = Entry::listed().map(|entry| format!("  {:<18}{}\n", entry.name(), entry.summary)).collect();
+    let commands: String = Entry::listed().map(|entry| format!("  {:<20}{}\n", entry.name(), entry.summary)).collect();
     format!(
         "braze builds and tests Bazel workspaces.\n\n\
          Usage: braze [STARTUP_OPTIONS] COMMAND [FLAGS] [ARGUMENTS]\n\n\

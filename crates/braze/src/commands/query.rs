@@ -1,9 +1,6 @@
 //! `query`, `cquery` and `aquery`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-
-use braze_core::{Error, report};
+use braze_core::report;
 use braze_options::{Command, Invocation, flag};
 use braze_query::Query;
 
@@ -11,6 +8,13 @@ use crate::exit::{Exit, Failure, Outcome};
 use crate::{building, stdout};
 
 pub fn run(invocation: &Invocation) -> Outcome {
+    if invocation.flags[flag::SKYFRAME_STATE] {
+        return answer(&building::query_of_last_build(invocation).map_err(Failure::usage)?);
+    }
+    answer(invocation)
+}
+
+fn answer(invocation: &Invocation) -> Outcome {
     let query = Query::read(invocation).map_err(Failure::usage)?;
     let (failed, partial) = match invocation.command {
         Command::Query => (Exit::QueryFailed, Exit::PARTIAL_QUERY),
@@ -20,12 +24,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let answer = answer.map_err(|error| Failure::new(failed, error))?;
     match invocation.path_flag(flag::OUTPUT_FILE) {
         None => _ = stdout::write(|out| answer.write(out))?,
-        Some(path) => {
-            let written = File::create(&path)
-                .map(BufWriter::new)
-                .and_then(|mut out| answer.write(&mut out).and_then(|()| out.flush()));
-            written.map_err(|cause| cause.downcast().unwrap_or_else(|cause| Error::io("write", &path, &cause)))?;
-        }
+        Some(path) => answer.write_to(&path)?,
     }
     if answer.is_partial() {
         report::warning("--keep_going specified, ignoring errors. Results may be inaccurate");

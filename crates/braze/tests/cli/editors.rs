@@ -212,3 +212,60 @@ fn mod_says_why_a_module_is_there_and_what_an_extension_has_made() {
     )
     "#);
 }
+
+#[test]
+fn aquery_shows_the_last_builds_actions_and_a_build_can_write_its_own() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        genrule(name = "first", outs = ["1"], cmd = "touch $@")
+        genrule(name = "second", srcs = [":first"], outs = ["2"], cmd = "touch $@")
+        genrule(name = "other", outs = ["3"], cmd = "touch $@")
+        "#,
+    );
+    let count = |filter: &str| {
+        let shown = workspace.braze(&format!("aquery --skyframe_state {filter}")).ok().stdout;
+        shown.matches("Outputs: [bazel-out/k8-opt/").count()
+    };
+    assert_eq!(count(""), 0);
+    workspace.braze("build -c opt --experimental_aquery_dump_after_build_format=textproto -- //:all -//:other").ok();
+    assert_eq!(workspace.read("../base/aquery_dump.textproto").matches("Genrule").count(), 2);
+    assert_eq!([count(""), count("outputs(.*/2)")], [2, 1]);
+    assert_eq!(workspace.braze("aquery --skyframe_state //:first").code, 2);
+    assert_eq!(workspace.braze("build //:first --experimental_aquery_dump_after_build_format=text").code, 2);
+}
+
+#[test]
+fn the_output_filter_chooses_among_the_warnings_of_analysis() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        filegroup(name = "files")
+        sh_library(name = "library", deps = [":files"])
+        "#,
+    );
+    for (flags, warns) in [("", true), ("--output_filter=other", false), ("--output_filter=library", true)] {
+        let run = workspace.braze(&format!("build //:library {flags}")).ok();
+        assert_eq!(run.stderr.contains("filegroup rule '//:files' is unexpected here"), warns, "{run}");
+    }
+}
+
+#[test]
+fn a_flag_adds_constraints_to_the_execution_platform_of_some_targets() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        constraint_setting(name = "size")
+        constraint_value(name = "much", constraint_setting = ":size")
+        platform(name = "small")
+        platform(name = "big", constraint_values = [":much"])
+        [genrule(name = name, outs = [name + ".txt"], cmd = "touch $@") for name in ("heavy", "light")]
+        "#,
+    );
+    let flags =
+        "--extra_execution_platforms=//:small,//:big --experimental_add_exec_constraints_to_targets=:heavy=//:much";
+    for (target, platform) in [("heavy", "//:big"), ("light", "//:small")] {
+        let run = workspace.braze(&format!("aquery //:{target} {flags}")).ok();
+        assert!(run.stdout.contains(platform), "{run}");
+    }
+}

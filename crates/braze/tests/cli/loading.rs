@@ -125,7 +125,7 @@ fn links_that_lead_in_a_circle_are_named() {
     symlink("../b", workspace.path("pkg/a/to_b")).unwrap();
     symlink("../a", workspace.path("pkg/b/to_a")).unwrap();
     assert_snapshot!(errors(&workspace, "glob(['**'])"), @r#"
-    ERROR: [WORKSPACE]/pkg/BUILD:1:5: infinite symlink expansion: [WORKSPACE]/pkg/a/to_b/to_a leads back to [WORKSPACE]/pkg/a
+    ERROR: [WORKSPACE]/pkg/BUILD:1:5: Infinite symlink expansion: [WORKSPACE]/pkg/a/to_b/to_a leads back to [WORKSPACE]/pkg/a
     hint: remove the link, or list it in .bazelignore
     "#);
 

@@ -83,7 +83,7 @@ fn a_malformed_query_says_what_to_write() {
     $ cquery --output=file //a
     exit 2
     -- stderr --
-    ERROR: Invalid output format 'file'. Valid values are: label, label_kind, build, graph, proto, jsonproto, textproto, files, starlark, streamed_proto
+    ERROR: Invalid output format 'file'. Valid values are: label, label_kind, build, graph, proto, jsonproto, textproto, files, starlark, streamed_proto, transitions
     hint: did you mean 'files'?
     "#);
 }

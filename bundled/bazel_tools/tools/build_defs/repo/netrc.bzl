@@ -5,10 +5,16 @@ def parse_netrc(contents, filename = None):
     words = []
     in_macro = False
     for line in contents.splitlines():
-        line = line.strip()
-        in_macro = line.startswith("macdef") or (in_macro and line != "")
-        if not in_macro and not line.startswith("#"):
-            words += [word for word in line.replace("\t", " ").split(" ") if word]
+        found = [word for word in line.replace("\t", " ").split(" ") if word]
+        in_macro = in_macro and bool(found)
+        if in_macro:
+            words[-1] += line + "\n"
+        elif found[:1] == ["macdef"]:
+            # The lines up to an empty one are the value of a field that is named after the macro.
+            words += [" ".join(found), ""]
+            in_macro = True
+        elif not line.strip().startswith("#"):
+            words += found
 
     machines = {}
     entry = {}
@@ -20,7 +26,7 @@ def parse_netrc(contents, filename = None):
             entry[keyword] = word
         elif word == "default":
             entry = machines.setdefault("", {})
-        elif word not in ("machine", "login", "password", "account"):
+        elif word not in ("machine", "login", "password", "account") and not word.startswith("macdef "):
             fail("%s has a word that is neither a keyword nor its value" % (filename or "the .netrc file"))
         keyword = None if keyword or word == "default" else word
     return machines

@@ -32,6 +32,8 @@ def workspace_and_buildfile(ctx):
             fail("Only one of %s and %s_content can be provided." % (kind, kind))
         if file or content:
             ctx.file(output, ctx.read(file) if file else content, executable = False)
+        elif kind == "workspace_file" and int(native.bazel_version.partition(".")[0]) < 8:
+            ctx.file(output, "workspace(name = \"%s\")\n" % ctx.name, executable = False)
 
 def download_remote_files(ctx, auth = None):
     """Lays the files of `remote_file_urls` over the repository."""

@@ -85,10 +85,11 @@ fn repositories_are_targets_of_the_external_package() {
       strip_prefix = "dep",
     )
     "#);
-    assert_snapshot!(workspace.braze("fetch //external:dep").errors(), @"
-    ERROR: [WORKSPACE]/WORKSPACE:5:13: in http_archive rule //external:dep: it declares a repository, and cannot be built
-    hint: name a target of that repository, such as @dep//:all
-    ");
+    let built = workspace.braze("build //external:dep").ok();
+    assert!(
+        built.stderr.contains("it only declares a repository, whose targets are those such as @dep//:all"),
+        "{built}"
+    );
 }
 
 #[test]
