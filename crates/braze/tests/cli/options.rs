@@ -96,8 +96,8 @@ fn only_a_harmless_flag_is_passed_over_in_silence() {
         let stderr = workspace.braze(line).ok().stderr;
         stderr.lines().filter(|line| line.starts_with("WARNING: ignoring")).collect::<Vec<_>>().join("\n")
     };
-    assert_snapshot!(warnings("--digest_function=blake3 build --explain=log //:all"), @r#"
-    WARNING: ignoring --explain: not in braze, and not needed to build
+    assert_snapshot!(warnings("--digest_function=blake3 build --auto_output_filter=all //:all"), @r#"
+    WARNING: ignoring --auto_output_filter: not in braze, and not needed to build
     WARNING: ignoring --digest_function=blake3, --strict_system_includes ([WORKSPACE]/.bazelrc:1): not in braze, so the result may differ from Bazel's
     "#);
     assert_eq!(warnings("build --nostrict_system_includes --experimental_cc_shared_library //:all"), "");

@@ -1,4 +1,4 @@
-//! Reads protocol buffers by field number, without a schema and without braze's own code.
+//! Reads and writes protocol buffers by field number, without a schema and without braze's own code.
 
 fn varint(bytes: &mut &[u8]) -> u64 {
     let length = bytes.iter().position(|byte| *byte < 0x80).expect("a number is cut short") + 1;
@@ -10,6 +10,21 @@ fn varint(bytes: &mut &[u8]) -> u64 {
 fn delimited<'a>(bytes: &mut &'a [u8]) -> &'a [u8] {
     let length = varint(bytes) as usize;
     bytes.split_off(..length).expect("a field is cut short")
+}
+
+fn as_varint(number: u64) -> Vec<u8> {
+    match u8::try_from(number) {
+        Ok(last @ ..0x80) => vec![last],
+        _ => [vec![number as u8 | 0x80], as_varint(number >> 7)].concat(),
+    }
+}
+
+pub fn number_field(number: u64, value: u64) -> Vec<u8> {
+    [as_varint(number << 3), as_varint(value)].concat()
+}
+
+pub fn bytes_field(number: u64, bytes: &[u8]) -> Vec<u8> {
+    [as_varint(number << 3 | 2), as_varint(bytes.len() as u64), bytes.to_vec()].concat()
 }
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,6 @@
 //! Shared caches and remote execution.
 
+mod compression;
 mod disk;
 mod execution;
 mod server;
