@@ -98,7 +98,7 @@ alias(
     for tool, script in {
         "aggregate-ddi": "aggregate_ddi.py",
         "generate-modmap": "generate_modmap.py",
-        "interface_library_builder": "build_interface_library.sh",
+        "interface_library_builder": "build_interface_so",
         "link_dynamic_library": "link_dynamic_library.sh",
     }.items()
 ]

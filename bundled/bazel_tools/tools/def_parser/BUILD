@@ -1,6 +1,6 @@
 # Rule sets depend on it everywhere, as one file, and run it only for Windows.
-alias(
+filegroup(
     name = "def_parser",
-    actual = "//tools/launcher:unavailable.sh",
+    srcs = ["unavailable.sh"],
     visibility = ["//visibility:public"],
 )

@@ -2,8 +2,6 @@ load(":toolchain.bzl", "launcher_maker_toolchain")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files(["unavailable.sh"])
-
 # Rule sets depend on these everywhere, and run them only for Windows.
 [sh_binary(
     name = name,

@@ -157,7 +157,12 @@ pub(super) fn create_action(_: &mut Thread, mut args: Args) -> Result<()> {
     let mut outputs = vec![args.named_required("output_file")?];
     let dependency_file = args.named("dotd_file")?;
     outputs.extend(dependency_file);
-    for output in ["diagnostics_file", "gcno_file", "dwo_file", "lto_indexing_file"] {
+    match args.named("gcno_file")? {
+        // The assembler writes no coverage notes.
+        Some(notes) if action.contains(action_names::ASSEMBLE) => request.ctx.write(notes, Vec::new(), false),
+        notes => outputs.extend(notes),
+    }
+    for output in ["diagnostics_file", "dwo_file", "lto_indexing_file"] {
         outputs.extend(args.named::<Artifact>(output)?);
     }
     outputs.extend(args.named_or_default::<Vec<Artifact>>("additional_outputs")?);

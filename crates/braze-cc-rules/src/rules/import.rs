@@ -45,9 +45,9 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
         deps: compilation_contexts(&deps),
         ..CompileRequest::default()
     };
-    // Before Bazel 8, `includes` started at the execution root here, unlike in other rules.
+    // Before Bazel 9, `includes` started at the execution root here, unlike in other rules.
     match rule.toolchain.options.dialect.major {
-        ..8 => request.includes = ctx.strings("includes").to_vec(),
+        ..9 => request.includes = ctx.strings("includes").to_vec(),
         _ => rule.set_includes(&expander, &mut request)?,
     }
     let (context, _) = rule.builder().compile(request)?;
