@@ -309,7 +309,7 @@ fn mistakes_in_attributes_say_what_to_do() {
     hint: a strip_include_prefix starts at the package, or at the repository if it begins with '/'
     ERROR: [WORKSPACE]/BUILD:4:11: in copts attribute of cc_library rule //:quote: unterminated quotation in '-DX='open'
     ERROR: [WORKSPACE]/BUILD:5:10: in shared_library attribute of cc_import rule //:import: 'liba.a' is not a shared library: its name must end in .so, or in .so and a version
-    ERROR: [BASE]/external/bazel_tools/tools/cpp/BUILD:27:19: in cc_toolchain_alias rule @bazel_tools//tools/cpp:current_cc_toolchain: Unable to find a CC toolchain using toolchain resolution for the platform //:elsewhere
+    ERROR: [BASE]/external/bazel_tools/tools/cpp/BUILD:29:19: in cc_toolchain_alias rule @bazel_tools//tools/cpp:current_cc_toolchain: Unable to find a CC toolchain using toolchain resolution for the platform //:elsewhere
     hint: register a C++ toolchain for that platform, or pass one with --extra_toolchains
     "#);
 }
