@@ -123,8 +123,7 @@ fn python_and_a_rule_of_ones_own_report_too_even_from_a_cache() {
     for is_cached in [false, true] {
         let workspace = Workspace::new(project);
         let flags = format!("--combined_report=lcov --instrument_test_targets --disk_cache={}", cache.path().display());
-        // The interpreter that Debian has put coverage.py in.
-        let run = workspace.braze(&format!("coverage //:all {flags} --test_env=PATH=/usr/bin:/bin")).ok();
+        let run = workspace.braze(&format!("coverage //:all {flags}")).ok();
         assert_eq!(run.stdout.contains("(cached)"), is_cached, "{run}");
         assert_eq!(counts(&workspace.read(COMBINED), &[1, 3, 4]), "a.x 1:7\nlib.py 1:1 3:0 4:1\npy.py 1:1");
     }
