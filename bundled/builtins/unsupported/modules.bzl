@@ -101,13 +101,14 @@ _apple_common = struct(
     apple_toolchain = lambda: struct(**_refusing("apple_toolchain", ["developer_dir", "platform_developer_framework_dir", "sdk_dir"])),
     dotted_version = _dotted_version,
     multi_arch_split = "target",
+    new_objc_provider = ObjcInfo,
     platform = struct(macos = "macos", **{
         system + kind: system + kind
         for system in ["ios", "tvos", "visionos", "watchos"]
         for kind in ["_device", "_simulator"]
     }),
     platform_type = struct(**{system: system for system in ["catalyst", "ios", "macos", "tvos", "visionos", "watchos"]}),
-    **_refusing("apple_common", ["apple_host_system_env", "link_multi_arch_binary", "new_objc_provider", "target_apple_env"])
+    **_refusing("apple_common", ["apple_host_system_env", "link_multi_arch_binary", "target_apple_env"])
 )
 
 _android_common = struct(

@@ -180,6 +180,8 @@ fn list<T>(kind: AttrKind, value: &Value, element: impl Fn(&Value) -> Result<T>)
     match value {
         Value::Depset(depset) => convert_all(&depset.to_vec()),
         Value::Dict(_) | Value::Set(_) | Value::Range(_) => convert_all(&value.to_vec()?),
+        // Such as what a stub's function returned.
+        Value::Object(object) if let Some(items) = object.iterate() => convert_all(&items),
         Value::Str(_) => Err(mismatch(kind.type_name(), value).with_hint(format!("write [{}]", repr(value)))),
         _ => Err(mismatch(kind.type_name(), value)),
     }

@@ -90,12 +90,12 @@ fn rules_java_loads_and_ends_at_the_built_in_rules() {
         java_library = None if java_common.internal_DO_NOT_USE().google_legacy_api_enabled() else chosen
         -- BUILD --
         load("@rules_java//:defs.bzl", "java_library")
-        java_library(name = "a")
+        java_library(name = "a", srcs = ["A.java"])
         "#,
     )
     .depending_on(&["rules_java"]);
     assert_eq!(workspace.kinds("8.7.0"), "java_library rule //:a\n");
-    assert!(workspace.as_bazel("8.7.0", "build //:a").stderr.contains("braze does not support java_library"));
+    assert!(workspace.as_bazel("8.7.0", "build //:a").stderr.contains("braze does not support compiling Java"));
 }
 
 #[test]
