@@ -32,6 +32,8 @@ struct List {
     files: Vec<Listed>,
     /// Each with its text.
     links: Vec<(PathBuf, PathBuf)>,
+    /// An archive's absolute links start at the folder that it is unpacked in. Each has the rest of its text.
+    rooted_links: Vec<(PathBuf, PathBuf)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,8 +69,8 @@ impl Unpacked {
         Some(Self { folder: parent.join(FOLDER), max_age: invocation.flags[flag::REPO_CONTENTS_CACHE_GC_MAX_AGE] })
     }
 
-    /// Makes the new folder `to` as it was stored. After a failure, part of it may be there.
-    pub fn restore(&self, key: Digest, to: &Path) -> io::Result<()> {
+    /// Makes the new folder `to` as it was stored, to be moved to `root`. After a failure, part of it may be there.
+    pub fn restore(&self, key: Digest, to: &Path, root: &Path) -> io::Result<()> {
         let entry = self.folder.join(key.to_string());
         let list: List = serde_json::from_slice(&fs::read(entry.join(LIST))?)?;
         fs::create_dir(to)?;
@@ -83,6 +85,9 @@ impl Unpacked {
         for (path, text) in &list.links {
             symlink(text, to.join(path))?;
         }
+        for (path, rest) in &list.rooted_links {
+            symlink(root.join(rest), to.join(path))?;
+        }
         // Another user's entry is only forgotten sooner.
         drop(File::open(entry.join(LIST)).and_then(|list| list.set_modified(SystemTime::now())));
         Ok(())
@@ -93,7 +98,7 @@ impl Unpacked {
         fs::create_dir_all(&self.folder)?;
         self.forget_unused()?;
         let draft = tempfile::tempdir_in(&self.folder)?;
-        let mut list = List::default();
+        let (mut list, real_root) = (List::default(), from.canonicalize()?);
         let mut pending = vec![PathBuf::new()];
         while let Some(folder) = pending.pop() {
             for found in fs::read_dir(from.join(&folder))? {
@@ -103,7 +108,13 @@ impl Unpacked {
                     list.folders.push(path.clone());
                     pending.push(path);
                 } else if metadata.is_symlink() {
-                    list.links.push((path, fs::read_link(found.path())?));
+                    let text = fs::read_link(found.path())?;
+                    if text.is_relative() {
+                        list.links.push((path, text));
+                    } else {
+                        let rest = text.strip_prefix(from).or(text.strip_prefix(&real_root));
+                        list.rooted_links.push((path, rest.map_err(io::Error::other)?.to_owned()));
+                    }
                 } else {
                     let number = list.files.len();
                     fs::hard_link(found.path(), draft.path().join(number.to_string()))?;

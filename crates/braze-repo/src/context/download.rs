@@ -183,14 +183,15 @@ impl Work {
         };
         // The version stands for how braze unpacks.
         let key = Digest::of(format!("{:?}", (checksum.integrity(), name, layout, env!("CARGO_PKG_VERSION"))));
-        let tree = file.with_added_extension("unpacked");
-        if shared.restore(key, &tree).is_err() {
-            disk::remove(&tree)?;
-            unpack(file, name, &tree, layout)?;
-            // Without the entry, the next output base only unpacks again.
-            drop(shared.store(key, &tree));
+        let draft = file.with_added_extension("unpacked");
+        if shared.restore(key, &draft, output).is_ok() {
+            return disk::move_entries(&draft, output);
         }
-        disk::move_entries(&tree, output)
+        disk::remove(&draft)?;
+        unpack(file, name, output, layout)?;
+        // Without the entry, the next output base only unpacks again.
+        drop(shared.store(key, output));
+        Ok(())
     }
 
     pub fn extract(&self, _: &mut Thread, mut args: Args) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::harness::Workspace;
 fn the_next_output_base_copies_what_was_unpacked_unless_that_was_edited() {
     let workspace =
         Workspace::new("-- WORKSPACE --\n-- ../a/BUILD --\nexports_files(['link'])\n-- ../a/sub/tool --\n#!old");
-    workspace.shell("cd ../a && ln -s sub/tool link && mkdir empty && tar czf ../a.tar.gz .");
+    workspace.shell("cd ../a && ln -s sub/tool link && ln -s /sub/tool rooted && mkdir empty && tar czf ../a.tar.gz .");
     let url = format!("file://{}", workspace.path("../a.tar.gz").display());
     workspace.write("WORKSPACE", format!("{LOAD_HTTP}\nhttp_archive(name = 'a', url = '{url}')"));
     workspace.write("BUILD", concatenation(&["@a//:link"]));
@@ -29,6 +29,9 @@ fn the_next_output_base_copies_what_was_unpacked_unless_that_was_edited() {
     let copy = tool("second").metadata().unwrap();
     assert_eq!((copy.nlink(), copy.mode() & 0o100, copy.modified().unwrap()), (1, 0o100, modified));
     assert!(workspace.path("../second/external/a/empty").is_dir());
+    for base in ["first", "second"] {
+        assert_eq!(workspace.path(&format!("../{base}/external/a/rooted")).canonicalize().unwrap(), tool(base));
+    }
 
     fs::write(tool("first"), "#!bad\n").unwrap();
     assert_eq!(build_in("second"), "#!new\n");
