@@ -96,7 +96,7 @@ impl<'a> Headers<'a> {
     /// Stands for the inputs that a compile which has read `read` would notice if they came or went: those that could
     /// hide one of these or answer a probe, and those that the compiler looks for by itself. `None` if any might.
     pub fn findable(&self, action: &Action, read: &[Name]) -> Option<Fingerprint> {
-        action.spawn()?.header_scan.as_ref()?;
+        let scan = action.spawn()?.header_scan.as_ref()?;
         let mut wanted: FxHashSet<&str> = FxHashSet::default();
         for &path in read {
             let reach = self.reach(path);
@@ -107,7 +107,10 @@ impl<'a> Headers<'a> {
             wanted.extend(reach.probes.iter().map(Name::as_str));
         }
         let mut inputs = Vec::new();
-        action.inputs.visit_unseen(&mut FxHashSet::default(), |input| inputs.push(*input));
+        let mut seen = FxHashSet::default();
+        // The rest of the key covers these.
+        scan.mandatory_inputs.visit_unseen(&mut seen, |_| {});
+        action.inputs.visit_unseen(&mut seen, |input| inputs.push(*input));
         let mut findable = BTreeMap::new();
         for input in inputs {
             let files = match self.files.content(input.path()).ok()?.kind {

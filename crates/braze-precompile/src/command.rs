@@ -1,5 +1,7 @@
 //! A C++ compile's words, and the commands that are derived from them.
 
+use std::sync::LazyLock;
+
 use braze_core::{Digest, Hasher};
 use memchr::memmem;
 
@@ -240,11 +242,14 @@ impl Compile {
     }
 
     fn header_words(&self, defines: &[String]) -> impl Iterator<Item = &String> {
-        self.words(|role, word| match role {
+        // A source's neighbours are spelt from the execution root, where another repository's compiles do not look.
+        static FROM_ROOT: LazyLock<String> = LazyLock::new(|| "-iquote.".to_owned());
+        let own = self.words(|role, word| match role {
             Role::Layering => false,
             Role::Define => defines.iter().any(|common| common == word),
             _ => true,
-        })
+        });
+        own.chain([&*FROM_ROOT])
     }
 }
 

@@ -4,7 +4,7 @@
 //! users as it loses files. Each file gives a candidate: its users, and all that they have in common. The candidate
 //! that saves most is taken, again and again, and a source goes with the largest header that it can use.
 
-use braze_core::Name;
+use braze_core::{Name, paths};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::header::header_text;
@@ -26,7 +26,7 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
     pub unit: &'a Unit,
-    /// Files that it must read for itself.
+    /// It must read all files with the base names of these for itself.
     pub unshared: &'a [Name],
 }
 
@@ -77,7 +77,9 @@ impl Table {
                     table.sizes.push(part.size.into());
                     table.users.push(Vec::new());
                 }
-                if table.users[number].last() != Some(&index) && !unshared.contains(&part.name) {
+                if table.users[number].last() != Some(&index)
+                    && !unshared.iter().any(|file| paths::basename(file) == paths::basename(&part.name))
+                {
                     table.users[number].push(index);
                 }
             }

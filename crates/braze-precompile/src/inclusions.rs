@@ -60,6 +60,10 @@ impl Inclusions {
         }
     }
 
+    pub fn is_in_header(&self) -> bool {
+        self.file.part.is_some()
+    }
+
     /// The file may not be entered after all, because of its guard.
     pub fn include(&mut self, line: &str) {
         self.note_skipped_file();
@@ -168,8 +172,8 @@ impl Inclusions {
         if operand.starts_with('<') || neighbour(&self.file.path) != *path {
             return Some(operand);
         }
-        // An umbrella header, such as Eigen's, includes its parts from a folder below it.
-        if self.file.part.is_some() && operand.contains('/') {
+        // An umbrella header, such as Eigen's, includes its parts from a folder below it, and GCC's its own beside it.
+        if self.file.is_builtin || self.file.part.is_some() && operand.contains('/') {
             return None;
         }
         let includer = self.file.spelling.as_ref()?;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use braze_core::{Digest, Hasher, Name};
+use braze_core::{Digest, Hasher, Name, paths};
 
 use crate::catalogue::{Catalogue, Id};
 use crate::declaration::{Declaration, Place, Symbol, symbol};
@@ -160,6 +160,10 @@ impl<'a> Reader<'a> {
         let text = &mut self.spelling;
         text.clear();
         text.push(if file.is_builtin { 2 } else { file.is_system.into() });
+        // So the file that is blamed for a difference does not depend on which source was read first.
+        if !file.is_builtin && self.inclusions.is_in_header() {
+            text.extend(paths::basename(&file.path).as_bytes());
+        }
         // The toolchain's headers are included from inside `extern "C"` and outside, and set their own linkage.
         for scope in self.scopes.iter().filter(|scope| !(scope.is_linkage && file.is_builtin)) {
             text.extend(&scope.head);

@@ -198,8 +198,9 @@ fn damaged_or_foreign_state_is_rebuilt() {
         workspace.write("input", format!("{input}\n"));
         assert_right(&workspace, input);
         let folders =
-            ["../base/state", "../base/snapshots"].map(|folder| fs::read_dir(workspace.path(folder)).unwrap());
-        for path in folders.into_iter().flatten().map(|entry| entry.unwrap().path()) {
+            ["../base/state", "../base/snapshots"].map(|folder| walkdir::WalkDir::new(workspace.path(folder)));
+        let files = folders.into_iter().flatten().map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
+        for path in files.collect::<Vec<_>>() {
             let mut bytes = fs::read(&path).unwrap();
             let place = random.usize(0..=bytes.len());
             let version = bytes.iter().position(u8::is_ascii_digit);
@@ -210,6 +211,7 @@ fn damaged_or_foreign_state_is_rebuilt() {
                 3 => version.into_iter().for_each(|version| bytes[version] = b'0'),
                 _ => {}
             }
+            fs::remove_file(&path).unwrap();
             fs::write(path, bytes).unwrap();
         }
         workspace.braze("why :end");

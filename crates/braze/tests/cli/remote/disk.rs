@@ -152,7 +152,11 @@ fn default_exec_properties_join_a_targets_own_but_not_a_platforms() {
     );
     let build = |flags: &str| {
         runners(
-            &workspace.braze(&format!("build :g --disk_cache=../cache --remote_default_exec_properties={flags}")).ok(),
+            &workspace
+                .braze(&format!(
+                    "build :g --earlier_results_size=0 --disk_cache=../cache --remote_default_exec_properties={flags}"
+                ))
+                .ok(),
         )
     };
     assert_eq!(["image=1", "image=2", "image=1"].map(build), ["1 here", "1 here", "1 disk cache hit"]);

@@ -186,3 +186,25 @@ fn verify_finds_what_the_checks_cannot() {
     assert_eq!(run.stdout, "0\n");
     assert!(run.stderr.contains("WARNING: --fast_compile would change "), "{run}");
 }
+
+#[test]
+fn sources_of_another_repository_share_their_neighbours_and_the_standard_library() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        use_repo_rule("@bazel_tools//tools/build_defs/repo:local.bzl", "local_repository")(name = "other", path = "../other")
+        -- ../other/MODULE.bazel --
+        -- ../other/BUILD --
+        cc_library(name = "other", srcs = glob(["src/*"]))
+        -- ../other/src/own.h --
+        #pragma once
+        #include <climits>
+        #include <string>
+        "#,
+    );
+    for n in 0..6 {
+        let source = format!("#include <limits.h>\n#include \"own.h\"\nstd::string name{n}() {{ return \"{n}\"; }}\n");
+        workspace.write(&format!("../other/src/part{n}.cc"), source);
+    }
+    assert_shared(&workspace.braze("build --fast_compile @other").ok());
+}
