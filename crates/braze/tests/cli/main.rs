@@ -18,6 +18,7 @@ mod install;
 mod java;
 mod layout;
 mod loading;
+mod manual;
 mod options;
 mod queries;
 mod remote;
