@@ -432,6 +432,8 @@ impl<'a> Shape<'a> {
         let first = inside[0];
         if first.kind == Kind::Literal || first.is_any(&["&", "[", "{", "-", "new", "true", "false", "nullptr"]) {
             StartUp::Yes
+        } else if first.is("void") || first.is_any(&SCALAR_WORDS) && !first.is("std") {
+            StartUp::No
         } else if path > 0 && inside[..path].iter().filter(|token| token.kind == Kind::Word).count() == path.div_ceil(2)
         {
             StartUp::IfValue(symbol(inside[path - 1].text))

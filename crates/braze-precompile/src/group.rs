@@ -134,21 +134,29 @@ pub fn group(units: &[Source], compiler: Compiler) -> Vec<Group> {
 
 fn choose(table: &Table, compiler: Compiler) -> Vec<Vec<usize>> {
     let mut seen = FxHashSet::default();
-    let mut candidates: Vec<(&[usize], u64)> = Vec::new();
+    let mut candidates: Vec<(Vec<usize>, u64)> = Vec::new();
     for users in table.users.iter().filter(|users| users.len() >= SMALLEST_GROUP && seen.insert(*users)) {
-        candidates.push((users, table.common_size(users)));
+        candidates.push((users.clone(), table.common_size(users)));
     }
     // The size of each unit's header so far.
     let mut sizes = vec![0; table.parts.len()];
     let mut groups: Vec<Vec<usize>> = Vec::new();
     loop {
-        let profit = |&(users, size): &(&[usize], u64)| {
+        let profit = |(users, size): &(Vec<usize>, u64)| {
             let more_shared: u64 = users.iter().map(|&user| size.saturating_sub(sizes[user])).sum();
             (more_shared * compiler.saving()).saturating_sub(size * compiler.price())
         };
-        candidates.retain(|candidate| profit(candidate) > 0);
-        let Some((users, size)) = candidates.iter().copied().max_by_key(profit) else { return groups };
-        let movers: Vec<usize> = users.iter().copied().filter(|&user| sizes[user] < size).collect();
+        // Without those who have a better header, the others may have more in common.
+        for (users, size) in &mut candidates {
+            let before = users.len();
+            users.retain(|&user| sizes[user] < *size);
+            if (SMALLEST_GROUP..before).contains(&users.len()) {
+                *size = table.common_size(users);
+            }
+        }
+        candidates.retain(|(users, _)| users.len() >= SMALLEST_GROUP);
+        let best = candidates.iter().max_by_key(|candidate| profit(candidate));
+        let Some((movers, size)) = best.filter(|best| profit(best) > 0).cloned() else { return groups };
         for &mover in &movers {
             sizes[mover] = size;
         }

@@ -29,6 +29,7 @@ pub struct OpenFile {
     spelling: Option<String>,
     /// Its index among the parts, which the source itself lacks.
     part: Option<usize>,
+    has_declared: bool,
     /// Whether a `#define` now is no include guard.
     is_past_guard: bool,
     /// The switches, such as `EIGEN_USE_THREADS`, that it has defined since its last `#include`.
@@ -95,7 +96,11 @@ impl Inclusions {
         let path = name(&paths::normalize(written_path));
         let is_builtin = self.builtin_folders.iter().any(|folder| paths::strip_folder(&path, folder).is_some());
         let spelling = self.operand.take().and_then(|operand| self.spelling(operand, path));
-        let line = spelling.as_ref().filter(|spelling| is_at_top && stands_alone(spelling));
+        // A header that declares something and then includes another has usually prepared for it.
+        let is_prepared_for = self.file.has_declared && self.is_in_header();
+        let line = spelling
+            .as_ref()
+            .filter(|spelling| is_at_top && (is_builtin || !is_prepared_for) && stands_alone(spelling));
         let line = line.map(|spelling| name(&format!("#include {spelling}")));
         let part = Some(self.parts.len());
         self.parts.push(Part { name: path, version: 0, line, size: 0, end: self.parts.len() as u32 + 1 });
@@ -140,6 +145,7 @@ impl Inclusions {
     }
 
     pub fn add_declaration(&mut self, digest: &Digest, size: usize) {
+        self.file.has_declared = true;
         let Some(index) = self.file.part else { return };
         let part = &mut self.parts[index];
         part.size = part.size.saturating_add(size as u32);

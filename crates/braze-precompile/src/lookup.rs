@@ -206,10 +206,10 @@ impl<'a> Names<'a> {
         if has_rival {
             return true;
         }
-        // If the shared compile lacks the name it fails, and is done again. But if the plain one does, it must fail too.
+        // One of the two compiles would lack the name.
         let may_be_member = is_plain_name && user.is_in_class && self.members.contains(&mention.symbol);
         let may_wait_for_arguments = is_plain_name && user.is_template && mention.arguments.is_some();
-        without.order == PLAIN && !may_be_member && !may_wait_for_arguments
+        !may_be_member && !may_wait_for_arguments
     }
 
     /// An overload for a class that is not defined yet cannot be the one that a call wants.
