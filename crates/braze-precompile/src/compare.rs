@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Catalogue;
 use crate::catalogue::Id;
-use crate::declaration::StartUp;
 use crate::lookup::{Names, Placed};
+use crate::start_up::StartUp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Difference {
@@ -107,4 +107,73 @@ pub(crate) fn compare_orders(orders: [&[Id]; 2], catalogue: &Catalogue) -> Resul
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Compile, Reading, Unit};
+
+    /// Whether `moved` may go before `passed`, when both follow `common`.
+    fn may_move(common: &str, passed: &str, moved: &str) -> bool {
+        let words = ["c++", "-c", "a.cc", "-o", "a.o", "-MF", "a.d"].map(str::to_owned);
+        let compile = &Compile::parse(words.into(), "a.cc").unwrap();
+        let catalogue = &Catalogue::default();
+        let read = |text: String| Unit::read(text.as_bytes(), Reading { compile, builtin_folders: &[], catalogue });
+        let plain = read(format!("{common}\n{passed}\n{moved}\n")).declarations();
+        let shared = read(format!("{common}\n{moved}\n{passed}\n")).declarations();
+        compare_orders([&plain, &shared], catalogue).is_ok()
+    }
+
+    #[test]
+    fn what_could_change_a_program_may_not_move() {
+        for (common, passed, moved) in [
+            ("int f(long);", "int g() { return f(0); }", "int f(int);"),
+            ("int f(long);", "struct S { int g(int x) { return x * f(0); } };", "int f(int);"),
+            (
+                "namespace a { int f(long); }",
+                "int g() { return a::f(0); }",
+                "namespace a { template <class T> int f(T); }",
+            ),
+            ("namespace a { struct S {}; } int f(...);", "int g(a::S s) { return f(s); }", "namespace a { int f(S); }"),
+            ("int f(long); namespace a { int f(int); }", "int g() { return f(0); }", "using namespace a;"),
+            ("int f(long); namespace a { int f(int); }", "int g() { return f(0); }", "using a::f;"),
+            ("const int n = 1;", "namespace a { int g(int x) { return x * n; } }", "namespace a { enum { n = 2 }; }"),
+            ("typedef int T;", "namespace a { T t(); }", "namespace a { typedef long T; }"),
+            ("struct S { operator int(); };", "bool g(S s) { return s < s; }", "bool operator<(S, S);"),
+            (
+                "template <class T> struct S { enum { n }; };",
+                "int g() { return S<int *>::n; }",
+                "template <class T> struct S<T *> {};",
+            ),
+            ("", "Missing *m;", "struct Missing;"),
+            ("int f();", "static int a = f();", "static int b = f();"),
+            ("struct R { R(const char *); }; const char *n;", "R a(\"a\");", "R b(n);"),
+            ("struct R { R(); }; struct D : R {};", "D a;", "struct S { static inline R r; };"),
+            ("int f(); struct R { R(); };", "namespace { R a; }", "__attribute__((constructor)) void b() { f(); }"),
+            ("", "struct S { char a; int b; };", "#pragma pack(1)"),
+        ] {
+            assert!(!may_move(common, passed, moved), "{moved} passed {passed}");
+        }
+    }
+
+    #[test]
+    fn what_is_only_alike_may_move() {
+        for (common, passed, moved) in [
+            ("int f(long);", "int g() { return f(0); }", "struct New {}; int f(New);"),
+            ("int f(long);", "int g() { return f(0); }", "int f(int, int);"),
+            ("int f(long);", "int g() { return f(0); }", "namespace a { int f(int); }"),
+            ("", "int g(int *size) { return *size; }", "int size();"),
+            ("", "struct S { int *size(); int g() { return *size(); } };", "int size();"),
+            ("struct S;", "S *s();", "struct S {};"),
+            (
+                "typedef int I; struct E { E() {} }; int f();",
+                "int a = f();",
+                "const I b = int(1); static const E e; void g(I);",
+            ),
+            ("", "struct S { char a; int b; };", "#pragma pack(push, 1)\nstruct P {};\n#pragma pack(pop)"),
+        ] {
+            assert!(may_move(common, passed, moved), "{moved} did not pass {passed}");
+        }
+    }
 }

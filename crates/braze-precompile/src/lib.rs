@@ -19,7 +19,10 @@ mod lexer;
 mod lookup;
 mod objects;
 mod pragmas;
+mod shape;
+mod start_up;
 mod unit;
+mod usage;
 
 pub use catalogue::Catalogue;
 pub use command::{Compile, Compiler};

@@ -7,7 +7,8 @@
 use braze_core::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::declaration::{Declaration, Declared, Entity, Mention, Parameters, Qualifier, Symbol};
+use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol};
+use crate::usage::{Mention, Qualifier};
 
 const PLAIN: usize = 0;
 const SHARED: usize = 1;
@@ -23,6 +24,7 @@ pub struct Names<'a> {
     by_symbol: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     /// Under each identifier of their parameters.
     operators: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
+    specialisations: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     directives: Vec<Placed<'a>>,
     /// Of any class.
     members: FxHashSet<Symbol>,
@@ -45,13 +47,16 @@ struct View<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(all: &[Placed<'a>]) -> Self {
-        let (by_symbol, operators, directives, members) = Default::default();
-        let mut names = Self { by_symbol, operators, directives, members };
+        let (by_symbol, operators, specialisations, directives, members) = Default::default();
+        let mut names = Self { by_symbol, operators, specialisations, directives, members };
         for &placed in all {
             let declaration = placed.declaration;
             for declared in &declaration.declares {
                 match &declared.entity {
-                    Entity::Operator(..) if declaration.is_standard => {}
+                    Entity::Operator(..) | Entity::Specialisation(_) if declaration.is_standard => {}
+                    Entity::Specialisation(_) => {
+                        names.specialisations.entry(declared.symbol).or_default().push((placed, declared))
+                    }
                     Entity::Operator(_, parameters) => {
                         for &word in &parameters.words {
                             names.operators.entry(word).or_default().push((placed, declared));
@@ -60,11 +65,11 @@ impl<'a> Names<'a> {
                     _ => names.by_symbol.entry(declared.symbol).or_default().push((placed, declared)),
                 }
             }
-            if !declaration.uses.is_empty() && declaration.declares.is_empty() && !declaration.is_in_class {
+            if !declaration.usage.namespaces.is_empty() && declaration.declares.is_empty() && !declaration.is_in_class {
                 names.directives.push(placed);
             }
             if declaration.is_in_class {
-                names.members.extend(&declaration.binds);
+                names.members.extend(&declaration.usage.binds);
             }
         }
         names.operators.retain(|word, _| names.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type)));
@@ -86,7 +91,7 @@ impl<'a> Names<'a> {
                     return true;
                 }
                 if !(declaration.is_template && declaration.is_in_class) {
-                    pending.extend(declaration.mentions.iter().map(|it| it.symbol).filter(|it| seen.insert(*it)));
+                    pending.extend(declaration.usage.mentions.iter().map(|it| it.symbol).filter(|it| seen.insert(*it)));
                 }
             }
         }
@@ -94,13 +99,13 @@ impl<'a> Names<'a> {
     }
 
     pub fn clash(&self, user: Placed<'a>) -> Option<Clash> {
-        if user.declaration.mentions.is_empty() {
+        if user.declaration.usage.mentions.is_empty() {
             return None;
         }
         let views = [PLAIN, SHARED].map(|order| self.view(user, order));
-        for mention in &user.declaration.mentions {
-            let named = self.by_symbol.get(&mention.symbol).into_iter().flatten();
-            for &(other, declared) in named.chain(self.operators.get(&mention.symbol).into_iter().flatten()) {
+        for mention in &user.declaration.usage.mentions {
+            let tables = [&self.by_symbol, &self.operators, &self.specialisations];
+            for &(other, declared) in tables.into_iter().filter_map(|table| table.get(&mention.symbol)).flatten() {
                 let is_moved = views[PLAIN].precedes(other) != views[SHARED].precedes(other);
                 if !is_moved && views[PLAIN].used_namespaces == views[SHARED].used_namespaces {
                     continue;
@@ -123,10 +128,10 @@ impl<'a> Names<'a> {
     }
 
     fn view(&self, user: Placed<'a>, order: usize) -> View<'a> {
-        let mut view = View { user, order, used_namespaces: user.declaration.uses.clone() };
+        let mut view = View { user, order, used_namespaces: user.declaration.usage.namespaces.clone() };
         for &directive in &self.directives {
             if view.precedes(directive) && view.is_inside(directive) {
-                view.used_namespaces.extend(&directive.declaration.uses);
+                view.used_namespaces.extend(&directive.declaration.usage.namespaces);
             }
         }
         view.used_namespaces.sort_unstable();
@@ -140,8 +145,8 @@ impl<'a> Names<'a> {
             return false;
         }
         match (&declared.entity, mention.qualifier) {
-            (Entity::Operator(bit, _), _) if view.user.declaration.operators & bit == 0 => false,
-            (Entity::Operator(..), _) if namespace.is_empty() => true,
+            (Entity::Operator(bit, _), _) if view.user.declaration.usage.operators & bit == 0 => false,
+            (Entity::Operator(..) | Entity::Specialisation(_), _) if namespace.is_empty() => true,
             (_, Qualifier::Global) => namespace.is_empty(),
             (_, Qualifier::Named(owner, None)) => {
                 namespace.split_last().is_some_and(|(last, rest)| *last == owner && view.reaches(rest))
@@ -166,11 +171,18 @@ impl<'a> Names<'a> {
     /// `without` is the view that does not find `other`.
     fn matters(&self, without: &View, mention: &Mention, other: Placed, declared: &Declared) -> bool {
         let user = without.user.declaration;
-        if let Entity::Operator(_, parameters) = &declared.entity {
-            return self.could_be_passed(without, other, parameters);
+        match &declared.entity {
+            Entity::Operator(_, parameters) => return self.could_be_passed(without, other, parameters),
+            // A template's own uses wait for its instances, and a specialisation for another class is not wanted.
+            Entity::Specialisation(arguments) => {
+                let is_class = |word: &&Symbol| self.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type));
+                let is_named = |word: &Symbol| user.usage.mentions.iter().any(|mention| mention.symbol == *word);
+                return !user.is_template && arguments.words.iter().filter(is_class).all(is_named);
+            }
+            _ => {}
         }
         let is_plain_name = mention.qualifier == Qualifier::None;
-        if is_plain_name && user.binds.binary_search(&mention.symbol).is_ok() {
+        if is_plain_name && user.usage.binds.binary_search(&mention.symbol).is_ok() {
             return false;
         }
         // <stdlib.h> takes `free` back from `std`, which has it from C. Only `abs` and the like gain overloads.
