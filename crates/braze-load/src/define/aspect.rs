@@ -123,7 +123,9 @@ pub(super) fn subrule(thread: &mut Thread, mut args: Args, call: Option<CallSubr
     let lift = |attr: Attr| {
         let keyword = attr.name;
         if !attr.is_private() {
-            bail!("illegal attribute name '{keyword}': subrules may only define private attributes");
+            bail!(
+                "illegal attribute name '{keyword}': subrules may only define private attributes, whose names begin with '_'"
+            );
         }
         if !matches!(attr.kind, AttrKind::Label | AttrKind::LabelList) {
             bail!("bad type for attribute '{keyword}': subrule attributes may only be label or lists of labels");
