@@ -42,7 +42,7 @@ impl Compiler {
     /// What each user saves of that time. GCC instantiates the headers' templates again for each.
     fn saving(self) -> u64 {
         match self {
-            Self::Gcc => 70,
+            Self::Gcc => 55,
             Self::Clang => 85,
         }
     }
