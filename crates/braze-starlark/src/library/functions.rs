@@ -166,8 +166,22 @@ fn sorted(thread: &mut Thread, mut args: Args) -> Result<Value> {
     let items = check_iterable(args.required("iterable")?, "sorted", "iterable")?.to_vec()?;
     let (key, reverse) = (args.optional("key")?, args.named_or("reverse", false)?);
     args.finish()?;
-    let sorted = merge_sort(with_keys(thread, items, key)?, if reverse { Ordering::Greater } else { Ordering::Less })?;
-    Ok(Value::list(sorted.into_iter().map(|(_, item)| item)))
+    let earlier = if reverse { Ordering::Greater } else { Ordering::Less };
+    let mut items = with_keys(thread, items, key)?;
+    // Much of what is sorted, such as the result of a glob, is in order already.
+    if !is_in_order(&items, earlier)? {
+        items = merge_sort(items, earlier)?;
+    }
+    Ok(Value::list(items.into_iter().map(|(_, item)| item)))
+}
+
+fn is_in_order(items: &[(Value, Value)], earlier: Ordering) -> Result<bool> {
+    for index in 1..items.len() {
+        if items[index].0.compare(&items[index - 1].0)? == earlier {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// A stable sort by key that stops at the first failing comparison, which the standard library's cannot do.
