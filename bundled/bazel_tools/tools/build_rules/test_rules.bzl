@@ -52,13 +52,27 @@ def _rule_test(ctx):
         "printf %s {} | grep -e {}".format(_quoted(repr(getattr(target, field))), _quoted(pattern))
         for field, pattern in ctx.attr.provides.items()
     ]
-    return _script(ctx, checks)
+    return _script(ctx, checks, exe = ctx.outputs.out)
 
-rule_test = rule(
+_rule_test_rule = rule(
     _rule_test,
-    attrs = {"generates": attr.string_list(), "provides": attr.string_dict(), "rule": attr.label(mandatory = True)},
-    test = True,
+    attrs = {
+        "generates": attr.string_list(),
+        "out": attr.output(),
+        "provides": attr.string_dict(),
+        "rule": attr.label(mandatory = True),
+    },
 )
+
+def _test_of_script(writer, name, common, **own):
+    """An sh_test, and the private target NAME_impl that writes its script."""
+    only_for_tests = ["args", "flaky", "local", "shard_count", "size", "timeout"]
+    shared = {key: value for key, value in common.items() if key not in only_for_tests}
+    writer(name = name + "_impl", **(shared | own | {"testonly": True, "visibility": ["//visibility:private"]}))
+    native.sh_test(name = name, srcs = [name + "_impl"], data = [name + "_impl"], **common)
+
+def rule_test(name, rule, generates = None, provides = None, **kwargs):
+    _test_of_script(_rule_test_rule, name, kwargs, rule = rule, generates = generates, provides = provides, out = name + ".sh")
 
 def _file_test(ctx):
     path, pattern = _quoted("./" + ctx.file.file.short_path), _quoted(ctx.attr.regexp)
@@ -70,15 +84,18 @@ def _file_test(ctx):
         check = "grep -e {} {}".format(pattern, path)
     else:
         check = 'test "$(grep -c -e {} {})" = {}'.format(pattern, path, ctx.attr.matches)
-    return _script(ctx, [check], [ctx.file.file])
+    return _script(ctx, [check], [ctx.file.file], ctx.outputs.out)
 
-file_test = rule(
+_file_test_rule = rule(
     _file_test,
     attrs = {
         "content": attr.string(),
         "file": attr.label(allow_single_file = True, mandatory = True),
         "matches": attr.int(default = -1),
+        "out": attr.output(),
         "regexp": attr.string(),
     },
-    test = True,
 )
+
+def file_test(name, file, content = None, regexp = None, matches = None, **kwargs):
+    _test_of_script(_file_test_rule, name, kwargs, file = file, content = content, regexp = regexp, matches = matches, out = name + "_impl.sh")

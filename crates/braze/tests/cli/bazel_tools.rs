@@ -54,3 +54,22 @@ fn a_wildcard_skips_documentation_and_its_users() {
     let run = workspace.braze("build :page");
     assert!(run.code == 1 && run.stderr.contains("starlark_doc_extract_is_not_in_braze"), "{run}");
 }
+
+#[test]
+fn a_rule_test_is_a_shell_test_of_a_private_script_in_every_dialect() {
+    for version in ["7.7.1", "9.0.0"] {
+        let workspace = Workspace::new(
+            r#"
+            -- BUILD --
+            load("@bazel_tools//tools/build_rules:test_rules.bzl", "file_test", "rule_test")
+            genrule(name = "x", outs = ["x.out"], cmd = "echo x >$@")
+            rule_test(name = "makes", rule = ":x", generates = ["x.out"], tags = ["t"], size = "small")
+            file_test(name = "holds", file = ":x", content = "x\n", visibility = ["//visibility:public"])
+            "#,
+        );
+        workspace.write(".bazelversion", version);
+        workspace.braze("test :makes :holds").ok();
+        let found = workspace.braze("query 'attr(tags, t, :all) + attr(visibility, public, :all)'").ok();
+        assert_eq!(found.stdout, "//:holds\n//:makes\n//:makes_impl\n");
+    }
+}
