@@ -10,6 +10,6 @@ pub mod patch;
 mod url;
 
 pub use checksum::Checksum;
-pub use download::{Downloader, Failure, FailureKind, Options, Patience, Request, Rewriter};
+pub use download::{Downloader, Failure, FailureKind, Options, Patience, Request, Rewriter, on_fetch};
 pub use net::basic_authorization;
 pub use url::{Url, file_name as url_file_name, local_path, percent_decoded, without_login};

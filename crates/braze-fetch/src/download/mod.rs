@@ -25,6 +25,7 @@ pub use self::failure::{Failure, FailureKind};
 pub use self::mirrors::Patience;
 use self::progress::Transfers;
 pub use self::rewrite::Rewriter;
+pub use self::urls::on_fetch;
 use crate::net::Credentials;
 use crate::{Checksum, archive, url};
 

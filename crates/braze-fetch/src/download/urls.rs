@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use std::fs::File;
 use std::io;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use braze_core::{Error, ErrorKind, error, report};
 use ureq::Agent;
@@ -19,6 +20,13 @@ use crate::net::{self, Tls};
 use crate::url::{self, Url};
 use crate::{Checksum, archive};
 
+static LISTENER: OnceLock<fn(&str, bool)> = OnceLock::new();
+
+/// Has `listener` told of each URL that is tried from now on, and whether it gave the file. Only the first call counts.
+pub fn on_fetch(listener: fn(&str, bool)) {
+    LISTENER.get_or_init(|| listener);
+}
+
 pub struct Fetch<'a> {
     pub downloader: &'a Downloader,
     pub request: &'a Request,
@@ -31,6 +39,16 @@ pub struct Fetch<'a> {
 /// By URL, or all under `None` when a checksum lets one mirror go on where another stopped.
 type Partials = HashMap<Option<String>, Partial>;
 
+fn tell_listener(mirrors: &[Mirror], source: Option<&str>) {
+    let Some(listener) = LISTENER.get() else { return };
+    for mirror in mirrors {
+        let has_succeeded = source == Some(&mirror.url);
+        if has_succeeded || !matches!(mirror.error, None | Some(AttemptError::Offline)) {
+            listener(&report::mask_passwords(&mirror.url), has_succeeded);
+        }
+    }
+}
+
 impl Fetch<'_> {
     pub fn run(&self) -> Result<Checksum, Failure> {
         let options = &self.downloader.options;
@@ -42,13 +60,18 @@ impl Fetch<'_> {
             }
             std::thread::sleep(pause);
             match self.attempt(mirror, &mut partials) {
-                Ok(checksum) => return Ok(checksum),
+                Ok(checksum) => {
+                    let source = mirror.url.clone();
+                    tell_listener(&mirrors, Some(&source));
+                    return Ok(checksum);
+                }
                 Err(error) => {
                     let kept = partials.get(&self.partial_key(mirror)).map_or(0, Partial::kept);
                     mirror.note_failure(error, kept, &options.patience);
                 }
             }
         }
+        tell_listener(&mirrors, None);
         Err(self.summarize(&mirrors))
     }
 

@@ -10,6 +10,8 @@ use crate::types::*;
 
 implemented! {
     for Commands::BUILDING, Execution {
+        /// Tells of the bazel-* links in the build's events
+        EXPERIMENTAL_CONVENIENCE_SYMLINKS_BEP_EVENT: bool = on("experimental_convenience_symlinks_bep_event");
         /// Reuses the result of a test that passed and has not changed
         CACHE_TEST_RESULTS: TestCaching = auto("cache_test_results").short('t');
         /// What each test claims unless its tags say otherwise: NAME=AMOUNT, or four amounts by size

@@ -107,7 +107,6 @@ pub const GROUPS: &[Group] = &[
         flags: &[
             on("experimental_collect_local_action_metrics"),
             on("experimental_collect_local_sandbox_action_metrics"),
-            on("experimental_convenience_symlinks_bep_event"),
             on("experimental_execution_graph_enable_edges_from_filewrite_actions"),
             off("experimental_execution_graph_include_change_pruned_actions"),
             on("experimental_execution_graph_log_cached"),

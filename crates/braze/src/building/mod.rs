@@ -187,6 +187,7 @@ impl Session<'_> {
             (Some(prefix), ConvenienceLinks::Clean) => self.base.remove_links(workspace_root, prefix)?,
             _ => {}
         }
+        events::note_links(&built.links, layout);
         let messages = Messages::new(self.terminal, flags, &layout.execution_root);
         let checks = Checks::new(plan, &layout.execution_root, self.remote.as_ref().is_some_and(Remote::executes));
         let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);

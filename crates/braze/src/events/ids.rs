@@ -20,6 +20,10 @@ pub fn command_line(label: &'static str) -> Message {
     id(18, "structured_command_line", Message::new().with(1, "command_line_label", label))
 }
 
+pub fn fetch(url: &str) -> Message {
+    id(17, "fetch", Message::new().with(1, "url", url.to_owned()))
+}
+
 pub fn pattern(patterns: &[String]) -> Message {
     id(4, "pattern", Message::new().with_all(1, "pattern", patterns.iter().cloned()))
 }

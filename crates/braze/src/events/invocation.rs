@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use braze_core::{Label, shell};
+use braze_core::{Label, Name, paths, shell};
 use braze_options::{Command, Given, Invocation, flag, without_secrets};
-use braze_query::message::Message;
+use braze_query::message::{Message, Value};
 use braze_remote::Identity;
 
 use super::ledger::Event;
@@ -72,6 +72,22 @@ pub fn opening(wanted: &Wanted, identity: &Identity) -> Vec<Event> {
         .into_iter()
         .chain(at_once)
         .collect()
+}
+
+/// A download that no cache could answer.
+pub fn fetch(url: &str, has_succeeded: bool) -> Event {
+    Event::new(ids::fetch(url), 21, "fetch", Message::new().with_set(1, "success", has_succeeded))
+}
+
+pub fn convenience_links(links: &[(String, String)], workspace_name: Name) -> Event {
+    const KIND: &str = "convenience_symlinks_identified";
+    let created = |(path, target): &(String, String)| {
+        let in_output_base = paths::normalize(&format!("execroot/{workspace_name}/{target}"));
+        let link = Message::new().with(1, "path", path.clone()).with(2, "action", Value::Enum(1, "CREATE"));
+        link.with(3, "target", in_output_base)
+    };
+    let payload = Message::new().with_all(1, "convenience_symlinks", links.iter().map(created));
+    Event::new(ids::single(25, KIND), 27, KIND, payload)
 }
 
 /// From the command on, and without what `run` gives its program.

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use braze_analysis::Attempt;
 use braze_core::{Error, report};
-use braze_exec::OnInterrupt;
+use braze_exec::{Layout, OnInterrupt};
 use braze_options::{Command, Invocation, flag};
 use braze_query::message::Message;
 use braze_remote::Identity;
@@ -108,8 +108,24 @@ pub fn begin() -> Outcome<()> {
     if std::thread::Builder::new().spawn(|| stream.watch()).is_ok() {
         braze_exec::handle_signals(OnInterrupt::StopCommands);
     }
+    braze_fetch::on_fetch(note_fetch);
     stream.show_results_url();
     Ok(())
+}
+
+fn note_fetch(url: &str, has_succeeded: bool) {
+    if let Some(stream) = STREAM.get() {
+        stream.ledger.lock().post(invocation::fetch(url, has_succeeded));
+    }
+}
+
+/// Each `bazel-*` link, with its target under the execution root.
+pub fn note_links(links: &[(String, String)], layout: &Layout) {
+    if let Some(stream) = STREAM.get()
+        && stream.wanted.invocation.flags[flag::EXPERIMENTAL_CONVENIENCE_SYMLINKS_BEP_EVENT]
+    {
+        stream.ledger.lock().post(invocation::convenience_links(links, layout.workspace_name));
+    }
 }
 
 /// What the terminal shows, without colour.

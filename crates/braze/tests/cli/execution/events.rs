@@ -256,3 +256,40 @@ fn the_three_formats_hold_the_same_events_and_no_secret() {
     // What the terminal shows is passed on as it is.
     assert_eq!(events.iter().find(|event| event["progress"].is_null() && event.to_string().contains("hunter2")), None);
 }
+
+#[test]
+fn downloads_and_convenience_links_have_events() {
+    let workspace = Workspace::new(
+        r#"
+        -- .bazelversion --
+        7.7.1
+        -- BUILD --
+        -- there.txt --
+        -- get.bzl --
+        def _get(ctx):
+            ctx.download(["file://%s/%s.txt" % (ctx.workspace_root, name) for name in ("gone", "there", "spare")], "x")
+            ctx.file("BUILD", "exports_files(['x'])")
+        get = repository_rule(_get)
+        -- WORKSPACE --
+        load(":get.bzl", "get")
+        get(name = "got")
+        "#,
+    );
+    let build = || {
+        workspace.braze(&format!("build --noenable_bzlmod @got//:x {TO_JSON}")).ok();
+        events(&workspace)
+    };
+    let fetches = |events: &[Value]| -> Vec<String> {
+        let line = |event: &Value| {
+            let file = event["id"]["fetch"]["url"].as_str()?.rsplit('/').next()?;
+            Some(format!("{file} {}", event["fetch"]))
+        };
+        events.iter().filter_map(line).collect()
+    };
+    let first = build();
+    assert_eq!(fetches(&first), ["gone.txt {}", r#"there.txt {"success":true}"#]);
+    let link = &payload(&first, "convenienceSymlinksIdentified", "")["convenienceSymlinks"][0];
+    let target = "execroot/__main__/bazel-out/k8-fastbuild/bin";
+    assert_eq!([&link["path"], &link["action"], &link["target"]], ["bazel-bin", "CREATE", target]);
+    assert_eq!(fetches(&build()), [""; 0]);
+}
