@@ -1,9 +1,9 @@
 """cc_proto_library: an aspect generates and compiles C++ once for each proto_library."""
 
 load("//:proto/common.bzl", "proto_common")
-load("//:proto/info.bzl", "ProtoInfo")
+load("//:proto/info.bzl", "ProtoInfo", "under_output_root")
 load("//:proto/toolchains.bzl", "CC_ATTRS", "CC_TOOLCHAINS", "cc_language")
-load("//:util.bzl", "find_cpp_toolchain", "join_paths")
+load("//:util.bzl", "find_cpp_toolchain")
 
 _CC_TOOLCHAIN = "@bazel_tools//tools/cpp:toolchain_type"
 
@@ -27,7 +27,7 @@ def _strip_include_prefix(ctx, info):
     """Makes the headers includable by the paths that their .proto files are imported by."""
     if "/_virtual_imports/" not in info.proto_source_root:
         return ""
-    return "/" + info.proto_source_root.removeprefix(join_paths(ctx.bin_dir.path, ctx.label.workspace_root) + "/")
+    return "/" + info.proto_source_root.removeprefix(under_output_root(ctx.bin_dir.path, ctx.label.workspace_root) + "/")
 
 def _library_files(library):
     files = [library.static_library, library.pic_static_library, library.resolved_symlink_dynamic_library or library.dynamic_library]

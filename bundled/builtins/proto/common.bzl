@@ -1,7 +1,6 @@
 """proto_common: running protoc for a language."""
 
-load("//:proto/info.bzl", "import_path")
-load("//:util.bzl", "join_paths")
+load("//:proto/info.bzl", "import_path", "under_output_root")
 
 ProtoLangToolchainInfo = provider("How protoc generates code for one language.")
 
@@ -16,7 +15,7 @@ def _generated_root_flag(root):
 
 def _output_folder(proto_info, generated_file):
     root = proto_info.proto_source_root
-    return root if root.startswith(generated_file.root.path) else join_paths(generated_file.root.path, root)
+    return root if root.startswith(generated_file.root.path) else under_output_root(generated_file.root.path, root)
 
 def _compile(
         actions,

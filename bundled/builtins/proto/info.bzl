@@ -9,6 +9,10 @@ def import_path(file):
         return path.partition("_virtual_imports/")[2].partition("/")[2]
     return path[len("../"):].partition("/")[2] if path.startswith("../") else path
 
+def under_output_root(root, repository):
+    """Where the outputs of the repository at this path are. In the sibling layout it has `root` to itself."""
+    return root if repository.startswith("../") else join_paths(root, repository)
+
 def _import_root(file):
     """The folder from which `import_path` leads to the file."""
     return file.path[:-len(import_path(file))].rstrip("/") or "."
@@ -28,7 +32,8 @@ def _init(
     def with_imported(own, field, order = "default"):
         return depset(own, transitive = [getattr(dep, field) for dep in deps + option_deps], order = order)
 
-    source_root = join_paths(bin_dir if "_virtual_imports/" in proto_path else "", workspace_root, proto_path)
+    top = under_output_root(bin_dir or "", workspace_root) if "_virtual_imports/" in proto_path else workspace_root
+    source_root = join_paths(top, proto_path)
     sources = with_imported(srcs, "transitive_sources", "preorder")
 
     # A library without sources stands for its dependencies.

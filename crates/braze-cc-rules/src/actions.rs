@@ -18,7 +18,7 @@ impl<C: Deref<Target = RuleContext>> Actions for RuleActions<C> {
     }
 
     fn output_root(&self) -> Name {
-        self.0.config.bin_dir
+        self.0.bin_dir()
     }
 
     fn workspace_name(&self) -> Result<Name> {

@@ -42,7 +42,7 @@ impl Builder<'_> {
     }
 
     pub(crate) fn in_package(self, path: &str) -> String {
-        paths::join(&self.actions.label().package_id().exec_path(), path)
+        paths::join(&self.actions.label().package_id().output_path(), path)
     }
 
     pub(crate) fn is_enabled(self, feature: Name) -> bool {

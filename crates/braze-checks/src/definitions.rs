@@ -106,9 +106,11 @@ fn objects(build: &Build) -> Vec<(PathBuf, String)> {
     let mut objects: Vec<_> = planned().map(|file| (build.locate(*file), file.owner().to_string())).collect();
     let known: BTreeSet<String> = objects.iter().map(|(_, target)| target.clone()).collect();
     for root in planned().map(|file| file.root()).collect::<BTreeSet<_>>() {
+        let repository = braze_core::sibling_layout::repository_of_root(root).unwrap_or_default();
         let root = build.execution_root.join(root);
         let files = files_below(&root).into_iter();
-        let leftovers = files.filter_map(|path| Some((owner_of(path.strip_prefix(&root).ok()?.to_str()?)?, path)));
+        let leftovers =
+            files.filter_map(|path| Some((owner_of(repository, path.strip_prefix(&root).ok()?.to_str()?)?, path)));
         objects.extend(leftovers.filter(|(target, _)| !known.contains(target)).map(|(target, path)| (path, target)));
     }
     objects
@@ -129,11 +131,11 @@ fn files_below(root: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Objects are at `[external/REPOSITORY/]PACKAGE/_objs/NAME/`.
-fn owner_of(path: &str) -> Option<String> {
+/// Objects are at `[external/REPOSITORY/]PACKAGE/_objs/NAME/`, under an output root of `repository`.
+fn owner_of(repository: &str, path: &str) -> Option<String> {
     let (folder, rest) = path.split_once("_objs/")?;
     let (repository, package) =
-        folder.strip_prefix("external/").and_then(|it| it.split_once('/')).unwrap_or(("", folder));
+        folder.strip_prefix("external/").and_then(|it| it.split_once('/')).unwrap_or((repository, folder));
     Some(Label::new(repository, package.trim_end_matches('/'), rest.split('/').next()?).to_string())
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use crate::{Label, Name, name, paths};
+use crate::{Label, Name, name, paths, sibling_layout};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ArtifactKind {
@@ -86,8 +86,11 @@ impl Artifact {
         self.path().as_str().get(..self.0.root_len as usize).unwrap_or_default()
     }
 
-    /// The path without the output root. Files of other repositories start with `external/`.
+    /// The path without the output root. Files of other repositories start with `external/`, but in the sibling layout.
     pub fn root_relative(self) -> &'static str {
+        if let Some(in_sibling) = self.path().as_str().strip_prefix("../") {
+            return in_sibling.split_once('/').map_or("", |(_, inner)| inner);
+        }
         self.path().as_str()[self.root().len()..].trim_start_matches('/')
     }
 
@@ -99,6 +102,12 @@ impl Artifact {
 
     /// The path from the main repository's folder in a runfiles tree. Files of other repositories start with `../`.
     pub fn short_path(self) -> Cow<'static, str> {
+        if self.path().starts_with("../") {
+            return Cow::Borrowed(self.path().as_str());
+        }
+        if let Some(repo) = sibling_layout::repository_of_root(self.root()) {
+            return Cow::Owned(format!("../{repo}/{}", self.root_relative()));
+        }
         match self.in_external_folder() {
             Some(rest) => Cow::Owned(format!("../{rest}")),
             None => Cow::Borrowed(self.root_relative()),
@@ -106,7 +115,7 @@ impl Artifact {
     }
 
     fn in_external_folder(self) -> Option<&'static str> {
-        self.root_relative().strip_prefix("external/")
+        if sibling_layout::is_on() { None } else { self.root_relative().strip_prefix("external/") }
     }
 
     pub fn basename(self) -> &'static str {

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::{LabelSyntax, Name, RepoMapping, RepoSyntax, Result, name, paths};
+use crate::{LabelSyntax, Name, RepoMapping, RepoSyntax, Result, name, paths, sibling_layout};
 
 /// A package: a folder with a BUILD file. `repo` is empty for the main repository.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,14 +27,30 @@ impl PackageId {
         Label::new(self.repo, self.path, name)
     }
 
-    /// The repository's folder under the execution root: empty, or `external/NAME`.
+    /// The repository's folder under the execution root: empty, `external/NAME` or `../NAME`.
     pub fn repo_exec_path(self) -> String {
-        if self.repo.is_empty() { String::new() } else { format!("external/{}", self.repo) }
+        if self.repo.is_empty() {
+            return String::new();
+        }
+        if sibling_layout::is_on() { format!("../{}", self.repo) } else { format!("external/{}", self.repo) }
     }
 
-    /// The package's folder under the execution root, and under each output root.
+    /// The folder of the package's sources under the execution root.
     pub fn exec_path(self) -> String {
         paths::join(&self.repo_exec_path(), &self.path)
+    }
+
+    /// The output root of this package's repository, given that of the main one, such as `bazel-out/k8-opt/bin`.
+    pub fn output_root(self, of_main: Name) -> Name {
+        if self.repo.is_empty() || !sibling_layout::is_on() {
+            return of_main;
+        }
+        name(&of_main.replacen('/', &format!("/{}/", self.repo), 1))
+    }
+
+    /// The folder of the package's outputs under [`Self::output_root`].
+    pub fn output_path(self) -> String {
+        if sibling_layout::is_on() { self.path.to_string() } else { self.exec_path() }
     }
 }
 
@@ -112,7 +128,7 @@ impl Label {
         paths::join(&self.package, &self.name)
     }
 
-    /// Where the file of this name is, relative to the execution root or to an output root.
+    /// Where the source file of this name is, relative to the execution root.
     pub fn exec_path(self) -> String {
         paths::join(&self.package_id().exec_path(), &self.name)
     }

@@ -17,6 +17,7 @@ pub mod pool;
 mod repo_mapping;
 pub mod report;
 pub mod shell;
+pub mod sibling_layout;
 mod suggest;
 pub mod text;
 

@@ -9,7 +9,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 
 use braze_core::observed::Stamp;
-use braze_core::{Digest, Error, Name, Result, files, report};
+use braze_core::{Digest, Error, Name, Result, error, files, report, sibling_layout};
 
 use crate::tree::{Node, Tree};
 
@@ -134,7 +134,8 @@ impl Layout {
     }
 
     pub(crate) fn is_in_workspace(path: &str) -> bool {
-        !path.starts_with("bazel-out/") && !path.starts_with("external/")
+        let repositories = if sibling_layout::is_on() { "../" } else { "external/" };
+        !path.starts_with("bazel-out/") && !path.starts_with(repositories)
     }
 
     /// What a link to a path under the execution root should say: sources are named where the user keeps them.
@@ -142,9 +143,14 @@ impl Layout {
         if Self::is_in_workspace(&path) { &self.workspace } else { &self.execution_root }.join(path)
     }
 
+    /// The folder that holds a link to each repository.
+    fn repository_links(&self) -> PathBuf {
+        self.execution_root.join(if sibling_layout::is_on() { ".." } else { "external" })
+    }
+
     /// Links the top of the workspace and each repository into the execution root.
     pub(crate) fn prepare(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
-        let (marker, external) = (self.state().join("execroot-1"), self.execution_root.join("external"));
+        let (marker, external) = (self.state().join("execroot-1"), self.repository_links());
         // No entry comes or goes without its folder's stamp changing, and the top of a workspace can be vast.
         let stamps = [&self.workspace, &self.execution_root, &external]
             .map(|folder| fs::metadata(folder).ok().map(|metadata| Stamp::of(&metadata)).filter(Stamp::is_settled));
@@ -169,22 +175,40 @@ impl Layout {
             let is_ours = || fs::read_link(entry.path()).is_ok_and(|target| target.starts_with(&self.execution_root));
             let is_link = entry.file_type().is_ok_and(|file_type| file_type.is_symlink());
             match entry.file_name().to_str() {
-                Some(name) if name != "external" && !(is_link && is_ours()) => root.add(name, Node::Link(entry.path())),
+                Some(name) if !(is_link && is_ours()) => root.add(name, Node::Link(entry.path())),
                 _ => {}
             }
         }
         root.add("bazel-out", Node::Opaque);
-        root.directory("external");
+        let failed = |error| Error::io("prepare", &self.execution_root, &error);
+        if !sibling_layout::is_on() {
+            root.add("external", Node::Directory(self.tree_of(repositories)));
+            return root.write(&self.execution_root).map_err(failed);
+        }
+        let own_name = self.workspace_name;
+        if repositories.iter().any(|(name, _)| *name == own_name) {
+            return Err(error!("the sibling layout has no place for @{own_name}, which has the workspace's name")
+                .with_hint("rename one of them, or leave out --experimental_sibling_repository_layout"));
+        }
+        root.write(&self.execution_root).map_err(failed)?;
+        let mut beside = self.tree_of(repositories);
+        beside.add(&own_name, Node::Opaque);
+        beside.write_entries(&self.repository_links(), None).map(drop).map_err(failed)
+    }
+
+    /// What [`Self::repository_links`] should hold.
+    fn tree_of(&self, repositories: &[(Name, PathBuf)]) -> Tree {
+        let mut links = Tree::default();
         // Programs that earlier builds made still reach their libraries and runfiles through these.
-        for entry in fs::read_dir(self.execution_root.join("external")).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(self.repository_links()).into_iter().flatten().flatten() {
             if entry.path().is_symlink() && entry.path().exists() {
-                root.add(&format!("external/{}", entry.file_name().display()), Node::Untouched);
+                links.add(&entry.file_name().to_string_lossy(), Node::Untouched);
             }
         }
         for (name, folder) in repositories {
-            root.add(&format!("external/{name}"), Node::Link(folder.clone()));
+            links.add(name, Node::Link(folder.clone()));
         }
-        root.write(&self.execution_root).map_err(|error| Error::io("prepare", &self.execution_root, &error))
+        links
     }
 
     /// Points `bazel-bin` and its kin at `configuration`. Gives each link made, with its target under the execution root.

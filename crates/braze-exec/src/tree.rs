@@ -46,6 +46,14 @@ impl Tree {
         Some(tree)
     }
 
+    /// Takes out what was added below `..`, which is the tree that this one lies in.
+    pub fn take_parent(&mut self) -> Self {
+        match self.0.remove("..") {
+            Some(Node::Directory(parent)) => parent,
+            _ => Self::default(),
+        }
+    }
+
     pub fn subtree(&self, name: &str) -> Option<&Self> {
         match self.0.get(name)? {
             Node::Directory(inner) => Some(inner),

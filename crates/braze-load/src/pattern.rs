@@ -3,7 +3,7 @@
 use braze_core::observed::PathKind;
 use braze_core::{
     Error, Label, Name, PackageId, RepoMapping, RepoSyntax, Result, bail, check_package_name, check_target_name, error,
-    name, paths, report,
+    name, paths, report, sibling_layout,
 };
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -234,14 +234,16 @@ impl Loader {
         }
         let folder = repo.folder(&top.path);
         let entries = self.listings.get(&folder)?;
-        let is_package = self.is_package(top)?;
+        // In the sibling layout the folder `external` may hold packages, but its own name still stands for WORKSPACE.
+        let external = crate::build::external_package_id();
+        let is_package = self.is_package(top)? && !(top == external && sibling_layout::is_on());
         if is_package {
             self.prefetch_package(top);
         }
         let follows_links = listing::find(entries, NO_LINKS_MARKER).is_none();
         for entry in entries.iter().filter(|entry| entry.kind == PathKind::Directory) {
             let child = PackageId::new(top.repo, paths::join(&top.path, &entry.name).as_str());
-            let holds_no_packages = entry.name == ".git" || child == crate::build::external_package_id();
+            let holds_no_packages = entry.name == ".git" || (child == external && !sibling_layout::is_on());
             if holds_no_packages || check_package_name(&entry.name).is_err() || repo.ignores(&child.path) {
                 continue;
             }

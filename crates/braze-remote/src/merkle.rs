@@ -91,6 +91,12 @@ impl Draft {
         })
     }
 
+    /// Takes out what was added below `..`, which is the directory that this one lies in.
+    pub fn take_parent(&mut self) -> Self {
+        let mut parent = self.0.remove(&name(".."));
+        parent.as_mut().and_then(Slot::open).map(std::mem::take).unwrap_or_default()
+    }
+
     fn merge(&mut self, other: &Directory) {
         other.entries.iter().for_each(|(name, entry)| self.add_here(*name, entry.clone()));
     }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::api;
 use crate::blob::{Blob, Key};
 use crate::fault::{Context, Kind, POLL, Result};
-use crate::merkle::{Directory, Draft, Entry, Forest};
+use crate::merkle::{Directory, Entry, Forest};
 use crate::options::Options;
 use crate::store::Store;
 
@@ -36,7 +36,7 @@ impl Request {
         for output in job.outputs {
             inputs.directory(if output.is_tree() { output.path().as_str() } else { output.dirname() });
         }
-        let mut root = Draft::default();
+        let mut root = inputs.take_parent();
         root.add(WORKING_DIRECTORY, Entry::Directory(inputs.finish(&Arc::new)));
         let inputs = root.finish(&Arc::new);
 

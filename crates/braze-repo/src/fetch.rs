@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use braze_core::observed::PathKind;
-use braze_core::{Digest, Error, Frame, Hasher, Location, Name, Result, error, name, report};
+use braze_core::{Digest, Error, Frame, Hasher, Location, Name, Result, error, name, report, sibling_layout};
 use braze_options::flag;
 
 use crate::context::{RepositoryCtx, Work};
@@ -212,6 +212,10 @@ impl Repositories {
                 let code = spec.rule.name.file().map(|file| self.code_digest(file)).transpose()?;
                 let options = &self.options;
                 hasher.digest(&code.unwrap_or_default()).field(spec.rule.name.name());
+                if sibling_layout::is_on() {
+                    // A rule may write a label's `workspace_root` into its files.
+                    hasher.field("sibling layout");
+                }
                 hasher.field(format!("{:?}", (&spec.values, supply, options.semantics(), &options.workspace_root)))
             }
         };

@@ -1,6 +1,7 @@
 //! The commands and the terminal.
 
 mod building;
+mod command_log;
 mod commands;
 mod events;
 mod exit;

@@ -28,7 +28,7 @@ impl RuleContext {
     pub fn declare(&self, relative: &str, kind: ArtifactKind) -> Artifact {
         Artifact::generated(
             &self.output_root(),
-            &paths::join(&self.label.package_id().exec_path(), relative),
+            &paths::join(&self.label.package_id().output_path(), relative),
             kind,
             self.label,
         )
@@ -36,12 +36,21 @@ impl RuleContext {
 
     pub fn output_root(&self) -> Name {
         let in_genfiles = self.rule().class.output_to_genfiles && !self.attr("output_to_bindir").as_bool();
-        if in_genfiles && self.subject.aspect.is_none() { self.config.genfiles_dir } else { self.config.bin_dir }
+        if in_genfiles && self.subject.aspect.is_none() { self.genfiles_dir() } else { self.bin_dir() }
+    }
+
+    /// The configuration's, or in the sibling layout that of the target's repository.
+    pub fn bin_dir(&self) -> Name {
+        self.label.package_id().output_root(self.config.bin_dir)
+    }
+
+    pub fn genfiles_dir(&self) -> Name {
+        self.label.package_id().output_root(self.config.genfiles_dir)
     }
 
     /// A file anywhere under the configuration's `bin` folder, such as in `_solib_k8`.
     pub fn declare_under_root(&self, root_relative: &str, kind: ArtifactKind) -> Artifact {
-        Artifact::generated(&self.config.bin_dir, root_relative, kind, self.label)
+        Artifact::generated(&self.bin_dir(), root_relative, kind, self.label)
     }
 
     /// Who the actions of this rule belong to.

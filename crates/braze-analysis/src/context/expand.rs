@@ -226,7 +226,13 @@ impl<'a> Expander<'a> {
     fn path(&self, file: Artifact, style: PathStyle) -> Result<String> {
         let path = match style {
             PathStyle::Exec => file.path().to_string(),
-            PathStyle::Runfiles if self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => file.root_relative().into(),
+            PathStyle::Runfiles if self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => {
+                if file.is_source() {
+                    file.path().to_string()
+                } else {
+                    file.root_relative().into()
+                }
+            }
             PathStyle::Runfiles => file.short_path().into_owned(),
             PathStyle::Rlocation => {
                 braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name()?, file.short_path()))

@@ -1,6 +1,6 @@
 //! How a target is started, as a program or as a test.
 
-use braze_core::{Artifact, ArtifactKind, Depset, name};
+use braze_core::{Artifact, ArtifactKind, Depset, name, paths};
 use braze_graph::{Action, ActionKind, CommandLine, Part, Program, Spawn, Test};
 
 use crate::Target;
@@ -20,9 +20,11 @@ pub fn program(target: Target) -> Option<Program> {
 pub fn test(target: Target) -> Option<Test> {
     let (details, config) = (target.details.as_ref()?, target.config?);
     let (run, attributes) = (details.run.as_ref()?, &details.attributes);
+    let package = target.label.package_id();
+    let logs = package.output_root(name(&format!("bazel-out/{}/testlogs", config.name)));
     Some(Test {
         owner: run.owner.clone(),
-        log_directory: name(&format!("bazel-out/{}/testlogs/{}", config.name, target.label.exec_path())),
+        log_directory: name(&format!("{logs}/{}", paths::join(&package.output_path(), &target.label.name))),
         size: name(attributes.get("size").as_str()),
         timeout: name(attributes.get("timeout").as_str()),
         shard_count: u32::try_from(attributes.get("shard_count").as_int()).ok().filter(|count| *count > 1).unwrap_or(0),

@@ -98,7 +98,7 @@ fn variable(
         [] => bail!("variable '${variable}' : no {kind} file"),
         _ => bail!("variable '${variable}' : more than one {kind} file"),
     };
-    let rule_folder = || paths::join(&ctx.output_root(), &ctx.label.package_id().exec_path());
+    let rule_folder = || paths::join(&ctx.output_root(), &ctx.label.package_id().output_path());
     Ok(Some(match (variable, outputs) {
         ("SRCS", _) => joined(&sources.to_vec()),
         ("OUTS", _) => joined(outputs),

@@ -47,7 +47,7 @@ impl ActionsValue {
         let filename: String = args.required("filename")?;
         let sibling: Option<Artifact> = args.named("sibling")?;
         args.finish()?;
-        let package = self.0.label.package_id().exec_path();
+        let package = self.0.label.package_id().output_path();
         let folder = sibling.map_or(package.as_str(), |sibling| paths::dirname(sibling.root_relative()));
         let path = paths::normalize(&paths::join(folder, &filename));
         let relative =
@@ -72,7 +72,7 @@ impl ActionsValue {
     /// A file anywhere below an output root, which several targets may make in the same way.
     fn declare_shareable(&self, mut args: Args, kind: ArtifactKind) -> Result<Artifact> {
         let path = paths::normalize(&args.required::<String>("path")?);
-        let root = args.optional::<Arc<Root>>("artifact_root")?.map_or(self.0.config.bin_dir, |root| root.0);
+        let root = args.optional::<Arc<Root>>("artifact_root")?.map_or(self.0.bin_dir(), |root| root.0);
         args.finish()?;
         if path.is_empty() || paths::escapes(&path) {
             bail!("the output artifact '{path}' is not under {root}");

@@ -29,7 +29,7 @@ impl ConfigurationValue {
     }
 
     fn is_sibling_repository_layout(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        args.finish().map(|()| false)
+        args.finish().map(|()| braze_core::sibling_layout::is_on())
     }
 
     fn has_separate_genfiles_directory(&self, _: &mut Thread, args: Args) -> Result<bool> {

@@ -68,8 +68,8 @@ impl CtxValue {
         }
         Ok(Some(match (field, &ctx.aspect_view) {
             ("actions", _) => ActionsValue(ctx.clone()).into(),
-            ("bin_dir", _) => Root(ctx.config.bin_dir).into(),
-            ("genfiles_dir", _) => Root(ctx.config.genfiles_dir).into(),
+            ("bin_dir", _) => Root(ctx.bin_dir()).into(),
+            ("genfiles_dir", _) => Root(ctx.genfiles_dir()).into(),
             ("build_file_path", _) => ctx.package.build_file.path_in_repo().into(),
             ("build_setting_value", _) if ctx.rule().class.build_setting.is_some() => {
                 ctx.config.setting_value(ctx.rule())

@@ -259,7 +259,7 @@ pub(super) fn declare_output(_: &mut Thread, mut args: Args) -> Result<Artifact>
     let file: String = args.named_required("output_name")?;
     args.ignore(&["configuration"]);
     args.finish()?;
-    let path = paths::join(&label.package_id().exec_path(), &format!("_objs/{}/{file}", label.name));
+    let path = paths::join(&label.package_id().output_path(), &format!("_objs/{}/{file}", label.name));
     Ok(ctx.declare_under_root(&paths::normalize(&path), ArtifactKind::File))
 }
 

@@ -102,13 +102,15 @@ impl CcRule<'_> {
     pub(super) fn include_folders(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
         let (ctx, mut folders) = (self.ctx, Vec::new());
         for written in self.expanded(expander, attribute)?.iter().filter(|folder| !folder.starts_with('/')) {
-            let folder = paths::normalize(&paths::join(&ctx.label.package_id().exec_path(), written));
-            if paths::escapes(&folder) {
+            let package = ctx.label.package_id();
+            let folder = paths::normalize(&paths::join(&package.output_path(), written));
+            if paths::escapes(&folder) && !braze_core::sibling_layout::is_on() {
                 return Err(
                     ctx.in_attribute(attribute, error!("'{written}' references a path above the execution root"))
                 );
             }
-            let mut roots = vec!["", &ctx.config.genfiles_dir, &ctx.config.bin_dir];
+            folders.push(name(&paths::normalize(&paths::join(&package.exec_path(), written))));
+            let mut roots = vec![ctx.genfiles_dir(), ctx.bin_dir()];
             roots.dedup();
             folders.extend(roots.iter().map(|root| name(&paths::join(root, &folder))));
         }

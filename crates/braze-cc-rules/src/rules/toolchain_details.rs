@@ -47,7 +47,7 @@ pub(super) fn of(ctx: &RuleContext, toolchain: &Arc<Toolchain>, runtime_folder: 
         ("_dwp_files", files.dwp.clone().into()),
         ("_dynamic_runtime_lib_depset", files.dynamic_runtime.clone().into()),
         ("_fdo_context", Struct::new(Vec::<(&str, Value)>::new()).into()),
-        ("_is_sibling_repository_layout", false.into()),
+        ("_is_sibling_repository_layout", braze_core::sibling_layout::is_on().into()),
         ("_is_tool_configuration", ctx.config.is_tool.into()),
         ("_legacy_cc_flags_make_variable", toolchain.legacy_cc_flags().into()),
         ("_linker_files", files.linker.clone().into()),
@@ -62,7 +62,7 @@ pub(super) fn of(ctx: &RuleContext, toolchain: &Arc<Toolchain>, runtime_folder: 
         ("_tool_paths", Value::dict(tool_paths)),
         ("_toolchain_features", ToolchainFeatures::new(toolchain.clone()).into()),
         ("_toolchain_label", ctx.label.into()),
-        ("dynamic_runtime_solib_dir", format!("{}/{runtime_folder}", ctx.config.bin_dir).into()),
+        ("dynamic_runtime_solib_dir", format!("{}/{runtime_folder}", ctx.bin_dir()).into()),
     ];
     // The built-in rules run none of these tools, and check no list of packages.
     let unused = [

@@ -17,7 +17,8 @@ impl Builder<'_> {
 
         let package = self.actions.label().package_id();
         let source_root = package.repo_exec_path();
-        let output_root = name(&paths::join(&self.actions.output_root(), &source_root));
+        let top = braze_core::PackageId::new(package.repo, "");
+        let output_root = name(&paths::join(&self.actions.output_root(), &top.output_path()));
         let repository = self.toolchain.repository_includes(&source_root, output_root);
         let mut context = CompilationContext {
             headers,

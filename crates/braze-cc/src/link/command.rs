@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Name, Result, name, paths};
+use braze_core::{Artifact, Name, Result, name, paths, sibling_layout};
 use braze_graph::{Expand, Trees};
 use rustc_hash::FxHashSet;
 
@@ -128,12 +128,13 @@ impl LinkCommand {
 
     /// The ways from the output's folder to the one that holds `_solib_*`: in the output tree, and in runfiles trees.
     fn ways_to_the_root(&self) -> Vec<String> {
-        let workspace = self.workspace_name;
+        // In the sibling layout each repository has a `_solib_*` of its own.
+        let workspace = sibling_layout::repository_of_root(self.output.root()).unwrap_or(self.workspace_name.as_str());
         let mut ways = Vec::new();
         for file in std::iter::once(self.output).chain(self.alias) {
             let depth = file.root_relative().matches('/').count();
             ways.extend(["../".repeat(depth), format!("{}.runfiles/{workspace}/", file.basename())]);
-            if file.root_relative().starts_with("external/") {
+            if file.repo_relative() != file.root_relative() {
                 ways.push(format!("{}{workspace}/", "../".repeat(depth - 1)));
             }
         }

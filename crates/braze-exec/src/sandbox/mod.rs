@@ -84,8 +84,8 @@ impl<'a> Sandboxes<'a> {
         };
         let folder = self.folder.join(name);
         let root = folder.join(self.layout.workspace_name);
-        let mut contents = Tree::default();
-        let (inputs, sources) = self.stage(job, namespaces.is_some() && self.options.is_hermetic)?;
+        let (mut inputs, sources) = self.stage(job, namespaces.is_some() && self.options.is_hermetic)?;
+        let mut contents = inputs.take_parent();
         contents.add(&self.layout.workspace_name, Node::Directory(inputs));
         let mut isolation = None;
         if let Some(namespaces) = namespaces {

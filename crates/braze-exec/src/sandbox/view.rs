@@ -53,7 +53,8 @@ impl<'a> Views<'a> {
         let options = &self.options.sandbox;
         let common = self.common.get_or_init(|| self.find_common());
         let mut mounts = common.mounts.clone();
-        mounts.push(Mount::writable(folder.join(self.layout.workspace_name)));
+        // The execution root, and the repositories that the sibling layout puts beside it.
+        mounts.extend(contents.subtrees().map(|(name, _)| Mount::writable(folder.join(name))));
         // Outer paths first. At the same path, later ones win.
         mounts.sort_by(|a, b| a.target.cmp(&b.target));
         let mut private = Private { folder: folder.join(PRIVATE), points: Tree::default(), mounts: Vec::new() };

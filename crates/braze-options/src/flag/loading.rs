@@ -71,6 +71,8 @@ implemented! {
         INCOMPATIBLE_ALLOW_TAGS_PROPAGATION: bool = off("incompatible_allow_tags_propagation")
             .since(&[(7, ON)])
             .formerly(&["experimental_allow_tags_propagation"]);
+        /// Puts other repositories beside the execution root, which frees the folder external
+        EXPERIMENTAL_SIBLING_REPOSITORY_LAYOUT: bool = off("experimental_sibling_repository_layout");
         /// Fails on a glob that matches nothing, unless it allows that
         INCOMPATIBLE_DISALLOW_EMPTY_GLOB: bool = off("incompatible_disallow_empty_glob").since(&[(8, ON)]);
         /// Fails on a rule that returns a struct

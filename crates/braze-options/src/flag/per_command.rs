@@ -67,6 +67,8 @@ implemented! {
     }
 
     for Commands::STARTUP.and(Commands::EVERY), Execution {
+        /// Keeps what the command prints in the output base's command.log
+        WRITE_COMMAND_LOG: bool = on("write_command_log");
         /// Waits for another command on the same output base
         BLOCK_FOR_LOCK: bool = on("block_for_lock");
     }

@@ -52,12 +52,6 @@ pub const GROUPS: &[Group] = &[
         ],
     },
     Group {
-        commands: Commands::STARTUP.and(Commands::EVERY),
-        stage: Stage::Execution,
-        handling: SERVER,
-        flags: &[on("write_command_log")],
-    },
-    Group {
         commands: Commands::of(&[Info]),
         stage: Stage::Execution,
         handling: SERVER,

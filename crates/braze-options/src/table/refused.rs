@@ -58,7 +58,6 @@ pub const GROUPS: &[Group] = &[
             off("experimental_dormant_deps"),
             off("experimental_repository_ctx_execute_wasm"),
             text("experimental_resolved_file_instead_of_workspace").default(""),
-            off("experimental_sibling_repository_layout"),
             off("experimental_single_package_toolchain_binding"),
             on("incompatible_unambiguous_label_stringification"),
         ],

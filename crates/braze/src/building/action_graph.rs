@@ -47,6 +47,7 @@ pub fn query_of_last_build(asked: &Invocation) -> Result<Invocation> {
         flags: Vec::new(),
     });
     let mut query = asked.with_analysis_words(&flags)?;
+    braze_core::sibling_layout::choose(query.flags[flag::EXPERIMENTAL_SIBLING_REPOSITORY_LAYOUT]);
     query.working_directory = working_directory;
     query.targets = vec![Query::about_build(&patterns, asked.targets.join(" ").trim())?];
     query.flags.set(flag::UNIVERSE_SCOPE, patterns);

@@ -28,9 +28,10 @@ use self::execution_log::ExecutionLogs;
 pub use self::planning::{build_instead, read_workspace};
 use self::profile::Phases;
 pub use self::test_summary::test_verdict;
+use crate::command_log;
 use crate::events::{self, Recorder};
 use crate::exit::{Exit, Failure, Outcome};
-use crate::terminal::{LOG_NAME, Messages, Terminal};
+use crate::terminal::{Messages, Terminal};
 
 /// A command's turn on the output base.
 pub struct Session<'a> {
@@ -140,7 +141,7 @@ pub fn build(
     if !explanation.findings.is_empty() {
         session.terminal.explain(&explanation);
         // On a full disk the explanation matters more than its copy.
-        drop(kept::store(&explanation, &invocation.output_base.join(LOG_NAME)));
+        drop(kept::store(&explanation, &command_log::path_of_last_build(invocation)));
     }
     Ok(built)
 }

@@ -128,6 +128,9 @@ fn lasting_root(built: &Built) -> Result<PathBuf> {
     let Layout { workspace, output_base, execution_root, workspace_name } = &built.layout;
     let mut twin = Layout::new(workspace, output_base, *workspace_name);
     twin.execution_root = output_base.join("compile-commands");
+    if braze_core::sibling_layout::is_on() {
+        twin.execution_root.push(workspace_name);
+    }
     twin.link_sources(&built.plan.repositories)?;
     let outputs = twin.execution_root.join("bazel-out");
     // If it cannot be removed, making the link says why.

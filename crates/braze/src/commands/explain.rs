@@ -10,12 +10,11 @@ use braze_explain::Report;
 use braze_options::{Invocation, ReportFormat, flag};
 
 use crate::exit::{Failure, Outcome};
-use crate::stdout;
-use crate::terminal::LOG_NAME;
+use crate::{command_log, stdout};
 
 pub fn run(invocation: &Invocation) -> Outcome {
     let report = match invocation.targets.as_slice() {
-        [] => of_last_build(&invocation.output_base.join(LOG_NAME)),
+        [] => of_last_build(&command_log::path_of_last_build(invocation)),
         [dash] if dash == "-" => {
             braze_explain::explain(io::stdin().lock()).map_err(|cause| error!("cannot read the log: {cause}"))
         }

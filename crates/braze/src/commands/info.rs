@@ -9,7 +9,7 @@ use braze_exec::Layout;
 use braze_options::{Invocation, Stage, Variable, flag};
 
 use crate::exit::{Failure, Outcome};
-use crate::{building, stdout};
+use crate::{building, command_log, stdout};
 
 /// Reads the workspace only for the keys that need it.
 struct Facts<'a> {
@@ -25,7 +25,7 @@ const KEYS: &[Key] = &[
     ("bazel-genfiles", |facts| facts.in_execution_root(&facts.config()?.genfiles_dir)),
     ("bazel-testlogs", |facts| facts.in_execution_root(&format!("bazel-out/{}/testlogs", facts.config()?.name))),
     ("character-encoding", |_| Ok("file.encoding = UTF-8, defaultCharset = UTF-8".to_owned())),
-    ("command_log", |facts| text(facts.invocation.output_base.join(crate::terminal::LOG_NAME))),
+    ("command_log", |facts| text(command_log::path(facts.invocation))),
     ("execution_root", |facts| text(facts.execution_root()?)),
     ("install_base", install_base),
     ("local_resources", |_| Ok(format!("RAM={}MB, CPU={}.0", braze_exec::total_memory() >> 20, pool::cores()))),
@@ -34,7 +34,7 @@ const KEYS: &[Key] = &[
     ("package_path", |_| Ok("%workspace%".to_owned())),
     ("release", |facts| Ok(format!("release {}", facts.invocation.dialect.version))),
     ("repository_cache", |facts| text(braze_repo::cache_folder(&facts.invocation.for_analysis()).unwrap_or_default())),
-    ("server_log", |facts| text(facts.invocation.output_base.join(crate::terminal::LOG_NAME))),
+    ("server_log", |facts| text(command_log::path(facts.invocation))),
     ("server_pid", |_| Ok(std::process::id().to_string())),
     ("workspace", |facts| text(facts.invocation.workspace_root.clone())),
 ];

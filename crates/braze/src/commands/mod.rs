@@ -23,14 +23,14 @@ mod why;
 
 use std::ffi::OsString;
 
-use braze_core::{did_you_mean, error};
+use braze_core::{did_you_mean, error, sibling_layout};
 use braze_options::{Command, Environment, Invocation, command_position, flag};
 
 pub use self::config::remember_configurations;
 pub use self::why::write_explanations;
 use crate::building::starlark_profile;
-use crate::events;
 use crate::exit::{Failure, Outcome};
+use crate::{command_log, events};
 
 enum Run {
     /// Reads rc files, and flags from the table.
@@ -176,12 +176,15 @@ fn run(entry: &Entry, startup: &[OsString], arguments: &[OsString]) -> Outcome {
         Run::Raw(_, run) => run(arguments),
         Run::Flags(command, run) => {
             let (startup, arguments) = (as_text(startup)?, as_text(arguments)?);
+            command_log::expect(command);
             let parsed =
                 Environment::of_process().and_then(|here| Invocation::parse(&startup, command, &arguments, &here));
             let invocation = parsed.map_err(Failure::usage)?;
             if let Some(outcome) = events::serve_detached_upload(&invocation) {
                 return outcome;
             }
+            sibling_layout::choose(invocation.flags[flag::EXPERIMENTAL_SIBLING_REPOSITORY_LAYOUT]);
+            command_log::open(&invocation);
             events::prepare(&invocation);
             starlark_profile::start(&invocation);
             if invocation.flags[flag::BATCH] {

@@ -5,7 +5,7 @@ mod messages;
 mod progress;
 
 use std::borrow::Cow;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 use std::time::Duration;
@@ -21,9 +21,8 @@ use regex::bytes::Regex;
 
 pub use self::messages::Messages;
 use self::progress::Progress;
-use crate::events;
+use crate::{command_log, events};
 
-pub const LOG_NAME: &str = "command.log";
 const ERROR: (&str, Colour) = ("ERROR: ", Colour::Red);
 const REDRAW_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -61,9 +60,6 @@ impl Terminal {
         let is_capable = std::env::var_os("TERM").is_some_and(|name| !name.is_empty() && name != "dumb");
         let decide = |when, on_auto: bool| when == When::Yes || (when == When::Auto && on_auto && is_capable);
         let wants_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        let log_path = invocation.output_base.join(LOG_NAME);
-        // A new file is quicker than a truncated one, which ext4 flushes on closing.
-        drop(fs::remove_file(&log_path));
         let hidden = hidden_events(invocation);
         let shows_progress = flags[flag::SHOW_PROGRESS] && !hidden.contains(&"progress");
         let terminal: &Self = Box::leak(Box::new(Self {
@@ -74,7 +70,7 @@ impl Terminal {
             hidden,
             failures: Mutex::default(),
             screen: Mutex::new(Screen {
-                log: Log { file: File::create(log_path).ok(), lines: 0 },
+                log: Log { file: command_log::create_for_build(invocation), lines: 0 },
                 progress: shows_progress.then(Progress::new),
                 drawn: 0,
             }),

@@ -269,3 +269,21 @@ fn a_flag_adds_constraints_to_the_execution_platform_of_some_targets() {
         assert!(run.stdout.contains(platform), "{run}");
     }
 }
+
+#[test]
+fn the_command_log_holds_a_querys_output_and_explain_still_finds_the_builds() {
+    let workspace = Workspace::new("-- BUILD --\ngenrule(name = 'bad', outs = ['o'], cmd = 'no_such_program')");
+    let log = || workspace.read("../base/command.log");
+    assert_eq!(workspace.braze("build :bad").code, 1);
+    let explanation = workspace.braze("explain").ok().stdout;
+    workspace.braze("info command_log").ok();
+    assert!(log().contains("no_such_program") && explanation.contains("no_such_program"), "{explanation}");
+
+    let run = workspace.braze("query -k ':bad + :absent'");
+    assert!(log().contains("//:bad\n") && log().contains("ERROR: "), "{run}");
+    workspace.braze("query --nowrite_command_log :o").ok();
+    assert!(!log().contains("//:o\n"));
+    workspace.braze("info").ok();
+    assert!(log().starts_with("bazel-bin: "));
+    assert_eq!(workspace.braze("explain").ok().stdout, explanation);
+}

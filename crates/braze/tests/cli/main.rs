@@ -25,4 +25,5 @@ mod remote;
 mod repositories;
 mod rule_sets;
 mod rules_cc;
+mod sibling_layout;
 mod wire;

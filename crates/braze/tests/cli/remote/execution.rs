@@ -166,3 +166,11 @@ fn both_sides_show_certificates() {
     }
     assert_eq!(build_and_check(&workspace, &flags("server", "client")).0, "5 remote");
 }
+
+#[test]
+fn a_worker_finds_other_repositories_beside_the_main_one_in_the_sibling_layout() {
+    use crate::sibling_layout::{PROJECT, SIBLING};
+    let (server, workspace) = (Server::start(), Workspace::new(PROJECT));
+    let run = workspace.braze(&format!("build //:both {SIBLING} {}", server.flag("remote_executor"))).ok();
+    assert_eq!([runners(&run), out(&workspace, "both.txt")], ["1 remote", "other\nown\n"]);
+}
