@@ -130,6 +130,10 @@ impl RuleContext {
     }
 }
 
+pub(crate) fn instrumented_sources(target: Target) -> Depset<Artifact> {
+    target.providers.native::<InstrumentedFiles>().map(|info| info.sources.clone()).unwrap_or_default()
+}
+
 /// `coverage_common.instrumented_files_info`
 pub(crate) fn instrumented_files_info(_: &mut Thread, mut args: Args) -> Result<Value> {
     let ctx = args.required::<Arc<CtxValue>>("ctx")?.ctx.clone();

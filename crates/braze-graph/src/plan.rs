@@ -46,7 +46,7 @@ pub struct RequestedTarget {
     pub description: Description,
 }
 
-/// What build events say of a requested target.
+/// What build events and reports say of a requested target.
 #[derive(Default)]
 pub struct Description {
     /// Such as `cc_library rule` or `source file`.
@@ -60,6 +60,8 @@ pub struct Description {
     pub output_groups: OutputGroups,
     /// The same for each aspect of the command line, by its name with its parameters.
     pub aspects: Vec<(Name, OutputGroups)>,
+    /// The sources below it whose coverage is reported, whether or not a test reaches them.
+    pub instrumented: Depset<Artifact>,
 }
 
 pub type OutputGroups = Vec<(Name, Depset<Artifact>)>;

@@ -59,6 +59,7 @@ pub fn describe(target: Target, flags: &FlagValues<Loading>) -> Description {
         configuration: target.config.map(|config| config.checksum),
         output_groups: groups_of(target.without_aspects()),
         aspects,
+        instrumented: crate::coverage::instrumented_sources(target),
     }
 }
 

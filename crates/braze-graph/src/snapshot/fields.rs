@@ -55,7 +55,7 @@ structs! {
         packages_loaded, targets_configured
     }
     RequestedTarget { label, request, to_build, to_show, program, test, description }
-    Description { kind, tags, test_size, configuration, output_groups, aspects }
+    Description { kind, tags, test_size, configuration, output_groups, aspects, instrumented }
     Configuration { checksum, name, cpu, is_tool, make_variables }
     Program { executable, runfiles, arguments, environment }
     Test {

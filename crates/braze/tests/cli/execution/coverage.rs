@@ -128,3 +128,23 @@ fn python_and_a_rule_of_ones_own_report_too_even_from_a_cache() {
         assert_eq!(counts(&workspace.read(COMBINED), &[1, 3, 4]), "a.x 1:7\nlib.py 1:1 3:0 4:1\npy.py 1:1");
     }
 }
+
+#[test]
+fn a_library_that_no_test_uses_has_a_baseline_and_is_in_the_report() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        py_library(name = "untested", srcs = ["untested.py"])
+        sh_test(name = "t", srcs = ["t.sh"])
+        -- untested.py --
+        -- t.sh --
+        #!/bin/sh
+        "#,
+    );
+    let baseline = "bazel-testlogs/untested/baseline_coverage.dat";
+    workspace.braze("coverage //:all --combined_report=lcov").ok();
+    assert_eq!(workspace.read(baseline), "SF:untested.py\nend_of_record\n");
+    assert_eq!(counts(&workspace.read(COMBINED), &[]), "untested.py");
+    workspace.braze("coverage //:all --instrumentation_filter=-untested").ok();
+    assert!(!workspace.path(baseline).exists());
+}
