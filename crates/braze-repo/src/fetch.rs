@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use braze_core::observed::PathKind;
 use braze_core::{Digest, Error, Frame, Hasher, Location, Name, Result, error, name, report, sibling_layout};
 use braze_options::flag;
+use braze_starlark::Value;
 
-use crate::context::{RepositoryCtx, Work};
+use crate::context::{RepositoryCtx, Work, resolved};
 use crate::options::Refetch;
 use crate::record::{Input, Record};
 use crate::rule::Spec;
@@ -247,12 +248,18 @@ impl Repositories {
             self.depend_on_server_life()?;
         }
         disk::create_folder(folder)?;
+        let is_supplied = supply.source.is_some();
         let work = Work::new(self, repo, folder, supply);
         for variable in &spec.rule.environ {
             work.depend_on(Input::Variable(variable.clone()));
         }
         let ctx = RepositoryCtx::new(work.clone(), spec);
-        let outcome = self.loader().thread().call(&spec.rule.implementation, [ctx.into()], Vec::new());
+        let mut thread = self.loader().thread();
+        let outcome = thread.call(&spec.rule.implementation, [ctx.into()], Vec::new());
+        if let Ok(returned) = &outcome {
+            // A supplied source has no checksum or commit to pin.
+            resolved::note(repo, spec, if is_supplied { &Value::None } else { returned }, &thread);
+        }
         if let Some(requirement) = spec.pip_requirement() {
             self.account_for_pip(&work, Download::of_pip(repo, requirement), folder, outcome.is_ok());
         }

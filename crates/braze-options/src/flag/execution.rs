@@ -173,6 +173,8 @@ implemented! {
     }
 
     for Commands::LOADING, Execution {
+        /// Lists in this file the repositories that were fetched, with the attributes that pin them
+        EXPERIMENTAL_REPOSITORY_RESOLVED_FILE: Option<String> = text("experimental_repository_resolved_file");
         /// Makes the links of runfiles trees even if nothing runs in them
         BUILD_RUNFILE_LINKS: bool = on("build_runfile_links");
         /// Sets NAME=VALUE in tests; NAME alone passes your value on

@@ -63,12 +63,6 @@ pub const GROUPS: &[Group] = &[
         ],
     },
     Group {
-        commands: Commands::LOADING,
-        stage: Stage::Execution,
-        handling: Handling::Skipped,
-        flags: &[text("experimental_repository_resolved_file")],
-    },
-    Group {
         commands: Commands::QUERYING,
         stage: Stage::Execution,
         handling: Handling::Skipped,

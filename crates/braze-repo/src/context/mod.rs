@@ -7,6 +7,7 @@ mod files;
 mod patching;
 mod path;
 mod repository_ctx;
+pub mod resolved;
 mod supplied;
 
 use std::ffi::OsString;

@@ -192,7 +192,8 @@ fn run(entry: &Entry, startup: &[OsString], arguments: &[OsString]) -> Outcome {
             }
             let outcome = run(&invocation);
             starlark_profile::write(&invocation);
-            outcome
+            let written = fetch::write_resolved_file(&invocation);
+            outcome.and_then(|exit| written.map(|()| exit))
         }
     }
 }

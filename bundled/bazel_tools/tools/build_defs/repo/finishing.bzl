@@ -27,3 +27,8 @@ def finish(ctx):
     download_remote_files(ctx)
     patch(ctx)
     symlink_files(ctx)
+
+def pinned(ctx, **changes):
+    """The attributes that would fetch the same files again. Empty ones are left out."""
+    given = {key: getattr(ctx.attr, key) for key in dir(ctx.attr) if key not in ("to_json", "to_proto")}
+    return {key: value for key, value in (given | changes).items() if value}

@@ -1,6 +1,6 @@
 """Repositories that are checked out with git."""
 
-load(":finishing.bzl", "FINISHING_ATTRS", "finish")
+load(":finishing.bzl", "FINISHING_ATTRS", "finish", "pinned")
 load(":git_worker.bzl", "git_repo")
 
 # Bazel's name for it.
@@ -8,7 +8,7 @@ _CHECKOUT = ".tmp_git_root"
 
 def _git_repository(ctx):
     prefix = ctx.attr.strip_prefix
-    git_repo(ctx, _CHECKOUT if prefix else "")
+    head = git_repo(ctx, _CHECKOUT if prefix else "")
     if prefix:
         top = ctx.path(_CHECKOUT).get_child(prefix)
         if not top.is_dir:
@@ -20,6 +20,7 @@ def _git_repository(ctx):
             ctx.symlink(entry, entry.basename)
     finish(ctx)
     ctx.delete(".git")
+    return pinned(ctx, commit = head.commit, branch = "", tag = "") if head.commit else None
 
 git_repository = repository_rule(
     _git_repository,

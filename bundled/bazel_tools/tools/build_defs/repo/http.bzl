@@ -1,7 +1,7 @@
 """Repositories that are downloaded."""
 
 load(":cache.bzl", "get_default_canonical_id")
-load(":finishing.bzl", "FINISHING_ATTRS", "finish")
+load(":finishing.bzl", "FINISHING_ATTRS", "finish", "pinned")
 load(":utils.bzl", "get_auth")
 
 _DOWNLOAD_ATTRS = {
@@ -27,8 +27,11 @@ def _source(ctx):
         auth = get_auth(ctx, urls),
     )
 
+def _pinned_to(ctx, download):
+    return None if ctx.attr.sha256 or ctx.attr.integrity else pinned(ctx, integrity = download.integrity)
+
 def _http_archive(ctx):
-    ctx.download_and_extract(
+    download = ctx.download_and_extract(
         output = ctx.attr.add_prefix,
         type = ctx.attr.type,
         strip_prefix = ctx.attr.strip_prefix,
@@ -36,6 +39,7 @@ def _http_archive(ctx):
         **_source(ctx)
     )
     finish(ctx)
+    return _pinned_to(ctx, download)
 
 http_archive = repository_rule(
     _http_archive,
@@ -51,14 +55,15 @@ def _download_into_package(ctx, package, path, executable, rules):
     file = ctx.path(package + "/" + path)
     if not str(file).startswith(str(ctx.path(package)) + "/") or path in ("BUILD", "BUILD.bazel"):
         fail("'%s' cannot be the name of the downloaded file" % path)
-    ctx.download(output = file, executable = executable, **_source(ctx))
+    download = ctx.download(output = file, executable = executable, **_source(ctx))
     lines = ['package(default_visibility = ["//visibility:public"])'] + [rule % repr([path]) for rule in rules]
     ctx.file(package + "/BUILD", "\n".join(lines) + "\n", executable = False)
+    return _pinned_to(ctx, download)
 
 _FILEGROUP = 'filegroup(name = "file", srcs = %s)'
 
 def _http_file(ctx):
-    _download_into_package(ctx, "file", ctx.attr.downloaded_file_path, ctx.attr.executable, [_FILEGROUP])
+    return _download_into_package(ctx, "file", ctx.attr.downloaded_file_path, ctx.attr.executable, [_FILEGROUP])
 
 http_file = repository_rule(
     _http_file,
@@ -66,7 +71,7 @@ http_file = repository_rule(
 )
 
 def _http_jar(ctx):
-    _download_into_package(ctx, "jar", ctx.attr.downloaded_file_name, False, [_FILEGROUP, 'java_import(name = "jar", jars = %s)'])
+    return _download_into_package(ctx, "jar", ctx.attr.downloaded_file_name, False, [_FILEGROUP, 'java_import(name = "jar", jars = %s)'])
 
 http_jar = repository_rule(
     _http_jar,

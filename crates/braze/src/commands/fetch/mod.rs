@@ -2,10 +2,11 @@
 
 mod list;
 
+use std::io::Write;
 use std::sync::Arc;
 
 use braze_analysis::{Analyzer, Planner};
-use braze_core::{Error, Name, RepoSyntax, Result, error, name, pool, report};
+use braze_core::{Error, Name, RepoSyntax, Result, error, files, name, pool, report};
 use braze_load::Loader;
 use braze_options::{Invocation, flag};
 use braze_repo::{Availability, Download, Repositories};
@@ -79,6 +80,17 @@ pub fn sync(invocation: &Invocation) -> Outcome {
     let _lock = building::lock(&invocation)?;
     fetch(&invocation)?.outcome?;
     Ok(Exit::Success)
+}
+
+/// For any command that may have fetched.
+pub fn write_resolved_file(invocation: &Invocation) -> Outcome<()> {
+    // `info` and its like take the rc lines of `build`, and must leave that build's file alone.
+    if !invocation.command.has_result() {
+        return Ok(());
+    }
+    let Some(path) = invocation.workspace_path_flag(flag::EXPERIMENTAL_REPOSITORY_RESOLVED_FILE) else { return Ok(()) };
+    let written = files::write_atomically(&path, |file| file.write_all(Repositories::resolved_file().as_bytes()));
+    written.map_err(|cause| Failure::new(Exit::Environment, Error::io("write", &path, &cause)))
 }
 
 /// How far fetching got.

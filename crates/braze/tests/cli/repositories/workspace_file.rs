@@ -166,3 +166,18 @@ fn repositories_that_need_each_other_are_a_cycle() {
     hint: remove one of these edges
     ");
 }
+
+#[test]
+fn sync_writes_the_attributes_that_pin_what_it_fetched() {
+    let workspace = Workspace::new("-- .bazelversion --\n7.7.1\n-- BUILD --\n-- a.txt --\na\n-- WORKSPACE --");
+    let file = format!("http_file(name = 'a', url = 'file://{}')", workspace.path("a.txt").display());
+    workspace.write("WORKSPACE", format!("{}\n{file}\n", super::LOAD_HTTP));
+    workspace.braze("sync --noenable_bzlmod --only=a --experimental_repository_resolved_file=resolved.bzl").ok();
+    workspace.write("BUILD", "load(':resolved.bzl', 'resolved')\n[print(it) for it in resolved[0].values()]");
+    let printed = workspace.braze("query --noenable_bzlmod :BUILD").ok().printed();
+    insta::assert_snapshot!(super::steady(&printed), @r#"
+    @bazel_tools//tools/build_defs/repo:http.bzl%http_file
+    {"name": "a", "url": "file://[WORKSPACE]/a.txt"}
+    [{"rule_class": "@bazel_tools//tools/build_defs/repo:http.bzl%http_file", "attributes": {"downloaded_file_path": "downloaded", "integrity": "[INTEGRITY]", "name": "a", "url": "file://[WORKSPACE]/a.txt"}}]
+    "#);
+}
