@@ -144,7 +144,7 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
     });
     handle_signals(OnInterrupt::Exit);
     files.let_outputs_settle();
-    state.log.flush();
+    state.log.close();
     journal.flush();
     variables.store();
     if let Some(fast) = &build.fast {

@@ -48,7 +48,8 @@ impl<'a> Priorities<'a> {
                 && let Some(spawn) = action.spawn()
             {
                 let last = self.records.last_run(action);
-                own.chain += 1 + last.map_or_else(|| self.guess_ms(action, spawn), |last| last.wall.as_millis() as u64);
+                own.chain +=
+                    1 + last.as_ref().map_or_else(|| self.guess_ms(action, spawn), |last| last.wall.as_millis() as u64);
                 if last.is_some_and(|last| last.failed) {
                     own.urgency = Urgency::Suspect;
                 }

@@ -13,10 +13,10 @@ pub struct Records<'a> {
     pub inputs: Inputs<'a>,
 }
 
-impl<'a> Records<'a> {
+impl Records<'_> {
     /// In an earlier build.
-    pub fn last_run(self, action: &Action) -> Option<&'a ActionRecord> {
-        self.state.history.actions.get(&action.outputs[0].path())
+    pub fn last_run(self, action: &Action) -> Option<ActionRecord> {
+        self.state.log.history.action(action.outputs[0].path())
     }
 
     pub fn add(self, action: &Action, record: &ActionRecord) {
@@ -52,7 +52,7 @@ impl<'a> Records<'a> {
 
     /// The inputs that differ from the action's last success, sorted. Good enough to explain, not to decide.
     pub fn changed_inputs(self, action: &Action) -> Vec<Name> {
-        let Some(last) = self.last_run(action).and_then(|record| record.success.as_ref()) else { return Vec::new() };
+        let Some(last) = self.last_run(action).and_then(|record| record.success) else { return Vec::new() };
         let mut changed: Vec<Name> = self.inputs.leaves(always_read(action)).iter().map(|file| file.path()).collect();
         if action.spawn().is_some() {
             changed.extend(&last.discovered);

@@ -29,7 +29,7 @@ impl Reuse<'_> {
         let cause = self.difference(action, key, last).or_else(uncached);
         let cause = cause.or_else(|| (!self.records.has_outputs(action, last)).then_some(Cause::Outputs));
         if cause.is_none() && key.inputs.names != last.key.inputs.names {
-            self.record_again(action, key, record);
+            self.record_again(action, key, &record);
         }
         cause
     }
@@ -54,7 +54,7 @@ impl Reuse<'_> {
     /// For an action whose outputs are about to be replaced.
     pub fn put_away(self, action: &Action) {
         if let Some(last) = self.records.last_run(action) {
-            self.earlier.put_away(action, last);
+            self.earlier.put_away(action, &last);
         }
     }
 

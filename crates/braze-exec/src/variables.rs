@@ -45,7 +45,7 @@ impl Variables {
             let mut stale = Vec::new();
             for action in &records.inputs.graph.actions {
                 if let Some(spawn) = action.spawn().filter(|it| it.environment.inherited.iter().any(|own| own == name))
-                    && let Some(last) = records.last_run(action).and_then(|last| last.success.as_ref())
+                    && let Some(last) = records.last_run(action).and_then(|last| last.success)
                     && last.key.environment != environment_fingerprint(&spawn.environment)
                 {
                     stale.push(action);

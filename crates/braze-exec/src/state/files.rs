@@ -16,7 +16,7 @@ use parking_lot::RwLock;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 
 use super::State;
-use super::log::KnownFile;
+use super::record::KnownFile;
 use crate::Layout;
 
 const SHARDS: usize = 128;
@@ -165,7 +165,7 @@ impl<'a> Files<'a> {
     }
 
     fn since_ns(&self, path: Name, digest: &Digest) -> i64 {
-        let known = self.state.history.files.get(&path).filter(|known| known.digest == *digest);
+        let known = self.state.log.history.file(path).filter(|known| known.digest == *digest);
         known.map_or(self.state.started_ns, |known| known.since_ns)
     }
 
@@ -236,7 +236,7 @@ impl<'a> Files<'a> {
         };
         let stamp = stamp_of(&stat);
         let entry = |digest, proof| Entry { content: Content { kind, digest, size: stamp.size }, proof };
-        if let Some(known) = self.state.history.files.get(&path).filter(|known| known.stamp == stamp && !just_built) {
+        if let Some(known) = self.state.log.history.file(path).filter(|known| known.stamp == stamp && !just_built) {
             return Ok(entry(known.digest, Proof::Stamp(stamp)));
         }
         // An output is trusted at once, since `let_outputs_settle` covers it, unless its file system counts in seconds.

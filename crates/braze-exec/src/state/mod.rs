@@ -2,6 +2,8 @@
 
 mod files;
 mod log;
+mod record;
+mod table;
 
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
@@ -9,12 +11,11 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use braze_core::{Digest, Error, Name, Result};
 
 pub use self::files::{Content, ContentKind, Files, coarse_now_ns};
-pub use self::log::{ActionRecord, Success};
 use self::log::{History, Log};
+pub use self::record::{ActionRecord, Success};
 use crate::Layout;
 
 pub struct State {
-    pub(crate) history: History,
     pub(crate) log: Log,
     /// Tells this build's records from earlier ones'. Only explanations depend on it.
     pub(crate) started_ns: i64,
@@ -26,7 +27,7 @@ impl State {
     /// The first output and the key of each action whose last run succeeded, sorted.
     pub fn successes(output_base: &Path) -> Vec<(Name, Digest)> {
         let mut all = Vec::new();
-        for (output, record) in History::read(&output_base.join(Layout::STATE).join(Self::ACTIONS)).actions {
+        for (output, record) in History::read(&output_base.join(Layout::STATE).join(Self::ACTIONS)).into_maps().1 {
             if let Some(success) = record.success {
                 all.push((output, Digest::of(format!("{:?}", success.key))));
             }
@@ -39,8 +40,8 @@ impl State {
     pub fn open(output_base: &Path) -> Result<Self> {
         let folder = output_base.join(Layout::STATE);
         std::fs::create_dir_all(&folder).map_err(|cause| Error::io("create", &folder, &cause))?;
-        let (log, history) = Log::open(&folder.join(Self::ACTIONS))?;
+        let log = Log::open(&folder.join(Self::ACTIONS))?;
         let started_ns = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i64);
-        Ok(Self { history, log, started_ns })
+        Ok(Self { log, started_ns })
     }
 }
