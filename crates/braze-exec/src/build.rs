@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::earlier::Earlier;
 use crate::executor::{Executor, Outcome};
-use crate::fast::{FastCompiles, Turn};
+use crate::fast::{FastCompiles, Released, Turn};
 use crate::graph::{Graph, Node, NodeId};
 use crate::headers::Headers;
 use crate::inputs::Inputs;
@@ -24,7 +24,7 @@ use crate::journal::{Cause, Journal};
 use crate::key::Keys;
 use crate::machine::Machine;
 use crate::outputs::Outputs;
-use crate::pieces;
+use crate::pieces::{self, Pieces};
 use crate::priority::{self, Priorities};
 use crate::records::Records;
 use crate::resources::{Claim, Guesses};
@@ -65,9 +65,8 @@ struct Build<'a> {
     fast: Option<FastCompiles<'a>>,
     events: &'a dyn Listener,
     stop: &'a Stop,
-    /// For each action that has been cut into pieces, how many of them have yet to run.
-    pieces_left: Mutex<FxHashMap<NodeId, usize>>,
-    new_pieces: Mutex<Vec<(NodeId, Priority, Turn<'a>)>>,
+    pieces: Pieces,
+    released: &'a Released<'a>,
     up_to_date: AtomicUsize,
     failed: Mutex<FxHashSet<NodeId>>,
     /// Each is reported once, however many sets have it.
@@ -102,7 +101,6 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         tools,
         journal,
         needed: &NeededHere::new(plan),
-        headers,
         reuse: Reuse { records, headers, earlier, accepts_shared: is_fast },
         variables,
         machine: Machine::new(layout, options, &plan.repositories),
@@ -112,6 +110,7 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         events,
         stop,
     };
+    let released = keep(Released::default());
     let build = Build {
         layout,
         options,
@@ -125,11 +124,11 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         status: WorkspaceStatus { layout, options, files, outputs, stop, events },
         internal: Internal { layout, files, outputs, links_runfiles: options.links_runfiles },
         executor,
-        fast: is_fast.then(|| FastCompiles::new(options.fast_compile, executor, graph)),
+        fast: is_fast.then(|| FastCompiles::new(options.fast_compile, executor, graph, released)),
         events,
         stop,
-        pieces_left: Mutex::default(),
-        new_pieces: Mutex::default(),
+        pieces: Pieces::default(),
+        released,
         up_to_date: AtomicUsize::new(0),
         failed: Mutex::default(),
         missing: Mutex::default(),
@@ -215,11 +214,10 @@ impl<'a> Work for Build<'a> {
     }
 
     fn released(&self, is_idle: bool) -> Vec<(NodeId, Priority, Turn<'a>)> {
-        let mut released = std::mem::take(&mut *self.new_pieces.lock());
-        if let Some(fast) = &self.fast {
-            released.extend(fast.released(is_idle));
+        if is_idle && let Some(fast) = &self.fast {
+            fast.stop_waiting();
         }
-        released
+        std::mem::take(&mut self.released.lock())
     }
 
     fn completed(&self, actions: usize) {
@@ -311,18 +309,14 @@ impl<'a> Build<'a> {
             }
         }
         // This check counts as one, in case no other is left.
-        self.pieces_left.lock().insert(node, stale.len() + 1);
-        self.new_pieces.lock().extend(stale);
+        self.pieces.expect(node, stale.len() + 1);
+        self.released.lock().extend(stale);
         self.end_piece(node)
     }
 
     /// For a command that has succeeded. A node that was cut into pieces is done with its last.
     fn end_piece(&self, node: NodeId) -> Result<Step<Turn<'a>>, Reason> {
-        let left = self.pieces_left.lock().get_mut(&node).map(|left| {
-            *left -= 1;
-            *left
-        });
-        match (left, self.graph.action(node)) {
+        match (self.pieces.end_one(node), self.graph.action(node)) {
             (Some(1..), _) => return Ok(Step::Held),
             (Some(0), Some(whole)) => pieces::join(whole, self.records.inputs.files)?,
             _ => {}

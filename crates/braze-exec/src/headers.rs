@@ -156,6 +156,21 @@ pub fn lists_too_little(command: &Command) -> bool {
     command.all_words().any(|word| word == "-MMD" || reaches(word))
 }
 
+/// Whether each file is one of the compile's inputs, or of the toolchain's headers.
+pub fn declares_all(action: &Action, builtin_folders: &[Name], files: &[Name]) -> bool {
+    let mut declared = NameSet::default();
+    action.inputs.visit_unseen(&mut FxHashSet::default(), |input| _ = declared.insert(input.path()));
+    let builtin_folders: Vec<String> = builtin_folders.iter().map(|folder| paths::normalize(folder)).collect();
+    let mut files = files.iter().map(|file| paths::normalize(file));
+    files.all(|path| is_declared(&path, &declared) || is_under(&path, &builtin_folders))
+}
+
+/// Itself, or through a directory that it is in.
+fn is_declared(path: &str, declared: &NameSet) -> bool {
+    let mut enclosing = std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder));
+    enclosing.any(|path| Name::from_existing(path).is_some_and(|path| declared.contains(&path)))
+}
+
 /// The files that a compile may read.
 struct Entitlement<'a> {
     execution_root: &'a Path,
@@ -182,7 +197,7 @@ impl<'a> Entitlement<'a> {
     /// The name by which to watch a file that the compiler has listed; `None` if it is undeclared.
     fn find(&self, written: &str) -> Option<Name> {
         let path = paths::normalize(written);
-        if self.is_declared(&path) {
+        if is_declared(&path, &self.declared) {
             return Some(name(&path));
         }
         if is_under(&path, &self.builtin_folders) {
@@ -212,12 +227,6 @@ impl<'a> Entitlement<'a> {
             words.windows(2).filter(|pair| pair[0] == "-isystem").map(|pair| paths::normalize(pair[1])).collect();
         // An undeclared output is there or not by the order of actions.
         is_under(path, &folders) && !path.starts_with("bazel-out/")
-    }
-
-    /// Itself, or through a directory that it is in.
-    fn is_declared(&self, path: &str) -> bool {
-        let mut enclosing = std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder));
-        enclosing.any(|path| Name::from_existing(path).is_some_and(|path| self.declared.contains(&path)))
     }
 
     fn real(&self, path: &str) -> Option<String> {

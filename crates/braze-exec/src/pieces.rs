@@ -7,11 +7,31 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Error, Order, Result, files, name, shell};
 use braze_graph::{Action, ActionKind, CommandLine, HeaderScan, Spawn, Workload};
-use rustc_hash::FxHashSet;
+use parking_lot::Mutex;
+use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
+use crate::graph::NodeId;
 use crate::outputs::Outputs;
 use crate::state::Files;
+
+/// For each action that has been cut, how many of its pieces have yet to run.
+#[derive(Default)]
+pub struct Pieces(Mutex<FxHashMap<NodeId, usize>>);
+
+impl Pieces {
+    pub fn expect(&self, node: NodeId, count: usize) {
+        self.0.lock().insert(node, count);
+    }
+
+    /// Gives how many are left; `None` if the node was not cut.
+    pub fn end_one(&self, node: NodeId) -> Option<usize> {
+        let mut all = self.0.lock();
+        let left = all.get_mut(&node)?;
+        *left -= 1;
+        Some(*left)
+    }
+}
 
 pub fn cut(whole: &Action, spawn: &Spawn, files: &Files) -> Result<Vec<Arc<Action>>> {
     let Some(&sources) = whole.inputs.any_element() else { return Ok(Vec::new()) };

@@ -34,6 +34,14 @@ impl Compiler {
     }
 }
 
+/// When the templates that a shared header uses are instantiated.
+#[derive(Clone, Copy)]
+pub enum Templates<'a> {
+    InEachSource,
+    /// GCC needs the plugin of this path for that.
+    InHeader(Option<&'a str>),
+}
+
 /// These have the compiler read or write more than a shared header could stand for, or hide other flags.
 const UNFIT: [&str; 20] = [
     "@",
@@ -60,6 +68,9 @@ const UNFIT: [&str; 20] = [
 /// Only the preprocessor reads these, for `layering_check`.
 const LAYERING: [&str; 3] = ["-fmodule-name=", "-fmodule-map-file=", "-fmodules-strict-decluse"];
 const LAYERING_IN_CC1: [&str; 2] = ["-fno-cxx-modules", "-fmodule-map-file-home-is-cwd"];
+/// braze's own preprocessor does not follow these, or list the files that they name.
+const FOR_COMPILER_TO_SCAN: [&str; 5] =
+    ["-I-", "-finput-charset", "-fsanitize-blacklist", "-fsanitize-ignorelist", "-traditional"];
 const FOLDER_FLAGS: [&str; 3] = ["-iquote", "-isystem", "-I"];
 /// Clang makes the paths in a precompiled header absolute, which `__builtin_FILE()` would show.
 const RELATIVE_PATHS: &str = "-fmacro-prefix-map=/proc/self/cwd/=";
@@ -81,7 +92,7 @@ pub struct Compile {
     /// Without the source, `-c`, `-o` and the flags for the `.d` file.
     words: Vec<(Role, String)>,
     pub source: String,
-    object: String,
+    pub(crate) object: String,
     dependency_file: String,
 }
 
@@ -152,6 +163,28 @@ impl Compile {
         hasher.finish()
     }
 
+    /// Of all that decides how the preprocessor starts.
+    pub(crate) fn flags(&self) -> Digest {
+        let mut hasher = Hasher::default();
+        for word in self.words(|role, _| role != Role::Seed) {
+            hasher.field(word);
+        }
+        hasher.finish()
+    }
+
+    pub(crate) fn needs_compiler_to_scan(&self) -> bool {
+        let is_unknown = |word: &str| FOR_COMPILER_TO_SCAN.iter().any(|start| word.starts_with(start));
+        self.words(|role, word| role == Role::Layering || is_unknown(word)).next().is_some()
+    }
+
+    pub(crate) fn warns_of_undefined(&self) -> bool {
+        self.words.iter().any(|(_, word)| ["-Wundef", "-Werror=undef", "-Weverything"].contains(&word.as_str()))
+    }
+
+    pub(crate) fn system_folders(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().filter_map(|(_, word)| word.strip_prefix("-isystem"))
+    }
+
     /// Whether a tool may be linked from the object of `target`, if both sources preprocess alike and that one
     /// compiles without a warning. Position-independent code and debug information do not change what a tool does.
     pub fn may_take_object_of(&self, target: &Self) -> bool {
@@ -175,6 +208,10 @@ impl Compile {
         common
     }
 
+    pub fn has_defines(&self, defines: &[String]) -> bool {
+        defines.iter().all(|define| self.words.iter().any(|(_, word)| word == define))
+    }
+
     /// The names of the macros that its command line has beside `defines`.
     pub(crate) fn macros_beyond(&self, defines: &[String]) -> impl Iterator<Item = &[u8]> {
         let own = self.words(|role, word| role == Role::Define && !defines.iter().any(|common| common == word));
@@ -185,6 +222,11 @@ impl Compile {
     pub fn scan(&self, output: &str, dependency_file: &str) -> Vec<String> {
         let lists = ["-MD", "-MF", dependency_file, "-MQ", &self.object];
         joined(self.words(|_, _| true), &[&lists, &preprocessing(&self.source, output)])
+    }
+
+    /// Preprocesses a file of questions, and prints the folders that are searched.
+    pub fn probe(&self, questions: &str, output: &str) -> Vec<String> {
+        joined(self.words(|_, _| true), &[&["-v"], &preprocessing(questions, output)])
     }
 
     /// Preprocesses the source behind a shared header's stand-in.
@@ -205,16 +247,31 @@ impl Compile {
         joined(self.header_words(defines), &[&["-w", "-E", "-dM", "-x", "c++-header", header, "-o", output]])
     }
 
-    pub fn precompile(&self, header: &str, compiler: Compiler, defines: &[String], output: &str) -> Vec<String> {
-        let options: &[&str] = match compiler {
-            Compiler::Gcc => &[],
+    /// The toolchain's flags are for the target, and the plugin is for this machine.
+    pub fn build_plugin(&self, source: &str, output: &str) -> Vec<String> {
+        let program = self.words.iter().take(1).map(|(_, word)| word);
+        joined(program, &[&["-shared", "-fPIC", "-fno-exceptions", "-nostdlib", source, "-o", output]])
+    }
+
+    pub fn precompile(
+        &self,
+        header: &str,
+        compiler: Compiler,
+        templates: Templates,
+        defines: &[String],
+        output: &str,
+    ) -> Vec<String> {
+        let mut words = joined(self.header_words(defines), &[own_flags(compiler)]);
+        if compiler == Compiler::Clang {
             // The times of files differ between sandboxes that hold copies.
-            Compiler::Clang => &["-fpch-instantiate-templates", "-Xclang", "-fno-pch-timestamp"],
-        };
-        joined(
-            self.header_words(defines),
-            &[own_flags(compiler), options, &["-x", "c++-header", "-c", header, "-o", output]],
-        )
+            words.extend(["-Xclang", "-fno-pch-timestamp"].map(str::to_owned));
+        }
+        match templates {
+            Templates::InEachSource => {}
+            Templates::InHeader(Some(plugin)) => words.push(format!("-fplugin={plugin}")),
+            Templates::InHeader(None) => words.push("-fpch-instantiate-templates".to_owned()),
+        }
+        joined(words.iter(), &[&["-x", "c++-header", "-c", header, "-o", output]])
     }
 
     /// Makes the object with a header that has been precompiled.

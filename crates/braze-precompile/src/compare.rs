@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Catalogue;
 use crate::catalogue::Id;
+use crate::instances::late_overload;
 use crate::lookup::{Names, Placed};
 use crate::start_up::StartUp;
 
@@ -18,6 +19,8 @@ pub enum Difference {
     Text(Name),
     /// The name may mean something else, since its declaration now comes before its use, or no longer does.
     Lookup { name: Name, used_in: Name, declared_in: Name, is_found_now: bool },
+    /// The shared headers' templates are instantiated before this file declares another meaning of the name.
+    LateOverload(Name, Name),
     /// The objects of these files would be initialised the other way round.
     StartUp(Name, Name),
 }
@@ -26,7 +29,7 @@ impl Difference {
     /// The file that a shared header had better leave out.
     pub fn culprit(self) -> Option<Name> {
         match self {
-            Self::SharedHeader => None,
+            Self::SharedHeader | Self::LateOverload(..) => None,
             Self::Lookup { used_in, declared_in, is_found_now, .. } => {
                 Some(if is_found_now { declared_in } else { used_in })
             }
@@ -45,6 +48,9 @@ impl fmt::Display for Difference {
             Self::Lookup { name, used_in, declared_in, .. } => {
                 write!(f, "what '{name}' means in {used_in} may depend on whether {declared_in} comes first")
             }
+            Self::LateOverload(name, file) => {
+                write!(f, "a template of the shared headers may use the '{name}' that {file} declares after them")
+            }
             Self::StartUp(one, another) => write!(f, "{one} and {another} would initialise objects in another order"),
         }
     }
@@ -57,7 +63,12 @@ struct Occurrences {
     places: [usize; 2],
 }
 
-pub(crate) fn compare_orders(orders: [&[Id]; 2], catalogue: &Catalogue) -> Result<(), Difference> {
+/// The first `header_length` of the second order are those of the shared header.
+pub(crate) fn compare_orders(
+    orders: [&[Id]; 2],
+    header_length: usize,
+    catalogue: &Catalogue,
+) -> Result<(), Difference> {
     let mut occurrences: FxHashMap<Id, Occurrences> = FxHashMap::default();
     let mut ids = Vec::new();
     for (order, declarations) in orders.into_iter().enumerate() {
@@ -106,7 +117,10 @@ pub(crate) fn compare_orders(orders: [&[Id]; 2], catalogue: &Catalogue) -> Resul
             return Err(Difference::StartUp(last.declaration.place.file, file));
         }
     }
-    Ok(())
+    match late_overload(&names, &all, header_length) {
+        Some((name, file)) => Err(Difference::LateOverload(name, file)),
+        None => Ok(()),
+    }
 }
 
 #[cfg(test)]
@@ -122,7 +136,7 @@ mod tests {
         let read = |text: String| Unit::read(text.as_bytes(), Reading { compile, builtin_folders: &[], catalogue });
         let plain = read(format!("{common}\n{passed}\n{moved}\n")).declarations();
         let shared = read(format!("{common}\n{moved}\n{passed}\n")).declarations();
-        compare_orders([&plain, &shared], catalogue).is_ok()
+        compare_orders([&plain, &shared], 0, catalogue).is_ok()
     }
 
     #[test]

@@ -37,6 +37,8 @@ pub struct Declaration {
     /// Whether it is a class or one of its members, and so may use members without naming their class.
     pub is_in_class: bool,
     pub declares: Vec<Declared>,
+    /// The functions that a class declares as its friends.
+    pub friends: Vec<Declared>,
     /// The mentions of the standard library are left out.
     pub usage: Usage,
     pub start_up: StartUp,
@@ -50,6 +52,7 @@ pub struct Declared {
     pub entity: Entity,
 }
 
+#[derive(PartialEq, Eq)]
 pub enum Entity {
     Type {
         is_defined: bool,
@@ -58,7 +61,7 @@ pub enum Entity {
     Function(Parameters),
     /// With the bit of its first mark.
     Operator(u16, Parameters),
-    /// Of the template of this name, with the identifiers among its arguments.
+    /// Of the template of this name, with the identifiers among its arguments. The count is 1 if it is partial.
     Specialisation(Parameters),
     /// By a `using` declaration, which may bring anything.
     Imported,
@@ -67,7 +70,7 @@ pub enum Entity {
 #[derive(PartialEq, Eq)]
 pub struct Parameters {
     pub count: RangeInclusive<usize>,
-    /// Every identifier among them.
+    /// Every identifier among them, but for their own names and default values.
     pub words: Vec<Symbol>,
 }
 
@@ -86,6 +89,7 @@ impl Declaration {
             is_template: tokens.iter().any(|token| token.is("template")),
             is_in_class: shape.is_class_definition || shape.name().is_some_and(|index| shape.is_qualified(index)),
             declares: shape.declares(),
+            friends: if is_standard { Vec::new() } else { shape.friends() },
             usage,
             is_active: !is_standard && shape.is_active_class(),
             start_up: if is_standard { StartUp::No } else { shape.start_up() },

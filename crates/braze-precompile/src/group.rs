@@ -14,13 +14,21 @@ use crate::{Compiler, Unit};
 pub const SMALLEST_GROUP: usize = 4;
 /// It bounds the time to choose. More sources would hardly make a header cheaper for each.
 const LARGEST_BATCH: usize = 2000;
-/// In bytes of declarations. A smaller header takes no longer to read than its precompiled form.
+/// In weighted bytes of declarations. A smaller header takes no longer to read than its precompiled form.
 const SMALLEST_HEADER: u64 = 200_000;
 
 pub struct Group {
     /// Indices of the units. The header is precompiled with the flags and the inputs of the first.
     pub members: Vec<usize>,
     pub header: String,
+    pub contents: Contents,
+}
+
+/// The files of a shared header, each in its version.
+#[derive(Default)]
+pub struct Contents {
+    parts: Vec<(Name, u64)>,
+    pub size: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -28,28 +36,31 @@ pub struct Source<'a> {
     pub unit: &'a Unit,
     /// It must read all files with the base names of these for itself.
     pub unshared: &'a [Name],
+    /// The size of the best header that it can have without a new one.
+    pub at_hand: u64,
+}
+
+impl Source<'_> {
+    fn may_share(&self, file: &str) -> bool {
+        !self.unshared.iter().any(|unshared| paths::basename(unshared) == paths::basename(file))
+    }
+
+    pub fn includes_all(&self, contents: &Contents) -> bool {
+        let own: FxHashSet<_> = self.unit.parts.iter().map(|part| (part.name, part.version)).collect();
+        contents.parts.iter().all(|part| own.contains(part))
+    }
 }
 
 impl Compiler {
-    /// What precompiling costs, in hundredths of the time to read the same headers as text.
-    fn price(self) -> u64 {
-        match self {
-            Self::Gcc => 210,
+    /// Of precompiling a header of this size, if its users together then read `more_shared` less. 0 if it does not pay.
+    pub fn profit(self, size: u64, more_shared: u64) -> u64 {
+        // In hundredths of the time to read the same headers as text. GCC is slow to write its memory out.
+        const SAVING: u64 = 90;
+        let price = match self {
+            Self::Gcc => 330,
             Self::Clang => 130,
-        }
-    }
-
-    /// What each user saves of that time. GCC instantiates the headers' templates again for each.
-    fn saving(self) -> u64 {
-        match self {
-            Self::Gcc => 55,
-            Self::Clang => 85,
-        }
-    }
-
-    /// Whether it pays to precompile a header for this many users.
-    pub fn profits_from(self, users: usize) -> bool {
-        users as u64 * self.saving() > self.price()
+        };
+        (more_shared * SAVING).saturating_sub(size * price)
     }
 }
 
@@ -70,16 +81,14 @@ fn has(bits: &[u64], number: usize) -> bool {
 impl Table {
     fn of(units: &[Source]) -> Self {
         let mut table = Self { numbers: FxHashMap::default(), sizes: Vec::new(), users: Vec::new(), parts: Vec::new() };
-        for (index, Source { unit, unshared }) in units.iter().enumerate() {
-            for part in &unit.parts {
+        for (index, source) in units.iter().enumerate() {
+            for part in &source.unit.parts {
                 let number = *table.numbers.entry((part.name, part.version)).or_insert(table.sizes.len());
                 if number == table.sizes.len() {
                     table.sizes.push(part.size.into());
                     table.users.push(Vec::new());
                 }
-                if table.users[number].last() != Some(&index)
-                    && !unshared.iter().any(|file| paths::basename(file) == paths::basename(&part.name))
-                {
+                if table.users[number].last() != Some(&index) && source.may_share(&part.name) {
                     table.users[number].push(index);
                 }
             }
@@ -115,16 +124,17 @@ pub fn group(units: &[Source], compiler: Compiler) -> Vec<Group> {
     let mut groups = Vec::new();
     for (index, batch) in units.chunks(batch_size).enumerate() {
         let table = Table::of(batch);
-        for members in choose(&table, compiler).into_iter().filter(|members| members.len() >= SMALLEST_GROUP) {
+        for members in choose(&table, batch, compiler).into_iter().filter(|members| members.len() >= SMALLEST_GROUP) {
             let common = table.common_parts(&members);
             let leader = batch[members[0]].unit;
             let is_shared: Vec<bool> =
                 leader.parts.iter().map(|part| has(&common, table.numbers[&(part.name, part.version)])).collect();
-            let (header, size) = write_header(leader, &is_shared);
-            if size >= SMALLEST_HEADER {
+            let (header, contents) = write_header(leader, &is_shared);
+            if contents.size >= SMALLEST_HEADER {
                 groups.push(Group {
                     members: members.iter().map(|member| member + index * batch_size).collect(),
                     header,
+                    contents,
                 });
             }
         }
@@ -132,19 +142,19 @@ pub fn group(units: &[Source], compiler: Compiler) -> Vec<Group> {
     groups
 }
 
-fn choose(table: &Table, compiler: Compiler) -> Vec<Vec<usize>> {
+fn choose(table: &Table, sources: &[Source], compiler: Compiler) -> Vec<Vec<usize>> {
     let mut seen = FxHashSet::default();
     let mut candidates: Vec<(Vec<usize>, u64)> = Vec::new();
     for users in table.users.iter().filter(|users| users.len() >= SMALLEST_GROUP && seen.insert(*users)) {
         candidates.push((users.clone(), table.common_size(users)));
     }
     // The size of each unit's header so far.
-    let mut sizes = vec![0; table.parts.len()];
+    let mut sizes: Vec<u64> = sources.iter().map(|source| source.at_hand).collect();
     let mut groups: Vec<Vec<usize>> = Vec::new();
     loop {
         let profit = |(users, size): &(Vec<usize>, u64)| {
             let more_shared: u64 = users.iter().map(|&user| size.saturating_sub(sizes[user])).sum();
-            (more_shared * compiler.saving()).saturating_sub(size * compiler.price())
+            compiler.profit(*size, more_shared)
         };
         // Without those who have a better header, the others may have more in common.
         for (users, size) in &mut candidates {
@@ -167,10 +177,10 @@ fn choose(table: &Table, compiler: Compiler) -> Vec<Vec<usize>> {
     }
 }
 
-/// Includes the outermost of the leader's files that are shared with all that they include. Also gives their size.
-fn write_header(leader: &Unit, is_shared: &[bool]) -> (String, u64) {
+/// Includes the outermost of the leader's files that are shared with all that they include.
+fn write_header(leader: &Unit, is_shared: &[bool]) -> (String, Contents) {
     let mut header = String::new();
-    let mut size = 0;
+    let mut contents = Contents::default();
     let mut index = 0;
     let mut includers = Vec::new();
     while let Some(part) = leader.parts.get(index) {
@@ -183,7 +193,10 @@ fn write_header(leader: &Unit, is_shared: &[bool]) -> (String, u64) {
         match part.line.filter(|_| !is_for_includer) {
             Some(line) if is_shared[within.clone()].iter().all(|&is_shared| is_shared) => {
                 header.extend([line.as_str(), "\n"]);
-                size += leader.parts[within.clone()].iter().map(|part| u64::from(part.size)).sum::<u64>();
+                for part in &leader.parts[within.clone()] {
+                    contents.parts.push((part.name, part.version));
+                    contents.size += u64::from(part.size);
+                }
                 index = within.end;
             }
             _ => {
@@ -192,5 +205,5 @@ fn write_header(leader: &Unit, is_shared: &[bool]) -> (String, u64) {
             }
         }
     }
-    (header_text(&header), size)
+    (header_text(&header), contents)
 }

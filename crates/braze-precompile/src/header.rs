@@ -5,17 +5,21 @@
 
 use std::collections::BTreeMap;
 
-use braze_core::Name;
+use braze_core::{Name, NameSet};
 use memchr::memmem;
 
 use crate::compare::compare_orders;
 use crate::lexer::{Kind, Lexer};
-use crate::{Compile, Difference, Reading, Unit};
+use crate::{Catalogue, Compile, Difference, Reading, Unit};
 
 /// A line that does nothing, and that `-dD` prints. It ends the header and its stand-in.
 const FENCE: &str = "#undef BRAZE_END_OF_SHARED_HEADER";
 /// Has the header end in the value of `__COUNTER__`.
 pub const SCANNING: &str = "BRAZE_SCANNING";
+
+/// The source of a plugin for GCC, and the line that ends a header which is precompiled with it.
+pub const GCC_PLUGIN: &str = include_str!("instantiate.cc");
+pub const INSTANTIATE: &str = "#pragma braze instantiate\n";
 
 pub fn header_text(lines: &str) -> String {
     format!("{lines}{FENCE}\n#ifdef {SCANNING}\n__COUNTER__\n#endif\n")
@@ -66,7 +70,7 @@ impl SharedHeader {
     }
 
     pub fn files(&self) -> impl Iterator<Item = Name> {
-        self.unit.parts.iter().map(|part| part.name).filter(|name| !name.starts_with(['#', '<']))
+        self.unit.files()
     }
 
     /// `once_files` are those of its files that have `#pragma once`, as the stand-in can include them.
@@ -87,11 +91,22 @@ impl SharedHeader {
         [&text, &macros, FENCE.as_bytes(), b"\n"].concat()
     }
 
-    /// `behind` is the output of [`Compile::scan_behind`], for the source of `plain`.
-    pub fn compare(&self, plain: &Unit, behind: &[u8], reading: Reading) -> Result<(), Difference> {
-        let rest = Unit::read(split_at_fence(behind)?.1, reading);
-        let shared = [self.unit.declarations(), rest.declarations()].concat();
-        compare_orders([&plain.declarations(), &shared], reading.catalogue)
+    /// Reads the output of [`Compile::scan_behind`].
+    pub fn read_rest(behind: &[u8], reading: Reading) -> Result<Unit, Difference> {
+        Ok(Unit::read(split_at_fence(behind)?.1, reading))
+    }
+
+    pub fn compare(&self, plain: &Unit, rest: &Unit, catalogue: &Catalogue) -> Result<(), Difference> {
+        let mut shared = self.unit.declarations();
+        let header_length = shared.len();
+        shared.extend(rest.declarations());
+        compare_orders([&plain.declarations(), &shared], header_length, catalogue)
+    }
+
+    /// Whether `plain` has every file of the build that the compiler reads in the header and behind it.
+    pub fn has_files_within(&self, plain: &Unit, rest: &Unit) -> bool {
+        let known: NameSet = plain.files().collect();
+        self.files().chain(rest.files()).all(|file| file.starts_with('/') || known.contains(&file))
     }
 
     /// A macro of the command line that the header lacked is defined after it, and would undo what it did to that one.

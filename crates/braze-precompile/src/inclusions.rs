@@ -12,7 +12,7 @@ pub struct Part {
     pub version: u64,
     /// The line that brings it into another file, if it can stand alone there.
     pub line: Option<Name>,
-    /// The bytes of its own declarations.
+    /// The bytes of its own declarations, weighted by the time that they take.
     pub size: u32,
     /// The index after the last part that it includes.
     pub end: u32,

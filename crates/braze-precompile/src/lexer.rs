@@ -121,7 +121,8 @@ impl<'a> Iterator for Lexer<'a> {
                 }
             }
             b':' if self.byte(start + 1) == b':' => (Kind::Mark, start + 2),
-            b'-' if self.byte(start + 1) == b'>' => (Kind::Mark, start + 2),
+            // `-->` is `--` and `>`.
+            b'-' if self.byte(start + 1) == b'>' && self.byte(start.wrapping_sub(1)) != b'-' => (Kind::Mark, start + 2),
             _ => (Kind::Mark, start + 1),
         };
         self.at = end.min(self.text.len());

@@ -11,7 +11,7 @@ use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol};
 use crate::usage::{Mention, Qualifier};
 
 const PLAIN: usize = 0;
-const SHARED: usize = 1;
+pub const SHARED: usize = 1;
 
 /// A declaration with its first place in the plain order, and in the shared one.
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ pub struct Names<'a> {
     specialisations: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     directives: Vec<Placed<'a>>,
     /// Of any class.
-    members: FxHashSet<Symbol>,
+    pub members: FxHashSet<Symbol>,
 }
 
 /// A name that one declaration may resolve otherwise, with the file of the declaration that is to blame.
@@ -172,7 +172,9 @@ impl<'a> Names<'a> {
     fn matters(&self, without: &View, mention: &Mention, other: Placed, declared: &Declared) -> bool {
         let user = without.user.declaration;
         match &declared.entity {
-            Entity::Operator(_, parameters) => return self.could_be_passed(without, other, parameters),
+            Entity::Operator(_, parameters) => {
+                return self.could_be_passed(|it| without.precedes(it), other, parameters);
+            }
             // A template's own uses wait for its instances, and a specialisation for another class is not wanted.
             Entity::Specialisation(arguments) => {
                 let is_class = |word: &&Symbol| self.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type));
@@ -211,7 +213,9 @@ impl<'a> Names<'a> {
         }
         if let Entity::Function(parameters) = &declared.entity {
             let fits = |(fewest, most)| *parameters.count.start() <= most && fewest <= *parameters.count.end();
-            if !mention.arguments.is_none_or(fits) || has_rival && !self.could_be_passed(without, other, parameters) {
+            if !mention.arguments.is_none_or(fits)
+                || has_rival && !self.could_be_passed(|it| without.precedes(it), other, parameters)
+            {
                 return false;
             }
         }
@@ -225,7 +229,7 @@ impl<'a> Names<'a> {
     }
 
     /// An overload for a class that is not defined yet cannot be the one that a call wants.
-    fn could_be_passed(&self, without: &View, function: Placed, parameters: &Parameters) -> bool {
+    pub fn could_be_passed(&self, is_seen: impl Fn(Placed) -> bool, function: Placed, parameters: &Parameters) -> bool {
         for word in &parameters.words {
             let mut types: Vec<_> = self.by_symbol.get(word).into_iter().flatten().filter(|it| is_type(it)).collect();
             let is_near =
@@ -234,9 +238,7 @@ impl<'a> Names<'a> {
                 types.retain(|(known, _)| is_near(known));
             }
             let is_defined = |declared: &Declared| matches!(declared.entity, Entity::Type { is_defined: true });
-            if !types.is_empty()
-                && !types.iter().any(|(known, declared)| is_defined(declared) && without.precedes(*known))
-            {
+            if !types.is_empty() && !types.iter().any(|(known, declared)| is_defined(declared) && is_seen(*known)) {
                 return false;
             }
         }

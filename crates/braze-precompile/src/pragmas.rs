@@ -78,8 +78,13 @@ impl<'a> Pragmas<'a> {
         for pragma in &self.in_force {
             let is_idle = pragma.is_builtin || matches!(pragma.subject, b"diagnostic" | b"warning");
             if !(pragma.is_harmless || for_builtin && is_idle) {
-                text.extend(pragma.line);
+                spell_pragma(pragma.line, text);
             }
         }
     }
+}
+
+/// Without its spaces, which each preprocessor prints in its own way.
+pub fn spell_pragma(line: &[u8], text: &mut Vec<u8>) {
+    text.extend(line.iter().filter(|byte| !byte.is_ascii_whitespace()));
 }

@@ -2,7 +2,7 @@
 
 use braze_core::name;
 
-use crate::declaration::{Declared, Entity, Parameters, symbol};
+use crate::declaration::{Declared, Entity, Parameters, Symbol, symbol};
 use crate::head::Head;
 use crate::lexer::{Kind, Token};
 
@@ -53,6 +53,24 @@ pub fn count_items(tokens: &[Token]) -> Items {
         items.fewest = items.fewest.saturating_sub(1);
     }
     items
+}
+
+/// The identifiers in the types of a list of parameters.
+fn type_words(list: &[Token]) -> Vec<Symbol> {
+    const LAST_OF_TYPES: [&str; 7] = ["char", "const", "double", "int", "long", "short", "unsigned"];
+    let mut words = Vec::new();
+    for parameter in list.split(|token| token.is(",")) {
+        let mut tokens = parameter.split(|token| token.is("=")).next().unwrap_or_default();
+        if let [rest @ .., before, last] = tokens
+            && last.kind == Kind::Word
+            && !last.is_any(&LAST_OF_TYPES)
+            && !before.is_any(&["::", "<", "(", "class", "const", "enum", "struct", "typename", "volatile"])
+        {
+            tokens = &tokens[..=rest.len()];
+        }
+        words.extend(tokens.iter().filter(|token| token.kind == Kind::Word).map(|word| symbol(word.text)));
+    }
+    words
 }
 
 pub struct Shape<'a> {
@@ -118,10 +136,9 @@ impl<'a> Shape<'a> {
     fn parameters(&self) -> Parameters {
         let inside = &self.tokens[self.head.end.map_or(self.tokens.len(), |end| end + 1)..];
         let items = count_items(inside);
-        let words = inside[..items.length].iter().filter(|token| token.kind == Kind::Word);
         let most = if items.most == usize::MAX { items.most } else { items.fewest };
         let count = items.fewest.saturating_sub(items.defaults)..=most;
-        Parameters { count, words: words.map(|word| symbol(word.text)).collect() }
+        Parameters { count, words: type_words(&inside[..items.length]) }
     }
 
     /// In `void (*name)(int)` it is inside the parentheses.
@@ -141,7 +158,8 @@ impl<'a> Shape<'a> {
         if self.at(name + 1).is("<") {
             let arguments = &self.tokens[name + 1..self.head.end.unwrap_or(self.tokens.len())];
             let words = arguments.iter().filter(|token| token.kind == Kind::Word).map(|word| symbol(word.text));
-            let entity = Entity::Specialisation(Parameters { count: 0..=0, words: words.collect() });
+            let count = usize::from(!self.at(2).is(">"));
+            let entity = Entity::Specialisation(Parameters { count: count..=count, words: words.collect() });
             return Vec::from_iter(self.at(0).is("template").then(|| self.declared(name, entity)));
         }
         let is_directive = self.says(&["using"]) && self.says(&["namespace"]);
@@ -174,6 +192,22 @@ impl<'a> Shape<'a> {
             Entity::Value
         };
         vec![self.declared(name, entity)]
+    }
+
+    pub fn friends(&self) -> Vec<Declared> {
+        let mut friends = Vec::new();
+        for (index, _) in self.tokens.iter().enumerate().filter(|(_, token)| token.is("friend")) {
+            let rest = &self.tokens[index + 1..];
+            let tokens = &rest[..rest.iter().position(|token| token.is_any(&[";", "{"])).unwrap_or(0)];
+            let mut head = Head::default();
+            for length in 1..=tokens.len() {
+                head.take_last(&tokens[..length]);
+            }
+            if head.is_function() {
+                friends.extend(Shape::new(tokens, &head).declares());
+            }
+        }
+        friends
     }
 
     fn enumerators(&self) -> Vec<Declared> {

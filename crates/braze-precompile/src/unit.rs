@@ -9,7 +9,7 @@ use crate::declaration::{Declaration, Place, Symbol, symbol};
 use crate::head::Head;
 use crate::inclusions::{Inclusions, Part};
 use crate::lexer::{Kind, Lexer, Token};
-use crate::pragmas::Pragmas;
+use crate::pragmas::{Pragmas, spell_pragma};
 use crate::{Compile, Compiler};
 
 /// What it takes to read the output of a compile's preprocessor.
@@ -94,6 +94,10 @@ impl Unit {
         Self { digest: reader.whole.finish(), parts: reader.inclusions.finish(), ..reader.unit }
     }
 
+    pub(crate) fn files(&self) -> impl Iterator<Item = Name> {
+        self.parts.iter().map(|part| part.name).filter(|name| !name.starts_with(['#', '<']))
+    }
+
     pub(crate) fn declarations(&self) -> Vec<Id> {
         self.declarations.iter().cloned().flatten().collect()
     }
@@ -149,7 +153,9 @@ impl<'a> Reader<'a> {
             _ => self.unit.declarations.push(id..id + 1),
         }
         self.whole.digest(&digest);
-        self.inclusions.add_declaration(&digest, self.spelling.len());
+        // Other code instantiates templates, which takes longer than reading them.
+        let is_light = self.inclusions.file.is_builtin || self.tokens[0].is("template");
+        self.inclusions.add_declaration(&digest, self.spelling.len() * if is_light { 1 } else { 3 });
         self.tokens.clear();
         self.head = Head::default();
     }
@@ -171,12 +177,20 @@ impl<'a> Reader<'a> {
         }
         self.pragmas.spell(file.is_builtin, text);
         let mut last = Token::NONE;
-        for &token in if file.is_builtin { without_order_of_glibc(&self.tokens) } else { &self.tokens } {
-            if !token.completes_operator(last) {
+        let tokens = if file.is_builtin { without_order_of_glibc(&self.tokens) } else { &self.tokens };
+        for (index, &token) in tokens.iter().enumerate() {
+            let is_completing = token.completes_operator(last);
+            if !is_completing {
                 text.push(b' ');
             }
-            text.extend(token.text);
-            last = token;
+            if token.kind == Kind::Directive {
+                spell_pragma(token.text, text);
+            } else {
+                text.extend(token.text);
+            }
+            // `>>>` is `>>` and `>`, with or without a space. Only a shift can grow further, by `=`.
+            let grows = || token.is_any(&["<", ">"]) && tokens.get(index + 1).is_some_and(|next| next.is("="));
+            last = if is_completing && !grows() { Token::NONE } else { token };
         }
     }
 

@@ -46,7 +46,7 @@ impl Executor<'_> {
         if let Some(success) =
             success.as_mut().filter(|_| job.spawn.header_scan.is_some() && !lists_too_little(command))
         {
-            success.findable = self.headers.findable(action, &success.discovered);
+            success.findable = self.reuse.headers.findable(action, &success.discovered);
         }
         task.record.success = success.filter(|success| success.discovered.iter().all(is_settled));
         self.events.on(Event::Ran(action, ran.served.runner));
@@ -66,7 +66,7 @@ impl Executor<'_> {
             }
         }
         if let Some(scan) = &job.spawn.header_scan {
-            return self.headers.read_by(job.action, scan, &job.command, &ran.root);
+            return self.reuse.headers.read_by(job.action, scan, &job.command, &ran.root);
         }
         match job.spawn.unused_inputs_list {
             Some(list) => Ok(self.used_inputs(job, list)?),

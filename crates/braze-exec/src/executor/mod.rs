@@ -12,7 +12,6 @@ use braze_graph::{Action, Spawn};
 use braze_process::Stop;
 
 use crate::fast::{Shortcut, cpp_source};
-use crate::headers::Headers;
 use crate::job::NeededHere;
 use crate::journal::{Cause, Journal};
 use crate::key::Key;
@@ -40,7 +39,6 @@ pub struct Executor<'a> {
     pub tools: &'a Tools<'a>,
     pub journal: &'a Journal,
     pub needed: &'a NeededHere<'a>,
-    pub headers: &'a Headers<'a>,
     pub reuse: Reuse<'a>,
     pub variables: &'a Variables,
     pub machine: Machine<'a>,
@@ -217,6 +215,10 @@ impl<'a> Executor<'a> {
             Some(backend) if task.is_for_backend => self.ask(backend, task, job)?,
             _ => self.run_here(task, job)?,
         };
+        if let Some(peak) = ran.peak_memory {
+            task.record.peak_memory = peak;
+            self.guesses.learn(task.action, peak);
+        }
         task.record.wall = ran.served.wall;
         task.runner = Some(ran.served.runner);
         Ok(ran)
@@ -243,10 +245,6 @@ impl<'a> Executor<'a> {
         if let Some(shortcut) = task.shortcut.take() {
             if let Some(ran) = shortcut.take(self, job, task.slot) {
                 task.is_shared = true;
-                task.record.peak_memory = ran.peak_memory.unwrap_or(0);
-                if let Some(peak) = ran.peak_memory {
-                    self.guesses.learn(task.action, peak);
-                }
                 return Ok(ran);
             }
             job.clear_outputs()?;
@@ -260,21 +258,16 @@ impl<'a> Executor<'a> {
         if ran.served.status == Status::Stopped {
             return Err(Outcome::Stopped);
         }
-        task.record.peak_memory = ran.peak_memory.unwrap_or(0);
         match Shortage::shown_by(ran.served.status, &ran.served.printed) {
-            Some(Shortage::Memory) if may_retry && !job.is_test() => Err(self.retry_with_more_memory(task)),
+            Some(Shortage::Memory) if may_retry && !job.is_test() => Err(self.retry_with_more_memory(task, &ran)),
             Some(Shortage::Processes) if may_retry => Err(retry_alone(task)),
-            _ => {
-                if let Some(peak) = ran.peak_memory {
-                    self.guesses.learn(task.action, peak);
-                }
-                Ok(ran)
-            }
+            _ => Ok(ran),
         }
     }
 
-    fn retry_with_more_memory(&self, task: &mut Task) -> Outcome {
+    fn retry_with_more_memory(&self, task: &mut Task, killed: &Ran) -> Outcome {
         let limit = self.options.limits.memory();
+        task.record.peak_memory = killed.peak_memory.unwrap_or(0);
         // From its own claim and not from today's guess, which each of a wave of kills would double again.
         let doubled = 2 * task.record.peak_memory.max(task.memory);
         self.guesses.learn(task.action, doubled.max(self.guesses.guess(task.action)));

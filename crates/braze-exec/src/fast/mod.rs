@@ -3,13 +3,17 @@
 //! A compile waits for the rest of its wave, so that what is shared never depends on timing. Then it goes through
 //! these `stages`, meeting the others after each, and may leave for its plain command at any of them:
 //!
-//! 1. Every source is preprocessed. Tools' copies of sources are paired with the targets', and the rest grouped.
-//! 2. Each group's header is preprocessed, and then each source behind it. Those that have changed are grouped anew.
+//! 1. Every source is preprocessed (`scan`). Tools' copies of sources are paired with the targets', and the rest grouped.
+//! 2. Each group's header is preprocessed, and then each source behind it. Those that have changed are offered
+//!    another (`rounds`).
 //! 3. The header is precompiled, and each compile gets a `shortcut`, which the executor tries before the plain command.
 //!
 //! None of this is an action. It is in no key, and its files are gone when the build ends.
 
 mod aside;
+mod precompiled;
+mod rounds;
+mod scan;
 mod shortcut;
 mod stages;
 mod waves;
@@ -25,8 +29,8 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::aside::{Aside, SCRATCH};
+use self::scan::Scan;
 pub use self::shortcut::Shortcut;
-use self::stages::Scan;
 pub use self::stages::Stage;
 use self::waves::Waves;
 use crate::Event;
@@ -80,14 +84,21 @@ pub enum Turn<'a> {
     Stage(Box<Member<'a>>, Stage<'a>),
 }
 
+/// Turns that the scheduler has yet to take.
+pub type Released<'a> = Mutex<Vec<(NodeId, Priority, Turn<'a>)>>;
+
 /// A compile that has been taken aside.
 pub struct Member<'a> {
     node: NodeId,
     pub task: Box<Task<'a>>,
     compile: Arc<Compile>,
     scan: Option<Scan>,
-    /// Why earlier headers would not do.
-    rejections: Vec<Difference>,
+    /// The headers that it has been tried behind.
+    offers: Vec<Name>,
+    /// Why the last would not do.
+    rejection: Option<Difference>,
+    /// Whether a header that it had accepted was given up.
+    is_orphan: bool,
     /// Files that it must read for itself.
     unshared: Vec<Name>,
     /// The tools' compiles that wait for its object.
@@ -102,7 +113,7 @@ pub struct FastCompiles<'a> {
     catalogue: Catalogue,
     /// By the node of the compile for the target.
     waiting_twins: Mutex<FxHashMap<NodeId, Vec<Member<'a>>>>,
-    released: Mutex<Vec<(NodeId, Priority, Turn<'a>)>>,
+    released: &'a Released<'a>,
 }
 
 /// The source, if `action` compiles C++ and lists the headers that it reads.
@@ -113,7 +124,7 @@ pub fn cpp_source(action: &Action, spawn: &Spawn) -> Option<Name> {
 }
 
 impl<'a> FastCompiles<'a> {
-    pub fn new(mode: FastCompile, executor: &'a Executor<'a>, graph: &Graph) -> Self {
+    pub fn new(mode: FastCompile, executor: &'a Executor<'a>, graph: &Graph, released: &'a Released<'a>) -> Self {
         Self {
             mode,
             executor,
@@ -121,7 +132,7 @@ impl<'a> FastCompiles<'a> {
             waves: Waves::new(graph),
             catalogue: Catalogue::default(),
             waiting_twins: Mutex::default(),
-            released: Mutex::default(),
+            released,
         }
     }
 
@@ -137,7 +148,9 @@ impl<'a> FastCompiles<'a> {
                     task,
                     compile: Arc::new(compile),
                     scan: None,
-                    rejections: Vec::new(),
+                    offers: Vec::new(),
+                    rejection: None,
+                    is_orphan: false,
                     unshared: Vec::new(),
                     twins: Vec::new(),
                 };
@@ -179,12 +192,9 @@ impl<'a> FastCompiles<'a> {
         }
     }
 
-    /// When the build `is_idle`, whatever a wave still waits for lies behind a failure.
-    pub fn released(&self, is_idle: bool) -> Vec<(NodeId, Priority, Turn<'a>)> {
-        if is_idle {
-            self.start(self.waves.give_up_waiting());
-        }
-        std::mem::take(&mut self.released.lock())
+    /// For when the build is idle: whatever a wave still waits for then lies behind a failure.
+    pub fn stop_waiting(&self) {
+        self.start(self.waves.give_up_waiting());
     }
 
     pub fn finish(&self) {
@@ -198,8 +208,8 @@ impl<'a> FastCompiles<'a> {
 
     /// For its plain command.
     fn hand_back(&self, member: Member<'a>, reason: Unshared) {
-        let rejection = member.rejections.last().filter(|_| reason == Unshared::Alone);
-        self.tell(member.task.action, rejection.map_or(reason, |difference| Unshared::Changed(*difference)));
+        let rejection = member.rejection.filter(|_| reason == Unshared::Alone);
+        self.tell(member.task.action, rejection.map_or(reason, Unshared::Changed));
         self.release_command(member);
     }
 

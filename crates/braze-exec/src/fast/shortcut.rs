@@ -5,11 +5,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use braze_core::{Artifact, Error, report};
-use braze_precompile::{Compile, Compiler};
+use braze_precompile::Compile;
 use memchr::memmem;
 
-use super::aside::{Aside, Errand, SCRATCH, Scratch, refusal};
-use super::stages::Listing;
+use super::aside::{Aside, Errand, SCRATCH, refusal};
+use super::precompiled::Precompiled;
+use super::scan::Listing;
 use super::{Sharing, Unshared};
 use crate::executor::Executor;
 use crate::machine::Ran;
@@ -23,13 +24,6 @@ pub struct Shortcut {
 pub enum Means {
     Header { precompiled: Arc<Precompiled>, compile: Arc<Compile>, verifies: bool },
     Object(Artifact),
-}
-
-pub struct Precompiled {
-    pub text: Arc<Scratch>,
-    pub file: Scratch,
-    pub compiler: Compiler,
-    pub changes_warnings: bool,
 }
 
 impl Shortcut {
@@ -87,20 +81,6 @@ impl Shortcut {
             copy(self.listing.file.file, scan.dependency_file)?;
         }
         Ok(made)
-    }
-}
-
-impl Precompiled {
-    fn run_with(
-        &self,
-        aside: Aside,
-        job: &Job,
-        words: Vec<String>,
-        outputs: &[Artifact],
-        slot: usize,
-    ) -> Result<Ran, Unshared> {
-        let more_inputs = &[self.text.file.path(), self.file.file.path()];
-        aside.run(Errand { compile: job.action, words, more_inputs, outputs }, slot)
     }
 }
 

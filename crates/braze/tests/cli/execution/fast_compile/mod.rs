@@ -73,6 +73,21 @@ fn targets_share_a_header_under_gcc_and_clang() {
 }
 
 #[test]
+fn the_compiler_reads_shared_headers_only_for_their_group() {
+    let workspace = workspace();
+    workspace.write("common.h", "#pragma once\n#include \"bulk.h\"\ntemplate <class T> void say(T) {}\n");
+    for compiler in ["gcc", "clang"] {
+        assert_shared(
+            &workspace.braze(&format!("build --fast_compile --repo_env=CC={compiler} --profile=../p.json :main")).ok(),
+        );
+        let profile = workspace.read("../p.json");
+        // A second would be the try without instantiating its templates.
+        assert_eq!(profile.matches("\"Precompiling the headers").count(), 1, "{profile}");
+        assert!(!profile.contains("Scanning part1.cc\""), "{profile}");
+    }
+}
+
+#[test]
 fn the_result_is_the_same_for_any_number_of_jobs_and_any_strategy() {
     let workspace = workspace();
     let mut programs = Vec::new();

@@ -227,3 +227,62 @@ fn one_include_may_reach_other_files_and_macros_for_each_target() {
         assert!(account.contains(" shared "), "{account}");
     }
 }
+
+/// Five sources that include `common.h`, and then have these lines.
+fn write_users_of(workspace: &Workspace, common: &str, lines: [&str; 5]) {
+    workspace.write("BUILD", "cc_binary(name = 'main', srcs = glob(['*.cc', '*.h']))");
+    workspace.write("main.cc", "int main() {}\n");
+    workspace.write("common.h", format!("#pragma once\n#include \"bulk.h\"\n{common}\n"));
+    for (index, line) in lines.iter().enumerate() {
+        workspace.write(&format!("s{index}.cc"), format!("#include \"common.h\"\n{line}\n"));
+    }
+}
+
+#[test]
+fn a_template_of_the_shared_headers_finds_an_overload_that_comes_after_them() {
+    let workspace = workspace();
+    let common = "namespace n { struct S {}; }\nstatic int which(...) { return 1; }\n\
+                  template <class T> static int choose(T t) { return which(t); }\n\
+                  static int report = printf(\"%d\\n\", choose(n::S()));";
+    write_users_of(&workspace, common, ["", "", "", "", "namespace n { int which(S) { return 2; } }"]);
+    for compiler in ["gcc", "clang"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" 4 shared ") && account.contains("may use the 'which' that s4.cc"), "{account}");
+    }
+}
+
+#[test]
+fn templates_that_cannot_be_instantiated_in_the_header_wait_for_the_sources() {
+    let workspace = workspace();
+    let incomplete = "struct Late;\ntemplate <class T> int size() { return sizeof(T); }\n\
+                      static int report = printf(\"%d\\n\", size<Late>());";
+    let initialised = "template <class T> struct Once { static int said; };\n\
+                       template <class T> int Once<T>::said = printf(\"template\\n\");\n\
+                       inline int said() { return Once<int>::said; }";
+    let own = "struct Late { char bytes[7]; };\nstatic int own = printf(\"own\\n\");";
+    let used = "static int own = printf(\"own\\n\");\nstatic int used = said();";
+    for (common, line) in [(incomplete, own), (initialised, used)] {
+        write_users_of(&workspace, common, [line; 5]);
+        for compiler in ["gcc", "clang"] {
+            let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+            assert!(account.contains(" 5 shared "), "{account}");
+        }
+    }
+}
+
+/// The first source's header changes it and four more, suits six others, and must outlive its second.
+#[test]
+fn a_source_may_lead_another_group_than_the_one_that_it_began() {
+    let workspace = workspace();
+    workspace.write("main.cc", "int main() {}\n");
+    let mut sources = vec![includes(); 11];
+    for lines in &mut sources[..5] {
+        lines.insert(10, TRAPS[3].to_owned());
+        lines.swap(9, 10);
+    }
+    write_program(&workspace, &sources);
+    for compiler in ["gcc", "clang"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" 11 shared 2 precompiled headers"), "{account}");
+    }
+}
