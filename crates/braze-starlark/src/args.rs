@@ -29,6 +29,7 @@ impl Args {
     }
 
     /// Names the function in messages.
+    #[inline]
     pub fn of(mut self, function: Name) -> Self {
         self.function = Some(function);
         self
@@ -39,6 +40,7 @@ impl Args {
     }
 
     /// The next parameter exactly as it was given, `None` included.
+    #[inline]
     pub fn raw(&mut self, name: &'static str) -> Result<Option<Value>> {
         let by_position = self.positional.get_mut(self.taken).map(std::mem::take);
         self.taken += 1;
@@ -72,6 +74,7 @@ impl Args {
     }
 
     /// A keyword argument exactly as it was given, `None` included.
+    #[inline]
     pub fn named_raw(&mut self, name: &'static str) -> Option<Value> {
         if self.named.is_empty() {
             return None;
@@ -111,7 +114,12 @@ impl Args {
     }
 
     /// The only parameter of a function. Finishes the call.
+    #[inline]
     pub fn single<T: FromValue>(mut self, name: &'static str) -> Result<T> {
+        if self.named.is_empty() && self.positional.len() == self.taken + 1 {
+            let value = std::mem::take(&mut self.positional[self.taken]);
+            return self.convert(name, value);
+        }
         let value = self.required(name)?;
         self.finish()?;
         Ok(value)

@@ -82,6 +82,13 @@ fn everything_reachable_from_a_loaded_file_is_frozen() {
 }
 
 #[test]
+fn equal_structs_are_one_element_and_one_key_however_often_they_are_hashed() {
+    let library = "s = struct(items = [])\ns.items.append(1)\nt = struct(items = [1])\n";
+    let source = "load(':lib.bzl', 's', 't')\nprint(len(depset([s], transitive = [depset([t])]).to_list()), {s: 2}[t])";
+    assert_eq!(outcome(FileKind::Bzl, source, library), "1 2");
+}
+
+#[test]
 fn only_public_definitions_can_be_loaded() {
     let load = |symbol: &str| outcome(FileKind::Bzl, format!("load(':lib.bzl', {symbol})"), "value = 1\n_own = 2");
     insta::assert_snapshot!(load("'valeu'"), @"case.bzl:1:18: file ':lib.bzl' does not contain symbol 'valeu' (did you mean 'value'?)");

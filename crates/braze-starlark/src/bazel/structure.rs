@@ -1,6 +1,6 @@
 //! Structs, and the instances of providers declared in Starlark.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use braze_core::{Name, Result, bail};
 
@@ -10,7 +10,7 @@ use crate::value::{FrozenMark, drop_nested};
 use crate::{Printer, ProviderId, STRUCT, Value};
 
 /// Up to this many fields, comparing addresses one by one beats a binary search on text.
-const SHORT: usize = 48;
+const SHORT: usize = 128;
 
 /// Immutable fields, and the provider that made them.
 #[derive(Clone)]
@@ -21,6 +21,8 @@ struct StructData {
     /// Sorted by name.
     fields: Vec<(Name, Value)>,
     frozen: FrozenMark,
+    /// Set only once nothing in the fields can change.
+    hash: OnceLock<u64>,
 }
 
 impl Drop for StructData {
@@ -39,13 +41,14 @@ impl Struct {
     pub fn of<N: Into<Name>>(provider: ProviderId, fields: impl IntoIterator<Item = (N, Value)>) -> Self {
         let mut fields: Vec<(Name, Value)> = fields.into_iter().map(|(name, value)| (name.into(), value)).collect();
         fields.sort_unstable_by_key(|(name, _)| name.as_str());
-        Struct(Arc::new(StructData { provider, fields, frozen: FrozenMark::default() }))
+        Struct(Arc::new(StructData { provider, fields, frozen: FrozenMark::default(), hash: OnceLock::new() }))
     }
 
     pub fn provider(&self) -> ProviderId {
         self.0.provider
     }
 
+    #[inline]
     pub fn get(&self, name: Name) -> Option<&Value> {
         let fields = &self.0.fields;
         let index = if fields.len() <= SHORT {
@@ -67,6 +70,14 @@ impl Struct {
 
     pub(crate) fn frozen_mark(&self) -> &FrozenMark {
         &self.0.frozen
+    }
+
+    pub(crate) fn known_hash(&self) -> &OnceLock<u64> {
+        &self.0.hash
+    }
+
+    pub(crate) fn is_same(&self, other: &Struct) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// `self + other`

@@ -71,7 +71,11 @@ impl Thread {
     }
 
     /// `receiver.name`
+    #[inline]
     pub fn require_attr(&self, receiver: &Value, name: Name) -> Result<Value> {
+        if let Some(field) = receiver.as_struct().and_then(|fields| fields.get(name)) {
+            return Ok(field.clone());
+        }
         self.get_attr(receiver, name)?.ok_or_else(|| self.missing_attr(receiver, name))
     }
 

@@ -12,7 +12,37 @@ use crate::syntax::{
 use crate::{Args, Dict, List, Tuple, Value, ValueMap};
 
 impl Interpreter<'_> {
+    /// Most expressions are a name or a constant, which need no call.
+    #[inline]
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Result<Value> {
+        match self.stored(expr) {
+            Some(value) => Ok(value.clone()),
+            None => self.compute(expr),
+        }
+    }
+
+    /// The value of a constant, or of a variable that is bound and that no closure shares.
+    #[inline]
+    fn stored<'a>(&'a self, expr: &'a Expr) -> Option<&'a Value> {
+        match &expr.kind {
+            ExprKind::Constant(value) => Some(value),
+            ExprKind::Variable(Variable { binding: Binding::Global(index), .. }) => {
+                self.environment.globals[*index as usize].get()
+            }
+            _ => local(&self.slots, expr),
+        }
+    }
+
+    /// The same, or a field of such a struct. It has no effect and no error, and touches no reference count.
+    #[inline]
+    fn peek<'a>(&'a self, expr: &'a Expr) -> Option<&'a Value> {
+        match &expr.kind {
+            ExprKind::Dot(object, name) => self.stored(object)?.as_struct()?.get(*name),
+            _ => self.stored(expr),
+        }
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Result<Value> {
         let position = expr.position;
         match &expr.kind {
             ExprKind::Constant(value) => Ok(value.clone()),
@@ -48,10 +78,31 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Result<bool> {
-        match local(&self.slots, expr) {
-            Some(value) => Ok(value.truth()),
-            None => Ok(self.operand(expr)?.truth()),
+        if let Some(value) = self.peek(expr) {
+            return Ok(value.truth());
         }
+        match &expr.kind {
+            ExprKind::Unary(UnaryOp::Not, operand) => Ok(!self.condition(operand)?),
+            ExprKind::Chain(first, operations) => {
+                if let [only] = &**operations
+                    && let Some(truth) = self.test_in_place(first, only)
+                {
+                    return truth;
+                }
+                Ok(self.chain(first, operations)?.truth())
+            }
+            _ => Ok(self.compute(expr)?.truth()),
+        }
+    }
+
+    /// A test such as `library.name == None`, if neither side needs computing.
+    #[inline]
+    fn test_in_place(&self, left: &Expr, Operation { op, position, operand }: &Operation) -> Option<Result<bool>> {
+        if matches!(op, BinaryOp::And | BinaryOp::Or) {
+            return None;
+        }
+        let truth = operators::test(self.thread, *op, self.peek(left)?, self.peek(operand)?)?;
+        Some(self.at(*position, truth))
     }
 
     fn variable(&self, Variable { name, binding }: Variable, position: Position) -> Result<Value> {
@@ -126,15 +177,19 @@ impl Interpreter<'_> {
     }
 
     fn chain(&mut self, first: &Expr, operations: &[Operation]) -> Result<Value> {
-        let mut left = self.evaluate(first)?;
+        let tested = operations.first().and_then(|operation| self.test_in_place(first, operation));
+        let (mut left, operations) = match tested {
+            Some(truth) => (Value::Bool(truth?), &operations[1..]),
+            None => (self.evaluate(first)?, operations),
+        };
         for Operation { op, position, operand } in operations {
             left = match op {
                 BinaryOp::And | BinaryOp::Or if left.truth() == (*op == BinaryOp::Or) => left,
                 BinaryOp::And | BinaryOp::Or => self.evaluate(operand)?,
-                _ => match local(&self.slots, operand) {
+                _ => match self.peek(operand) {
                     Some(right) => self.at(*position, operators::binary(self.thread, *op, left, right))?,
                     None => {
-                        let right = self.operand(operand)?;
+                        let right = self.compute(operand)?;
                         self.at(*position, operators::binary(self.thread, *op, left, &right))?
                     }
                 },
@@ -144,14 +199,17 @@ impl Interpreter<'_> {
     }
 
     fn dot(&mut self, object: &Expr, name: Name, position: Position) -> Result<Value> {
-        if let Some(object) = local(&self.slots, object) {
+        if let Some(object) = self.peek(object) {
             return self.at(position, self.thread.require_attr(object, name));
         }
-        let object = self.operand(object)?;
+        let object = self.compute(object)?;
         self.at(position, self.thread.require_attr(&object, name))
     }
 
     fn index(&mut self, container: &Expr, key: &Expr, position: Position) -> Result<Value> {
+        if let (Some(container), Some(key)) = (self.peek(container), self.peek(key)) {
+            return self.at(position, index::get(self.thread, container, key));
+        }
         let (container, key) = (self.operand(container)?, self.operand(key)?);
         self.at(position, index::get(self.thread, &container, &key))
     }
@@ -163,13 +221,25 @@ impl Interpreter<'_> {
     }
 
     fn call(&mut self, call: &Call, position: Position) -> Result<Value> {
+        if let Some(Value::Function(function)) = self.global_callee(&call.callee)
+            && function.takes_in_order(call)
+        {
+            let mut frame = function.empty_frame();
+            for expr in &call.positional {
+                frame.push(Slot::Own(self.evaluate(expr)?));
+            }
+            self.thread.set_position(position);
+            let result = function.call_in_order(self.thread, frame);
+            return self.at(position, result);
+        }
         let (callee, method) = match &call.callee.kind {
             ExprKind::Dot(receiver, name) => (&**receiver, Some(*name)),
             _ => (&call.callee, None),
         };
         // Evaluating arguments cannot rebind a local, so it is safe to borrow one afterwards.
         let evaluated = if local(&self.slots, callee).is_some() { None } else { Some(self.operand(callee)?) };
-        let args = self.arguments(call)?;
+        let mut args = Args::default();
+        self.add_arguments(call, &mut args)?;
         let callee = evaluated.as_deref().or_else(|| local(&self.slots, callee)).unwrap_or(&Value::None);
         self.thread.set_position(position);
         let result = match method {
@@ -179,8 +249,12 @@ impl Interpreter<'_> {
         self.at(position, result)
     }
 
-    fn arguments(&mut self, call: &Call) -> Result<Args> {
-        let mut args = Args::default();
+    fn global_callee(&self, callee: &Expr) -> Option<&'static Value> {
+        let ExprKind::Variable(Variable { binding: Binding::Global(index), .. }) = callee.kind else { return None };
+        self.environment.globals[index as usize].get()
+    }
+
+    fn add_arguments(&mut self, call: &Call, args: &mut Args) -> Result<()> {
         for expr in &call.positional {
             args.positional.push(self.evaluate(expr)?);
         }
@@ -190,17 +264,18 @@ impl Interpreter<'_> {
         }
         if let Some(expr) = &call.star {
             let extra = self.evaluate(expr)?;
-            self.at(expr.position, spread_positional(&mut args, &extra))?;
+            self.at(expr.position, spread_positional(args, &extra))?;
         }
         if let Some(expr) = &call.star_star {
             let extra = self.evaluate(expr)?;
-            self.at(expr.position, spread_named(&mut args, &extra, &call.callee))?;
+            self.at(expr.position, spread_named(args, &extra, &call.callee))?;
         }
-        Ok(args)
+        Ok(())
     }
 }
 
 /// The value of `expr` if it is a plain local variable, which can be used without copying it.
+#[inline]
 fn local<'s>(slots: &'s [Slot], expr: &Expr) -> Option<&'s Value> {
     let ExprKind::Variable(Variable { binding: Binding::Local(index), .. }) = expr.kind else { return None };
     if let Slot::Own(value) = &slots[index as usize] { Some(value) } else { None }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::statement::Flow;
 use super::{Environment, Interpreter, Shared, Slot};
-use crate::syntax::{Code, Definition, with_code_stack};
+use crate::syntax::{Call, Code, Definition, with_code_stack};
 use crate::value::{FrozenMark, did_you_mean, drop_nested};
 use crate::{Args, Dict, FileInfo, Thread, Value, ValueMap};
 
@@ -76,8 +76,30 @@ impl Function {
     }
 
     pub(crate) fn call(&self, thread: &mut Thread, args: Args) -> Result<Value> {
+        self.run(thread, self.bind(args)?)
+    }
+
+    /// Whether the call gives every parameter by position, so that its arguments can go straight into the frame.
+    pub(super) fn takes_in_order(&self, call: &Call) -> bool {
+        let code = &*self.0.code;
+        let is_plain_call = call.named.is_empty() && call.star.is_none() && call.star_star.is_none();
+        let is_plain_code = code.varargs.is_none() && code.kwargs.is_none() && code.captures.is_empty();
+        let given = call.positional.len();
+        is_plain_call && is_plain_code && given == code.positional_count && given == code.parameters.len()
+    }
+
+    pub(super) fn empty_frame(&self) -> Vec<Slot> {
+        Vec::with_capacity(self.0.code.slot_count)
+    }
+
+    /// `frame` holds the arguments of a call that [`Function::takes_in_order`].
+    pub(super) fn call_in_order(&self, thread: &mut Thread, mut frame: Vec<Slot>) -> Result<Value> {
+        frame.resize_with(self.0.code.slot_count, Slot::default);
+        self.run(thread, frame)
+    }
+
+    fn run(&self, thread: &mut Thread, slots: Vec<Slot>) -> Result<Value> {
         let Closure { code, environment, .. } = &*self.0;
-        let slots = self.bind(args)?;
         thread.enter(code.name, Arc::as_ptr(code).addr(), environment.file)?;
         let mut interpreter = Interpreter { thread, function: code.name, environment: *environment, slots };
         let flow = with_code_stack(|| interpreter.block(&code.body));
@@ -91,10 +113,10 @@ impl Function {
         if positional.len() > code.positional_count && code.varargs.is_none() {
             return Err(too_many_positional(code, positional.len()));
         }
-        let mut slots = Vec::with_capacity(code.slot_count);
+        let mut slots = self.empty_frame();
         let mut positional = positional.into_iter();
         slots.extend(positional.by_ref().take(code.positional_count).map(Slot::Own));
-        slots.resize(code.parameters.len(), Slot::Unbound);
+        slots.resize_with(code.parameters.len(), Slot::default);
         let surplus = bind_keywords(code, named, &mut slots)?;
         let mut complete = true;
         for (slot, default) in slots.iter_mut().zip(defaults) {
@@ -109,7 +131,7 @@ impl Function {
         }
         slots.extend(code.varargs.map(|_| Slot::Own(Value::tuple(positional))));
         slots.extend(code.kwargs.map(|_| Slot::Own(Dict::new(surplus).into())));
-        slots.resize(code.slot_count, Slot::Unbound);
+        slots.resize_with(code.slot_count, Slot::default);
         for (capture, shared) in code.captures.iter().zip(captured) {
             slots[capture.slot as usize] = Slot::Shared(Arc::clone(shared));
         }

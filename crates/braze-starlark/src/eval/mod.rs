@@ -13,8 +13,8 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Error, Frame, Name, NameMap, Result, error};
 use parking_lot::RwLock;
 
-pub use self::function::Function;
 pub(crate) use self::function::keyword_text;
+pub use self::function::Function;
 pub(crate) use self::index::{clamp_index, sequence_index};
 pub(crate) use self::number::to_float;
 pub(crate) use self::operators::unary;
@@ -73,6 +73,7 @@ impl Interpreter<'_> {
         }
     }
 
+    #[inline]
     fn set(&mut self, binding: Binding, value: Value) {
         match binding {
             // The resolver has made sure that this is the only assignment.

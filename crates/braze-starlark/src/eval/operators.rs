@@ -1,5 +1,7 @@
 //! Unary and binary operators.
 
+use std::cmp::Ordering;
+
 use arcstr::ArcStr;
 use braze_core::{Result, bail, error};
 
@@ -24,18 +26,26 @@ pub fn unary(op: UnaryOp, operand: &Value) -> Result<Value> {
 
 /// `left OP right`, for any operator but `and` and `or`.
 pub fn binary(thread: &Thread, op: BinaryOp, left: Value, right: &Value) -> Result<Value> {
-    let truth = match op {
-        BinaryOp::Equal => left.equals(right)?,
-        BinaryOp::NotEqual => !left.equals(right)?,
-        BinaryOp::Less => left.compare(right)?.is_lt(),
-        BinaryOp::LessEqual => left.compare(right)?.is_le(),
-        BinaryOp::Greater => left.compare(right)?.is_gt(),
-        BinaryOp::GreaterEqual => left.compare(right)?.is_ge(),
-        BinaryOp::In => contains(thread, right, &left)?,
-        BinaryOp::NotIn => !contains(thread, right, &left)?,
-        _ => return combine(thread, op, left, right),
-    };
-    Ok(Value::Bool(truth))
+    match test(thread, op, &left, right) {
+        Some(truth) => truth.map(Value::Bool),
+        None => combine(thread, op, left, right),
+    }
+}
+
+/// `left OP right`, if the operator is a comparison or a test of membership.
+#[inline]
+pub fn test(thread: &Thread, op: BinaryOp, left: &Value, right: &Value) -> Option<Result<bool>> {
+    Some(match op {
+        BinaryOp::Equal => left.equals(right),
+        BinaryOp::NotEqual => left.equals(right).map(|equal| !equal),
+        BinaryOp::Less => left.compare(right).map(Ordering::is_lt),
+        BinaryOp::LessEqual => left.compare(right).map(Ordering::is_le),
+        BinaryOp::Greater => left.compare(right).map(Ordering::is_gt),
+        BinaryOp::GreaterEqual => left.compare(right).map(Ordering::is_ge),
+        BinaryOp::In => contains(thread, right, left),
+        BinaryOp::NotIn => contains(thread, right, left).map(|found| !found),
+        _ => return None,
+    })
 }
 
 /// The new value after `left OP= right`, which for a mutable `left` is `left` itself.

@@ -25,6 +25,7 @@ impl Interpreter<'_> {
         Ok(Flow::Next)
     }
 
+    #[inline]
     pub(super) fn execute(&mut self, statement: &Statement) -> Result<Flow> {
         match statement {
             Statement::Expression(expr) => _ = self.evaluate(expr)?,
@@ -64,9 +65,15 @@ impl Interpreter<'_> {
         Ok(Flow::Next)
     }
 
+    #[inline]
     pub(super) fn assign(&mut self, target: &Expr, value: Value, position: Position) -> Result<()> {
+        let ExprKind::Variable(variable) = &target.kind else { return self.assign_part(target, value, position) };
+        self.set(variable.binding, value);
+        Ok(())
+    }
+
+    fn assign_part(&mut self, target: &Expr, value: Value, position: Position) -> Result<()> {
         match &target.kind {
-            ExprKind::Variable(variable) => self.set(variable.binding, value),
             ExprKind::Index(container, key) => {
                 let (container, key) = (self.operand(container)?, self.evaluate(key)?);
                 self.at(position, index::set(&container, key, value))?;

@@ -24,6 +24,14 @@ fn append(list: &List, _: &mut Thread, args: Args) -> Result<Value> {
 }
 
 pub fn extend(list: &List, items: &Value) -> Result<()> {
+    if let Value::List(other) = items
+        && other.address() != list.address()
+    {
+        let (mut contents, other) = (list.write()?, other.read());
+        check_length(contents.len() + other.len())?;
+        contents.extend_from_slice(&other);
+        return Ok(());
+    }
     // Copied first, because `items` may be this very list.
     let mut items = items.to_vec()?;
     let mut contents = list.write()?;

@@ -57,6 +57,7 @@ impl<T: Default + Clone> FreezeCell<T> {
         self.frozen.get().is_some()
     }
 
+    #[inline]
     pub fn read(&self) -> Ref<'_, T> {
         if let Some(contents) = self.frozen.get() {
             return Ref::shared(contents);

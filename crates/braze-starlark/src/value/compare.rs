@@ -6,8 +6,10 @@ use std::hash::{Hash, Hasher};
 use braze_core::{Result, bail};
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, ToPrimitive};
+use rustc_hash::FxHasher;
 
 use super::{Value, ValueMap, with_stack};
+use crate::Struct;
 use crate::library::set::is_subset;
 
 /// Values nested deeper than this are taken to contain themselves.
@@ -24,8 +26,13 @@ fn descend<R>(depth: u32, step: impl FnOnce(u32) -> Result<R>) -> Result<R> {
 
 impl Value {
     /// Starlark's `==`. Unlike Rust's, it reports values that contain themselves.
+    #[inline]
     pub fn equals(&self, other: &Value) -> Result<bool> {
-        self.equals_at(other, 0)
+        match (self, other) {
+            (_, Value::None) => Ok(self.is_none()),
+            (Value::Str(a), Value::Str(b)) => Ok(a == b),
+            _ => self.equals_at(other, 0),
+        }
     }
 
     fn equals_at(&self, other: &Value, depth: u32) -> Result<bool> {
@@ -50,6 +57,7 @@ impl Value {
             (Value::Select(a), Value::Select(b)) => {
                 a.has_shape_of(b) && equal_pairs(a.values().zip(b.values()), depth)?
             }
+            (Value::Struct(a), Value::Struct(b)) if a.is_same(b) => true,
             (Value::Struct(a), Value::Struct(b)) => {
                 let pairs = a.iter().zip(b.iter()).map(|((_, a), (_, b))| (a, b));
                 a.provider() == b.provider() && a.names().eq(b.names()) && equal_pairs(pairs, depth)?
@@ -78,6 +86,20 @@ impl Value {
                 None => bail!("unsupported comparison: {} <=> {}", self.type_name(), other.type_name()),
             },
         })
+    }
+
+    /// Listing a depset hashes each element, so the same structs are hashed again for every target above them.
+    fn hash_of_struct(&self, fields: &Struct) -> u64 {
+        if let Some(known) = fields.known_hash().get() {
+            return *known;
+        }
+        let mut state = FxHasher::default();
+        self.hash_at(&mut state, 0);
+        let hash = state.finish();
+        if self.is_immutable() {
+            _ = fields.known_hash().set(hash);
+        }
+        hash
     }
 
     fn hash_at<H: Hasher>(&self, state: &mut H, depth: u32) {
@@ -115,7 +137,10 @@ impl Eq for Value {}
 
 impl Hash for Value {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.hash_at(state, 0);
+        match self {
+            Value::Struct(fields) => self.hash_of_struct(fields).hash(state),
+            _ => self.hash_at(state, 0),
+        }
     }
 }
 

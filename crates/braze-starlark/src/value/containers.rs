@@ -236,6 +236,7 @@ impl<'a> From<Source<'a>> for Iter<'a> {
 impl Iterator for Iter<'_> {
     type Item = Value;
 
+    #[inline]
     fn next(&mut self) -> Option<Value> {
         let index = self.remaining.next()?;
         Some(match &mut self.source {

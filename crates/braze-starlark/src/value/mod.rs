@@ -31,6 +31,8 @@ use crate::{AnyDepset, Function, ProviderId, Select, Struct};
 pub(crate) const MAX_LENGTH: usize = 1 << 27;
 
 /// Any Starlark value. Cloning is cheap, and a clone of a list or dict is the same list or dict.
+// With a whole word for the tag, a move is two aligned words and not a run of odd pieces.
+#[repr(u64)]
 #[derive(Clone, Default)]
 pub enum Value {
     #[default]
@@ -107,6 +109,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn truth(&self) -> bool {
         match self {
             Value::None => false,
@@ -289,7 +292,8 @@ impl Value {
             Value::Set(set) => set.is_frozen(),
             Value::Tuple(tuple) => tuple.frozen_mark().is_set() || with_stack(|| tuple.iter().all(Value::is_immutable)),
             Value::Struct(fields) => {
-                fields.frozen_mark().is_set() || with_stack(|| fields.iter().all(|(_, value)| value.is_immutable()))
+                let is_known = fields.frozen_mark().is_set() || fields.known_hash().get().is_some();
+                is_known || with_stack(|| fields.iter().all(|(_, value)| value.is_immutable()))
             }
             Value::Object(object) => object.is_immutable(),
             _ => true,
