@@ -31,7 +31,7 @@ def draw(table: Table) -> str:
     rows = {
         f"{workspace}: {STEPS[step]}": {tool: median(samples) for tool, samples in table[workspace, step].items()}
         for workspace, step in in_order(table)
-        if step != "memory"
+        if step not in ("cpu", "memory")
     }
     powers = [math.log10(seconds) for row in rows.values() for seconds in row.values()] or [0]
     lowest, highest = math.floor(min(powers)), math.floor(max(powers)) + 1

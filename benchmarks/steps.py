@@ -10,6 +10,7 @@ from tools import BazelLike, Run, Tool
 #: In the order in which they run.
 STEPS = {
     "cold": "cold analysis",
+    "cpu": "CPU time of cold analysis",
     "memory": "peak memory of cold analysis",
     "warm": "analysis again",
     "edit-build": "analysis, one BUILD file edited",
@@ -64,14 +65,18 @@ def measure(tool: Tool, steps: list[str], patience: Patience) -> Measured:
 
 
 def measure_analysis(tool: BazelLike, steps: list[str], patience: Patience) -> Measured:
-    if not {"cold", "memory", "warm", "edit-build"} & set(steps):
+    if not {"cold", "cpu", "memory", "warm", "edit-build"} & set(steps):
         return
     # Fetches the repositories and fills the file system's cache.
     tool.analyse()
-    if "cold" in steps or "memory" in steps:
+    if {"cold", "cpu", "memory"} & set(steps):
         runs = patience.repeat(tool.analyse_cold)
-        both = {"cold": [run.seconds for run in runs], "memory": [run.peak_mib for run in runs]}
-        yield from (entry for entry in both.items() if entry[0] in steps)
+        samples = {
+            "cold": [run.seconds for run in runs],
+            "cpu": [run.cpu_seconds for run in runs],
+            "memory": [run.peak_mib for run in runs],
+        }
+        yield from (entry for entry in samples.items() if entry[0] in steps)
     if "warm" in steps:
         tool.analyse()
         yield "warm", patience.times(tool.analyse)

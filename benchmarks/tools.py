@@ -23,6 +23,7 @@ class ToolError(Exception):
 @dataclass
 class Run:
     seconds: float
+    cpu_seconds: float
     peak_mib: float
     stdout: str
 
@@ -44,7 +45,13 @@ def run(command: list[str], folder: Path, environment: dict[str, str]) -> Run:
             raise ToolError(
                 f"{shlex.join(command)} exited with {process.returncode}:\n{(out.read() + log.read())[-2000:]}"
             )
-        return Run(seconds, usage.ru_maxrss / KIB_PER_MIB, out.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / KIB_PER_MIB, out.read())
+
+
+def cpu_seconds_of(process: Path) -> float:
+    """What a process in /proc has used, with the children that it has waited for."""
+    after_name = (process / "stat").read_text().rpartition(")")[2].split()
+    return sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 class Tool(ABC):
@@ -67,6 +74,7 @@ class BazelLike(Tool):
 
     def __init__(self, program: list[str], workspace: Workspace, output_base: Path, flags: list[str]) -> None:
         self.program = [*program, f"--output_base={output_base}"]
+        self.output_base = output_base
         self.workspace = workspace
         self.flags = ["--symlink_prefix=/", *workspace.flags, *flags]
 
@@ -104,8 +112,10 @@ class Bazel(BazelLike):
     def analyse_cold(self) -> Run:
         self.stop()
         cold = self.analyse()
-        status = Path("/proc", self.call("info", "server_pid").stdout.strip(), "status").read_text()
-        cold.peak_mib = int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / KIB_PER_MIB
+        # The server does the work, and is no child of the command. Asking Bazel for its id would add to its time.
+        server = Path("/proc", (self.output_base / "server/server.pid.txt").read_text().strip())
+        cold.cpu_seconds += cpu_seconds_of(server)
+        cold.peak_mib = int(re.findall(r"VmHWM:\s*(\d+)", (server / "status").read_text())[0]) / KIB_PER_MIB
         return cold
 
     def stop(self) -> None:
