@@ -81,6 +81,11 @@ impl Analyzer {
         self.invocation.dialect
     }
 
+    /// A misuse of the command line that only the workspace can show: a flag that its rules cannot carry out.
+    pub fn refusal_of_flags(&self) -> Result<Option<Error>> {
+        self.languages.iter().find_map(|language| language.refusal_of_flags(self).transpose()).transpose()
+    }
+
     /// The main repository's folder in runfiles trees.
     pub fn workspace_name(&self) -> Result<Name> {
         Ok(self.loader.repos.workspace_name())

@@ -1,6 +1,6 @@
 //! How a crate of native rules plugs into analysis, which itself knows no programming language.
 
-use braze_core::{Dialect, Label, Name, Result};
+use braze_core::{Dialect, Error, Label, Name, Result};
 use braze_graph::Spawn;
 use braze_load::RuleClass;
 use braze_options::ConfigFlags;
@@ -38,6 +38,11 @@ pub trait Language: Sync {
     /// Whether the configuration finds toolchains of this type by other means than resolution.
     fn bypasses_resolution(&self, _toolchain_type: Label, _config: Config) -> bool {
         false
+    }
+
+    /// Why the command line's flags cannot be carried out in this workspace, if so.
+    fn refusal_of_flags(&self, _analyzer: &Analyzer) -> Result<Option<Error>> {
+        Ok(None)
     }
 
     /// Changes its flags from what they are for targets to what they are for tools.

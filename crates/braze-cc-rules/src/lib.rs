@@ -11,7 +11,7 @@ mod site;
 mod values;
 
 use braze_analysis::{Analyzer, Config, Language};
-use braze_core::{Dialect, Label, Name, Result};
+use braze_core::{Dialect, Error, Label, Name, Result};
 use braze_graph::{Spawn, Workload};
 use braze_load::RuleClass;
 use braze_options::{ConfigFlags, flag};
@@ -62,6 +62,13 @@ impl Language for Cc {
 
     fn bypasses_resolution(&self, toolchain_type: Label, config: Config) -> bool {
         toolchain_type == rules::toolchain_type() && !resolves_by_platform(config)
+    }
+
+    fn refusal_of_flags(&self, analyzer: &Analyzer) -> Result<Option<Error>> {
+        match profiles::refuse(&analyzer.invocation.flags.configuration()) {
+            Err(refusal) if analyzer.loader.repos.running_rules_cc()?.is_none() => Ok(Some(refusal)),
+            _ => Ok(None),
+        }
     }
 
     fn adapt_for_tools(&self, flags: &mut ConfigFlags) {

@@ -28,6 +28,10 @@ impl Session<'_> {
         // Only the workspace knows the flags that it declares, so their misuse shows this late.
         let mut exit = Exit::BuildFailed;
         let work = |analyzer: &'static Analyzer| {
+            if let Some(refusal) = analyzer.refusal_of_flags()? {
+                exit = Exit::Usage;
+                return Err(refusal);
+            }
             settings::of_command_line(analyzer.loader, analyzer.invocation).inspect_err(|_| exit = Exit::Usage)?;
             Planner::new(analyzer).plan()
         };
@@ -52,10 +56,14 @@ pub fn build_instead(
     let mut invocation = invocation.clone();
     invocation.flags.set(flag::SHOW_RESULT, 0);
     let plan = |analyzer: &'static Analyzer| {
+        if let Some(refusal) = analyzer.refusal_of_flags()? {
+            return Ok(Err(Failure::usage(refusal)));
+        }
         Planner::new(analyzer)
             .plan_with(&mut |requested, target, is_explicit| requested.to_build = choose(analyzer, target, is_explicit))
+            .map(Ok)
     };
-    super::build(&invocation, |_| Ok(analyse(&invocation, Arc::default(), plan)?))
+    super::build(&invocation, |_| analyse(&invocation, Arc::default(), plan)?)
 }
 
 /// Reads the workspace and does `work` on it. If that fails for want of downloads, the error names them all.

@@ -20,8 +20,11 @@ fn answer(invocation: &Invocation) -> Outcome {
         Command::Query => (Exit::QueryFailed, Exit::PARTIAL_QUERY),
         _ => (Exit::BuildFailed, Exit::BuildFailed),
     };
-    let answer = building::read_workspace(invocation, |analyzer| query.evaluate(analyzer, invocation))?;
-    let answer = answer.map_err(|error| Failure::new(failed, error))?;
+    let answer = building::read_workspace(invocation, |analyzer| match analyzer.refusal_of_flags()? {
+        Some(refusal) => Ok(Err(Failure::usage(refusal))),
+        None => query.evaluate(analyzer, invocation).map(Ok),
+    })?;
+    let answer = answer.map_err(|error| Failure::new(failed, error))??;
     match invocation.path_flag(flag::OUTPUT_FILE) {
         None => _ = stdout::write(|out| answer.write(out))?,
         Some(path) => answer.write_to(&path)?,

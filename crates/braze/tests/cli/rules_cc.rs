@@ -209,8 +209,10 @@ fn the_built_in_rules_say_why_they_take_its_place() {
 fn the_built_in_rules_refuse_the_flags_that_only_it_carries_out() {
     let workspace = Workspace::new("-- BUILD --\ncc_library(name = 'empty')");
     for flag in ["--save_temps", "--fdo_instrument=/profile", "--ltobackendopt=-O1"] {
-        let run = workspace.braze(&format!("build //:empty {flag}"));
         let expected = format!("built-in C++ rules do not support {}", flag.split('=').next().unwrap());
-        assert!(run.code == 1 && run.stderr.contains(&expected), "{run}");
+        for command in ["build", "build --keep_going", "test", "aquery", "cquery", "compile-commands"] {
+            let run = workspace.braze(&format!("{command} //:empty {flag}"));
+            assert!(run.code == 2 && run.stderr.contains(&expected), "{run}");
+        }
     }
 }
