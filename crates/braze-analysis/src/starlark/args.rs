@@ -24,6 +24,8 @@ struct State {
     param_file: Option<(Name, bool)>,
     format: Option<ParamFormat>,
     vectors: Vec<Arc<Vector>>,
+    /// For a piece of a registered command: inputs of its action, among which are the directories that it lists.
+    inputs: Depset<Artifact>,
 }
 
 impl ArgsValue {
@@ -39,6 +41,15 @@ impl ArgsValue {
             _ => State { groups: vec![parts.to_vec()], ..State::default() },
         };
         Self { state: Mutex::new(state), frozen: AtomicBool::new(true) }
+    }
+
+    /// The same for a piece of the command of an action with these inputs.
+    pub(super) fn of_action(parts: &[Part], inputs: &Depset<Artifact>) -> Self {
+        let mut args = Self::of_parts(parts);
+        if args.words().reads_trees() {
+            args.state.get_mut().inputs = inputs.clone();
+        }
+        args
     }
 
     pub fn format(&self) -> ParamFormat {
@@ -59,7 +70,9 @@ impl ArgsValue {
 
     /// The generated directories that must be built before the words are known.
     pub fn directories(&self) -> Depset<Artifact> {
-        self.state.lock().vectors.iter().flat_map(|vector| vector.directories()).collect()
+        let state = self.state.lock();
+        let of_action = state.inputs.to_vec().into_iter().filter(|input| input.is_tree());
+        state.vectors.iter().flat_map(|vector| vector.directories()).chain(of_action).collect()
     }
 
     /// What stands for these arguments in an action's command line.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Depset, Name, Result, name};
+use braze_core::{Artifact, Depset, Name, Result, name};
 use braze_graph::{Action, ActionKind, Content, NoTrees, Pairs, Part, Spawn, Workload};
 use braze_starlark::{Object, Struct, Value};
 
@@ -12,14 +12,15 @@ use crate::providers::ACTIONS;
 pub struct ActionValue(pub Arc<Action>);
 
 /// `Action.args`: a group for the program, for each params file and for each run of other words. A compile has one.
-fn argument_groups(spawn: &Spawn) -> Value {
+fn argument_groups(spawn: &Spawn, inputs: &Depset<Artifact>) -> Value {
+    let group = |parts| ArgsValue::of_action(parts, inputs);
     if spawn.workload == Workload::Compile {
-        return Value::list([ArgsValue::of_parts(&spawn.command.parts)]);
+        return Value::list([group(&spawn.command.parts)]);
     }
     let is_inline = |part: &Part| !matches!(part, Part::ParamFile(_));
     let Some((program, arguments)) = spawn.command.parts.split_first() else { return Value::list(Vec::<Value>::new()) };
     let groups = arguments.chunk_by(|one, next| is_inline(one) && is_inline(next));
-    Value::list([std::slice::from_ref(program)].into_iter().chain(groups).map(ArgsValue::of_parts))
+    Value::list([std::slice::from_ref(program)].into_iter().chain(groups).map(group))
 }
 
 pub fn action_list(actions: &[Arc<Action>]) -> Value {
@@ -47,7 +48,7 @@ impl Object for ActionValue {
             ("mnemonic", _) => action.mnemonic.into(),
             ("inputs", _) => action.inputs.clone().into(),
             ("outputs", _) => action.outputs.iter().copied().collect::<Depset<_>>().into(),
-            ("args", ActionKind::Spawn(spawn)) => argument_groups(spawn).frozen(),
+            ("args", ActionKind::Spawn(spawn)) => argument_groups(spawn, &action.inputs).frozen(),
             ("argv", ActionKind::Spawn(spawn)) => Value::from(spawn.command.all_words(&NoTrees)?).frozen(),
             ("env", ActionKind::Spawn(spawn)) => dict(&spawn.environment.fixed),
             ("execution_info", ActionKind::Spawn(spawn)) => dict(&spawn.requirements),

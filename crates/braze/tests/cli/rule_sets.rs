@@ -285,3 +285,30 @@ fn generated_code_is_compiled_where_toolchains_are_not_resolved_by_platform() {
     );
     workspace.braze("build --nobuild //:p_cc").ok();
 }
+
+#[test]
+fn the_arguments_of_another_action_list_its_directories_when_written() {
+    let workspace = Workspace::new(
+        r#"
+        -- defs.bzl --
+        def _listing(ctx):
+            tree, out = ctx.actions.declare_directory("tree"), ctx.actions.declare_file("unbuilt")
+            ctx.actions.run_shell(outputs = [tree], command = "touch $1/a $1/b", arguments = [tree.path])
+            words = ctx.actions.args().add_all([tree], map_each = _basename)
+            ctx.actions.run(inputs = [tree], outputs = [out], executable = "false", arguments = [words], mnemonic = "Uses")
+        def _basename(file):
+            return file.basename
+        def _record(ctx):
+            [action] = [action for action in ctx.attr.dep.actions if action.mnemonic == "Uses"]
+            ctx.actions.write(ctx.outputs.out, action.args[1])
+        listing = rule(_listing)
+        record = rule(_record, attrs = {"dep": attr.label(), "out": attr.output()})
+        -- BUILD --
+        load(":defs.bzl", "listing", "record")
+        listing(name = "listing")
+        record(name = "record", dep = ":listing", out = "words")
+        "#,
+    );
+    workspace.braze("build :record").ok();
+    assert_eq!(workspace.read("bazel-bin/words"), "a\nb\n");
+}
