@@ -3,8 +3,8 @@
 symbols=$(%{nm} -A -g -P "$1") || exit
 clashes=$(printf '%s\n' "$symbols" | awk '
   { member = $0; sub(/\]: .*/, "", member); sub(/.*\[/, "", member); sub(/.*\]: /, "") }
-  $2 ~ /^[ABDGRST]$/ { members[$1] = members[$1] " " member; count[$1]++ }
-  END { for (symbol in count) if (count[symbol] > 1) print "  " symbol " in" members[symbol] }' | sort | %{c++filt})
+  $2 ~ /^[ABDGRST]$/ { lines[$1] = lines[$1] member ": " $2 " " $1 "\n"; count[$1]++ }
+  END { for (symbol in count) if (count[symbol] > 1) printf "%s", lines[symbol] }' | sort -k 3 | %{c++filt})
 if [ -n "$clashes" ]; then
   printf 'Duplicate symbols found in %s:\n%s\n' "$1" "$clashes" >&2
   exit 1

@@ -146,7 +146,7 @@ fn a_static_library_refuses_two_definitions_of_a_symbol() {
         "#,
     );
     let run = workspace.braze("build //:bundle");
-    assert!(run.code == 1 && run.stderr.contains("  clash in a.pic.o b.pic.o\n"), "{run}");
+    assert!(run.code == 1 && run.stderr.contains("a.pic.o: T clash\nb.pic.o: T clash\n"), "{run}");
 }
 
 #[test]
