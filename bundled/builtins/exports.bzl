@@ -33,5 +33,4 @@ exported_rules = {name: "//:unsupported/rules.bzl" for name in UNSUPPORTED_RULES
     "py_library": "//:python/py_library.bzl",
     "py_runtime": "//:python/py_runtime.bzl",
     "py_test": "//:python/py_binary.bzl",
-    "starlark_doc_extract": "//:unsupported/documentation.bzl",
 }

@@ -11,15 +11,15 @@ filegroup(
     srcs = ["//tools/build_defs/repo:bzl_srcs"],
 )
 
-# No platform has this value, which makes every starlark_doc_extract incompatible, and says why.
+# No platform has this value, which makes every Stardoc page incompatible, and says why.
 constraint_setting(name = "documentation")
 
 constraint_value(
-    name = "starlark_doc_extract_is_not_in_braze",
+    name = "stardoc_needs_a_java_compiler",
     constraint_setting = ":documentation",
 )
 
 filegroup(
-    name = "documentation_extractor",
-    target_compatible_with = [":starlark_doc_extract_is_not_in_braze"],
+    name = "documentation_renderer",
+    target_compatible_with = [":stardoc_needs_a_java_compiler"],
 )

@@ -17,20 +17,11 @@ struct Edge {
     split: Option<Name>,
 }
 
-fn is_extracted_documentation(target: &braze_load::Target) -> bool {
-    matches!(target.kind, TargetKind::Rule(rule) | TargetKind::OutputFile(rule)
-        if rule.class.exported.file().is_none() && rule.class.name() == "starlark_doc_extract")
-}
-
 impl Subject {
     pub(crate) fn resolve_dependencies(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Dependency>> {
-        let mut edges = self.edges(attributes, exec)?;
+        let edges = self.edges(attributes, exec)?;
         let package = self.analyzer.loader.package(self.rule.label.package_id())?;
         let near = |label: Label| if label.package_id() == package.id { package.find(label.name) } else { None };
-        // Documentation makes its user incompatible. The user's other needs, such as Stardoc's Java, must not fail it.
-        if let Some(index) = edges.iter().position(|edge| near(edge.label).is_some_and(is_extracted_documentation)) {
-            edges = vec![edges.swap_remove(index)];
-        }
         // This thread goes through the edges from the front, so others start at the back.
         for edge in edges.iter().skip(1).rev() {
             if !near(edge.label).is_some_and(|target| matches!(target.kind, TargetKind::SourceFile)) {

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Digest, Label, Location, PackageId, RepoMapping, Result, bail, error, pool};
-use braze_starlark::{Args, FileKind, Globals, Load, Module, Program, Thread, Value};
+use braze_starlark::{Args, FileKind, Globals, Load, Module, Outline, Program, Thread, Value};
 
 use crate::environment::BUILTINS_REPO;
 use crate::{LabelContext, Loader, PackageSpec};
@@ -32,6 +32,13 @@ impl Loader {
 
     pub fn bzl_source_digest(&'static self, label: Label) -> Result<Digest> {
         Ok(self.loaded_bzl(label)?.source_digest)
+    }
+
+    /// What a .bzl file says of itself, which evaluation does not keep.
+    pub fn bzl_outline(&'static self, label: Label) -> Result<Outline> {
+        let path = self.source_path(label)?;
+        let source = self.read_if_present(&path)?.ok_or_else(|| error!("cannot load '{label}': no such file"))?;
+        Outline::of(Location::whole_file(&path).file, &source)
     }
 
     /// The files that a .bzl file itself loads.

@@ -24,6 +24,7 @@ pub use attr::{
     AllowedFiles, Attr, AttrKind, AttrValue, DefaultSource, LabelContext, ProviderKey, RequiredProviders, Selector,
     default_condition,
 };
+pub use build::MacroClass;
 pub use build::stand_in::declare_stubbed_target;
 pub use bzl::runs_top_level_of_bzl;
 pub use class::{

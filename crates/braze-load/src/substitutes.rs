@@ -114,6 +114,15 @@ const SUBSTITUTES: &[Substitute] = &[
         modules: &["bazel_tools", "rules_cc"],
         kind: Kind::Extension { names: &["cc_configure_extension", "cc_configure"] },
     },
+    // Its renderer is compiled from Java. Rule sets declare many pages, and `//...` must build without them.
+    Substitute {
+        modules: &["stardoc", "io_bazel_stardoc"],
+        kind: Kind::File {
+            path: "stardoc/private/stardoc.bzl",
+            by: (BUILTINS_REPO, "", "unsupported/documentation.bzl"),
+            when: When::Always,
+        },
+    },
     // From Bazel 8 on, protobuf declares the proto providers itself. Giving it ours lets its rules and ours mix.
     Substitute {
         modules: PROTOBUF,

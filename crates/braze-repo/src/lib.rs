@@ -44,6 +44,7 @@ use self::fetch::{Fetched, Source};
 use self::module::{Generated, ModuleGraph};
 use self::options::Options;
 pub use self::options::cache_folder;
+pub use self::rule::RepoRule;
 use self::stand_in::StandIns;
 pub use self::survey::{Assumptions, SurveyPass, Surveyor};
 use self::vendor_file::VendorFile;

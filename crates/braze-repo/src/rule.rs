@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use braze_core::{Label, Location, Name, Result, bail, did_you_mean, error};
-use braze_starlark::{Args, Callable, Object, Printer, Thread, Value};
+use braze_starlark::{ArcStr, Args, Callable, Object, Printer, Thread, Value};
 
 use crate::module::ExtensionRun;
 use crate::workspace::WorkspaceRun;
@@ -17,9 +17,15 @@ pub struct RepoRule {
     /// It depends on the machine in ways that it cannot declare.
     pub is_local: bool,
     pub configures: bool,
+    pub doc: ArcStr,
 }
 
 impl RepoRule {
+    /// Without those that every repository rule has.
+    pub fn declared_attrs(&self) -> impl Iterator<Item = &'static Attr> {
+        self.attrs.iter().copied().filter(|attr| !COMMON_ATTRS.iter().any(|common| std::ptr::eq(*common, *attr)))
+    }
+
     /// Whether it only looks at this machine, so that running it is no fetch.
     pub fn needs_only_this_machine(&self) -> bool {
         let is_ours = |file: Label| matches!(file.repo.as_str(), "bazel_tools" | "braze");
@@ -46,8 +52,9 @@ pub fn define(_: &mut Thread, mut args: Args) -> Result<Value> {
         environ: args.named_or_default("environ")?,
         is_local: args.named_or_default("local")?,
         configures: args.named_or_default("configure")?,
+        doc: args.named_or_default("doc")?,
     };
-    args.ignore(&["doc", "remotable"]);
+    args.ignore(&["remotable"]);
     args.finish()?;
     Ok(rule.into())
 }

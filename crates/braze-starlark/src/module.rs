@@ -53,11 +53,16 @@ pub struct Program {
 
 /// Parses a file. `path` is how messages name it.
 pub fn parse(path: Name, source: &[u8], kind: FileKind) -> Result<Program> {
+    with_text(path, source, |text| syntax::parse(path, text, kind))
+}
+
+/// Decodes a file as people save it.
+pub(crate) fn with_text<T>(path: Name, source: &[u8], read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let mut decoded = Vec::with_capacity(source.len());
     braze_core::text::decoder(source)
         .read_to_end(&mut decoded)
         .map_err(|cause| error!("cannot read {path}: {cause}"))?;
-    syntax::parse(path, &with_line_feeds(text::from_bytes(&decoded)), kind)
+    read(&with_line_feeds(text::from_bytes(&decoded)))
 }
 
 /// Every line then ends in a line feed, in long strings too. A lone CR ends a line only in a file that has no others.

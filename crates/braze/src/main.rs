@@ -19,7 +19,7 @@ use braze_core::{error, report};
 use crate::exit::Exit;
 
 /// The rules that are written in Rust, beyond the general ones of `braze-analysis`.
-const LANGUAGES: braze_analysis::Languages = &[&braze_cc_rules::Cc, &braze_query::GenQuery];
+const LANGUAGES: braze_analysis::Languages = &[&braze_cc_rules::Cc, &braze_query::GenQuery, &braze_docs::DocExtract];
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

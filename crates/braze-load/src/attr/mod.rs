@@ -4,7 +4,7 @@ mod convert;
 mod value;
 
 use braze_core::{Name, name};
-use braze_starlark::{Function, ProviderId, Value};
+use braze_starlark::{ArcStr, Function, ProviderId, Value};
 
 pub use self::convert::LabelContext;
 pub use self::value::{AttrValue, Selector, default_condition};
@@ -168,6 +168,7 @@ pub struct Attr {
     pub no_dep: bool,
     /// Every rule, test or executable has it; the rule's author did not declare it.
     pub is_common: bool,
+    pub doc: ArcStr,
 }
 
 impl Attr {
@@ -191,6 +192,7 @@ impl Attr {
             configurable: !kind.is_output(),
             no_dep: false,
             is_common: false,
+            doc: ArcStr::new(),
         }
     }
 

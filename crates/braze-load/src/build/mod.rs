@@ -19,7 +19,8 @@ use braze_starlark::FileKind;
 pub(crate) use self::builder::PackageBuilder;
 pub(crate) use self::functions::define_functions;
 pub(crate) use self::instantiate::call_rule;
-pub(crate) use self::symbolic::{MacroClass, call_macro};
+pub use self::symbolic::MacroClass;
+pub(crate) use self::symbolic::call_macro;
 use crate::{Loader, Package};
 
 /// The package of what WORKSPACE declares and binds.

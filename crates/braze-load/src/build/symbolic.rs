@@ -3,19 +3,21 @@
 use std::sync::Arc;
 
 use braze_core::{Location, Name, PackageId, Result, bail, error, name};
-use braze_starlark::{Args, Function, Thread, Value};
+use braze_starlark::{ArcStr, Args, Function, Thread, Value};
 
 use super::PackageBuilder;
 use super::instantiate::{Arguments, convert, declared_label, no_such_attribute};
 use crate::{Attr, AttrValue, Attrs, ExportedName, Selector, Visibility, default_condition};
 
-pub(crate) struct MacroClass {
+/// In Starlark it is a value that downcasts to `&'static MacroClass`.
+pub struct MacroClass {
     pub exported: ExportedName,
     pub implementation: Function,
     /// Without `name` and `visibility`.
     pub attrs: Attrs,
     /// It runs after the rest of the BUILD file, and may look at the rules declared there.
     pub is_finalizer: bool,
+    pub doc: ArcStr,
 }
 
 impl MacroClass {

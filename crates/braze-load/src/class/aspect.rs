@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use braze_core::{Label, Name, Result, bail, name};
-use braze_starlark::Value;
+use braze_starlark::{ArcStr, Value};
 
 use super::{Attrs, ExecGroup, ExportedName, Implementation, ToolchainRequirement};
 use crate::{LabelContext, ProviderKey, RequiredProviders};
@@ -82,6 +82,7 @@ pub struct AspectClass {
     pub exec_groups: Vec<(Name, ExecGroup)>,
     pub apply_to_generating_rules: bool,
     pub subrules: Vec<&'static Subrule>,
+    pub doc: ArcStr,
 }
 
 impl AspectClass {
@@ -105,6 +106,7 @@ impl AspectClass {
             exec_groups: Vec::new(),
             apply_to_generating_rules: false,
             subrules: Vec::new(),
+            doc: ArcStr::new(),
         }
     }
 

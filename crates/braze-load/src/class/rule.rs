@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use braze_core::{Label, Name, name};
-use braze_starlark::{Function, Value};
+use braze_starlark::{ArcStr, Function, Value};
 
 use super::common::{common_attrs, executable_attrs, native_attrs, test_attrs};
 use super::{Attrs, Cfg, ExecGroup, ExportedName, Implementation, Subrule, ToolchainRequirement};
@@ -66,6 +66,7 @@ pub struct RuleClass {
     pub parent: Option<&'static RuleClass>,
     /// It takes any attribute and ignores those it lacks, as it only has to load.
     pub is_lenient: bool,
+    pub doc: ArcStr,
 }
 
 impl RuleClass {
@@ -95,6 +96,7 @@ impl RuleClass {
             initializer: None,
             parent: None,
             is_lenient: false,
+            doc: ArcStr::new(),
         }
     }
 

@@ -60,7 +60,8 @@ pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     aspect.apply_to_generating_rules = args.named_or("apply_to_generating_rules", false)?;
     aspect.subrules = subrules(&mut args)?;
     lift_subrules(&aspect.subrules, &mut aspect.attrs, &mut aspect.exec);
-    args.ignore(&["doc", "fragments", "host_fragments", "incompatible_use_toolchain_transition"]);
+    aspect.doc = args.named_or_default("doc")?;
+    args.ignore(&["fragments", "host_fragments", "incompatible_use_toolchain_transition"]);
     args.finish()?;
     Ok(Value::object(leak(aspect)))
 }

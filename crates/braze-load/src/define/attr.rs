@@ -66,7 +66,7 @@ fn describe(kind: AttrKind, thread: &Thread, mut args: Args) -> Result<Attr> {
     if !mandatory_comes_first {
         attr.mandatory = args.named_or("mandatory", false)?;
     }
-    args.named::<braze_starlark::ArcStr>("doc")?;
+    attr.doc = args.named_or_default("doc")?;
     let context = label_context(thread)?;
     if !kind.is_output() {
         attr.configurable = args.named_or("configurable", true)?;

@@ -73,9 +73,9 @@ pub(super) fn define_macro(thread: &mut Thread, mut args: Args) -> Result<Value>
         }
     }
     let is_finalizer = args.named_or("finalizer", false)?;
-    args.ignore(&["doc"]);
+    let doc = args.named_or_default("doc")?;
     args.finish()?;
-    Ok(Value::object(leak(MacroClass { exported: ExportedName::default(), implementation, attrs, is_finalizer })))
+    Ok(Value::object(leak(MacroClass { exported: ExportedName::default(), implementation, attrs, is_finalizer, doc })))
 }
 
 fn attrs_of(source: &Value) -> Result<&'static Attrs> {

@@ -116,7 +116,8 @@ pub(super) fn rule(thread: &mut Thread, mut args: Args) -> Result<Value> {
     class.output_to_genfiles = args.named_or("output_to_genfiles", false)?;
     class.is_testable = args.named_or("_skylark_testable", false)?;
     class.initializer = args.named::<Callable>("initializer")?.map(|initializer| initializer.0);
-    args.ignore(&["doc", "extendable", "host_fragments", "incompatible_use_toolchain_transition"]);
+    class.doc = args.named_or_default("doc")?;
+    args.ignore(&["extendable", "host_fragments", "incompatible_use_toolchain_transition"]);
     args.ignore(&["dependency_resolution_rule"]);
     args.finish()?;
     Ok(Value::object(leak(class)))

@@ -3,13 +3,16 @@
 use std::sync::Arc;
 
 use braze_core::{Name, Result};
-use braze_starlark::{Args, Callable, Globals, Object, Thread, Value};
+use braze_starlark::{ArcStr, Args, Callable, Globals, Object, Thread, Value};
 use indexmap::IndexMap;
 
 use crate::rule;
 use braze_load::Attrs;
 
-pub struct TagClass(pub Attrs);
+pub struct TagClass {
+    pub attrs: Attrs,
+    pub doc: ArcStr,
+}
 
 impl Object for TagClass {
     fn type_name(&self) -> &'static str {
@@ -24,6 +27,7 @@ pub struct ExtensionDef {
     /// Whether the lock file holds a result for each operating system, and for each processor.
     pub depends_on_os: bool,
     pub depends_on_arch: bool,
+    pub doc: ArcStr,
 }
 
 impl Object for ExtensionDef {
@@ -45,13 +49,14 @@ fn module_extension(_: &mut Thread, mut args: Args) -> Result<ExtensionDef> {
     let (tag_classes, environ) = (args.named_or_default("tag_classes")?, args.named_or_default("environ")?);
     let depends_on_os = args.named_or("os_dependent", false)?;
     let depends_on_arch = args.named_or("arch_dependent", false)?;
-    args.ignore(&["doc", "facts_version"]);
-    args.finish().map(|()| ExtensionDef { implementation, tag_classes, environ, depends_on_os, depends_on_arch })
+    let doc = args.named_or_default("doc")?;
+    args.ignore(&["facts_version"]);
+    args.finish().map(|()| ExtensionDef { implementation, tag_classes, environ, depends_on_os, depends_on_arch, doc })
 }
 
 fn tag_class(_: &mut Thread, mut args: Args) -> Result<TagClass> {
     let attrs = args.raw("attrs")?.map(|attrs| ("attrs".into(), attrs));
-    args.ignore(&["doc"]);
+    let doc = args.named_or_default("doc")?;
     args.finish()?;
-    rule::declared_attrs(&mut Args::new([], attrs.into_iter().collect())).map(TagClass)
+    rule::declared_attrs(&mut Args::new([], attrs.into_iter().collect())).map(|attrs| TagClass { attrs, doc })
 }

@@ -20,6 +20,7 @@ mod usage;
 mod version;
 
 pub(super) use self::definition::define_bzl_globals;
+pub use self::definition::{ExtensionDef, TagClass};
 pub(super) use self::extension::{ExtensionRun, Generated};
 pub use self::graph::{Edge, Extension, Module, ModuleGraph};
 pub(super) use self::names::host_cc_repo;

@@ -61,10 +61,10 @@ impl TypedModule {
                         error!("the module extension {} has no tag class named {}", extension.symbol, tag.class);
                     return Err(error.with_optional_hint(hint).at(tag.location));
                 };
-                let given = rule::convert(&class.0, tag.arguments.clone(), &labels)
+                let given = rule::convert(&class.attrs, tag.arguments.clone(), &labels)
                     .map_err(|error| error.context(format_args!("in '{}' tag", tag.class)).at(tag.location))?;
                 let values =
-                    rule::with_defaults(&class.0, &given).map(|(attr, value)| (attr.name, value.clone())).collect();
+                    rule::with_defaults(&class.attrs, &given).map(|(attr, value)| (attr.name, value.clone())).collect();
                 typed.tags.push(TypedTag {
                     class: tag.class,
                     values,

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use braze_core::{Label, Name, Result, bail, name};
 
-use crate::{Args, Builtin, Callable, Printer, Struct, Thread, Value};
+use crate::{ArcStr, Args, Builtin, Callable, Printer, Struct, Thread, Value};
 
 /// The provider of plain structs, which Starlark calls `struct`.
 pub static STRUCT: ProviderDef = ProviderDef::record("struct");
@@ -16,6 +16,14 @@ pub struct ProviderDef {
     builtin_name: Option<&'static str>,
     exported: OnceLock<(Label, Name)>,
     constructor: Constructor,
+    doc: Option<ProviderDoc>,
+}
+
+/// What the declaration of a provider says of it.
+pub struct ProviderDoc {
+    pub text: ArcStr,
+    /// Each declared field, with its own text.
+    pub fields: Vec<(Name, ArcStr)>,
 }
 
 enum Constructor {
@@ -41,7 +49,7 @@ impl ProviderDef {
     }
 
     const fn new(builtin_name: Option<&'static str>, constructor: Constructor) -> Self {
-        ProviderDef { builtin_name, exported: OnceLock::new(), constructor }
+        ProviderDef { builtin_name, exported: OnceLock::new(), constructor, doc: None }
     }
 
     pub const fn id(&'static self) -> ProviderId {
@@ -79,7 +87,12 @@ impl ProviderId {
         self.0.builtin_name.unwrap_or("struct")
     }
 
-    pub(crate) fn init(self) -> Option<&'static Value> {
+    /// `None` for one that is written in Rust.
+    pub fn doc(self) -> Option<&'static ProviderDoc> {
+        self.0.doc.as_ref()
+    }
+
+    pub fn init(self) -> Option<&'static Value> {
         if let Constructor::Record { init, .. } = &self.0.constructor { init.as_ref() } else { None }
     }
 
@@ -152,15 +165,23 @@ impl fmt::Debug for ProviderId {
 
 /// `provider(doc, *, fields, init)`
 pub fn declare(_: &mut Thread, mut args: Args) -> Result<Value> {
-    args.optional::<String>("doc")?;
-    let fields = match args.named::<Value>("fields")? {
-        Some(Value::Dict(documented)) => Some(Value::list(documented.read().keys()).unpack("fields")?),
-        other => other.map(|names| names.unpack("fields")).transpose()?,
+    let text = args.or_default("doc")?;
+    let declared = args.named::<Value>("fields")?;
+    let documented = declared.as_ref().and_then(Value::as_dict);
+    let fields: Option<Vec<Name>> = match documented {
+        Some(documented) => Some(Value::list(documented.read().keys()).unpack("fields")?),
+        None => declared.as_ref().map(|names| names.unpack("fields")).transpose()?,
     };
+    let with_text = |field: &Name| match documented.and_then(|documented| documented.get_str(field)) {
+        Some(Value::Str(text)) => (*field, text),
+        _ => (*field, ArcStr::new()),
+    };
+    let doc = Some(ProviderDoc { text, fields: fields.iter().flatten().map(with_text).collect() });
     let init = args.named::<Callable>("init")?.map(|init| init.0);
     args.finish()?;
     // Instances on every thread refer to their provider, so it is not reference-counted.
-    let provider = Box::leak(Box::new(ProviderDef::new(None, Constructor::Record { fields, init }))).id();
+    let provider =
+        Box::leak(Box::new(ProviderDef { doc, ..ProviderDef::new(None, Constructor::Record { fields, init }) })).id();
     if provider.init().is_none() {
         return Ok(provider.into());
     }

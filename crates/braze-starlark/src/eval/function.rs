@@ -27,6 +27,21 @@ struct Closure {
     frozen: FrozenMark,
 }
 
+/// How a parameter takes its argument.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Ordinary,
+    KeywordOnly,
+    Varargs,
+    Kwargs,
+}
+
+pub struct Parameter {
+    pub name: Name,
+    pub role: Role,
+    pub default: Option<Value>,
+}
+
 impl Drop for Closure {
     fn drop(&mut self) {
         drop_nested(&mut self.defaults);
@@ -50,6 +65,23 @@ impl Function {
     /// Without `*args` and `**kwargs`.
     pub fn parameter_names(&self) -> &[Name] {
         &self.0.code.parameters
+    }
+
+    /// All parameters, with `*args` and `**kwargs` last.
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let Closure { code, defaults, .. } = &*self.0;
+        let mut parameters = Vec::new();
+        for (index, (name, default)) in code.parameters.iter().zip(defaults).enumerate() {
+            let role = if index < code.positional_count { Role::Ordinary } else { Role::KeywordOnly };
+            parameters.push(Parameter { name: *name, role, default: default.clone() });
+        }
+        parameters.extend(code.varargs.map(|name| Parameter { name, role: Role::Varargs, default: None }));
+        parameters.extend(code.kwargs.map(|name| Parameter { name, role: Role::Kwargs, default: None }));
+        parameters
+    }
+
+    pub fn docstring(&self) -> &str {
+        &self.0.code.docstring
     }
 
     pub fn has_kwargs(&self) -> bool {

@@ -14,7 +14,7 @@ use braze_core::{Error, Frame, Name, NameMap, Result, error};
 use parking_lot::RwLock;
 
 pub(crate) use self::function::keyword_text;
-pub use self::function::Function;
+pub use self::function::{Function, Parameter, Role};
 pub(crate) use self::index::{clamp_index, sequence_index};
 pub(crate) use self::number::to_float;
 pub(crate) use self::operators::unary;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Location, Name};
 
-use crate::{Load, Value};
+use crate::{ArcStr, Load, Value};
 
 #[derive(Clone, Copy, Default)]
 pub struct Position {
@@ -179,9 +179,21 @@ pub struct Code {
     pub positional_count: usize,
     pub varargs: Option<Name>,
     pub kwargs: Option<Name>,
+    pub docstring: ArcStr,
     pub body: Vec<Statement>,
     pub slot_count: usize,
     pub captures: Vec<Capture>,
+}
+
+impl Code {
+    /// Takes the docstring out of `body`, so that no call runs it.
+    pub fn set_body(&mut self, mut body: Vec<Statement>) {
+        if let Some(Statement::Expression(Expr { kind: ExprKind::Constant(Value::Str(text)), .. })) = body.first() {
+            self.docstring = text.clone();
+        }
+        body.retain(|statement| !matches!(statement, Statement::Expression(Expr { kind: ExprKind::Constant(_), .. })));
+        self.body = body;
+    }
 }
 
 /// A variable of the enclosing function that this one uses.

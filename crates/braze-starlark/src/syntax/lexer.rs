@@ -45,6 +45,11 @@ impl<'a> Lexer<'a> {
         Ok((token, position))
     }
 
+    /// How much of the source has been read.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
     fn rest(&self) -> &'a [u8] {
         &self.source.as_bytes()[self.offset..]
     }

@@ -11,6 +11,8 @@ mod token;
 use braze_core::{Name, Result};
 
 pub use self::ast::*;
+pub use self::lexer::Lexer;
+pub use self::token::Token;
 use crate::{FileKind, Program};
 
 pub fn parse(path: Name, source: &str, kind: FileKind) -> Result<Program> {

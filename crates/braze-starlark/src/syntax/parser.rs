@@ -37,8 +37,9 @@ impl<'a> Parser<'a> {
     }
 
     pub fn file(mut self) -> Result<(Code, Vec<Load>)> {
-        let body = self.statements_until(Token::End)?;
-        Ok((Code { name: name!("<toplevel>"), body, ..Code::default() }, self.loads))
+        let mut code = Code { name: name!("<toplevel>"), ..Code::default() };
+        code.set_body(self.statements_until(Token::End)?);
+        Ok((code, self.loads))
     }
 
     pub(super) fn advance(&mut self) -> Result<Token<'a>> {
@@ -166,7 +167,7 @@ impl<'a> Parser<'a> {
         self.expect(Token::Mark(')'))?;
         let outer = (self.in_function, self.in_loop);
         (self.in_function, self.in_loop) = (true, false);
-        code.body = self.block()?;
+        code.set_body(self.block()?);
         (self.in_function, self.in_loop) = outer;
         Ok(Statement::Assign { target: variable(code.name, position), position, value: function(code, defaults) })
     }
@@ -238,7 +239,7 @@ impl<'a> Parser<'a> {
     fn simple_statements(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
         loop {
             if !self.eat(Token::Keyword(Keyword::Pass))? {
-                statements.extend(self.simple_statement()?);
+                statements.push(self.simple_statement()?);
             }
             if !self.eat(Token::Mark(';'))? || self.token == Token::Newline {
                 return self.expect(Token::Newline);
@@ -246,8 +247,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Gives nothing for a docstring.
-    fn simple_statement(&mut self) -> Result<Option<Statement>> {
+    fn simple_statement(&mut self) -> Result<Statement> {
         let statement = match self.token {
             Token::Keyword(Keyword::Return) if !self.in_function => {
                 return Err(self.error("return statements must be inside a function"));
@@ -265,8 +265,7 @@ impl<'a> Parser<'a> {
             Token::Keyword(Keyword::Load) => self.load()?,
             _ => self.assignment_or_expression()?,
         };
-        let does_nothing = matches!(statement, Statement::Expression(Expr { kind: ExprKind::Constant(_), .. }));
-        Ok((!does_nothing).then_some(statement))
+        Ok(statement)
     }
 
     fn assignment_or_expression(&mut self) -> Result<Statement> {

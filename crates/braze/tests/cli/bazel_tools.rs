@@ -39,20 +39,31 @@ fn pkg_tar_and_sha256_make_their_files() {
 }
 
 #[test]
-fn a_wildcard_skips_documentation_and_its_users() {
+fn a_wildcard_extracts_documentation_and_skips_the_pages_of_stardoc() {
     let workspace = Workspace::new(
         r#"
+        -- MODULE.bazel --
+        module(name = "stardoc")
+        -- stardoc/private/BUILD --
+        -- stardoc/private/stardoc.bzl --
+        fail("this file needs Java")
         -- defs.bzl --
+        """What it is for."""
         -- BUILD --
+        load("//stardoc/private:stardoc.bzl", "stardoc_markdown_renderer")
         starlark_doc_extract(name = "extracted", src = "defs.bzl")
-        genrule(name = "page", srcs = [":extracted.binaryproto"], tools = ["@absent//:renderer"], outs = ["page.md"], cmd = "false")
-        genrule(name = "plain", outs = ["plain.txt"], cmd = "echo built >$@")
+        stardoc_markdown_renderer(name = "page", src = ":extracted.binaryproto", renderer = "@absent//:renderer", out = "page.md")
+        genrule(name = "site", srcs = ["page.md"], outs = ["site.txt"], cmd = "false")
         "#,
     );
     workspace.braze("build //...").ok();
-    assert_eq!(workspace.read("bazel-bin/plain.txt"), "built\n");
+    assert!(workspace.read("bazel-bin/extracted.binaryproto").contains("What it is for."));
     let run = workspace.braze("build :page");
-    assert!(run.code == 1 && run.stderr.contains("starlark_doc_extract_is_not_in_braze"), "{run}");
+    assert!(run.code == 1 && run.stderr.contains("stardoc_needs_a_java_compiler"), "{run}");
+
+    std::fs::write(workspace.path("defs.bzl"), "'Its new purpose.'").unwrap();
+    workspace.braze("build //...").ok();
+    assert!(workspace.read("bazel-bin/extracted.binaryproto").contains("Its new purpose."));
 }
 
 #[test]

@@ -28,6 +28,7 @@ const CRATE_ORDER: &[&str] = &[
     "braze-analysis",
     "braze-cc-rules",
     "braze-query",
+    "braze-docs",
     "braze",
 ];
 
