@@ -87,7 +87,7 @@ fn followed_types(analyzer: &Analyzer, aspect: &Aspect, attributes: &Attributes)
         Value::Function(function) => LabelContext::of_file(function.file()),
         _ => crate::flag_labels::context(analyzer.loader)?,
     };
-    Propagation::along_toolchains(&ask(analyzer, function, aspect, attributes)?, &labels)
+    Propagation::along_toolchains(&ask(analyzer, function, aspect, attributes)?, &labels, analyzer.dialect())
 }
 
 /// The toolchains of each of the rule's exec groups, with the aspects that follow their types applied. It is empty

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use braze_core::{Label, Name, Result, bail, name};
+use braze_core::{Dialect, Label, Name, Result, bail, name};
 use braze_starlark::{ArcStr, Value};
 
 use super::{Attrs, ExecGroup, ExportedName, Implementation, ToolchainRequirement};
@@ -52,10 +52,13 @@ impl Propagation<Name> {
 }
 
 impl Propagation<Label> {
-    /// From a function or a list of labels. As in Bazel, `"*"` is a label like any other here.
-    pub fn along_toolchains(value: &Value, context: &LabelContext) -> Result<Self> {
+    /// From a function or a list of labels. Before Bazel 9.2, `"*"` is a label like any other here.
+    pub fn along_toolchains(value: &Value, context: &LabelContext, dialect: Dialect) -> Result<Self> {
         if value.is_callable() {
             return Ok(Self::Computed(value.clone()));
+        }
+        if dialect.at_least(9, 2) && value.as_slice().is_some_and(|items| *items == [Value::from("*")]) {
+            return Ok(Self::All);
         }
         Ok(Self::Named(context.labels(value).map_err(|error| error.context("in 'toolchains_aspects'"))?.to_vec()))
     }

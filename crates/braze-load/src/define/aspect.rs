@@ -44,7 +44,8 @@ pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
         aspect.attr_aspects = Propagation::along_attributes(&followed)?;
     }
     if let Some(followed) = args.named("toolchains_aspects")? {
-        aspect.toolchains_aspects = Propagation::along_toolchains(&followed, &label_context(thread)?)?;
+        aspect.toolchains_aspects =
+            Propagation::along_toolchains(&followed, &label_context(thread)?, thread.dialect())?;
     }
     aspect.propagation_predicate = args.named::<Callable>("propagation_predicate")?.map(|predicate| predicate.0);
     for attr in declared_attrs(&mut args)? {

@@ -312,3 +312,42 @@ fn the_arguments_of_another_action_list_its_directories_when_written() {
     workspace.braze("build :record").ok();
     assert_eq!(workspace.read("bazel-bin/words"), "a\nb\n");
 }
+
+#[test]
+fn a_star_follows_every_toolchain_from_bazel_9_2() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        register_toolchains("//:registered")
+        -- defs.bzl --
+        tool = rule(lambda ctx: [platform_common.ToolchainInfo()])
+        user = rule(lambda ctx: [], toolchains = ["//:type"])
+        visit = aspect(lambda target, ctx: print("visited", ctx.rule.kind) or [], toolchains_aspects = ["*"])
+        -- BUILD --
+        load(":defs.bzl", "tool", "user")
+        toolchain_type(name = "type")
+        tool(name = "tool")
+        toolchain(name = "registered", toolchain = ":tool", toolchain_type = ":type")
+        user(name = "user")
+        "#,
+    );
+    for (version, follows) in [("9.0.0", false), ("9.2.0", true)] {
+        std::fs::write(workspace.path(".bazelversion"), version).unwrap();
+        let run = workspace.braze("build :user --aspects=//:defs.bzl%visit").ok();
+        assert_eq!(run.stderr.contains("visited tool"), follows, "{run}");
+    }
+}
+
+#[test]
+fn the_coverage_tools_of_bazel_need_no_download() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        tools = use_extension("@bazel_tools//tools/test:extensions.bzl", "remote_coverage_tools_extension")
+        use_repo(tools, "remote_coverage_tools")
+        -- BUILD --
+        "#,
+    );
+    let run = workspace.braze("query --offline deps(@remote_coverage_tools//:lcov_merger,1)").ok();
+    assert!(run.stdout.contains("@bazel_tools//tools/test:lcov_merger"), "{run}");
+}
