@@ -210,7 +210,8 @@ impl Private {
     /// `mount` is meant for a path under `top`, whose place this folder takes.
     fn add(&mut self, top: &Path, mount: Mount) {
         let inside = mount.target.strip_prefix(top).unwrap_or(&mount.target).to_owned();
-        if mount.source.as_ref().is_none_or(|source| source.is_dir()) {
+        // Only the sandbox's own folders can be missing: they are made after its view.
+        if mount.source.as_ref().is_none_or(|source| source.is_dir() || !source.exists()) {
             self.points.directory(&inside.to_string_lossy());
         } else {
             self.points.add(&inside.to_string_lossy(), Node::File(Vec::new()));

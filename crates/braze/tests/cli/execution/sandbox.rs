@@ -126,6 +126,7 @@ fn the_hermetic_sandbox_shows_only_inputs_and_mount_pairs() {
     for folder in ["/bin", "/lib", "/lib64", "/usr"].into_iter().filter(|folder| fs::exists(folder).unwrap()) {
         flags += &format!(" --sandbox_add_mount_pair={folder}");
     }
+    workspace.braze("clean").ok();
     assert_eq!(printed(&workspace, &flags), "text\n0\n");
     assert_eq!(printed(&workspace, &format!("{flags} --sandbox_add_mount_pair=/etc/group:/etc/passwd")), "text\n1\n");
 }
