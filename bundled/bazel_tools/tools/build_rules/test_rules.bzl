@@ -69,6 +69,8 @@ def _test_of_script(writer, name, common, **own):
     only_for_tests = ["args", "flaky", "local", "shard_count", "size", "timeout"]
     shared = {key: value for key, value in common.items() if key not in only_for_tests}
     writer(name = name + "_impl", **(shared | own | {"testonly": True, "visibility": ["//visibility:private"]}))
+
+    # buildifier: disable=native-sh-test
     native.sh_test(name = name, srcs = [name + "_impl"], data = [name + "_impl"], **common)
 
 def rule_test(name, rule, generates = None, provides = None, **kwargs):
