@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Label, Name, Result, error};
 use braze_load::{LabelContext, toolchain_requirement};
-use braze_starlark::{Object, Struct, Thread, Value};
+use braze_starlark::{Args, Object, Struct, Thread, Value};
 
 use super::TargetValue;
 use crate::RuleContext;
@@ -55,6 +55,17 @@ impl ToolchainsValue {
 impl Object for ToolchainsValue {
     fn type_name(&self) -> &'static str {
         "ToolchainContext"
+    }
+
+    // rules_cc asks whether the method is there.
+    fn method_names(&self) -> &'static [&'static str] {
+        if self.ctx.analyzer.dialect().at_least(9, 2) { &["toolchain_types"] } else { &[] }
+    }
+
+    fn call_method(self: Arc<Self>, _: Name, _: &mut Thread, args: Args) -> Result<Value> {
+        args.finish()?;
+        let resolved = self.toolchains.iter().flat_map(|toolchains| &toolchains.resolved);
+        Ok(Value::list(resolved.map(|found| found.toolchain_type)))
     }
 
     fn index(&self, thread: &Thread, key: &Value) -> Result<Value> {

@@ -322,7 +322,10 @@ fn a_star_follows_every_toolchain_from_bazel_9_2() {
         -- defs.bzl --
         tool = rule(lambda ctx: [platform_common.ToolchainInfo()])
         user = rule(lambda ctx: [], toolchains = ["//:type"])
-        visit = aspect(lambda target, ctx: print("visited", ctx.rule.kind) or [], toolchains_aspects = ["*"])
+        def _visit(target, ctx):
+            print("visited", ctx.rule.kind, getattr(ctx.rule.toolchains, "toolchain_types", list)())
+            return []
+        visit = aspect(_visit, toolchains_aspects = ["*"])
         -- BUILD --
         load(":defs.bzl", "tool", "user")
         toolchain_type(name = "type")
@@ -335,6 +338,7 @@ fn a_star_follows_every_toolchain_from_bazel_9_2() {
         std::fs::write(workspace.path(".bazelversion"), version).unwrap();
         let run = workspace.braze("build :user --aspects=//:defs.bzl%visit").ok();
         assert_eq!(run.stderr.contains("visited tool"), follows, "{run}");
+        assert_eq!(run.stderr.contains(r#"visited user [Label("//:type")]"#), follows, "{run}");
     }
 }
 
