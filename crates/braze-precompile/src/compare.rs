@@ -160,6 +160,15 @@ mod tests {
                 "int g() { return S<int *>::n; }",
                 "template <class T> struct S<T *> {};",
             ),
+            (
+                "struct S { operator int(); }; struct T { S get(); };",
+                "int g(T t, S) { return 1 + t.get(); }",
+                "int operator+(int, S);",
+            ),
+            ("struct S { operator int(); };", "int g(S s) { auto t = s; return (t) * 2; }", "int operator*(S, int);"),
+            ("struct S { operator int(); int g(); };", "int S::g() { return *this - 1; }", "int operator-(S, int);"),
+            ("struct S; int f(void *);", "int g(S *s) { return f(s); }", "int f(S *);"),
+            ("typedef struct O *H; int f(void *);", "int g(H h) { return f(h); }", "int f(H);"),
             ("", "Missing *m;", "struct Missing;"),
             ("int f();", "static int a = f();", "static int b = f();"),
             ("struct R { R(const char *); }; const char *n;", "R a(\"a\");", "R b(n);"),
@@ -179,6 +188,17 @@ mod tests {
             ("int f(long);", "int g() { return f(0); }", "namespace a { int f(int); }"),
             ("", "int g(int *size) { return *size; }", "int size();"),
             ("", "struct S { int *size(); int g() { return *size(); } };", "int size();"),
+            (
+                "struct S { int size(); };",
+                "int g(S s, int n) { return s.size() + n++; }",
+                "S operator+(S, const char *);",
+            ),
+            ("typedef struct O *H; int f(void *);", "int g(int *p) { return f(p); }", "int f(H);"),
+            (
+                "template <class T> struct I;",
+                "class S { friend struct I<S>; };",
+                "template <class T> struct I<T *> {};",
+            ),
             ("struct S;", "S *s();", "struct S {};"),
             (
                 "typedef int I; struct E { E() {} }; int f();",

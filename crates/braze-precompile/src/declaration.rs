@@ -59,8 +59,7 @@ pub enum Entity {
     },
     Value,
     Function(Parameters),
-    /// With the bit of its first mark.
-    Operator(u16, Parameters),
+    Operator(Symbol, Parameters),
     /// Of the template of this name, with the identifiers among its arguments. The count is 1 if it is partial.
     Specialisation(Parameters),
     /// By a `using` declaration, which may bring anything.
@@ -81,7 +80,7 @@ impl Declaration {
         let shape = Shape::new(tokens, head);
         let mut usage = Usage::of(&shape);
         if is_standard {
-            usage.mentions = Vec::new();
+            usage = Usage { binds: usage.binds, namespaces: usage.namespaces, ..Usage::default() };
         }
         Self {
             place,

@@ -46,10 +46,12 @@ pub fn late_overload(names: &Names, all: &[Placed], header_length: usize) -> Opt
             let place = &late.declaration.place;
             let earlier = known.get(&(&*place.namespace, declared.symbol)).map_or(&[][..], Vec::as_slice);
             let is_new = match declared.entity {
-                Entity::Specialisation(_) => !earlier.is_empty(),
+                Entity::Specialisation(_) => earlier.iter().any(|it| it.entity == Entity::Type { is_defined: true }),
                 _ => !earlier.iter().any(|earlier| earlier.entity == declared.entity),
             };
-            if is_new && namespaces.contains(&place.namespace) && names.could_be_passed(is_in_header, late, parameters)
+            if is_new
+                && namespaces.contains(&place.namespace)
+                && names.could_be_passed(is_in_header, |_| false, late, parameters)
             {
                 return Some((declared.name, place.file));
             }

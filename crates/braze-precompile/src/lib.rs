@@ -19,6 +19,7 @@ mod instances;
 mod lexer;
 mod lookup;
 mod objects;
+mod operands;
 mod pragmas;
 mod preprocess;
 mod shape;

@@ -4,10 +4,13 @@
 //! it never names. One that it does name matters if it could be an overload that wins, hides another name, or supplies
 //! what the plain compile lacks.
 
+use std::cell::OnceCell;
+
 use braze_core::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol};
+use crate::operands::Operand;
 use crate::usage::{Mention, Qualifier};
 
 const PLAIN: usize = 0;
@@ -26,6 +29,9 @@ pub struct Names<'a> {
     operators: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     specialisations: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     directives: Vec<Placed<'a>>,
+    all: &'a [Placed<'a>],
+    /// Every member, function and global with the words of its types, as far as those have operators.
+    types: OnceCell<FxHashSet<(Symbol, Symbol)>>,
     /// Of any class.
     pub members: FxHashSet<Symbol>,
 }
@@ -46,9 +52,9 @@ struct View<'a> {
 }
 
 impl<'a> Names<'a> {
-    pub fn new(all: &[Placed<'a>]) -> Self {
-        let (by_symbol, operators, specialisations, directives, members) = Default::default();
-        let mut names = Self { by_symbol, operators, specialisations, directives, members };
+    pub fn new(all: &'a [Placed<'a>]) -> Self {
+        let (by_symbol, operators, specialisations, directives, types, members) = Default::default();
+        let mut names = Self { by_symbol, operators, specialisations, directives, all, types, members };
         for &placed in all {
             let declaration = placed.declaration;
             for declared in &declaration.declares {
@@ -72,7 +78,11 @@ impl<'a> Names<'a> {
                 names.members.extend(&declaration.usage.binds);
             }
         }
-        names.operators.retain(|word, _| names.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type)));
+        // It takes a class or an enumeration to choose an operator, which `uint64_t` and its like are not.
+        let is_class = |known: &(Placed, &Declared)| {
+            is_type(known) && !(known.0.declaration.is_standard && known.1.name.ends_with("_t"))
+        };
+        names.operators.retain(|word, _| names.by_symbol.get(word).is_some_and(|known| known.iter().any(is_class)));
         names
     }
 
@@ -145,7 +155,6 @@ impl<'a> Names<'a> {
             return false;
         }
         match (&declared.entity, mention.qualifier) {
-            (Entity::Operator(bit, _), _) if view.user.declaration.usage.operators & bit == 0 => false,
             (Entity::Operator(..) | Entity::Specialisation(_), _) if namespace.is_empty() => true,
             (_, Qualifier::Global) => namespace.is_empty(),
             (_, Qualifier::Named(owner, None)) => {
@@ -171,15 +180,18 @@ impl<'a> Names<'a> {
     /// `without` is the view that does not find `other`.
     fn matters(&self, without: &View, mention: &Mention, other: Placed, declared: &Declared) -> bool {
         let user = without.user.declaration;
+        let could_be_passed = |parameters| {
+            self.could_be_passed(|it| without.precedes(it), |word| user.usage.mentions(word), other, parameters)
+        };
         match &declared.entity {
-            Entity::Operator(_, parameters) => {
-                return self.could_be_passed(|it| without.precedes(it), other, parameters);
+            Entity::Operator(operator, parameters) => {
+                return self.has_operand(user, *operator, mention.symbol) && could_be_passed(parameters);
             }
             // A template's own uses wait for its instances, and a specialisation for another class is not wanted.
             Entity::Specialisation(arguments) => {
                 let is_class = |word: &&Symbol| self.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type));
-                let is_named = |word: &Symbol| user.usage.mentions.iter().any(|mention| mention.symbol == *word);
-                return !user.is_template && arguments.words.iter().filter(is_class).all(is_named);
+                let names_classes = arguments.words.iter().filter(is_class).all(|&word| user.usage.mentions(word));
+                return !user.is_template && !mention.is_friend && names_classes;
             }
             _ => {}
         }
@@ -213,9 +225,7 @@ impl<'a> Names<'a> {
         }
         if let Entity::Function(parameters) = &declared.entity {
             let fits = |(fewest, most)| *parameters.count.start() <= most && fewest <= *parameters.count.end();
-            if !mention.arguments.is_none_or(fits)
-                || has_rival && !self.could_be_passed(|it| without.precedes(it), other, parameters)
-            {
+            if !mention.arguments.is_none_or(fits) || has_rival && !could_be_passed(parameters) {
                 return false;
             }
         }
@@ -228,17 +238,43 @@ impl<'a> Names<'a> {
         !may_be_member && !may_wait_for_arguments
     }
 
-    /// An overload for a class that is not defined yet cannot be the one that a call wants.
-    pub fn could_be_passed(&self, is_seen: impl Fn(Placed) -> bool, function: Placed, parameters: &Parameters) -> bool {
+    /// Whether `user` may apply the operator to something of that class.
+    fn has_operand(&self, user: &Declaration, operator: Symbol, class: Symbol) -> bool {
+        let all_types = || {
+            let types = self.all.iter().flat_map(|placed| &placed.declaration.usage.outer_types);
+            types.filter(|(_, word)| self.operators.contains_key(word)).copied().collect()
+        };
+        let may_have_class = |&Operand { name, may_be_class, .. }: &Operand| {
+            let is_own = user.usage.binds.binary_search(&name).is_ok();
+            may_be_class && name == class
+                || user.usage.types.binary_search(&(name, class)).is_ok()
+                || !is_own && self.types.get_or_init(all_types).contains(&(name, class))
+        };
+        user.usage.operands.iter().filter(|operand| operand.operator == operator).any(may_have_class)
+    }
+
+    /// An overload for a class that is not defined yet, or for a handle, is wanted only by code that names it.
+    pub fn could_be_passed(
+        &self,
+        is_seen: impl Fn(Placed) -> bool,
+        is_named: impl Fn(Symbol) -> bool,
+        function: Placed,
+        parameters: &Parameters,
+    ) -> bool {
         for word in &parameters.words {
             let mut types: Vec<_> = self.by_symbol.get(word).into_iter().flatten().filter(|it| is_type(it)).collect();
-            let is_near =
-                |known: &Placed| function.declaration.place.namespace.starts_with(&known.declaration.place.namespace);
-            if types.iter().any(|(known, _)| is_near(known)) {
-                types.retain(|(known, _)| is_near(known));
-            }
+            let home = &function.declaration.place.namespace;
+            let distance = |known: &Placed| match &known.declaration.place.namespace {
+                namespace if home.starts_with(namespace) => 0,
+                namespace if home.first() == namespace.first() => 1,
+                _ => 2,
+            };
+            let nearest = types.iter().map(|(known, _)| distance(known)).min();
+            types.retain(|(known, _)| Some(distance(known)) == nearest);
             let is_defined = |declared: &Declared| matches!(declared.entity, Entity::Type { is_defined: true });
-            if !types.is_empty() && !types.iter().any(|(known, declared)| is_defined(declared) && is_seen(*known)) {
+            let is_at_hand =
+                |(known, declared): &&(Placed, &Declared)| is_seen(*known) && (is_defined(declared) || is_named(*word));
+            if !types.is_empty() && !types.iter().any(is_at_hand) {
                 return false;
             }
         }

@@ -5,13 +5,9 @@ use braze_core::name;
 use crate::declaration::{Declared, Entity, Parameters, Symbol, symbol};
 use crate::head::Head;
 use crate::lexer::{Kind, Token};
+use crate::operands::operator_at;
 
 pub const CLASS_KEYS: [&str; 4] = ["class", "struct", "union", "enum"];
-const OPERATOR_MARKS: &[u8] = b"<>=!+-*/%&|^~";
-
-pub fn operator_bit(token: Token) -> u16 {
-    OPERATOR_MARKS.iter().position(|mark| token.text == [*mark]).map_or(0, |index| 1 << index)
-}
 
 /// A list between commas.
 pub struct Items {
@@ -152,13 +148,14 @@ impl<'a> Shape<'a> {
             if self.is_qualified(index) || !self.head.is_function() {
                 return Vec::new();
             }
-            return vec![self.declared(index, Entity::Operator(operator_bit(self.at(index + 1)), self.parameters()))];
+            let operator = operator_at(&self.tokens[index + 1..]).map(|(operator, _)| operator);
+            return Vec::from_iter(operator.map(|it| self.declared(index, Entity::Operator(it, self.parameters()))));
         }
         let Some(name) = self.name() else { return Vec::new() };
         if self.at(name + 1).is("<") {
             let arguments = &self.tokens[name + 1..self.head.end.unwrap_or(self.tokens.len())];
             let words = arguments.iter().filter(|token| token.kind == Kind::Word).map(|word| symbol(word.text));
-            let count = usize::from(!self.at(2).is(">"));
+            let count = usize::from(self.at(1).is("<") && !self.at(2).is(">"));
             let entity = Entity::Specialisation(Parameters { count: count..=count, words: words.collect() });
             return Vec::from_iter(self.at(0).is("template").then(|| self.declared(name, entity)));
         }
@@ -180,7 +177,11 @@ impl<'a> Shape<'a> {
             return declared;
         }
         let name = self.pointer_name().filter(|_| !self.ending().is("=")).unwrap_or(name);
-        let entity = if is_typedef || self.ending().is("=") && self.says(&["using", "namespace"]) {
+        // As in `typedef struct Opaque *Handle`, to which nothing else converts.
+        let is_handle = is_typedef && self.tokens.len() == 5 && self.at(1).is("struct") && self.at(3).is("*");
+        let entity = if is_handle {
+            Entity::Type { is_defined: false }
+        } else if is_typedef || self.ending().is("=") && self.says(&["using", "namespace"]) {
             defined_type
         } else if self.says(&["using"]) {
             Entity::Imported

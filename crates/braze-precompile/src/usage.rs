@@ -4,7 +4,8 @@ use rustc_hash::FxHashSet;
 
 use crate::declaration::{Symbol, symbol};
 use crate::lexer::{Kind, Token};
-use crate::shape::{Shape, count_items, operator_bit};
+use crate::operands::Operand;
+use crate::shape::{Shape, count_items};
 
 /// After these an identifier is used, not declared.
 const LEADING_WORDS: [&str; 15] = [
@@ -33,8 +34,11 @@ pub struct Usage {
     pub binds: Vec<Symbol>,
     /// The namespaces that it makes visible with `using namespace`.
     pub namespaces: Vec<Symbol>,
-    /// The marks in it, by [`operator_bit`].
-    pub operators: u16,
+    pub operands: Vec<Operand>,
+    /// The names that it declares, each with the words of its type or result, sorted.
+    pub types: Vec<(Symbol, Symbol)>,
+    /// The same, for those that other declarations can use.
+    pub outer_types: Vec<(Symbol, Symbol)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -43,6 +47,8 @@ pub struct Mention {
     pub qualifier: Qualifier,
     /// For a call: the fewest and the most arguments, since a comma may belong to template arguments.
     pub arguments: Option<(usize, usize)>,
+    /// Whether it only makes a friend of a class, which instantiates nothing.
+    pub is_friend: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,34 +62,55 @@ pub enum Qualifier {
 impl Usage {
     pub fn of(shape: &Shape) -> Self {
         let mut usage = Self::default();
+        let mut declarators = Vec::new();
         let mut variables = FxHashSet::default();
         let mut braces = 0;
+        let mut parentheses = 0;
         let own_name = shape.name();
         for (index, &token) in shape.tokens.iter().enumerate() {
             braces += i32::from(token.is("{")) - i32::from(token.is("}"));
+            parentheses += i32::from(token.is("(")) - i32::from(token.is(")"));
+            let is_among_members = shape.is_class_definition && braces == 1;
             let is_member = shape.before(index, 1).is_any(&[".", "->"]) && !shape.before(index, 2).is(".");
-            if token.kind != Kind::Word {
-                usage.operators |= operator_bit(token);
+            if token.kind != Kind::Word || is_member {
+                continue;
             } else if token.is("using") {
                 usage.take_using(shape, index);
-            } else if is_member || own_name == Some(index) {
-                continue;
-            } else if is_declarator(shape, index, shape.is_class_definition && braces == 1, &variables) {
+            } else if own_name == Some(index) {
+                usage.outer_types.extend(shape.types_of(index));
+                declarators.push(index);
+            } else if is_declarator(shape, index, is_among_members, &variables) {
                 usage.binds.push(symbol(token.text));
-                if !shape.before(index, 1).is_any(&["class", "struct", "typename", "using"]) {
+                declarators.push(index);
+                if is_among_members && parentheses == 0 {
+                    usage.outer_types.extend(shape.types_of(index));
+                }
+                let is_method = is_among_members && shape.at(index + 1).is("(");
+                if !is_method && !shape.before(index, 1).is_any(&["class", "struct", "typename", "using"]) {
                     variables.insert(token.text);
                 }
             } else {
                 usage.mentions.extend(mention(shape, index));
             }
         }
-        usage.mentions.sort_unstable();
-        usage.mentions.dedup();
-        usage.mentions.shrink_to_fit();
-        usage.binds.sort_unstable();
-        usage.binds.dedup();
-        usage.binds.shrink_to_fit();
+        for &index in &declarators {
+            usage.types.extend(shape.types_of(index));
+        }
+        if shape.tokens.iter().any(|token| token.is("this")) {
+            usage.types.extend(shape.own_classes().into_iter().map(|class| (symbol(b"this"), class)));
+            usage.binds.push(symbol(b"this"));
+        }
+        usage.operands = shape.operands(&declarators);
+        settle(&mut usage.mentions);
+        settle(&mut usage.binds);
+        settle(&mut usage.operands);
+        settle(&mut usage.types);
+        settle(&mut usage.outer_types);
         usage
+    }
+
+    pub fn mentions(&self, name: Symbol) -> bool {
+        self.mentions.binary_search_by_key(&name, |mention| mention.symbol).is_ok()
     }
 
     fn take_using(&mut self, shape: &Shape, index: usize) {
@@ -95,6 +122,12 @@ impl Usage {
             self.binds.extend(last);
         }
     }
+}
+
+fn settle<T: Ord>(list: &mut Vec<T>) {
+    list.sort_unstable();
+    list.dedup();
+    list.shrink_to_fit();
 }
 
 /// `variables` are those that the declaration has declared so far.
@@ -138,6 +171,7 @@ fn mention(shape: &Shape, index: usize) -> Option<Mention> {
         symbol: symbol(shape.at(index).text),
         qualifier,
         arguments: arguments.map(|it| (it.fewest, it.most)),
+        is_friend: shape.before(index, 2).is("friend") && shape.before(index, 1).is_any(&["class", "struct"]),
     })
 }
 
