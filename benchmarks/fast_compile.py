@@ -3,12 +3,22 @@
 
 import argparse
 import hashlib
+import re
 import resource
 import shlex
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+
+
+@dataclass
+class Build:
+    seconds: float
+    digests: dict[Path, str]
+    """Of the objects and the generated sources."""
+    verdicts: set[tuple[str, str]]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -19,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--targets", required=True, help="what is timed, with any flags of its own")
     parser.add_argument("--prepare", default="", help="targets that are built first and not timed, such as generators")
     parser.add_argument("--output-base", type=Path, help="keeps what was prepared; it must hold none of the targets")
+    parser.add_argument("--test", action="store_true", help="run the tests after each build, untimed, and compare them")
     return parser.parse_args()
 
 
@@ -31,39 +42,49 @@ def outputs(base: Path) -> set[Path]:
     return {path for path in base.glob("execroot/*/bazel-out/**/*") if path.is_file() and not path.is_symlink()}
 
 
-def measure(build: list[str], base: Path) -> tuple[float, dict[Path, str], str]:
-    """Gives the time, the digest of each object, and braze's account. Takes the outputs away again."""
+def measure(start: list[str], arguments: list[str], base: Path, runs_tests: bool) -> Build:
+    """Prints braze's account of the sharing, and takes the outputs away again."""
     prepared = outputs(base)
-    start = cpu_seconds()
-    run = subprocess.run(build, capture_output=True, text=True, errors="replace")
-    seconds = cpu_seconds() - start
+    before = cpu_seconds()
+    run = subprocess.run([*start, "build", *arguments], capture_output=True, text=True, errors="replace")
+    build = Build(cpu_seconds() - before, {}, set())
     if run.returncode != 0:
         sys.exit(run.stderr)
-    objects = {}
+    print("".join(run.stderr.partition("INFO: --fast_compile")[1:]), f"{build.seconds:.0f} s", file=sys.stderr)
+    if runs_tests:
+        tests = subprocess.run([*start, "test", *arguments], capture_output=True, text=True, errors="replace")
+        build.verdicts = set(re.findall(r"^(\S*//\S+) +([A-Z]+)", tests.stdout, re.MULTILINE))
     for path in outputs(base) - prepared:
-        if path.suffix == ".o":
-            objects[path] = hashlib.sha256(path.read_bytes()).hexdigest()
+        if path.suffix in (".o", ".h", ".inc", ".cc", ".cpp"):
+            build.digests[path] = hashlib.sha256(path.read_bytes()).hexdigest()
         path.unlink()
-    return seconds, objects, "".join(run.stderr.partition("INFO: --fast_compile")[1:])
+    return build
 
 
 def main() -> None:
     arguments = parse_arguments()
     with tempfile.TemporaryDirectory(prefix="braze-benchmark-") as scratch:
         base = arguments.output_base or Path(scratch)
-        build = [arguments.braze, f"--output_base={base}", "build", "--symlink_prefix=/", "--earlier_results_size=0"]
-        build += shlex.split(arguments.flags)
-        targets = shlex.split(arguments.targets)
+        start = [arguments.braze, f"--output_base={base}"]
+        flags = ["--symlink_prefix=/", "--earlier_results_size=0", *shlex.split(arguments.flags)]
+        timed = [*flags, *shlex.split(arguments.targets)]
         if arguments.prepare:
-            subprocess.run([*build, *shlex.split(arguments.prepare)], check=True)
-        subprocess.run([*build, "--nobuild", *targets], check=True)
-        fast, fast_objects, account = measure([*build, "--fast_compile", *targets], base)
-        print(account, file=sys.stderr, flush=True)
-        plain, plain_objects, _ = measure([*build, *targets], base)
-    same = sum(digest == fast_objects.get(path) for path, digest in plain_objects.items())
+            subprocess.run([*start, "build", *flags, *shlex.split(arguments.prepare)], check=True)
+        subprocess.run([*start, "build", "--nobuild", *timed], check=True)
+        fast = measure(start, ["--fast_compile", *timed], base, arguments.test)
+        plain = measure(start, timed, base, arguments.test)
+    objects = {path for path in plain.digests if path.suffix == ".o"}
+    changed = {path for path, digest in plain.digests.items() if digest != fast.digests.get(path)}
+    times = f"{plain.seconds:.0f} s | {fast.seconds:.0f} s | {plain.seconds / fast.seconds:.2f}"
     print("| build | objects | the same bytes | plain | `--fast_compile` | ratio |")
     print("| --- | --: | --: | --: | --: | --: |")
-    print(f"| {arguments.name} | {len(plain_objects)} | {same} | {plain:.0f} s | {fast:.0f} s | {plain / fast:.2f} |")
+    print(f"| {arguments.name} | {len(objects)} | {len(objects - changed)} | {times} |")
+    print(f"\n{len(changed - objects)} of {len(plain.digests) - len(objects)} generated sources differ.")
+    if arguments.test:
+        passed = sum(verdict == "PASSED" for _, verdict in plain.verdicts)
+        print(f"{passed} of {len(plain.verdicts)} tests pass plainly.")
+        if fast.verdicts != plain.verdicts:
+            sys.exit(f"These verdicts differ: {sorted(fast.verdicts ^ plain.verdicts)}")
 
 
 if __name__ == "__main__":
