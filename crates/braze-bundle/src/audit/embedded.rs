@@ -117,7 +117,9 @@ pub(super) fn embedded_paths(member: &Member) -> Vec<Finding> {
     let matters = |path: &&str| {
         !HARMLESS_PARTS.iter().any(|part| path.contains(part)) && !SOURCE_ENDINGS.iter().any(|end| path.ends_with(end))
     };
-    let in_prefix = strings_with(&member.object, CONDA_PADDING).into_iter().filter(matters).map(|path| {
+    // A build prefix is an absolute path, unlike a word such as `prefix_placeholder`.
+    let padded = strings_with(&member.object, CONDA_PADDING).into_iter().filter(|path| path.starts_with('/'));
+    let in_prefix = padded.filter(matters).map(|path| {
         let padding = path.rfind(CONDA_PADDING).unwrap_or(0);
         format!("PREFIX{}", path[padding..].find('/').map_or("", |slash| &path[padding + slash..]))
     });

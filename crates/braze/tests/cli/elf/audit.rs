@@ -239,6 +239,19 @@ fn names_and_paths_that_are_only_strings() {
 }
 
 #[test]
+fn only_a_path_is_taken_for_a_build_prefix_of_conda() {
+    assert_snapshot!(judged(r#"
+        library b/libwords.so 'const char *key = "prefix_placeholder", *tail = "_placehold";'
+        library b/libssl.so 'const char *certificates = "/work/_h_env_placehold_placehold_pl/ssl/certs";'
+        findings b
+    "#), @"
+    NOTE: libssl.so: may read PREFIX/ssl/certs, where PREFIX is the directory that conda built it in [embedded-path]
+      fix: if it needs that data, bundle it and point to it with the library's own variable or option
+    exit 0
+    ");
+}
+
+#[test]
 fn kernel_files_that_are_absent_misplaced_or_filtered_away() {
     assert_snapshot!(judged(r#"
         library b/lib/librocblas.so.4 'int blas;' && findings b
