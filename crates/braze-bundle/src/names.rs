@@ -5,10 +5,6 @@ use std::path::Path;
 /// Below this directory lie variants of a library, which the loader prefers on the processors that they are for.
 pub(crate) const HWCAPS: &str = "glibc-hwcaps/";
 
-pub(crate) fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 /// The directory of `library`, as a search path entry of `file`.
 pub(crate) fn origin_path(file: &Path, library: &Path) -> String {
     let [from, to] = [file, library].map(|path| path.parent().unwrap_or(path).iter().collect::<Vec<_>>());

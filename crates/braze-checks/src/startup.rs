@@ -1,8 +1,8 @@
 //! Checks a program that was just linked against its shared libraries, as the loader would.
 
 use std::env;
-use std::path::Path;
 
+use braze_core::paths::file_name;
 use braze_core::{Artifact, paths, report};
 use braze_elf::demangle;
 use braze_elf::loader::{Failure, Process, System};
@@ -73,10 +73,6 @@ fn loader_message(failure: &Failure) -> Option<String> {
         }
         _ => None,
     }
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn variable(spawn: &Spawn, name: &str) -> Option<String> {

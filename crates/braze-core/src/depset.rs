@@ -255,22 +255,17 @@ impl<T: Clone + Eq + Hash + fmt::Debug> fmt::Debug for Depset<T> {
 /// Gathers the parts of one [`Depset`] node.
 #[derive(Clone)]
 pub struct DepsetBuilder<T> {
-    order: Order,
     direct: Vec<T>,
     children: Vec<Depset<T>>,
 }
 
 impl<T> Default for DepsetBuilder<T> {
     fn default() -> Self {
-        Self { order: Order::Default, direct: Vec::new(), children: Vec::new() }
+        Self { direct: Vec::new(), children: Vec::new() }
     }
 }
 
 impl<T: Clone + Eq + Hash> DepsetBuilder<T> {
-    pub fn new(order: Order) -> Self {
-        Self { order, ..Self::default() }
-    }
-
     pub fn add(&mut self, element: T) -> &mut Self {
         self.direct.push(element);
         self
@@ -290,7 +285,7 @@ impl<T: Clone + Eq + Hash> DepsetBuilder<T> {
 
     /// Leaves the builder empty.
     pub fn build(&mut self) -> Depset<T> {
-        Depset::new(self.order, std::mem::take(&mut self.direct), std::mem::take(&mut self.children))
+        Depset::new(Order::Default, std::mem::take(&mut self.direct), std::mem::take(&mut self.children))
     }
 }
 

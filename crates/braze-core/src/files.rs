@@ -16,6 +16,11 @@ pub fn write_atomically(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<
     draft.publish(path)
 }
 
+/// [`write_atomically`] with the contents of the file `from`, but not its permissions.
+pub fn copy_atomically(from: &Path, to: &Path) -> io::Result<()> {
+    write_atomically(to, |copy| io::copy(&mut File::open(from)?, copy).map(drop))
+}
+
 /// The two halves of [`write_atomically`], for callers that check or edit the new file before it counts.
 /// A draft that is dropped unpublished is deleted.
 pub struct Draft(NamedTempFile);

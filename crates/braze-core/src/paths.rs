@@ -1,5 +1,7 @@
 //! Slash-separated paths as text, which is how labels, actions and Starlark hold them.
 
+use std::path::Path;
+
 /// Joins with one slash. An empty side adds nothing, and an absolute `tail` wins.
 pub fn join(head: &str, tail: &str) -> String {
     match (head, tail) {
@@ -11,6 +13,11 @@ pub fn join(head: &str, tail: &str) -> String {
 
 pub fn basename(path: &str) -> &str {
     path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+/// The last part of a path of this machine; empty if it has none.
+pub fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Empty when `path` has no slash.

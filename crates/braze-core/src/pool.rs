@@ -104,16 +104,26 @@ pub fn spawn(task: impl FnOnce() + Send + 'static) {
 
 /// Maps each run of `size` items, on all cores and on threads of its own. The results are in order.
 pub fn map_chunks<T: Sync, R: Send>(items: &[T], size: usize, map: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
-    let chunks = Mutex::new(items.chunks(size).enumerate());
+    map_on_threads(cores(), items.chunks(size), map)
+}
+
+/// Maps the items on at most `threads` threads, of which this is one. The results are in order.
+pub fn map_on_threads<T, R: Send>(
+    threads: usize,
+    items: impl ExactSizeIterator<Item = T> + Send,
+    map: impl Fn(T) -> R + Sync,
+) -> Vec<R> {
+    let threads = threads.min(items.len());
+    let items = Mutex::new(items.enumerate());
     let results = Mutex::new(Vec::new());
     let work = || {
-        for (index, chunk) in std::iter::from_fn(|| chunks.lock().next()) {
-            let result = map(chunk);
+        for (index, item) in std::iter::from_fn(|| items.lock().next()) {
+            let result = map(item);
             results.lock().push((index, result));
         }
     };
     std::thread::scope(|scope| {
-        for _ in 1..cores().min(items.len().div_ceil(size)) {
+        for _ in 1..threads {
             // With fewer threads it only takes longer.
             let _ = std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
         }

@@ -1,6 +1,5 @@
 //! Reading compressed data to its very end, where its checksum is.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -139,13 +138,6 @@ fn skip_padding(input: &mut Input) -> io::Result<Option<u8>> {
 }
 
 /// Every stream was whole and had the right checksum, but something else follows them.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("other bytes follow the compressed data")]
 pub struct TrailingBytes;
-
-impl fmt::Display for TrailingBytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("other bytes follow the compressed data")
-    }
-}
-
-impl std::error::Error for TrailingBytes {}

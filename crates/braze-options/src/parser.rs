@@ -49,6 +49,7 @@ pub struct Parsed {
     pub given: Vec<Given>,
 }
 
+#[derive(Default)]
 pub struct Parser<'a> {
     /// `None` for startup options.
     command: Option<Command>,
@@ -64,16 +65,7 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(command: Option<Command>, rc_lines: &'a [RcLine]) -> Self {
-        Self {
-            command,
-            rc_lines,
-            keeps_configs: false,
-            entries: Vec::new(),
-            aliases: Vec::new(),
-            open_configs: Vec::new(),
-            expanded_configs: Vec::new(),
-            announcements: Vec::new(),
-        }
+        Self { command, rc_lines, ..Self::default() }
     }
 
     /// Reads the rc lines that apply and then `arguments`, which so have the last word.

@@ -41,7 +41,8 @@ pub enum Kind {
     Stopped,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Fault {
     pub kind: Kind,
     pub message: String,
@@ -121,14 +122,6 @@ impl Fault {
         Err(Self { pause, ..kind.because(format_args!("{name}: {}", status.message)) })
     }
 }
-
-impl fmt::Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Fault {}
 
 impl From<prost::DecodeError> for Fault {
     fn from(cause: prost::DecodeError) -> Self {

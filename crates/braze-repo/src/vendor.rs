@@ -31,8 +31,7 @@ impl Repositories {
             }
             for wheel in supply::wheels_in(&fetched.root) {
                 let copy = wheel_folder.join(wheel.file_name().unwrap_or_default());
-                files::write_atomically(&copy, |file| std::io::copy(&mut std::fs::File::open(&wheel)?, file).map(drop))
-                    .map_err(|cause| Error::io("write", &copy, &cause))?;
+                files::copy_atomically(&wheel, &copy).map_err(|cause| Error::io("write", &copy, &cause))?;
                 wheels.insert(copy);
             }
         }

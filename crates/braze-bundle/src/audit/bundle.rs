@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use braze_core::paths::file_name;
 use braze_elf::loader::{Object, System};
 use braze_elf::read::{MAGIC, Machine};
 use braze_elf::{Error, Fault, InFile};
@@ -14,7 +15,7 @@ use walkdir::WalkDir;
 
 use super::report::{Finding, Kind, Severity};
 use crate::manifest::Manifest;
-use crate::names::{HWCAPS, file_name, library_stem, list};
+use crate::names::{HWCAPS, library_stem, list};
 use crate::opened::{calls_dlopen, library_names};
 
 /// A program or a library in the bundle.

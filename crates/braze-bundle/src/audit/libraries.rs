@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::shell::quote;
 use braze_elf::loader::{Failure, Need, Search, Via, after_origin};
 
@@ -9,7 +10,7 @@ use super::bundle::{damaged, settled};
 use super::report::Severity::{Error, Note, Warning};
 use super::report::{Finding, Kind, Place};
 use super::scene::Scene;
-use crate::names::{file_name, list, origin_path};
+use crate::names::{list, origin_path};
 
 impl Scene<'_> {
     pub fn search_findings(&self, index: usize) -> Vec<Finding> {

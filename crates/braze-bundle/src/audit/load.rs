@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_elf::loader::{Object, Process, Via};
 use braze_elf::{Error, Fault, InFile};
 use braze_process::{Command, Isolation, Status};
@@ -15,7 +16,6 @@ use super::entries::Setting;
 use super::report::{Entry, Finding, Kind, Run, Severity};
 use crate::base::is_driver;
 use crate::manifest::BUNDLE;
-use crate::names::file_name;
 
 /// Where the bundle appears. As it is not where it was made, this also shows that it can be moved.
 const BUNDLE_INSIDE: &str = "/bundle";

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use braze_core::paths::file_name;
 use braze_elf::loader::{Object, Process, WantedSymbol};
 
 use super::bundle::{Bundle, Member};
 use super::report::{Finding, Kind, Severity};
 use super::scene::Scene;
 use crate::base::Base;
-use crate::names::file_name;
 use crate::opened::{Opener, has_pattern, serves};
 
 /// MKL's layers need no library, by design: the program links those that it wants, with libm and an OpenMP runtime.

@@ -28,9 +28,9 @@ impl Display for Report {
             run.output.lines().try_for_each(|line| writeln!(f, "    {}", Plain(line)))?;
         }
         writeln!(f)?;
-        [Severity::Note, Severity::Warning, Severity::Error]
-            .into_iter()
-            .try_for_each(|it| write!(f, "{}", self.text_of(it)))?;
+        for severity in [Severity::Note, Severity::Warning, Severity::Error] {
+            f.write_str(&self.text_of(severity))?;
+        }
         let count = |severity, noun| counted(self.findings.iter().filter(|it| it.severity == severity).count(), noun);
         let (errors, warnings) = (count(Severity::Error, "error"), count(Severity::Warning, "warning"));
         let verdict = if self.whole { "whole" } else { "BROKEN" };
@@ -113,11 +113,8 @@ pub(crate) fn size_text(bytes: u64) -> String {
 }
 
 fn sizes_text(sizes: &BTreeMap<String, u64>) -> String {
-    sizes
-        .iter()
-        .map(|(architecture, &bytes)| format!("{architecture} {}", size_text(bytes)))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let each: Vec<_> = sizes.iter().map(|(gpu, &bytes)| format!("{gpu} {}", size_text(bytes))).collect();
+    each.join(", ")
 }
 
 fn counted(count: usize, noun: &str) -> String {

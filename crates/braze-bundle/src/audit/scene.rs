@@ -4,13 +4,13 @@ use std::cell::OnceCell;
 use std::path::Path;
 use std::rc::Rc;
 
+use braze_core::paths::file_name;
 use braze_elf::Error;
 use braze_elf::loader::{Need, Object, Process, Via};
 
 use super::bundle::Bundle;
 use super::report::{Dependency, Finding, Place};
 use crate::base::Base;
-use crate::names::file_name;
 
 #[derive(Clone)]
 pub(super) struct Scene<'a> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use braze_core::paths::file_name;
 use braze_core::shell::quote;
 use braze_elf::demangle;
 use braze_elf::loader::{Failure, WantedSymbol};
@@ -11,7 +12,7 @@ use super::report::Severity::{Error, Note, Warning};
 use super::report::{Finding, Kind, Place};
 use super::scene::Scene;
 use crate::base::might_define;
-use crate::names::{file_name, library_stem, list, split_version};
+use crate::names::{library_stem, list, split_version};
 
 /// How many leading bytes two symbols must share to suggest that they belong to one library.
 const KINSHIP: usize = 4;
@@ -145,12 +146,9 @@ impl Scene<'_> {
     pub fn two_majors(&self) -> Vec<Finding> {
         let mut by_stem: BTreeMap<&str, Vec<usize>> = BTreeMap::new();
         for (index, file) in self.process.files.iter().enumerate() {
-            file.object
-                .soname
-                .as_deref()
-                .and_then(library_stem)
-                .into_iter()
-                .for_each(|stem| by_stem.entry(stem).or_default().push(index));
+            if let Some(stem) = file.object.soname.as_deref().and_then(library_stem) {
+                by_stem.entry(stem).or_default().push(index);
+            }
         }
         let rivals = by_stem.into_values().filter(|rivals| rivals.len() > 1);
         rivals.flat_map(|rivals| self.bundled().filter_map(move |index| self.misbound(index, &rivals))).collect()

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::{Error, Result, bail};
 use braze_elf::read::MAGIC;
 use serde::Deserialize;
@@ -11,7 +12,6 @@ use tar::{EntryType, Header};
 use walkdir::WalkDir;
 
 use crate::manifest::Manifest;
-use crate::names::file_name;
 
 #[derive(Deserialize)]
 pub struct Archive {

@@ -1,13 +1,12 @@
-//! The jobs of `runtime_bundle` and `dlopen_shim`.
+//! The job of `runtime_bundle`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use braze_core::{Error, Result, error};
+use braze_core::{Result, error};
 use serde::Deserialize;
 
 use crate::audit::Severity;
-use crate::pack::{Recipe, Shim, Source};
+use crate::pack::{Recipe, Source};
 
 #[derive(Deserialize)]
 pub struct Bundle {
@@ -28,47 +27,4 @@ impl Bundle {
                     `must_be_whole = False` keeps the bundle for a closer look with 'braze audit'";
         Err(error!("the bundle would not work on a machine that has only the base system").with_hint(hint))
     }
-}
-
-#[derive(Deserialize)]
-pub struct BundleShimSource {
-    recipe: Recipe,
-    output: PathBuf,
-}
-
-impl BundleShimSource {
-    pub fn run(self) -> Result<()> {
-        write_source(&self.recipe.shim()?, &self.output)
-    }
-}
-
-#[derive(Deserialize)]
-pub struct ShimSource {
-    shim: Shim,
-    libraries: Vec<PathBuf>,
-    output: PathBuf,
-}
-
-impl ShimSource {
-    pub fn run(mut self) -> Result<()> {
-        self.shim.add_libraries(&self.libraries)?;
-        write_source(&self.shim, &self.output)
-    }
-}
-
-#[derive(Deserialize)]
-pub struct FinishShim {
-    shim: Shim,
-    compiled: PathBuf,
-    output: PathBuf,
-}
-
-impl FinishShim {
-    pub fn run(self) -> Result<()> {
-        self.shim.finish(&self.compiled, &self.output)
-    }
-}
-
-fn write_source(shim: &Shim, output: &Path) -> Result<()> {
-    fs::write(output, shim.c_source()?).map_err(|cause| Error::io("write", output, &cause))
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use braze_core::paths::file_name;
 use braze_core::{Error, Result, error, paths, text};
 use walkdir::WalkDir;
 
-use crate::names::file_name;
 use crate::package::{self, Description, Package, is_license, license_name};
 
 /// Whether a file of a package is of use to [`Records::gather`].

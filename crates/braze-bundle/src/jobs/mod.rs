@@ -8,10 +8,12 @@ mod links;
 mod unpack;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use braze_core::{Error, Result, error};
 use serde::Deserialize;
+
+use crate::pack::{Recipe, Shim};
 
 /// The same number is in `runtime/job.bzl`.
 const JOB_VERSION: u64 = 1;
@@ -21,11 +23,11 @@ const JOB_VERSION: u64 = 1;
 enum Job {
     Archive(archive::Archive),
     Bundle(Box<bundle::Bundle>),
-    BundleShimSource(Box<bundle::BundleShimSource>),
+    BundleShimSource { recipe: Box<Recipe>, output: PathBuf },
     Copy(Box<copy::Copy>),
-    FinishShim(bundle::FinishShim),
+    FinishShim { shim: Shim, compiled: PathBuf, output: PathBuf },
     JoinPackages(links::JoinPackages),
-    ShimSource(bundle::ShimSource),
+    ShimSource { shim: Shim, libraries: Vec<PathBuf>, output: PathBuf },
     Unpack(Box<unpack::Unpack>),
 }
 
@@ -33,11 +35,14 @@ pub fn run(file: &Path) -> Result<()> {
     match read_job(file)? {
         Job::Archive(job) => job.run(),
         Job::Bundle(job) => job.run(),
-        Job::BundleShimSource(job) => job.run(),
+        Job::BundleShimSource { recipe, output } => recipe.shim()?.write_source(&output),
         Job::Copy(job) => job.run(),
-        Job::FinishShim(job) => job.run(),
+        Job::FinishShim { shim, compiled, output } => shim.finish(&compiled, &output),
         Job::JoinPackages(job) => job.run(),
-        Job::ShimSource(job) => job.run(),
+        Job::ShimSource { mut shim, libraries, output } => {
+            shim.add_libraries(&libraries)?;
+            shim.write_source(&output)
+        }
         Job::Unpack(job) => job.run(),
     }
 }

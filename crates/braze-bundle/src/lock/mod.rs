@@ -4,7 +4,6 @@ mod apt;
 mod conda;
 mod pip;
 
-use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -128,7 +127,7 @@ impl Locking {
         }
         let kept = directory.join(&entry.file_name);
         let copy = || {
-            files::write_atomically(&kept, |copy| std::io::copy(&mut fs::File::open(file.path())?, copy).map(drop))?;
+            files::copy_atomically(file.path(), &kept)?;
             let [kept, lock] = [std::path::absolute(&kept)?, std::path::absolute(&self.output)?];
             let [kept, lock] = [kept, lock].map(|path| paths::normalize(&path.to_string_lossy()));
             Ok(paths::relative_to(&kept, paths::dirname(&lock)))

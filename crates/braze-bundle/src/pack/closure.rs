@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use braze_core::paths::file_name;
 use braze_core::{Error, Result, did_you_mean, error, paths};
 use braze_elf::InFile;
 use braze_elf::loader::Object;
@@ -11,7 +12,7 @@ use braze_elf::read::Machine;
 use super::contents::{Contents, Item, LIBRARIES};
 use super::{Recipe, Source};
 use crate::base::Base;
-use crate::names::{HWCAPS, file_name, library_stem};
+use crate::names::{HWCAPS, library_stem};
 use crate::opened::{Opener, library_names, serves};
 
 /// The files of the packages that are named like libraries, in the packages' order.

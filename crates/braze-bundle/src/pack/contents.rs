@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::rc::Rc;
 
+use braze_core::paths::file_name;
 use braze_core::{Error, Result, bail, error, paths};
 use braze_elf::InFile;
 use braze_elf::loader::Object;
@@ -12,7 +13,7 @@ use walkdir::WalkDir;
 use super::{Recipe, Source};
 use crate::gpu::data::LIBRARY_DATA;
 use crate::manifest;
-use crate::names::{file_name, library_stem};
+use crate::names::library_stem;
 use crate::package::Package;
 
 pub(super) const LIBRARIES: &str = "lib";

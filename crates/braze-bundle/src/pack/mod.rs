@@ -10,6 +10,7 @@ use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::{Digest, Error, Result, bail, paths};
 use braze_elf::edit::{SearchPathKind, edit_file};
 use braze_elf::loader::Object;
@@ -20,7 +21,7 @@ pub use self::shim::Shim;
 use crate::audit::{self, Report, Waiver, is_limit};
 use crate::gpu::{self, Gpus};
 use crate::manifest::{self, Manifest, ManifestFile};
-use crate::names::{file_name, origin_path};
+use crate::names::origin_path;
 use crate::sbom;
 use crate::slim::Slimming;
 

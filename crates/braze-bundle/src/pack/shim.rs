@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Digest, Result, bail};
+use braze_core::paths::file_name;
+use braze_core::{Digest, Error, Result, bail};
 use braze_elf::edit::{SearchPathKind, edit_file};
 use braze_elf::loader::Object;
 use braze_elf::read::{Elf, Mapped};
@@ -12,7 +13,7 @@ use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::base::Base;
-use crate::names::{file_name, library_stem};
+use crate::names::library_stem;
 
 const TEMPLATE: &str = include_str!("shim.c");
 
@@ -50,16 +51,17 @@ impl Shim {
         Ok(())
     }
 
-    pub fn c_source(&self) -> Result<String> {
+    pub fn write_source(&self, output: &Path) -> Result<()> {
         let is_word = self.function.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !is_word || !self.function.starts_with(|first: char| !first.is_ascii_digit()) || self.function == "dlopen" {
             bail!("'{}' cannot be the name of the function that replaces dlopen", self.function);
         }
         let rows =
             self.redirects.iter().map(|(name, file)| format!("    {{{}, {}}},\n", c_string(name), c_string(file)));
-        Ok(TEMPLATE
+        let source = TEMPLATE
             .replace("SHIM_FUNCTION", &self.function)
-            .replace("    /* REDIRECTS */\n", &rows.collect::<String>()))
+            .replace("    /* REDIRECTS */\n", &rows.collect::<String>());
+        std::fs::write(output, source).map_err(|cause| Error::io("write", output, &cause))
     }
 
     /// Names the compiled shim, and frees it from the versions of the glibc that it was linked against.

@@ -11,6 +11,7 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::{Error, Result, bail, error, paths};
 use braze_elf::read::MAGIC;
 use tempfile::TempDir;
@@ -19,7 +20,6 @@ use zip::ZipArchive;
 use self::name::WheelName;
 pub(crate) use self::repair::Repair;
 use crate::audit::{self, Options, Report, Tag};
-use crate::names::file_name;
 
 /// The most that a wheel may unpack to. The largest on PyPI take a tenth of this.
 const MOST_BYTES: u128 = 64 << 30;

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use braze_core::paths::file_name;
 use braze_core::{Digest, Error, Result, report, text};
 use braze_process::Command;
 
 use super::Wheel;
 use super::repair::Binary;
-use crate::names::{file_name, list};
+use crate::names::list;
 use crate::package::Package;
 use crate::sbom;
 

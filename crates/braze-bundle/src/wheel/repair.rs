@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::{Digest, Error, Result, bail, error, paths, report};
 use braze_elf::InFile;
 use braze_elf::edit::{SearchPathKind, edit_file};
@@ -11,7 +12,7 @@ use braze_elf::loader::{Object, after_origin};
 use super::{Wheel, notices};
 use crate::audit::{Kind, Options, Report, Severity, Tag};
 use crate::gpu;
-use crate::names::{file_name, origin_path};
+use crate::names::origin_path;
 use crate::slim::Slimming;
 
 pub(crate) struct Repair {

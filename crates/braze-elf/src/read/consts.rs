@@ -1,6 +1,5 @@
 //! Numbers from the ELF specification and its GNU extensions, under their usual names.
 
-pub const ET_REL: u16 = 1;
 pub const ET_EXEC: u16 = 2;
 pub const ET_DYN: u16 = 3;
 
@@ -44,12 +43,10 @@ pub const SHT_GNU_VERNEED: u32 = 0x6fff_fffe;
 pub const SHT_GNU_VERSYM: u32 = 0x6fff_ffff;
 
 pub const SHF_ALLOC: u64 = 2;
-pub const SHF_EXECINSTR: u64 = 4;
 pub const SHF_GROUP: u64 = 0x200;
 pub const SHF_COMPRESSED: u64 = 0x800;
 
 pub const SHN_UNDEF: u16 = 0;
-pub const SHN_LORESERVE: u16 = 0xff00;
 pub const SHN_XINDEX: u16 = 0xffff;
 
 pub const STB_LOCAL: u8 = 0;

@@ -1,6 +1,6 @@
 //! Downloads kept by checksum, in the layout of Bazel's repository cache so that the two can share one.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -25,7 +25,7 @@ pub fn find(cache: &Path, checksum: &Checksum, canonical_id: &str) -> Option<Pat
 
 pub fn store(cache: &Path, checksum: &Checksum, canonical_id: &str, file: &Path) -> io::Result<()> {
     let entry = entry(cache, checksum);
-    files::write_atomically(&entry.join("file"), |stored| io::copy(&mut File::open(file)?, stored).map(drop))?;
+    files::copy_atomically(file, &entry.join("file"))?;
     if canonical_id.is_empty() { Ok(()) } else { fs::write(id_file(&entry, canonical_id), "") }
 }
 

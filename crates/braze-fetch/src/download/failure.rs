@@ -1,6 +1,5 @@
 //! How a download fails, and whether to try it again.
 
-use std::fmt;
 use std::io;
 use std::path::Path;
 use std::time::Duration;
@@ -32,22 +31,25 @@ impl Failure {
 }
 
 /// Why one attempt at one URL failed.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum AttemptError {
+    #[error("{0}")]
     NotFound(String),
+    #[error("not tried because of --offline")]
     Offline,
-    Mismatch {
-        found: Checksum,
-        wanted: Checksum,
-    },
+    #[error("checksum mismatch: it was {found} but wanted {wanted}")]
+    Mismatch { found: Checksum, wanted: Checksum },
     /// Another attempt could end differently.
+    #[error("{message}{}", pause.map_or_else(String::new, |pause| format!(", and asks to wait {pause:?}")))]
     Transient {
         message: String,
         /// What the server asked for with `Retry-After`.
         pause: Option<Duration>,
     },
     /// Mostly a sign that there is no network at all, so it is not worth a long wait.
+    #[error("{0}")]
     UnknownHost(String),
+    #[error("{0}")]
     Permanent(String),
 }
 
@@ -73,19 +75,5 @@ impl AttemptError {
 impl From<io::Error> for AttemptError {
     fn from(cause: io::Error) -> Self {
         Self::Permanent(format!("cannot store it: {cause}"))
-    }
-}
-
-impl fmt::Display for AttemptError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Offline => f.write_str("not tried because of --offline"),
-            Self::Mismatch { found, wanted } => write!(f, "checksum mismatch: it was {found} but wanted {wanted}"),
-            Self::Transient { message, pause: Some(pause) } => write!(f, "{message}, and asks to wait {pause:?}"),
-            Self::NotFound(message)
-            | Self::Transient { message, pause: None }
-            | Self::UnknownHost(message)
-            | Self::Permanent(message) => f.write_str(message),
-        }
     }
 }

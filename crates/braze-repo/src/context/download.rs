@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Digest, Error, Result, bail, pool, report};
+use braze_core::{Digest, Error, Result, bail, paths, pool, report};
 use braze_fetch::archive::{self, Layout};
 use braze_fetch::{Checksum, Failure, Request};
 use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
@@ -156,7 +156,7 @@ impl Work {
         let name = with_type(request.urls.first().map_or("archive", |url| braze_fetch::url_file_name(url)), &kind);
         archive::check_name(&name)?;
         let scratch = self.scratch_folder()?;
-        let file = scratch.path().join(braze_core::paths::basename(&name));
+        let file = scratch.path().join(paths::basename(&name));
         let outcome = self.try_download(request, &file);
         if outcome.is_err() && !order.may_fail && self.cover_archive(request, &output, &layout)? {
             return order.conclude(Ok(claimed_checksum(request)));
@@ -202,7 +202,7 @@ impl Work {
         if self.unpack_placeholder(&file, &output, &layout)? {
             return Ok(());
         }
-        unpack(&file, &with_type(&file.file_name().unwrap_or_default().to_string_lossy(), &kind), &output, &layout)
+        unpack(&file, &with_type(&paths::file_name(&file), &kind), &output, &layout)
     }
 
     /// Puts the ordered file at `output`, from wherever it can be had.

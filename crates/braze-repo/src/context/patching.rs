@@ -81,8 +81,7 @@ impl Work {
     }
 
     fn note_misfit(&self, file: &Path, reason: &str) {
-        let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        self.patches.lock().misfits.push(Misfit { name, reason: reason.to_owned() });
+        self.patches.lock().misfits.push(Misfit { name: paths::file_name(file), reason: reason.to_owned() });
     }
 
     /// Fails if a patch has not fitted.

@@ -8,6 +8,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use braze_core::paths::file_name;
 use braze_core::{Digest, Error, Result, error, report};
 use braze_fetch::archive::{self, Layout};
 use braze_fetch::{Checksum, Request};
@@ -275,10 +276,6 @@ impl Work {
 /// What the rule is told of a download that was supplied: a rule that checks it again must find its own pin.
 pub fn claimed_checksum(request: &Request) -> Checksum {
     request.checksum.clone().unwrap_or(Digest::default().into())
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 fn wants_archive(request: &Request, output: &Path) -> bool {

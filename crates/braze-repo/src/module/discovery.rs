@@ -2,13 +2,11 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use braze_core::observed::PathKind;
 use braze_core::{Error, Location, Name, Result, bail, did_you_mean, error, name, paths, pool, report};
 use braze_load::substitutes;
 use indexmap::IndexMap;
-use parking_lot::Mutex;
 
 use super::file::{self, Dependency, ModuleFile};
 use super::overrides::Override;
@@ -174,26 +172,8 @@ impl Discovery {
 
     /// `work` for each key, in their order. Waiting for servers takes no core, so many are asked at once.
     pub fn side_by_side<T: Send>(&self, keys: &[Key], work: impl Fn(Key) -> T + Sync) -> Vec<T> {
-        let (next, done) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
-        let take_turns = || {
-            while let index = next.fetch_add(1, Ordering::Relaxed)
-                && let Some(key) = keys.get(index)
-            {
-                let outcome = work(*key);
-                done.lock().push((index, outcome));
-            }
-        };
         let remote = keys.iter().filter(|key| !key.version.is_empty() && !self.repos.options.offline).count();
-        std::thread::scope(|scope| {
-            for _ in 1..remote.min(PARALLEL_REQUESTS) {
-                // Fewer threads only make it slower.
-                drop(std::thread::Builder::new().stack_size(4 << 20).spawn_scoped(scope, take_turns));
-            }
-            pool::blocking(take_turns);
-        });
-        let mut done = done.into_inner();
-        done.sort_by_key(|(index, _)| *index);
-        done.into_iter().map(|(_, outcome)| outcome).collect()
+        pool::blocking(|| pool::map_on_threads(remote.min(PARALLEL_REQUESTS), keys.iter().copied(), work))
     }
 
     fn load(&self, key: Key, required: bool) -> Result<Discovered, Lack> {

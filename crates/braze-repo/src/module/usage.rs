@@ -6,6 +6,7 @@ use braze_starlark::{Args, Builtin, Globals, Object, Thread, Value};
 use super::file::{ModuleFile, ModuleRun};
 
 /// All that one module asks of one extension, or of one repository rule.
+#[derive(Default)]
 pub struct Usage {
     /// The .bzl file, as written.
     pub file: Name,
@@ -95,20 +96,7 @@ pub fn define(globals: &mut Globals) {
 
 impl Usage {
     pub fn new(file: Name, symbol: Name, location: Location) -> Self {
-        let (tags, imports, replacements) = Default::default();
-        let (is_repo_rule, is_isolated, has_non_dev_use) = Default::default();
-        Self {
-            file,
-            symbol,
-            is_repo_rule,
-            is_isolated,
-            variable: None,
-            location,
-            has_non_dev_use,
-            tags,
-            imports,
-            replacements,
-        }
+        Self { file, symbol, location, ..Self::default() }
     }
 
     /// Adds it to `module`, or finds the one that is there, and returns its place.
