@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Name, Result, bail, name};
 use braze_graph::Runfiles;
-use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value};
+use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value, fields};
 
 use super::runfiles::RunfilesValue;
 
@@ -63,17 +63,10 @@ impl Object for FilesToRun {
         "FilesToRunProvider"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(match name.as_str() {
-            "executable" => Some(self.executable.into()),
-            "runfiles_manifest" => Some(self.runfiles_manifest.into()),
-            "repo_mapping_manifest" => Some(self.repo_mapping_manifest.into()),
-            _ => None,
-        })
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["executable", "runfiles_manifest", "repo_mapping_manifest"].map(name).into()
+    fields! { this;
+        executable => this.executable,
+        runfiles_manifest => this.runfiles_manifest,
+        repo_mapping_manifest => this.repo_mapping_manifest,
     }
 }
 

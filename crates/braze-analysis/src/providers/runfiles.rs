@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Name, Order, Result, error, name};
 use braze_graph::Runfiles;
-use braze_starlark::{AnyDepset, Args, Object, Thread, Value, methods};
+use braze_starlark::{AnyDepset, Args, Object, Thread, Value, fields, methods};
 use indexmap::IndexMap;
 
 pub struct RunfilesValue(pub Runfiles);
@@ -25,24 +25,11 @@ impl Object for RunfilesValue {
         "runfiles"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        let entries = |links: &Depset<(Name, Artifact)>| {
-            let entries = links.to_vec().into_iter().map(|(path, target)| SymlinkEntry { path, target }.into());
-            AnyDepset::new(Order::Default, entries.collect(), Vec::new())
-        };
-        Ok(Some(match name.as_str() {
-            "files" => Depset::new(Order::Postorder, Vec::new(), vec![self.0.files.clone()]).into(),
-            "symlinks" => entries(&self.0.symlinks)?.into(),
-            "root_symlinks" => entries(&self.0.root_symlinks)?.into(),
-            "empty_filenames" => {
-                self.0.empty_files().iter().map(|path| braze_core::name(path)).collect::<Depset<Name>>().into()
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["files", "symlinks", "root_symlinks", "empty_filenames"].map(name).into()
+    fields! { this;
+        files => Depset::new(Order::Postorder, Vec::new(), vec![this.0.files.clone()]),
+        symlinks => symlink_entries(&this.0.symlinks)?,
+        root_symlinks => symlink_entries(&this.0.root_symlinks)?,
+        empty_filenames => this.0.empty_files().iter().map(|path| name(path)).collect::<Depset<Name>>(),
     }
 
     methods!(merge, merge_all);
@@ -54,21 +41,19 @@ struct SymlinkEntry {
     target: Artifact,
 }
 
+fn symlink_entries(links: &Depset<(Name, Artifact)>) -> Result<AnyDepset> {
+    let entries = links.to_vec().into_iter().map(|(path, target)| SymlinkEntry { path, target }.into());
+    AnyDepset::new(Order::Default, entries.collect(), Vec::new())
+}
+
 impl Object for SymlinkEntry {
     fn type_name(&self) -> &'static str {
         "SymlinkEntry"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(match name.as_str() {
-            "path" => Some(self.path.into()),
-            "target_file" => Some(self.target.into()),
-            _ => None,
-        })
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["path", "target_file"].map(name).into()
+    fields! { this;
+        path => this.path,
+        target_file => this.target,
     }
 
     fn equals(&self, other: &dyn Object) -> bool {

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use braze_core::{Label, Name, Result, bail, name};
+use braze_core::{Label, Name, Result, bail};
 use braze_load::LabelContext;
-use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Thread, Value, methods};
+use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Thread, Value, fields, methods};
 
 pub static PLATFORM_INFO: ProviderDef = ProviderDef::opaque("PlatformInfo");
 pub static CONSTRAINT_SETTING_INFO: ProviderDef = ProviderDef::opaque("ConstraintSettingInfo");
@@ -51,17 +51,10 @@ impl Object for ConstraintSetting {
         "ConstraintSettingInfo"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(Some(match name.as_str() {
-            "label" => self.label.into(),
-            "has_default_constraint_value" => self.default.is_some().into(),
-            "default_constraint_value" => self.default.map(|label| ConstraintValue { label, setting: *self }).into(),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["label", "has_default_constraint_value", "default_constraint_value"].map(name).into()
+    fields! { this;
+        label => this.label,
+        has_default_constraint_value => this.default.is_some(),
+        default_constraint_value => this.default.map(|label| ConstraintValue { label, setting: *this }),
     }
 
     fn equals(&self, other: &dyn Object) -> bool {
@@ -86,16 +79,9 @@ impl Object for ConstraintValue {
         "ConstraintValueInfo"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(match name.as_str() {
-            "label" => Some(self.label.into()),
-            "constraint" => Some(self.setting.into()),
-            _ => None,
-        })
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["label", "constraint"].map(name).into()
+    fields! { this;
+        label => this.label,
+        constraint => this.setting,
     }
 
     fn equals(&self, other: &dyn Object) -> bool {
@@ -120,17 +106,10 @@ impl Object for Platform {
         "PlatformInfo"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(Some(match name.as_str() {
-            "label" => self.label.into(),
-            "constraints" => Constraints(self.constraints.clone()).into(),
-            "exec_properties" => Value::dict(self.exec_properties.iter().copied()),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["label", "constraints", "exec_properties"].map(name).into()
+    fields! { this;
+        label => this.label,
+        constraints => Constraints(this.constraints.clone()),
+        exec_properties => Value::dict(this.exec_properties.iter().copied()),
     }
 
     fn provider_id(&self) -> Option<ProviderId> {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use braze_cc::{ByPic, CcInfo, CompilationContext, CompilationOutputs, Shared};
 use braze_core::{Artifact, Depset, Result};
-use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value, methods};
+use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value, fields, methods};
 
-use super::{LinkingContextValue, equal_by_address, fields};
+use super::{LinkingContextValue, equal_by_address};
 
 pub static CC_INFO: ProviderDef = ProviderDef::native("CcInfo", construct);
 

@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use braze_cc::{Library, LinkerInput, LinkingContext, Linkstamp, Shared};
 use braze_core::{Artifact, Depset, Result};
-use braze_starlark::{Args, Object, Thread, Value, methods};
+use braze_starlark::{Args, Object, Thread, Value, fields, methods};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::{equal_by_address, fields};
+use super::equal_by_address;
 
 pub struct LibraryValue(pub Shared<Library>);
 

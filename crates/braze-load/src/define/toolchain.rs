@@ -1,7 +1,7 @@
 //! What definitions say about toolchains and execution platforms.
 
-use braze_core::{Name, Result, bail, name};
-use braze_starlark::{Args, Object, Thread, Value};
+use braze_core::{Name, Result, bail};
+use braze_starlark::{Args, Object, Thread, Value, fields};
 use indexmap::IndexMap;
 
 use super::label_context;
@@ -12,16 +12,9 @@ impl Object for ToolchainRequirement {
         "toolchain_type"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(match name.as_str() {
-            "toolchain_type" => Some(self.toolchain_type.into()),
-            "mandatory" => Some(self.mandatory.into()),
-            _ => None,
-        })
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        vec![name("mandatory"), name("toolchain_type")]
+    fields! { this;
+        mandatory => this.mandatory,
+        toolchain_type => this.toolchain_type,
     }
 }
 

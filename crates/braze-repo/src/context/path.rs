@@ -1,11 +1,11 @@
 //! The `path` type.
 
 use std::hash::BuildHasher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use braze_core::{Error, Name, Result, name, paths};
-use braze_starlark::{Args, Object, Printer, Thread, Value, methods};
+use braze_core::{Error, Result, paths};
+use braze_starlark::{Args, Object, Printer, Thread, Value, fields, methods};
 
 use super::Work;
 use super::files::wants_watch;
@@ -18,6 +18,17 @@ pub struct RepoPath {
 }
 
 impl RepoPath {
+    /// The path, for a look at what kind of file it is.
+    fn watched(&self) -> Result<&Path> {
+        self.work.look_at(&self.path, Input::Kind)?;
+        Ok(&self.path)
+    }
+
+    fn real_path(&self) -> Result<PathBuf> {
+        self.work.complete_copy()?;
+        self.path.canonicalize().map_err(|cause| Error::io("resolve", &self.path, &cause))
+    }
+
     fn get_child(&self, _: &mut Thread, mut args: Args) -> Result<Value> {
         let mut path = self.path.to_string_lossy().into_owned();
         for child in args.rest() {
@@ -45,25 +56,12 @@ impl Object for RepoPath {
         "path"
     }
 
-    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        let Self { path, work } = self;
-        Ok(Some(match field.as_str() {
-            "basename" => path.file_name().unwrap_or_default().to_string_lossy().into(),
-            "dirname" => path.parent().map(|parent| work.path_value(parent.to_owned())).into(),
-            "exists" | "is_dir" => {
-                work.look_at(path, Input::Kind)?;
-                Value::Bool(if field == "exists" { path.exists() } else { path.is_dir() })
-            }
-            "realpath" => {
-                work.complete_copy()?;
-                work.path_value(path.canonicalize().map_err(|cause| Error::io("resolve", path, &cause))?)
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        ["basename", "dirname", "exists", "is_dir", "realpath"].map(name).into()
+    fields! { this;
+        basename => paths::file_name(&this.path),
+        dirname => this.path.parent().map(|parent| this.work.path_value(parent.to_owned())),
+        exists => this.watched()?.exists(),
+        is_dir => this.watched()?.is_dir(),
+        realpath => this.work.path_value(this.real_path()?),
     }
 
     methods!(get_child, readdir);

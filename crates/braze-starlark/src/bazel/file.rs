@@ -2,7 +2,7 @@
 
 use braze_core::{Artifact, ArtifactKind, Name, Result, bail, name};
 
-use crate::{Object, Printer, Value};
+use crate::{Object, Printer, Value, fields};
 
 pub const FIELDS: &[&str] = &[
     "basename",
@@ -55,12 +55,8 @@ impl Object for Root {
         "root"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok((name == "path").then(|| self.0.into()))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        vec![name!("path")]
+    fields! { this;
+        path => this.0,
     }
 
     fn equals(&self, other: &dyn Object) -> bool {

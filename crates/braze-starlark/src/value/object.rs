@@ -147,6 +147,27 @@ macro_rules! methods {
     (@call $this:ident, $thread:ident, $args:ident, $name:ident $method:ident) => { $this.$method($thread, $args) };
 }
 
+/// Implements [`Object::get_attr`] and [`Object::attr_names`] for an object that always has the same fields.
+///
+/// In `fields! { this; name => VALUE, }`, `this` is the object. A value is computed when it is asked for, may use `?`,
+/// and is frozen.
+#[macro_export]
+macro_rules! fields {
+    ($this:ident; $($name:ident => $value:expr,)*) => {
+        fn get_attr(&self, name: ::braze_core::Name) -> ::braze_core::Result<Option<$crate::Value>> {
+            let $this = self;
+            Ok(match name.as_str() {
+                $(stringify!($name) => Some($crate::Value::from($value).frozen()),)*
+                _ => None,
+            })
+        }
+
+        fn attr_names(&self) -> Vec<::braze_core::Name> {
+            vec![$(::braze_core::name(stringify!($name))),*]
+        }
+    };
+}
+
 /// A thin pointer to an [`Object`], which keeps a [`Value`] at two words.
 #[derive(Clone)]
 pub struct ObjectRef(Arc<Arc<dyn Object>>);
