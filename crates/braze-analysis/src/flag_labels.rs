@@ -2,7 +2,7 @@
 
 use braze_core::{Label, PackageId, Result, name};
 use braze_load::{LabelContext, Loader};
-use braze_options::Flag;
+use braze_options::{Flag, FlagValue};
 
 use crate::Config;
 
@@ -13,6 +13,11 @@ pub fn context(loader: &Loader) -> Result<LabelContext<'static>> {
 pub fn parse(loader: &Loader, text: &str) -> Result<Label> {
     let LabelContext { package, mapping } = context(loader)?;
     Label::parse(text, package, mapping)
+}
+
+/// All the labels that a flag's value names.
+pub(crate) fn parse_all(loader: &Loader, value: &FlagValue) -> Result<Vec<Label>> {
+    value.to_string().split_terminator(',').map(|text| parse(loader, text)).collect()
 }
 
 /// The value of a flag that names a target.

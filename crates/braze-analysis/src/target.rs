@@ -1,7 +1,6 @@
 //! The nodes of the analysed graph.
 
 use std::fmt;
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use braze_core::{Artifact, Depset, Label, Name, RepoMapping};
@@ -147,19 +146,7 @@ impl ConfiguredTarget {
     }
 }
 
-impl PartialEq for ConfiguredTarget {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for ConfiguredTarget {}
-
-impl Hash for ConfiguredTarget {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self, state);
-    }
-}
+braze_load::compare_by_identity!(ConfiguredTarget);
 
 impl fmt::Display for ConfiguredTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -114,6 +114,18 @@ impl Spawn {
     pub fn requires(&self, name: &str) -> bool {
         self.requirement(name).is_some()
     }
+
+    pub fn is_cacheable(&self) -> bool {
+        !self.requires("local") && !self.requires("no-cache")
+    }
+
+    pub fn is_remote_cacheable(&self) -> bool {
+        self.is_cacheable() && !self.requires("no-remote") && !self.requires("no-remote-cache")
+    }
+
+    pub fn is_remotable(&self) -> bool {
+        !self.requires("local") && !self.requires("no-remote") && !self.requires("no-remote-exec")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

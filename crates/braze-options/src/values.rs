@@ -25,6 +25,15 @@ pub enum FlagValue {
 }
 
 impl FlagValue {
+    /// As Bazel prints it when it lists a configuration's options.
+    pub fn as_in_java(&self) -> String {
+        match self {
+            Self::Unset => "null".to_owned(),
+            Self::List(items) => format!("[{}]", items.join(", ")),
+            other => other.to_string(),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Unset => true,

@@ -54,13 +54,12 @@ struct Leave {
 
 impl Leave {
     fn of(job: &Job) -> Self {
-        let lacks = |tags: &[&str]| !tags.iter().any(|tag| job.spawn.requires(tag));
-        let remote_cache = lacks(&["local", "no-cache", "no-remote", "no-remote-cache"]);
+        let spawn = job.spawn;
         Self {
-            caches: lacks(&["local", "no-cache"]),
-            remote_cache,
-            remote_upload: remote_cache && lacks(&["no-remote-cache-upload"]),
-            remote_execution: lacks(&["local", "no-remote", "no-remote-exec"]) && job.may_run_elsewhere,
+            caches: spawn.is_cacheable(),
+            remote_cache: spawn.is_remote_cacheable(),
+            remote_upload: spawn.is_remote_cacheable() && !spawn.requires("no-remote-cache-upload"),
+            remote_execution: spawn.is_remotable() && job.may_run_elsewhere,
         }
     }
 

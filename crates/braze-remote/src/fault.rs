@@ -1,7 +1,6 @@
 //! How a request to a cache or a server fails, and when it is worth making again.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -152,7 +151,7 @@ impl Context<'_> {
                 _ => return Err(fault),
             }
             // Actions that failed together should not all come back together.
-            let jitter = 0.75 + (RandomState::new().hash_one(()) % 50) as f64 / 100.0;
+            let jitter = 0.75 + fastrand::f64() / 2.0;
             let usual = (FIRST_PAUSE * (1 << failures.min(16))).min(self.options.longest_pause).mul_f64(jitter);
             self.sleep(fault.pause.map_or(usual, |asked| asked.min(LONGEST_REQUESTED_PAUSE)))?;
             failures += 1;

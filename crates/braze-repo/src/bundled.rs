@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use braze_core::{Digest, Error, Hasher, Result, paths};
+use braze_core::{Digest, Hasher, Result, paths};
 use braze_load::substitutes;
 
 use crate::disk;
@@ -38,7 +38,7 @@ pub(crate) fn digest() -> Digest {
 
 /// Writes the files of `folder` to `destination`. `program` is the running binary, which `@braze`'s rules call.
 pub(crate) fn unpack(folder: &str, destination: &Path, program: &Path, output_base: &Path) -> Result<()> {
-    std::fs::create_dir_all(destination).map_err(|cause| Error::io("create", destination, &cause))?;
+    disk::create_folder(destination)?;
     for (path, contents) in files(folder) {
         disk::write(&destination.join(path), contents, contents.starts_with(b"#!"))?;
     }

@@ -38,6 +38,10 @@ pub fn remove(path: &Path) -> Result<bool> {
     Ok(was_there)
 }
 
+pub fn has_entries(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
+}
+
 fn entries(folder: &Path) -> Result<Vec<fs::DirEntry>> {
     fs::read_dir(folder).and_then(Iterator::collect).map_err(|cause| Error::io("list", folder, &cause))
 }

@@ -8,7 +8,7 @@ pub mod settings;
 mod transition;
 
 use std::collections::BTreeMap;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Label, Name, name};
@@ -131,16 +131,4 @@ impl Configuration {
     }
 }
 
-impl PartialEq for Configuration {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self, other)
-    }
-}
-
-impl Eq for Configuration {}
-
-impl Hash for Configuration {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self, state);
-    }
-}
+braze_load::compare_by_identity!(Configuration);

@@ -163,9 +163,7 @@ impl Configurations {
 
     /// Whether two values are equal but for how their labels are spelt.
     fn means_the_same(&self, flag: &Flag, one: &FlagValue, other: &FlagValue) -> bool {
-        let labels = |value: &FlagValue| -> Result<Vec<_>> {
-            value.to_string().split_terminator(',').map(|text| flag_labels::parse(self.loader, text)).collect()
-        };
+        let labels = |value| flag_labels::parse_all(self.loader, value);
         one == other || one.is_empty() && other.is_empty() || flag.is_label() && labels(one) == labels(other)
     }
 }

@@ -6,7 +6,7 @@ mod outputs;
 mod programs;
 mod selection;
 
-use braze_core::{Depset, Error, Label, Result, bail, error, name, pool, report, shell};
+use braze_core::{Depset, Error, Label, Result, bail, error, name, paths, pool, report, shell};
 use braze_graph::{Configuration, Description, Plan, Request, RequestedTarget};
 use braze_load::{Attr, AttrKind, AttrValue};
 use braze_options::{Command, flag};
@@ -264,13 +264,11 @@ impl Planner {
 fn absolute(label: &str) -> String {
     if label.starts_with(['/', '@']) {
         label.to_owned()
+    } else if label.contains(':') {
+        format!("//{label}")
     } else {
-        format!("//{}", if label.contains(':') { label.to_owned() } else { label_of_path(label) })
+        format!("//{}:{}", paths::dirname(label), paths::basename(label))
     }
-}
-
-fn label_of_path(path: &str) -> String {
-    format!("{}:{}", braze_core::paths::dirname(path), braze_core::paths::basename(path))
 }
 
 fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {

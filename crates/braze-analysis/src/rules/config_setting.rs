@@ -1,6 +1,6 @@
 //! `config_setting`
 
-use braze_core::{Label, Name, Result, bail, did_you_mean, error, name};
+use braze_core::{Name, Result, bail, did_you_mean, error, name};
 use braze_load::{Attr, AttrKind, AttrValue, RuleClass};
 use braze_options::{Flag, FlagValue, Kind};
 
@@ -65,12 +65,7 @@ fn flag_matches(ctx: &RuleContext, flag: Name, text: Name) -> Result<bool> {
     let actual = ctx.analyzer.configurations.value_of_flag(flag, &ctx.config.flags);
     if flag.is_label() && !text.is_empty() {
         let wanted = ctx.parse_label(&text)?;
-        let named = actual
-            .to_string()
-            .split_terminator(',')
-            .map(|text| crate::flag_labels::parse(ctx.analyzer.loader, text))
-            .collect::<Result<Vec<Label>>>();
-        return Ok(named?.contains(&wanted));
+        return Ok(crate::flag_labels::parse_all(ctx.analyzer.loader, actual)?.contains(&wanted));
     }
     Ok(match (flag.parse(&text)?, actual) {
         (FlagValue::List(wanted), FlagValue::List(given)) if !wanted.is_empty() => {

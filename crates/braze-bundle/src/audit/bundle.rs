@@ -58,6 +58,7 @@ impl Member {
 }
 
 /// A directory; or one file, with what it finds relative to itself.
+#[derive(Default)]
 pub(super) struct Bundle {
     /// The directory, or the one that holds the file, with links resolved.
     pub root: PathBuf,
@@ -76,8 +77,7 @@ impl Bundle {
             return Bundle::of_file(path, system);
         }
         let (root, manifest) = (path.canonicalize().in_file(path)?, Manifest::read(path)?);
-        let mut bundle =
-            Bundle { root, is_directory: true, is_wheel: false, manifest, members: Vec::new(), files: Vec::new() };
+        let mut bundle = Bundle { root, is_directory: true, manifest, ..Bundle::default() };
         let mut outside_links = Vec::new();
         let mut inside_links = Vec::new();
         for entry in WalkDir::new(&bundle.root).min_depth(1).sort_by_file_name() {
@@ -119,14 +119,7 @@ impl Bundle {
         let path = if object.is_program() { given.canonicalize().in_file(given)? } else { settled(given) };
         let root = path.parent().unwrap_or(&path).to_owned();
         let members = vec![Member::new(path.clone(), file_name(&path), object)];
-        Ok(Bundle {
-            root,
-            is_directory: false,
-            is_wheel: false,
-            manifest: Manifest::default(),
-            members,
-            files: Vec::new(),
-        })
+        Ok(Bundle { root, members, ..Bundle::default() })
     }
 
     fn add_if_loadable(&mut self, path: &Path, name: &str, system: &System) -> Option<Finding> {

@@ -181,6 +181,8 @@ pub struct ExecGroup {
     pub exec_compatible_with: Vec<Label>,
 }
 
+/// Implements `Eq` and `Hash` by address, for types whose values are made once and never move.
+#[macro_export]
 macro_rules! compare_by_identity {
     ($($type:ty),*) => {$(
         impl PartialEq for $type {

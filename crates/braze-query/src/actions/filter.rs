@@ -43,11 +43,12 @@ impl Filter {
     }
 
     fn any_matches(&self, files: &[Artifact]) -> Result<bool> {
-        files
-            .iter()
-            .map(|file| self.pattern.matches(&file.path()))
-            .find(|found| *found != Ok(false))
-            .unwrap_or(Ok(false))
+        for file in files {
+            if self.pattern.matches(&file.path())? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn holds_match(&mut self, files: &Depset<Artifact>) -> Result<bool> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use braze_analysis::{Config, Role};
 use braze_load::Cfg;
-use braze_options::{Flag, FlagValue, Transitions, flag};
+use braze_options::{Flag, Transitions, flag};
 
 use super::Describer;
 use crate::node::Node;
@@ -40,17 +40,12 @@ impl Describer<'_> {
 }
 
 fn differences(from: Config, to: Config) -> Vec<String> {
-    let shown = |value: &FlagValue| match value {
-        FlagValue::Unset => "null".to_owned(),
-        FlagValue::List(items) => format!("[{}]", items.join(", ")),
-        other => other.to_string(),
-    };
     let mut lines = Vec::new();
     let changed: BTreeSet<&str> = from.flags.changed().chain(to.flags.changed()).map(|(name, _)| name).collect();
     for flag in changed.into_iter().filter_map(Flag::find) {
         let (old, new) = (from.flags.value_of(flag), to.flags.value_of(flag));
         if old != new {
-            lines.push(format!("    {}:{} -> [{}]", flag.name, shown(old), shown(new)));
+            lines.push(format!("    {}:{} -> [{}]", flag.name, old.as_in_java(), new.as_in_java()));
         }
     }
     for label in BTreeSet::from_iter(from.settings.keys().chain(to.settings.keys())) {

@@ -177,8 +177,7 @@ impl Work {
         layout: &Layout,
     ) -> Result<()> {
         // Where there are files already, unpacking must look at them.
-        let is_empty = std::fs::read_dir(output).into_iter().flatten().next().is_none();
-        let Some(shared) = self.repos.options.unpacked.as_ref().filter(|_| is_empty) else {
+        let Some(shared) = self.repos.options.unpacked.as_ref().filter(|_| !disk::has_entries(output)) else {
             return unpack(file, name, output, layout);
         };
         // The version stands for how braze unpacks.

@@ -182,9 +182,9 @@ impl Work {
         let Some(source) = self.supply.source.as_ref().filter(|_| self.uses_source()) else { return Ok(false) };
         if let Some(file) = self.find_in_source(request, &self.folder) {
             self.unpack_source(&file, output, layout)?;
-        } else if !has_entries(output) {
+        } else if !disk::has_entries(output) {
             let part = source.path.join(output.strip_prefix(&self.folder).unwrap_or(output));
-            if !has_entries(&part) {
+            if !disk::has_entries(&part) {
                 return Ok(false);
             }
             self.unpack_source(&part, output, layout)?;
@@ -285,10 +285,6 @@ fn wants_archive(request: &Request, output: &Path) -> bool {
 
 fn wants_archive_named(file: &Path) -> bool {
     archive::check_name(&file_name(file)).is_ok()
-}
-
-fn has_entries(folder: &Path) -> bool {
-    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some())
 }
 
 fn only_entry(folder: &Path) -> Option<PathBuf> {

@@ -7,7 +7,7 @@ use std::io::Write as _;
 
 use braze_analysis::Config;
 use braze_core::{Dialect, Result, error};
-use braze_options::{Flag, FlagValue, Invocation, flag};
+use braze_options::{Flag, Invocation, flag};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -51,7 +51,7 @@ pub fn remember_configurations(invocation: &Invocation, configurations: &[Config
             mnemonic: config.name.to_string(),
             is_tool: config.is_tool,
             major_version: config.flags.dialect().major,
-            flags: config.flags.changed().map(|(name, value)| (name.to_owned(), shown(value))).collect(),
+            flags: config.flags.changed().map(|(name, value)| (name.to_owned(), value.as_in_java())).collect(),
             settings: config
                 .settings
                 .iter()
@@ -66,14 +66,6 @@ pub fn remember_configurations(invocation: &Invocation, configurations: &[Config
             .map_or(Ok(()), fs::create_dir_all)
             .and_then(|()| File::options().create(true).append(true).open(&path));
         drop(opened.and_then(|mut file| file.write_all(added.as_bytes())));
-    }
-}
-
-fn shown(value: &FlagValue) -> String {
-    match value {
-        FlagValue::Unset => "null".to_owned(),
-        FlagValue::List(items) => format!("[{}]", items.join(", ")),
-        other => other.to_string(),
     }
 }
 
@@ -127,7 +119,7 @@ impl Stored {
     fn classes(&self) -> Classes {
         let mut classes = Classes::new();
         for flag in Flag::all().iter().filter(|flag| flag.in_configuration()) {
-            let default = || shown(flag.default_value(Dialect::of_major(self.major_version)));
+            let default = || flag.default_value(Dialect::of_major(self.major_version)).as_in_java();
             let value = self.flags.get(flag.name).cloned().unwrap_or_else(default);
             classes.entry(braze_query::options_class(flag.name)).or_default().insert(flag.name.to_owned(), value);
         }

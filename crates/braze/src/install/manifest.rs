@@ -83,7 +83,7 @@ impl Manifest {
 
     /// Also under its SONAME, which is what the loader looks for. Returns that.
     pub(super) fn add_shared_library(&mut self, source: &Path) -> Result<String> {
-        let name = source.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let name = paths::file_name(source);
         let soname = relocate::soname(source).filter(|soname| !soname.contains('/')).unwrap_or_else(|| name.clone());
         self.add_copy(&paths::join(&self.folders.lib, &soname), source)?;
         if name != soname {

@@ -8,7 +8,7 @@ use braze_core::{paths, report};
 use braze_elf::Fault;
 use braze_elf::edit::{SearchPathKind, edit_file};
 use braze_elf::read::consts::{DT_RPATH, DT_RUNPATH, DT_SONAME};
-use braze_elf::read::{Dynamic, Elf, Mapped};
+use braze_elf::read::{Dynamic, Elf, Mapped, lossy};
 
 /// `None` for anything but a well-formed, dynamically linked ELF file.
 fn with_dynamic<T>(path: &Path, read: impl FnOnce(&Dynamic) -> Result<T, Fault>) -> Option<T> {
@@ -16,12 +16,8 @@ fn with_dynamic<T>(path: &Path, read: impl FnOnce(&Dynamic) -> Result<T, Fault>)
     read(&Elf::parse(&file).ok()?.dynamic().ok()??).ok()
 }
 
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into_owned()
-}
-
 pub fn soname(library: &Path) -> Option<String> {
-    with_dynamic(library, |dynamic| Ok(dynamic.text_of(DT_SONAME)?.map(text)))?
+    with_dynamic(library, |dynamic| Ok(dynamic.text_of(DT_SONAME)?.map(lossy)))?
 }
 
 pub fn can_run(path: &Path) -> bool {
@@ -38,8 +34,8 @@ pub fn point_at_libdir(
     let Some((kind, old, needs_libdir)) = with_dynamic(path, |dynamic| {
         let (runpath, rpath) = (dynamic.text_of(DT_RUNPATH)?, dynamic.text_of(DT_RPATH)?);
         let kind = if runpath.is_none() && rpath.is_some() { SearchPathKind::Rpath } else { SearchPathKind::Runpath };
-        let needs_libdir = dynamic.needed()?.into_iter().any(|needed| libraries.contains(&*text(needed)));
-        Ok((kind, text(runpath.or(rpath).unwrap_or_default()), needs_libdir))
+        let needs_libdir = dynamic.needed()?.into_iter().any(|needed| libraries.contains(&*lossy(needed)));
+        Ok((kind, lossy(runpath.or(rpath).unwrap_or_default()), needs_libdir))
     }) else {
         return Ok(());
     };

@@ -127,9 +127,9 @@ impl Format for Compact {
             .with_set(10, "status", facts.status)
             .with(11, "runner", served.runner.to_string())
             .with_set(12, "cache_hit", served.runner.is_cache())
-            .with_set(13, "remotable", facts.is_remotable)
-            .with_set(14, "cacheable", facts.is_cacheable)
-            .with_set(15, "remote_cacheable", facts.is_remote_cacheable)
+            .with_set(13, "remotable", job.spawn.is_remotable())
+            .with_set(14, "cacheable", job.spawn.is_cacheable())
+            .with_set(15, "remote_cacheable", job.spawn.is_remote_cacheable())
             .with_set(17, "timeout_millis", facts.timeout_millis)
             .with(18, "metrics", facts.metrics);
         self.out.write_all(&Message::new().with(7, "spawn", spawn).to_delimited())

@@ -81,9 +81,6 @@ impl Listener for ExecutionLogs {
 struct Facts {
     environment: Vec<Message>,
     platform: Message,
-    is_remotable: bool,
-    is_cacheable: bool,
-    is_remote_cacheable: bool,
     /// Empty for a success.
     status: &'static str,
     exit_code: i32,
@@ -96,15 +93,11 @@ impl Facts {
         let pair = |name: &str, value: &str| {
             Message::new().with(1, "name", name.to_owned()).with(2, "value", value.to_owned())
         };
-        let lacks = |tags: &[&str]| !tags.iter().any(|tag| job.spawn.requires(tag));
         let properties = job.spawn.exec_properties.iter().map(|(name, value)| pair(name, value));
         let metrics = Message::new().with(1, "total_time", served.wall).with(8, "execution_wall_time", served.wall);
         Self {
             environment: job.command.environment.iter().map(|(name, value)| pair(name, value)).collect(),
             platform: Message::new().with_all(1, "properties", properties),
-            is_remotable: lacks(&["local", "no-remote", "no-remote-exec"]),
-            is_cacheable: lacks(&["local", "no-cache"]),
-            is_remote_cacheable: lacks(&["local", "no-cache", "no-remote", "no-remote-cache"]),
             status: match served.status {
                 Status::Exited(0) => "",
                 Status::TimedOut => "TIMEOUT",
