@@ -27,6 +27,9 @@ pub fn on_fetch(listener: fn(&str, bool)) {
     LISTENER.get_or_init(|| listener);
 }
 
+const WITHOUT_NETWORK: &str = "\nwithout a network, --offline lists all that is lacking, and --repo_source, \
+                               --repo_source_dir or --vendor_dir supplies it";
+
 pub struct Fetch<'a> {
     pub downloader: &'a Downloader,
     pub request: &'a Request,
@@ -181,15 +184,17 @@ impl Fetch<'_> {
             let error = error!("cannot download {}: {why}", self.request.urls.join(" or "));
             return Failure { kind: FailureKind::Other, error };
         };
-        let hint = match &self.request.checksum {
-            Some(_) if errors().any(|(_, error)| matches!(error, AttemptError::Mismatch { .. })) => {
-                "if the file has changed for a good reason, update its checksum".to_owned()
-            }
+        let is_mismatch = errors().any(|(_, error)| matches!(error, AttemptError::Mismatch { .. }));
+        let mut hint = match &self.request.checksum {
+            Some(_) if is_mismatch => "if the file has changed for a good reason, update its checksum".to_owned(),
             Some(checksum) => {
                 format!("put the file with the checksum {checksum} in a folder, and pass --distdir=FOLDER")
             }
             None => "give it a checksum, and it can be taken from --distdir or the repository cache".to_owned(),
         };
+        if !is_mismatch && !self.downloader.options.offline {
+            hint += WITHOUT_NETWORK;
+        }
         let name = self.request.urls.first().map_or("", |url| url::file_name(url));
         let reasons: String = errors().map(|(url, error)| format!("\n  {url}: {error}")).collect();
         let mut error = error!("cannot download {name}:{reasons}").with_hint(hint);

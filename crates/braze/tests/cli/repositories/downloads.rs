@@ -108,9 +108,11 @@ fn bad_downloads_are_refused_by_name_and_leave_nothing() {
     ERROR: ...: cannot download absent.zip:
       http://[SERVER]/absent.zip: the server answered 404 Not Found
     hint: give it a checksum, and it can be taken from --distdir or the repository cache
+    without a network, --offline lists all that is lacking, and --repo_source, --repo_source_dir or --vendor_dir supplies it
     ERROR: ...: cannot download lib.tar.gz:
       http://[SERVER]/cut/lib.tar.gz: the download broke off: Peer disconnected
     hint: give it a checksum, and it can be taken from --distdir or the repository cache
+    without a network, --offline lists all that is lacking, and --repo_source, --repo_source_dir or --vendor_dir supplies it
     ERROR: ...: cannot extract short.tar.gz: incomplete deflate stream
     ERROR: ...: cannot extract climbs.tar: entry '../src/lib/BUILD': its name leaves the folder that it is extracted to
     ERROR: ...: cannot extract links.tar: entry 'lib/link': its link to '../../outside' leaves the folder that it is extracted to

@@ -103,6 +103,7 @@ fn attempts_are_counted_and_a_dead_mirror_holds_up_no_other() {
     ERROR: [WORKSPACE]/WORKSPACE:2:10: error during the fetch of repository 'f': cannot download f.txt:
       http://[SERVER]/a/f.txt: the server answered 503 Service Unavailable, and asks to wait 3600s
     hint: put the file with the checksum [SHA] ([INTEGRITY]) in a folder, and pass --distdir=FOLDER
+    without a network, --offline lists all that is lacking, and --repo_source, --repo_source_dir or --vendor_dir supplies it
     ");
     assert_eq!(busy.requests().lines().count(), 8);
 
@@ -250,6 +251,7 @@ fn plain_http_without_a_checksum_is_warned_of_and_no_message_has_the_password() 
     ERROR: [WORKSPACE]/WORKSPACE:2:10: error during the fetch of repository 'f': cannot download f.txt:
       http://me:***@[SERVER]/f.txt: the server answered 404 Not Found
     hint: give it a checksum, and it can be taken from --distdir or the repository cache
+    without a network, --offline lists all that is lacking, and --repo_source, --repo_source_dir or --vendor_dir supplies it
     exit 0
     -- stderr --
     WARNING: http://me:***@[SERVER]/f.txt came over plain http and has no checksum, so anybody on the way could have changed it
