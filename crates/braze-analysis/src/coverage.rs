@@ -7,7 +7,7 @@ use braze_core::{Artifact, Depset, Label, Name, Result, name, paths};
 use braze_graph::Coverage;
 use braze_load::Cfg;
 use braze_options::flag;
-use braze_starlark::{Args, Object, ProviderId, Thread, Value};
+use braze_starlark::{Args, Object, ProviderId, Thread, Value, fields};
 
 use crate::providers::{INSTRUMENTED_FILES_INFO, Providers, StringMap};
 use crate::starlark::CtxValue;
@@ -30,16 +30,9 @@ impl Object for InstrumentedFiles {
         Some(INSTRUMENTED_FILES_INFO.id())
     }
 
-    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        Ok(match field.as_str() {
-            "instrumented_files" => Some(self.sources.clone().into()),
-            "metadata_files" => Some(self.metadata.clone().into()),
-            _ => None,
-        })
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        vec![name!("instrumented_files"), name!("metadata_files")]
+    fields! { this;
+        instrumented_files => this.sources.clone(),
+        metadata_files => this.metadata.clone(),
     }
 }
 

@@ -1,12 +1,12 @@
 //! For an undefined symbol: which objects use it, and what comes nearest to defining it.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use braze_core::{Label, pool};
 use braze_elf::demangle;
 use braze_explain::{Finding, Fix};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::Build;
 use crate::link::is_object;
@@ -105,30 +105,17 @@ fn objects(build: &Build) -> Vec<(PathBuf, String)> {
     let planned = || build.actions().flat_map(|action| &action.outputs).filter(|output| is_object(**output));
     let mut objects: Vec<_> = planned().map(|file| (build.locate(*file), file.owner().to_string())).collect();
     let known: BTreeSet<String> = objects.iter().map(|(_, target)| target.clone()).collect();
+    let has_extension = |path: &Path, wanted: &str| path.extension().is_some_and(|extension| extension == wanted);
     for root in planned().map(|file| file.root()).collect::<BTreeSet<_>>() {
         let repository = braze_core::sibling_layout::repository_of_root(root).unwrap_or_default();
         let root = build.execution_root.join(root);
-        let files = files_below(&root).into_iter();
+        let walk = WalkDir::new(&root).into_iter().filter_entry(|entry| !has_extension(entry.path(), "runfiles"));
+        let files = walk.flatten().map(DirEntry::into_path).filter(|path| has_extension(path, "o"));
         let leftovers =
             files.filter_map(|path| Some((owner_of(repository, path.strip_prefix(&root).ok()?.to_str()?)?, path)));
         objects.extend(leftovers.filter(|(target, _)| !known.contains(target)).map(|(target, path)| (path, target)));
     }
     objects
-}
-
-fn files_below(root: &Path) -> Vec<PathBuf> {
-    let (mut folders, mut files) = (vec![root.to_owned()], Vec::new());
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            let path = entry.path();
-            match path.extension().and_then(|extension| extension.to_str()) {
-                Some("o") => files.push(path),
-                Some("runfiles") => {}
-                _ => folders.extend(entry.file_type().is_ok_and(|kind| kind.is_dir()).then_some(path)),
-            }
-        }
-    }
-    files
 }
 
 /// Objects are at `[external/REPOSITORY/]PACKAGE/_objs/NAME/`, under an output root of `repository`.

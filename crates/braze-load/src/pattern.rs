@@ -79,12 +79,6 @@ impl TargetPattern {
     }
 }
 
-impl From<Label> for TargetPattern {
-    fn from(label: Label) -> Self {
-        Self { text: name(&label.to_string()), is_negative: false, kind: Kind::Single(label) }
-    }
-}
-
 impl Kind {
     fn parse(text: &str, base: PackageId, mapping: &RepoMapping) -> Result<Self, &'static str> {
         let (written_repo, rest) = RepoSyntax::split(text)?;

@@ -8,7 +8,6 @@ pub mod settings;
 mod transition;
 
 use std::collections::BTreeMap;
-use std::hash::Hash;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Label, Name, name};

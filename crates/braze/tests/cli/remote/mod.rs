@@ -6,7 +6,6 @@ mod execution;
 mod server;
 mod web;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::harness::{Run, Workspace};
