@@ -106,10 +106,17 @@ impl Object for Platform {
         "PlatformInfo"
     }
 
-    fields! { this;
-        label => this.label,
-        constraints => Constraints(this.constraints.clone()),
-        exec_properties => Value::dict(this.exec_properties.iter().copied()),
+    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
+        Ok(Some(match name.as_str() {
+            "label" => self.label.into(),
+            "constraints" => Constraints(self.constraints.clone()).into(),
+            "exec_properties" => Value::dict(self.exec_properties.iter().copied()),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["label", "constraints", "exec_properties"].map(braze_core::name).into()
     }
 
     fn provider_id(&self) -> Option<ProviderId> {

@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use braze_core::{Name, Result, name};
-use braze_starlark::{Args, Object, Struct, Thread, Value, fields, methods};
+use braze_starlark::{Args, Object, Struct, Thread, Value, methods};
 
 use super::Work;
 use crate::rule::{self, Spec};
@@ -44,12 +44,19 @@ impl Object for RepositoryCtx {
         "repository_ctx"
     }
 
-    fields! { this;
-        attr => &this.attr,
-        name => this.owner,
-        original_name => this.original_name,
-        os => &this.os,
-        workspace_root => this.path_value(this.repos.options.workspace_root.clone()),
+    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
+        Ok(Some(match field.as_str() {
+            "attr" => self.attr.clone(),
+            "name" => self.owner.into(),
+            "original_name" => self.original_name.into(),
+            "os" => self.os.clone(),
+            "workspace_root" => self.path_value(self.repos.options.workspace_root.clone()),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn attr_names(&self) -> Vec<Name> {
+        ["attr", "name", "original_name", "os", "workspace_root"].map(name).into()
     }
 
     methods!(
