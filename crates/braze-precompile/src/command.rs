@@ -125,6 +125,14 @@ impl Compile {
                     compile.words.extend([(Role::Layering, word), (Role::Layering, inner)]);
                     continue;
                 }
+                "-x" if words.next_if_eq("c++").is_some() => {
+                    compile.words.push((Role::Code, "-xc++".to_owned()));
+                    continue;
+                }
+                "-xc++" => Role::Code,
+                _ if word.strip_prefix("-Xclang=").is_some_and(|inner| LAYERING_IN_CC1.contains(&inner)) => {
+                    Role::Layering
+                }
                 "-D" | "-U" | "-iquote" | "-isystem" | "-I" => {
                     let role = if FOLDER_FLAGS.contains(&word.as_str()) { Role::Folder } else { Role::Define };
                     compile.words.push((role, word + &words.next().unwrap_or_default()));
@@ -182,7 +190,16 @@ impl Compile {
     }
 
     pub(crate) fn system_folders(&self) -> impl Iterator<Item = &str> {
-        self.words.iter().filter_map(|(_, word)| word.strip_prefix("-isystem"))
+        // A wrapper may split one word into the flag and its folder.
+        self.words.iter().filter_map(|(_, word)| word.strip_prefix("-isystem")).map(str::trim_start)
+    }
+
+    /// The folders of the C and C++ libraries, where a toolchain names them in place of the compiler's own.
+    pub(crate) fn standard_folders(&self) -> impl Iterator<Item = &str> {
+        let is_hermetic = self.words.iter().any(|(_, word)| word.starts_with("-nostdinc"));
+        let is_standard =
+            |folder: &&str| ["/usr/include", "/include/c++/", "/lib/clang/"].iter().any(|it| folder.contains(it));
+        self.system_folders().filter(move |folder| is_hermetic && is_standard(folder))
     }
 
     /// Whether a tool may be linked from the object of `target`, if both sources preprocess alike and that one

@@ -49,13 +49,13 @@ pub struct Inclusions {
 }
 
 impl Inclusions {
-    pub fn new(source: &str, builtin_folders: &[Name]) -> Self {
+    pub fn new<'a>(source: &str, builtin_folders: impl Iterator<Item = &'a str>) -> Self {
         let spelling = Some(format!("\"{source}\""));
         Self {
             file: OpenFile { path: name(source), spelling, is_past_guard: true, ..OpenFile::default() },
             includers: Vec::new(),
             parts: Vec::new(),
-            builtin_folders: builtin_folders.iter().map(|folder| paths::normalize(folder)).collect(),
+            builtin_folders: builtin_folders.map(paths::normalize).collect(),
             operand: None,
             closed: FxHashMap::default(),
         }

@@ -68,10 +68,11 @@ impl Unit {
     /// `on_macro` gets each `#define` and `#undef` of its files.
     pub(crate) fn read_with(text: &[u8], reading: Reading, on_macro: &mut dyn FnMut(&[u8])) -> Self {
         let Reading { compile, builtin_folders, catalogue } = reading;
+        let folders = builtin_folders.iter().map(|folder| &**folder).chain(compile.standard_folders());
         let mut reader = Reader {
             catalogue,
             unit: Self { compiler: Compiler::that_wrote(text), ..Self::default() },
-            inclusions: Inclusions::new(&compile.source, builtin_folders),
+            inclusions: Inclusions::new(&compile.source, folders),
             is_predefining: false,
             whole: Hasher::default(),
             on_macro,

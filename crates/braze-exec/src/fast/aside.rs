@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use braze_core::{Artifact, ArtifactKind, Digest, Name, files, name};
 use braze_graph::{Action, ActionKind};
@@ -65,27 +65,34 @@ impl Aside<'_> {
         self.executor.outputs.write(file.file, bytes).map_err(|error| Unshared::Unfit(error.to_string()))
     }
 
-    /// Shows it as a command of its own, and takes any word from it as a refusal.
-    pub fn run_silent(self, mnemonic: &str, progress: &str, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
-        let action = &Arc::new(Action {
-            owner: errand.compile.owner.clone(),
+    /// Tells the listener of work that is for `compile` but is not its command. The span ends with [`Self::end`].
+    pub fn begin(self, mnemonic: &str, progress: &str, compile: &Action, output: Artifact, slot: usize) -> Span {
+        let action = Arc::new(Action {
+            owner: compile.owner.clone(),
             mnemonic: name(mnemonic),
             progress: name(progress),
-            inputs: errand.compile.inputs.clone(),
-            outputs: errand.outputs.to_vec(),
+            inputs: compile.inputs.clone(),
+            outputs: vec![output],
             kind: ActionKind::Spawn(Box::default()),
         });
-        let start = Instant::now();
-        self.executor.events.on(Event::Started { slot, action });
-        let ran = self.run(errand, slot);
+        self.executor.events.on(Event::Started { slot, action: &action });
+        Span { action, slot, start: Instant::now(), wall: Duration::ZERO, peak_memory: 0, runner: None }
+    }
+
+    pub fn end(self, span: Span, ran: Option<&Ran>) {
         self.executor.events.on(Event::Finished(&Span {
-            action: action.clone(),
-            slot,
-            start,
-            wall: start.elapsed(),
-            peak_memory: ran.as_ref().ok().and_then(|ran| ran.peak_memory).unwrap_or(0),
-            runner: ran.as_ref().ok().map(|ran| ran.served.runner),
+            wall: span.start.elapsed(),
+            peak_memory: ran.and_then(|ran| ran.peak_memory).unwrap_or(0),
+            runner: ran.map(|ran| ran.served.runner),
+            ..span
         }));
+    }
+
+    /// Shows it as a command of its own, and takes any word from it as a refusal.
+    pub fn run_silent(self, mnemonic: &str, progress: &str, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
+        let span = self.begin(mnemonic, progress, errand.compile, errand.outputs[0], slot);
+        let ran = self.run(errand, slot);
+        self.end(span, ran.as_ref().ok());
         let ran = ran?;
         if ran.served.printed.is_empty() { Ok(ran) } else { Err(refusal(&ran)) }
     }

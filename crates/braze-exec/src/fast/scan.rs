@@ -48,6 +48,15 @@ impl FastCompiles<'_> {
 
     /// `None` leaves it to the compiler.
     pub(super) fn scan_by_ourselves(&self, member: &Member, preprocessor: &Preprocessor, slot: usize) -> Option<Scan> {
+        let file = self.aside.scratch(member.task.action, "d");
+        let span = self.aside.begin("CppScan", "Reading %{input}", member.task.action, file.file, slot);
+        let scan = self.preprocess(member, preprocessor, file, slot);
+        self.aside.end(span, None);
+        scan
+    }
+
+    /// Writes the list of headers to `file`.
+    fn preprocess(&self, member: &Member, preprocessor: &Preprocessor, file: Scratch, slot: usize) -> Option<Scan> {
         let action = member.task.action;
         let started_ns = coarse_now_ns();
         let reading = self.reading(action, &member.compile);
@@ -63,7 +72,6 @@ impl FastCompiles<'_> {
         if !declares_all(action, reading.builtin_folders, &preprocessed.files) {
             return None;
         }
-        let file = self.aside.scratch(action, "d");
         self.aside.write(&file, preprocessed.dependency_file(&member.compile).as_bytes()).ok()?;
         let listing = Listing { file, root: self.executor.records.inputs.files.root.to_owned(), started_ns };
         Some(Scan { unit: Unit::read(&preprocessed.text, reading), listing, is_by_compiler: false })

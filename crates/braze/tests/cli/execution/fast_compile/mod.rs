@@ -223,3 +223,12 @@ fn sources_of_another_repository_share_their_neighbours_and_the_standard_library
     }
     assert_shared(&workspace.braze("build --fast_compile @other").ok());
 }
+
+/// As that of JAX and TensorFlow has them.
+#[test]
+fn the_flags_of_a_hermetic_toolchain_do_not_stand_in_the_way() {
+    let workspace = workspace();
+    let flags = "--repo_env=CC=clang-19 --cxxopt=-xc++ --cxxopt=-x --cxxopt=c++ \
+                 --cxxopt=-Xclang=-fmodule-map-file-home-is-cwd";
+    assert_shared(&workspace.braze(&format!("build --fast_compile {flags} :main")).ok());
+}
