@@ -9,6 +9,7 @@ use braze_core::{Digest, Error, Frame, Hasher, Location, Name, Result, error, na
 use braze_options::flag;
 use braze_starlark::Value;
 
+use crate::activity::Activity;
 use crate::context::{RepositoryCtx, Work, resolved};
 use crate::options::Refetch;
 use crate::record::{Input, Record};
@@ -243,7 +244,7 @@ impl Repositories {
     }
 
     fn run_rule(&'static self, repo: Name, spec: &Spec, supply: Supply, folder: &Path) -> Result<Record> {
-        report::progress(format_args!("Fetching repository {repo}"));
+        let _shown = Activity::start(format!("Fetching repository {repo}"));
         if spec.rule.is_local {
             self.depend_on_server_life()?;
         }

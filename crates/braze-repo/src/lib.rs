@@ -1,5 +1,6 @@
 //! External repositories: what WORKSPACE and MODULE.bazel declare, and fetching each when it is first needed.
 
+mod activity;
 mod answers;
 pub mod bundled;
 mod code;

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{
-    Digest, Hasher, Label, Location, Name, PackageId, RepoMapping, Result, bail, did_you_mean, error, report,
-};
+use braze_core::{Digest, Hasher, Label, Location, Name, PackageId, RepoMapping, Result, bail, did_you_mean, error};
 use braze_starlark::{Value, decode_json};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
@@ -13,6 +11,7 @@ use super::definition::ExtensionDef;
 use super::lockfile::Standing;
 use super::module_ctx::{Metadata, ModuleCtx, TypedModule};
 use super::{Extension, ModuleGraph, stored_spec};
+use crate::activity::Activity;
 use crate::context::Work;
 use crate::fetch::{Source, blame};
 use crate::options::Refetch;
@@ -162,7 +161,7 @@ impl Repositories {
             Some(record) => record,
             None if self.options.is_guest && file.exists() => return Err(self.in_use(owner, &file)),
             None => {
-                report::progress(format_args!("Running the module extension {}", extension.symbol));
+                let _shown = Activity::start(format!("Running the module extension {}", extension.symbol));
                 disk::remove(&file)?;
                 disk::remove(&folder)?;
                 disk::create_folder(&folder)?;
