@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::earlier::Earlier;
 use crate::executor::{Executor, Outcome};
-use crate::fast::{FastCompiles, Released, Turn};
+use crate::fast::{Chatter, FastCompiles, Released, Turn};
 use crate::graph::{Graph, Node, NodeId};
 use crate::headers::Headers;
 use crate::inputs::Inputs;
@@ -105,6 +105,7 @@ pub fn execute(execution: &Execution) -> Result<Summary> {
         variables,
         machine: Machine::new(layout, options, &plan.repositories),
         guesses: Guesses::default(),
+        chatter: Chatter::default(),
         hook,
         backend,
         events,
@@ -180,7 +181,7 @@ impl<'a> Work for Build<'a> {
                     None => self.check_action(node, action),
                 };
                 let step = step.unwrap_or_else(|reason| self.fail(node, reason, Vec::new()));
-                self.route(node, step, false)
+                self.route(node, step, None)
             }
         }
     }
@@ -203,14 +204,14 @@ impl<'a> Work for Build<'a> {
             }
         };
         let outcome = self.executor.run(&mut task, slot, claim);
-        let is_clean = matches!(outcome, Outcome::Done) && !task.has_printed;
+        let said = task.said.take();
         let step = match outcome {
             Outcome::Done => self.end_piece(node).unwrap_or_else(|reason| self.fail(node, reason, Vec::new())),
             Outcome::Again(priority) => Step::Queue(priority, Turn::Command(task)),
             Outcome::Stopped => Step::Failed,
             Outcome::Failed(reason, printed) => self.fail(node, reason, printed),
         };
-        self.route(node, step, is_clean)
+        self.route(node, step, said.as_deref())
     }
 
     fn released(&self, is_idle: bool) -> Vec<(NodeId, Priority, Turn<'a>)> {
@@ -229,14 +230,14 @@ impl<'a> Work for Build<'a> {
 
 impl<'a> Build<'a> {
     /// Lets `--fast_compile` see what becomes of an action, and take it aside if it is to run here.
-    fn route(&self, node: NodeId, step: Step<Turn<'a>>, is_clean: bool) -> Step<Turn<'a>> {
+    fn route(&self, node: NodeId, step: Step<Turn<'a>>, said: Option<&str>) -> Step<Turn<'a>> {
         let Some(fast) = &self.fast else { return step };
         match step {
             Step::Queue(priority, Turn::Command(task)) if !task.is_for_backend => {
                 fast.admit(node, task).map_or(Step::Held, |task| Step::Queue(priority, Turn::Command(task)))
             }
             Step::Done | Step::Failed => {
-                fast.ended(node, is_clean);
+                fast.ended(node, said);
                 step
             }
             _ => step,

@@ -11,7 +11,8 @@ use crate::lexer::Lexer;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
     Gcc,
-    Clang,
+    /// With its major version.
+    Clang(u32),
 }
 
 impl Compiler {
@@ -19,17 +20,22 @@ impl Compiler {
     pub(crate) fn that_wrote(preprocessed: &[u8]) -> Option<Self> {
         const OTHERS: [&str; 6] = ["__EDG__", "__INTEL_COMPILER", "__NVCOMPILER", "__CUDACC__", "__HIP__", "_CRAYC"];
         let start = &preprocessed[..preprocessed.len().min(1 << 16)];
-        let defines = |name: &str| memmem::find(start, format!("\n#define {name} ").as_bytes()).is_some();
+        let value = |name: &str| {
+            let head = format!("\n#define {name} ");
+            Lexer::new(&start[memmem::find(start, head.as_bytes())? + head.len()..]).next().map(|token| token.text)
+        };
+        let defines = |name: &str| value(name).is_some();
         if !defines("__GNUG__") || OTHERS.into_iter().any(defines) {
             return None;
         }
-        Some(if defines("__clang__") { Self::Clang } else { Self::Gcc })
+        let Some(version) = value("__clang_major__") else { return Some(Self::Gcc) };
+        Some(Self::Clang(str::from_utf8(version).ok()?.parse().ok()?))
     }
 
     pub fn extension(self) -> &'static str {
         match self {
             Self::Gcc => "gch",
-            Self::Clang => "pch",
+            Self::Clang(_) => "pch",
         }
     }
 }
@@ -74,6 +80,8 @@ const FOR_COMPILER_TO_SCAN: [&str; 5] =
 const FOLDER_FLAGS: [&str; 3] = ["-iquote", "-isystem", "-I"];
 /// Clang makes the paths in a precompiled header absolute, which `__builtin_FILE()` would show.
 const RELATIVE_PATHS: &str = "-fmacro-prefix-map=/proc/self/cwd/=";
+const TIDYING_PATHS: [&str; 4] =
+    ["-ffile-compilation-dir", "-ffile-prefix-map", "-ffile-reproducible", "-fmacro-prefix-map"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -246,16 +254,21 @@ impl Compile {
         joined(self.words(|_, _| true), &[&["-v"], &preprocessing(questions, output)])
     }
 
+    /// Shows what the compiler prints for any source.
+    pub fn scan_nothing(&self, output: &str) -> Vec<String> {
+        joined(self.words(|_, _| true), &[&["-x", "c++"], &preprocessing("/dev/null", output)])
+    }
+
     /// Preprocesses the source behind a shared header's stand-in.
     pub fn scan_behind(&self, stand_in: &str, compiler: Compiler, output: &str) -> Vec<String> {
         let words = self.words(|role, _| role != Role::Layering);
-        joined(words, &[own_flags(compiler), &["-include", stand_in], &preprocessing(&self.source, output)])
+        joined(words, &[self.own_flags(compiler), &["-include", stand_in], &preprocessing(&self.source, output)])
     }
 
     pub fn scan_header(&self, header: &str, compiler: Compiler, defines: &[String], output: &str) -> Vec<String> {
         joined(
             self.header_words(defines),
-            &[own_flags(compiler), &["-D", SCANNING, "-x", "c++-header"], &preprocessing(header, output)],
+            &[self.own_flags(compiler), &["-D", SCANNING, "-x", "c++-header"], &preprocessing(header, output)],
         )
     }
 
@@ -278,8 +291,8 @@ impl Compile {
         defines: &[String],
         output: &str,
     ) -> Vec<String> {
-        let mut words = joined(self.header_words(defines), &[own_flags(compiler)]);
-        if compiler == Compiler::Clang {
+        let mut words = joined(self.header_words(defines), &[self.own_flags(compiler)]);
+        if compiler != Compiler::Gcc {
             // The times of files differ between sandboxes that hold copies.
             words.extend(["-Xclang", "-fno-pch-timestamp"].map(str::to_owned));
         }
@@ -296,10 +309,10 @@ impl Compile {
         let header: &[&str] = match compiler {
             // No header of that name exists, so GCC stops if it refuses the precompiled one.
             Compiler::Gcc => &["-include", precompiled.trim_end_matches(".gch")],
-            Compiler::Clang => &["-include-pch", precompiled],
+            Compiler::Clang(_) => &["-include-pch", precompiled],
         };
         let words = self.words(|role, _| role != Role::Layering);
-        joined(words, &[own_flags(compiler), header, &["-c", &self.source, "-o", &self.object]])
+        joined(words, &[self.own_flags(compiler), header, &["-c", &self.source, "-o", &self.object]])
     }
 
     /// Without a `.d` file.
@@ -315,6 +328,19 @@ impl Compile {
         trial
     }
 
+    /// What all commands of the shared path have beside the compile's own flags.
+    fn own_flags(&self, compiler: Compiler) -> &'static [&'static str] {
+        // From Clang 15 on, any map also takes the `./` off `__FILE__`.
+        let tidies_paths = |(_, word): &(Role, String)| TIDYING_PATHS.iter().any(|start| word.starts_with(start));
+        match compiler {
+            Compiler::Gcc => &[],
+            Compiler::Clang(15..) if !self.words.iter().any(tidies_paths) => {
+                &[RELATIVE_PATHS, "-fno-file-reproducible"]
+            }
+            Compiler::Clang(_) => &[RELATIVE_PATHS],
+        }
+    }
+
     fn header_words(&self, defines: &[String]) -> impl Iterator<Item = &String> {
         // A source's neighbours are spelt from the execution root, where another repository's compiles do not look.
         static FROM_ROOT: LazyLock<String> = LazyLock::new(|| "-iquote.".to_owned());
@@ -324,13 +350,6 @@ impl Compile {
             _ => true,
         });
         own.chain([&*FROM_ROOT])
-    }
-}
-
-fn own_flags(compiler: Compiler) -> &'static [&'static str] {
-    match compiler {
-        Compiler::Gcc => &[],
-        Compiler::Clang => &[RELATIVE_PATHS],
     }
 }
 

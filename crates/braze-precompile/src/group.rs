@@ -58,7 +58,7 @@ impl Compiler {
         const SAVING: u64 = 90;
         let price = match self {
             Self::Gcc => 330,
-            Self::Clang => 130,
+            Self::Clang(_) => 130,
         };
         (more_shared * SAVING).saturating_sub(size * price)
     }

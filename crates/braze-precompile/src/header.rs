@@ -9,6 +9,7 @@ use braze_core::{Name, NameSet};
 use memchr::memmem;
 
 use crate::compare::compare_orders;
+use crate::inclusions::Part;
 use crate::lexer::{Kind, Lexer};
 use crate::{Catalogue, Compile, Difference, Reading, Unit};
 
@@ -73,6 +74,13 @@ impl SharedHeader {
         self.unit.files()
     }
 
+    /// Clang keeps a file's path in a precompiled header without its `./`. These flags put that back.
+    pub fn respellings(&self) -> Vec<String> {
+        let parts = self.unit.parts.iter().filter(|part| self.unit.asks_for_files && !part.name.starts_with('/'));
+        let respelt = parts.filter(|part| part.written != part.name);
+        respelt.map(|part| format!("-fmacro-prefix-map=/proc/self/cwd/{}={}", part.name, part.written)).collect()
+    }
+
     /// `once_files` are those of its files that have `#pragma once`, as the stand-in can include them.
     pub fn stand_in(&self, once_files: &[String]) -> Vec<u8> {
         let mut macros = Vec::new();
@@ -97,6 +105,13 @@ impl SharedHeader {
     }
 
     pub fn compare(&self, plain: &Unit, rest: &Unit, catalogue: &Catalogue) -> Result<(), Difference> {
+        if plain.asks_for_files {
+            let spellings: NameSet = plain.parts.iter().map(|part| part.written).collect();
+            let is_respelt = |part: &&Part| !part.name.starts_with('/') && !spellings.contains(&part.written);
+            if let Some(part) = self.unit.parts.iter().find(is_respelt) {
+                return Err(Difference::Text(part.name));
+            }
+        }
         let mut shared = self.unit.declarations();
         let header_length = shared.len();
         shared.extend(rest.declarations());

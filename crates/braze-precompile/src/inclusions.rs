@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 pub struct Part {
     /// The file's path, or the macro's line.
     pub name: Name,
+    /// The same as the compiler spells it, perhaps with `./` or `../`.
+    pub written: Name,
     /// Tells apart the texts that a file, with all that it includes, has under different macros.
     pub version: u64,
     /// The line that brings it into another file, if it can stand alone there.
@@ -42,6 +44,7 @@ pub struct Inclusions {
     /// Each before those that it includes.
     parts: Vec<Part>,
     builtin_folders: Vec<String>,
+    minds_spellings: bool,
     /// What the `#include` just read has named.
     operand: Option<String>,
     /// The parts that have been read to their end, by their base names.
@@ -56,9 +59,17 @@ impl Inclusions {
             includers: Vec::new(),
             parts: Vec::new(),
             builtin_folders: builtin_folders.map(paths::normalize).collect(),
+            minds_spellings: false,
             operand: None,
             closed: FxHashMap::default(),
         }
+    }
+
+    /// For a unit in which the spelling of a file's path may show.
+    pub fn mind_spellings(&mut self) {
+        self.minds_spellings = true;
+        // A shared header would reach the source's neighbours by a path with `./` before it.
+        self.file.spelling = None;
     }
 
     pub fn is_in_header(&self) -> bool {
@@ -74,6 +85,7 @@ impl Inclusions {
         for line in self.file.switches.drain(..) {
             self.parts.push(Part {
                 name: line,
+                written: line,
                 version: 0,
                 line: Some(line),
                 size: 0,
@@ -103,7 +115,16 @@ impl Inclusions {
             .filter(|spelling| is_at_top && (is_builtin || !is_prepared_for) && stands_alone(spelling));
         let line = line.map(|spelling| name(&format!("#include {spelling}")));
         let part = Some(self.parts.len());
-        self.parts.push(Part { name: path, version: 0, line, size: 0, end: self.parts.len() as u32 + 1 });
+        let is_respelt = written_path != path.as_str() && spelling.is_some();
+        let version = u64::from(self.minds_spellings && is_respelt && !is_builtin);
+        self.parts.push(Part {
+            name: path,
+            written: name(written_path),
+            version,
+            line,
+            size: 0,
+            end: self.parts.len() as u32 + 1,
+        });
         let file = OpenFile { path, spelling, part, is_builtin, is_system, ..OpenFile::default() };
         self.includers.push(std::mem::replace(&mut self.file, file));
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use braze_core::{Digest, Hasher, Name, paths};
+use memchr::memmem;
 
 use crate::catalogue::{Catalogue, Id};
 use crate::declaration::{Declaration, Place, Symbol, symbol};
@@ -31,6 +32,8 @@ pub struct Unit {
     pub(crate) is_left_open: bool,
     /// Whether it leaves a warning turned on or off.
     pub(crate) changes_warnings: bool,
+    /// Whether a default argument may give the file of its call, which no token shows.
+    pub(crate) asks_for_files: bool,
     /// In runs, since a header's declarations mostly have consecutive ids.
     declarations: Vec<Range<Id>>,
     pub(crate) parts: Box<[Part]>,
@@ -69,9 +72,12 @@ impl Unit {
     pub(crate) fn read_with(text: &[u8], reading: Reading, on_macro: &mut dyn FnMut(&[u8])) -> Self {
         let Reading { compile, builtin_folders, catalogue } = reading;
         let folders = builtin_folders.iter().map(|folder| &**folder).chain(compile.standard_folders());
+        let asks_for_files = ["__builtin_FILE", "__builtin_source_location"]
+            .iter()
+            .any(|word| memmem::find(text, word.as_bytes()).is_some());
         let mut reader = Reader {
             catalogue,
-            unit: Self { compiler: Compiler::that_wrote(text), ..Self::default() },
+            unit: Self { compiler: Compiler::that_wrote(text), asks_for_files, ..Self::default() },
             inclusions: Inclusions::new(&compile.source, folders),
             is_predefining: false,
             whole: Hasher::default(),
@@ -82,6 +88,9 @@ impl Unit {
             head: Head::default(),
             spelling: Vec::new(),
         };
+        if asks_for_files {
+            reader.inclusions.mind_spellings();
+        }
         for token in Lexer::new(text) {
             if token.kind == Kind::Directive {
                 reader.directive(token);
@@ -233,6 +242,10 @@ impl<'a> Reader<'a> {
 /// glibc names a function's deallocator only if that has been declared, and `realpath` looks at the size of its buffer
 /// only if `PATH_MAX` is known. Both depend on the order of its headers, and decide only a warning.
 fn without_order_of_glibc<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
+    // <stdint.h> and <unistd.h> spell the same type in two ways.
+    if tokens[0].is("typedef") && tokens[tokens.len() - 1].is("intptr_t") {
+        return &tokens[tokens.len() - 1..];
+    }
     let is_prototype = tokens.last().is_some_and(|last| last.is(")"));
     let is_cut = |token: &Token| if is_prototype { token.is("__malloc__") } else { token.is("__realpath_alias") };
     &tokens[..tokens.iter().position(is_cut).unwrap_or(tokens.len())]

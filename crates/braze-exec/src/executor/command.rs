@@ -5,7 +5,7 @@ use std::fs;
 use braze_core::{Artifact, Error, Name, NameSet, name};
 
 use super::{Executor, Outcome, Task};
-use crate::fast::Shortcut;
+use crate::fast::{Shortcut, said_by};
 use crate::headers::lists_too_little;
 use crate::machine::Ran;
 use crate::state::coarse_now_ns;
@@ -32,8 +32,7 @@ impl Executor<'_> {
             Ok(discovered) => discovered,
             Err(reason) => return Err(Outcome::Failed(reason, ran.served.printed)),
         };
-        task.has_printed = !ran.served.printed.is_empty();
-        if task.has_printed {
+        if !ran.served.printed.is_empty() {
             self.events.on(Event::Output(action, &ran.served.printed));
         }
         if let Some(hook) = self.hook {
@@ -51,6 +50,7 @@ impl Executor<'_> {
         task.record.success = success.filter(|success| success.discovered.iter().all(is_settled));
         self.events.on(Event::Ran(action, ran.served.runner));
         self.share(task, &job, &ran.served.printed);
+        task.said = Some(said_by(&ran));
         Ok(())
     }
 

@@ -11,7 +11,7 @@ use braze_core::{Error, Name, Result, name, report};
 use braze_graph::{Action, Spawn};
 use braze_process::Stop;
 
-use crate::fast::{Shortcut, cpp_source};
+use crate::fast::{Chatter, Shortcut, cpp_source};
 use crate::job::NeededHere;
 use crate::journal::{Cause, Journal};
 use crate::key::Key;
@@ -43,6 +43,7 @@ pub struct Executor<'a> {
     pub variables: &'a Variables,
     pub machine: Machine<'a>,
     pub guesses: Guesses,
+    pub chatter: Chatter,
     pub hook: Option<&'a dyn Hook>,
     pub backend: Option<&'a dyn Backend>,
     pub events: &'a dyn Listener,
@@ -59,8 +60,8 @@ pub struct Task<'a> {
     pub shortcut: Option<Shortcut>,
     /// Whether its outputs come from `--fast_compile`.
     is_shared: bool,
-    /// Whether its command has printed anything.
-    pub has_printed: bool,
+    /// What its command has printed, once it has succeeded.
+    pub said: Option<String>,
     /// Until it has been put in the journal.
     cause: Option<Cause>,
     /// Whether the backend has yet to see it.
@@ -113,7 +114,7 @@ impl<'a> Executor<'a> {
             priority,
             shortcut: None,
             is_shared: false,
-            has_printed: false,
+            said: None,
             cause: Some(cause),
             is_for_backend: self.backend.is_some(),
             shortages: 0,

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use braze_core::{Artifact, ArtifactKind, Digest, Name, files, name};
 use braze_graph::{Action, ActionKind};
+use braze_precompile::Compile;
 
 use super::Unshared;
+use super::chatter::said_by;
 use crate::executor::Executor;
 use crate::machine::Ran;
 use crate::{Command, Event, Span};
@@ -88,13 +90,27 @@ impl Aside<'_> {
         }));
     }
 
-    /// Shows it as a command of its own, and takes any word from it as a refusal.
-    pub fn run_silent(self, mnemonic: &str, progress: &str, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
+    /// Shows it as a command of its own, and takes any word from it as a refusal. It is derived from `origin`.
+    pub fn run_silent(
+        self,
+        mnemonic: &str,
+        progress: &str,
+        origin: &Compile,
+        errand: Errand,
+        slot: usize,
+    ) -> Result<Ran, Unshared> {
+        let compile = errand.compile;
         let span = self.begin(mnemonic, progress, errand.compile, errand.outputs[0], slot);
         let ran = self.run(errand, slot);
         self.end(span, ran.as_ref().ok());
         let ran = ran?;
-        if ran.served.printed.is_empty() { Ok(ran) } else { Err(refusal(&ran)) }
+        let chatter = &self.executor.chatter;
+        if !chatter.covers(&said_by(&ran)) {
+            let output = self.scratch(compile, &format!("{slot}.empty.ii"));
+            let words = origin.scan_nothing(output.path());
+            chatter.learn(&self.run(Errand { compile, words, more_inputs: &[], outputs: &[output.file] }, slot)?);
+        }
+        if chatter.covers(&said_by(&ran)) { Ok(ran) } else { Err(refusal(&ran)) }
     }
 
     /// Fails unless the command succeeds.

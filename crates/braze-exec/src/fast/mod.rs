@@ -11,6 +11,7 @@
 //! None of this is an action. It is in no key, and its files are gone when the build ends.
 
 mod aside;
+mod chatter;
 mod precompiled;
 mod rounds;
 mod scan;
@@ -29,6 +30,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use self::aside::{Aside, SCRATCH};
+pub use self::chatter::{Chatter, said_by};
 use self::scan::Scan;
 pub use self::shortcut::Shortcut;
 pub use self::stages::Stage;
@@ -178,11 +180,12 @@ impl<'a> FastCompiles<'a> {
         Compile::parse(words, &cpp_source(action, spawn).unwrap_or_default())
     }
 
-    /// For every node that is done or has failed. `is_clean` says that it ran, succeeded and printed nothing.
-    pub fn ended(&self, node: NodeId, is_clean: bool) {
+    /// For every node that is done or has failed. `said` is what it printed, if it ran and succeeded.
+    pub fn ended(&self, node: NodeId, said: Option<&str>) {
         if self.waves.awaits(node) {
             self.start(self.waves.arrive(node, None));
         }
+        let is_clean = said.is_some_and(|said| self.executor.chatter.covers(said));
         let twins = self.waiting_twins.lock().remove(&node);
         for twin in twins.into_iter().flatten() {
             match self.executor.records.inputs.graph.action(node) {

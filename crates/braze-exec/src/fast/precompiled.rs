@@ -17,6 +17,8 @@ pub struct Precompiled {
     pub file: Scratch,
     pub compiler: Compiler,
     pub changes_warnings: bool,
+    /// For each compile behind it.
+    flags: Vec<String>,
 }
 
 impl Precompiled {
@@ -29,10 +31,10 @@ impl Precompiled {
             let words = header.compile.precompile(text.path(), compiler, templates, &header.defines, file.path());
             let inputs: Vec<_> = [&*text].into_iter().chain(plugin).map(|input| input.file.path()).collect();
             let errand = Errand { compile: leader, words, more_inputs: &inputs, outputs: &[file.file] };
-            aside.run_silent("CppPrecompile", "Precompiling the headers of %{input}", errand, slot)
+            aside.run_silent("CppPrecompile", "Precompiling the headers of %{input}", &header.compile, errand, slot)
         };
         let instantiated = match compiler {
-            Compiler::Clang => precompile(Templates::InHeader(None), "", None),
+            Compiler::Clang(_) => precompile(Templates::InHeader(None), "", None),
             Compiler::Gcc => build_plugin(aside, header, slot)
                 .and_then(|plugin| precompile(Templates::InHeader(Some(plugin.path())), INSTANTIATE, Some(&plugin))),
         };
@@ -40,7 +42,8 @@ impl Precompiled {
         if instantiated.is_err() {
             precompile(Templates::InEachSource, "", None)?;
         }
-        Ok(Self { text, file, compiler, changes_warnings: scanned.contents.changes_warnings() })
+        let flags = if compiler == Compiler::Gcc { Vec::new() } else { scanned.contents.respellings() };
+        Ok(Self { text, file, compiler, flags, changes_warnings: scanned.contents.changes_warnings() })
     }
 
     pub fn run_with(
@@ -51,6 +54,7 @@ impl Precompiled {
         outputs: &[Artifact],
         slot: usize,
     ) -> Result<Ran, Unshared> {
+        let words = [words, self.flags.clone()].concat();
         let more_inputs = &[self.text.file.path(), self.file.file.path()];
         aside.run(Errand { compile: job.action, words, more_inputs, outputs }, slot)
     }

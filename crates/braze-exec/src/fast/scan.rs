@@ -93,7 +93,7 @@ impl FastCompiles<'_> {
         let words = member.compile.scan(output.path(), list.path());
         let errand = Errand { compile, words, more_inputs: &[], outputs: &[output.file, list.file] };
         let started_ns = coarse_now_ns();
-        let ran = self.aside.run_silent("CppScan", "Scanning %{input}", errand, slot)?;
+        let ran = self.aside.run_silent("CppScan", "Scanning %{input}", &member.compile, errand, slot)?;
         let unit = Unit::read(&output.read()?, self.reading(compile, &member.compile));
         if unit.compiler.is_none() {
             return Err(Unshared::Unfit("its compiler is not GCC or Clang".to_owned()));
@@ -108,7 +108,7 @@ impl FastCompiles<'_> {
         self.aside.write(&file, header.text.as_bytes())?;
         let preprocess = |words| {
             let errand = Errand { compile: leader, words, more_inputs: &[file.file.path()], outputs: &[output.file] };
-            self.aside.run_silent("CppScan", "Scanning the headers that %{input} shares", errand, slot)?;
+            self.aside.run_silent("CppScan", "Scanning the headers that %{input} shares", compile, errand, slot)?;
             output.read()
         };
         let text = preprocess(compile.scan_header(file.path(), *compiler, defines, output.path()))?;
@@ -137,7 +137,7 @@ impl FastCompiles<'_> {
         let output = self.aside.scratch(compile, "behind.ii");
         let words = member.compile.scan_behind(stand_in.path(), header.compiler, output.path());
         let errand = Errand { compile, words, more_inputs: &[stand_in.file.path()], outputs: &[output.file] };
-        self.aside.run_silent("CppScan", "Scanning %{input} behind shared headers", errand, slot)?;
+        self.aside.run_silent("CppScan", "Scanning %{input} behind shared headers", &member.compile, errand, slot)?;
         let reading = self.reading(compile, &member.compile);
         let rest = SharedHeader::read_rest(&output.read()?, reading).map_err(Unshared::Changed)?;
         let plain = member.scan.as_ref().ok_or(Unshared::Alone)?;

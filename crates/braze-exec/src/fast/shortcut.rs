@@ -9,6 +9,7 @@ use braze_precompile::Compile;
 use memchr::memmem;
 
 use super::aside::{Aside, Errand, SCRATCH, refusal};
+use super::chatter::said_by;
 use super::precompiled::Precompiled;
 use super::scan::Listing;
 use super::{Sharing, Unshared};
@@ -58,7 +59,7 @@ impl Shortcut {
                 let ran = precompiled.run_with(aside, job, words, job.outputs, slot)?;
                 // The plain command would name other files as the includers.
                 let names_header = memmem::find(&ran.served.printed, SCRATCH.as_bytes()).is_some();
-                if names_header || precompiled.changes_warnings && !ran.served.printed.is_empty() {
+                if names_header || precompiled.changes_warnings && !aside.executor.chatter.covers(&said_by(&ran)) {
                     return Err(refusal(&ran));
                 }
                 (Sharing::Header { header: precompiled.text.file.path(), is_verified: *verifies }, ran)

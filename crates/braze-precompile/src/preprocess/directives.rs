@@ -12,7 +12,7 @@ use super::macros::{Builtin, Definition};
 use super::probe::{Setting, whether};
 use super::source::{Directive, Kind, Meaning, Source, Token, spell};
 use super::{Answers, GaveUp, Preprocessed, Result};
-use crate::Compile;
+use crate::{Compile, Compiler};
 
 /// That of GCC and Clang.
 const DEEPEST_INCLUDE: usize = 199;
@@ -271,7 +271,7 @@ impl<'a> Run<'a> {
         let includer = self.current_path();
         match includer.strip_suffix(paths::basename(&includer)).unwrap_or_default() {
             _ if header.starts_with('/') => name!(""),
-            "" if self.setting.compiler == crate::Compiler::Clang => name!("./"),
+            "" if self.setting.compiler != Compiler::Gcc => name!("./"),
             folder => name(folder),
         }
     }

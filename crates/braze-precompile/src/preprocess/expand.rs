@@ -162,7 +162,7 @@ impl Run<'_> {
             let (inside, last_line) = self.read_parentheses()?;
             arguments = self.split_arguments(&inside, parameters.len(), definition.is_variadic)?;
             // GCC's `__LINE__` is where a call starts, and Clang's where it ends.
-            if self.setting.compiler == Compiler::Clang {
+            if self.setting.compiler != Compiler::Gcc {
                 line = last_line;
             }
         }

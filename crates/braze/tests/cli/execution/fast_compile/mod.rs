@@ -25,8 +25,7 @@ fn workspace() -> Workspace {
         -- common.h --
         #pragma once
         #include "bulk.h"
-        template <class T> const char *place(T, const char *file = __builtin_FILE()) { return file; }
-        template <class T> void say(T n) { printf("%d %s %s\n", n * 2, __FILE__, place(n)); }
+        template <class T> void say(T n) { printf("%d %s\n", n * 2, __FILE__); }
         -- main.cc --
         void part0(), part1(), part2(), part3(), part4(), part5();
         int main() { part0(); part1(); part2(); part3(); part4(); part5(); }
@@ -54,7 +53,11 @@ fn assert_shared(run: &Run) {
 #[test]
 fn targets_share_a_header_under_gcc_and_clang() {
     let workspace = workspace();
-    for flags in ["--repo_env=CC=gcc -c dbg --fission=yes", "--repo_env=CC=clang -c opt --features=layering_check"] {
+    for flags in [
+        "--repo_env=CC=gcc -c dbg --fission=yes",
+        "--repo_env=CC=clang-19",
+        "--repo_env=CC=clang -c opt --features=layering_check",
+    ] {
         let fast = workspace.braze(&format!("run {flags} --fast_compile=verify --report=../report.html :main")).ok();
         insta::allow_duplicates! {
             assert_snapshot!(account(&fast), @r"
@@ -168,6 +171,17 @@ fn a_wrapper_that_can_only_compile_still_builds() {
     INFO: --fast_compile: Of 7 C++ compiles, 7 ran plainly.
       main.cc and 6 more: the compiler said: error: no
     ");
+}
+
+/// That of TensorFlow's CUDA toolchain does so from Python 3.11 on.
+#[test]
+fn a_wrapper_that_always_prints_a_warning_shares_all_the_same() {
+    let workspace = workspace();
+    workspace.write("../cc", "#!/bin/sh\necho \"$PWD/cc:44: DeprecationWarning\" >&2\nexec gcc \"$@\"\n");
+    let flags = format!("-c opt --fast_compile --host_copt=-w --repo_env=CC={}", workspace.path("../cc").display());
+    let run = workspace.braze(&format!("build {flags} :main :said")).ok();
+    assert_shared(&run);
+    assert!(account(&run).contains(" 7 for tools took the target's object"), "{run}");
 }
 
 /// Only the compiler knows that the choice depends on whether the class is complete.

@@ -270,6 +270,23 @@ fn templates_that_cannot_be_instantiated_in_the_header_wait_for_the_sources() {
     }
 }
 
+#[test]
+fn a_call_in_a_shared_header_names_its_file_as_ever() {
+    let workspace = workspace();
+    let common = "inline int say(const char *file = __builtin_FILE()) { return printf(\"%s\\n\", file); }\n\
+                  template <class T> int call(T) { return say(); }";
+    write_users_of(&workspace, common, ["static int said = call(1);"; 5]);
+    // These find the header by another path than the five beside it.
+    for index in 0..6 {
+        workspace.write(&format!("sub/s{index}.cc"), workspace.read("s0.cc"));
+    }
+    workspace.write("BUILD", "cc_binary(name = 'main', srcs = glob(['*.cc', '*.h', 'sub/*']))");
+    for compiler in ["gcc", "clang", "clang-19"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" shared "), "{account}");
+    }
+}
+
 /// The first source's header changes it and four more, suits six others, and must outlive its second.
 #[test]
 fn a_source_may_lead_another_group_than_the_one_that_it_began() {
