@@ -167,6 +167,8 @@ mod tests {
             ),
             ("struct S { operator int(); };", "int g(S s) { auto t = s; return (t) * 2; }", "int operator*(S, int);"),
             ("struct S { operator int(); int g(); };", "int S::g() { return *this - 1; }", "int operator-(S, int);"),
+            ("struct S { operator int(); }; S a; S b;", "int g(S) { return a * b; }", "int operator*(S, S);"),
+            ("struct S { operator int(); }; S a; S b;", "void g(S) { while (a > b); }", "bool operator>(S, S);"),
             ("struct S; int f(void *);", "int g(S *s) { return f(s); }", "int f(S *);"),
             ("typedef struct O *H; int f(void *);", "int g(H h) { return f(h); }", "int f(H);"),
             ("", "Missing *m;", "struct Missing;"),

@@ -60,6 +60,7 @@ impl Shape<'_> {
             // `X<Y> &name` declares, and only a member can be `operator=`.
             let marks = right.iter().take_while(|token| token.is_any(&["*", "&", ">"])).count();
             let is_declaring = declarators.binary_search(&(index + marks)).is_ok()
+                && may_end_in_type(&self.tokens[..index])
                 || self.at(index + marks).is_any(&[")", ",", "operator"])
                 || left.last().is_some_and(|last| last.is("operator"));
             if !is_declaring && operator != symbol(b"=") {
@@ -96,6 +97,13 @@ impl Shape<'_> {
         let tokens = self.tokens[..index].iter().rev().take(FARTHEST).take_while(is_of_type);
         tokens.filter(|token| token.kind == Kind::Word).map(move |word| (name, symbol(word.text)))
     }
+}
+
+/// Not so in `return a * b` or `if (a > b)`, where `a` may be declared elsewhere.
+fn may_end_in_type(tokens: &[Token]) -> bool {
+    let since = |ends: &'static [&str]| tokens.iter().rev().take(FARTHEST).take_while(|token| !token.is_any(ends));
+    let closes_nothing = tokens[tokens.len() - 1].is(">") && !since(&[";", "{", "}"]).any(|token| token.is("<"));
+    !closes_nothing && !since(&[";", "{", "}", "(", ","]).any(|token| token.is_any(&["return", "="]))
 }
 
 /// Each with whether it may be a class. Those whose members are taken are left out.

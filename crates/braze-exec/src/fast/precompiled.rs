@@ -7,8 +7,7 @@ use braze_precompile::{Compiler, GCC_PLUGIN, INSTANTIATE, Templates};
 
 use super::Unshared;
 use super::aside::{Aside, Errand, Scratch};
-use super::rounds::Header;
-use super::scan::ScannedHeader;
+use super::rounds::{Candidate, Header};
 use crate::Job;
 use crate::machine::Ran;
 
@@ -22,7 +21,8 @@ pub struct Precompiled {
 }
 
 impl Precompiled {
-    pub fn make(aside: Aside, header: &Header, scanned: &ScannedHeader, slot: usize) -> Result<Self, Unshared> {
+    pub fn make(aside: Aside, candidate: &Candidate, instantiates: bool, slot: usize) -> Result<Self, Unshared> {
+        let Candidate { header, scanned } = candidate;
         let &Header { leader, compiler, .. } = header;
         let text = scanned.file.clone();
         let file = header.scratch(aside, compiler.extension());
@@ -33,13 +33,13 @@ impl Precompiled {
             let errand = Errand { compile: leader, words, more_inputs: &inputs, outputs: &[file.file] };
             aside.run_silent("CppPrecompile", "Precompiling the headers of %{input}", &header.compile, errand, slot)
         };
-        let instantiated = match compiler {
+        let instantiate = || match compiler {
             Compiler::Clang(_) => precompile(Templates::InHeader(None), "", None),
             Compiler::Gcc => build_plugin(aside, header, slot)
                 .and_then(|plugin| precompile(Templates::InHeader(Some(plugin.path())), INSTANTIATE, Some(&plugin))),
         };
         // An instance may need a class that only the sources complete, and the compiler may take no plugins.
-        if instantiated.is_err() {
+        if !instantiates || instantiate().is_err() {
             precompile(Templates::InEachSource, "", None)?;
         }
         let flags = if compiler == Compiler::Gcc { Vec::new() } else { scanned.contents.respellings() };

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use braze_graph::Action;
-use braze_precompile::{Compile, Compiler, Contents, Source, group};
+use braze_precompile::{Compile, Compiler, Contents, Difference, Source, group};
 use parking_lot::Mutex;
 
 use super::aside::{Aside, Scratch};
@@ -20,6 +20,8 @@ use crate::schedule::Priority;
 /// A source is offered this many headers at most, of which the first few may be made for it.
 const MOST_OFFERS: usize = 5;
 const MOST_NEW_HEADERS: usize = 3;
+/// To instantiate a header's templates costs each source about this much less than to do without the header.
+const HEADER_TO_INSTANCES: usize = 4;
 
 pub struct Header<'a> {
     pub text: String,
@@ -48,6 +50,8 @@ pub struct Candidate<'a> {
 pub struct Accepted<'a> {
     candidate: Arc<Candidate<'a>>,
     members: Vec<Member<'a>>,
+    /// Whether its templates are instantiated in it. Then no member may have a later overload for them.
+    instantiates: bool,
 }
 
 pub struct Round<'a> {
@@ -79,6 +83,16 @@ impl<'a> Member<'a> {
         };
         let candidates = accepted.iter().map(|accepted| &accepted.candidate);
         candidates.filter(|candidate| fits(candidate)).max_by_key(|candidate| candidate.header.contents.size)
+    }
+}
+
+impl Judged<'_> {
+    fn has_late_overload(&self) -> bool {
+        matches!(self.verdict, Err(Unshared::Changed(Difference::LateOverload(..))))
+    }
+
+    fn is_about(&self, candidate: &Arc<Candidate>) -> bool {
+        self.candidate.as_ref().is_some_and(|own| own.scanned.file.file == candidate.scanned.file.file)
     }
 }
 
@@ -144,30 +158,35 @@ impl<'a> FastCompiles<'a> {
         // itself has changed, a file has moved past one that is not shared, and the next header does without it.
         let mut culprits = Vec::new();
         for Judged { member, candidate, verdict } in &all {
-            if let (Some(candidate), Err(Unshared::Changed(difference))) = (candidate, verdict)
-                && Arc::ptr_eq(member.task.action, candidate.header.leader)
-            {
+            let Some(candidate) = candidate.as_ref().filter(|it| Arc::ptr_eq(member.task.action, it.header.leader))
+            else {
+                continue;
+            };
+            if let Err(Unshared::Changed(difference)) = verdict {
                 culprits.extend(difference.culprit().map(|file| (candidate.clone(), file)));
             }
+            let users = || all.iter().filter(|judged| judged.is_about(candidate));
+            let late = users().filter(|judged| judged.has_late_overload()).count();
+            let instantiates = late * HEADER_TO_INSTANCES < late + users().filter(|it| it.verdict.is_ok()).count();
+            accepted.push(Accepted { candidate: candidate.clone(), members: Vec::new(), instantiates });
         }
         let mut rejected = Vec::new();
-        for Judged { mut member, candidate, verdict } in all {
-            match (candidate, verdict) {
-                (Some(candidate), Err(Unshared::Changed(difference))) => {
-                    let culprit = culprits.iter().find(|(other, _)| Arc::ptr_eq(other, &candidate));
-                    member.unshared.extend(culprit.map(|(_, file)| *file));
-                    member.rejection = Some(difference);
-                    rejected.push(member);
+        for mut judged in all {
+            let group = accepted.iter_mut().find(|group| judged.is_about(&group.candidate));
+            let is_late = judged.has_late_overload();
+            let culprit = culprits.iter().find(|(candidate, _)| judged.is_about(candidate));
+            match (group, judged.verdict) {
+                (Some(group), Ok(())) => group.members.push(judged.member),
+                (Some(group), _) if is_late && !group.instantiates => group.members.push(judged.member),
+                (Some(_), Err(Unshared::Changed(difference))) => {
+                    judged.member.unshared.extend(culprit.map(|(_, file)| *file));
+                    judged.member.rejection = Some(difference);
+                    rejected.push(judged.member);
                 }
-                (Some(candidate), Ok(())) => {
-                    match accepted.iter_mut().find(|it| Arc::ptr_eq(&it.candidate, &candidate)) {
-                        Some(earlier) => earlier.members.push(member),
-                        None => accepted.push(Accepted { candidate, members: vec![member] }),
-                    }
-                }
-                (_, verdict) => self.hand_back(member, verdict.err().unwrap_or(Unshared::Alone)),
+                (_, verdict) => self.hand_back(judged.member, verdict.err().unwrap_or(Unshared::Alone)),
             }
         }
+        accepted.retain(|group| !group.members.is_empty());
         // Not in the order in which they happened to arrive.
         accepted.sort_by_key(|it| (Reverse(it.members.len()), it.candidate.scanned.file.path()));
         sort(&mut rejected);
@@ -191,10 +210,10 @@ impl<'a> FastCompiles<'a> {
             sort(&mut orphans);
             return self.start_round(orphans, kept);
         }
-        for Accepted { candidate, mut members } in kept {
+        for Accepted { candidate, mut members, instantiates } in kept {
             let priority = most_urgent(&members);
             let first = members.remove(0);
-            self.release_stage(first, priority, Stage::Precompile(members, candidate));
+            self.release_stage(first, priority, Stage::Precompile { others: members, candidate, instantiates });
         }
     }
 }

@@ -27,7 +27,11 @@ pub enum Stage<'a> {
     ScanHeader(Vec<Member<'a>>, Header<'a>, Arc<Round<'a>>),
     Compare(Arc<Candidate<'a>>, Arc<Round<'a>>),
     /// Also by the first for all.
-    Precompile(Vec<Member<'a>>, Arc<Candidate<'a>>),
+    Precompile {
+        others: Vec<Member<'a>>,
+        candidate: Arc<Candidate<'a>>,
+        instantiates: bool,
+    },
 }
 
 pub struct Scanning<'a> {
@@ -139,9 +143,9 @@ impl<'a> FastCompiles<'a> {
                 self.offer_header(group, header, &round, slot);
             }
             Stage::Compare(candidate, round) => self.judge(member, candidate, &round, slot),
-            Stage::Precompile(mut group, candidate) => {
-                group.push(member);
-                self.precompile(group, &candidate, slot);
+            Stage::Precompile { mut others, candidate, instantiates } => {
+                others.push(member);
+                self.precompile(others, &candidate, instantiates, slot);
             }
         }
     }
@@ -155,8 +159,8 @@ impl<'a> FastCompiles<'a> {
         self.scan_by_compiler(member, slot)
     }
 
-    fn precompile(&self, mut group: Vec<Member<'a>>, candidate: &Candidate, slot: usize) {
-        let precompiled = match Precompiled::make(self.aside, &candidate.header, &candidate.scanned, slot) {
+    fn precompile(&self, mut group: Vec<Member<'a>>, candidate: &Candidate, instantiates: bool, slot: usize) {
+        let precompiled = match Precompiled::make(self.aside, candidate, instantiates, slot) {
             Ok(precompiled) => Arc::new(precompiled),
             Err(reason) => {
                 for member in group {

@@ -244,7 +244,14 @@ fn a_template_of_the_shared_headers_finds_an_overload_that_comes_after_them() {
     let common = "namespace n { struct S {}; }\nstatic int which(...) { return 1; }\n\
                   template <class T> static int choose(T t) { return which(t); }\n\
                   static int report = printf(\"%d\\n\", choose(n::S()));";
-    write_users_of(&workspace, common, ["", "", "", "", "namespace n { int which(S) { return 2; } }"]);
+    let overload = "namespace n { static int which(S) { return 2; } }";
+    write_users_of(&workspace, common, [overload; 5]);
+    for compiler in ["gcc", "clang"] {
+        let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
+        assert!(account.contains(" 5 shared "), "{account}");
+    }
+    // One source is not worth leaving the instances to all.
+    write_users_of(&workspace, common, ["", "", "", "", overload]);
     for compiler in ["gcc", "clang"] {
         let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
         assert!(account.contains(" 4 shared ") && account.contains("may use the 'which' that s4.cc"), "{account}");
