@@ -93,3 +93,18 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
     };
     copy().map(drop).map_err(|cause| Error::io("copy", from, &cause))
 }
+
+/// Tries to move a folder into `bin`, and empties that in the background. What is left there goes the next time.
+///
+/// A `local` repository is made again whenever loading runs, and to remove LLVM's takes longer than to make it.
+pub fn discard(folder: &Path, bin: &Path) {
+    let moved = fs::create_dir_all(bin).and_then(|()| fs::rename(folder, tempfile::tempdir_in(bin)?.keep()));
+    if moved.is_ok() {
+        let entries: Vec<_> = fs::read_dir(bin).into_iter().flatten().flatten().collect();
+        drop(std::thread::Builder::new().spawn(move || {
+            for entry in entries {
+                drop(files::remove(&entry.path()));
+            }
+        }));
+    }
+}

@@ -142,6 +142,9 @@ impl Repositories {
                     place = Place::new(&self.options.output_base.join(SURVEY), repo);
                 }
                 disk::write(&place.marker, UNFINISHED, false)?;
+                if matches!(source, Source::Rule(spec) if spec.rule.is_local) && place.folder.exists() {
+                    disk::discard(&place.folder, &self.options.output_base.join("discarded"));
+                }
                 disk::remove(&place.folder)?;
                 let mut record = self.fill(repo, source, supply, &place.folder).inspect_err(|_| place.clear())?;
                 record.write(&place.marker, key)?;
