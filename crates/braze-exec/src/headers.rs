@@ -156,13 +156,28 @@ pub fn lists_too_little(command: &Command) -> bool {
     command.all_words().any(|word| word == "-MMD" || reaches(word))
 }
 
-/// Whether each file is one of the compile's inputs, or of the toolchain's headers.
+/// Whether a sandbox would hold each file: as one of the compile's inputs, or of the toolchain's headers.
 pub fn declares_all(action: &Action, builtin_folders: &[Name], files: &[Name]) -> bool {
     let mut declared = NameSet::default();
     action.inputs.visit_unseen(&mut FxHashSet::default(), |input| _ = declared.insert(input.path()));
     let builtin_folders: Vec<String> = builtin_folders.iter().map(|folder| paths::normalize(folder)).collect();
-    let mut files = files.iter().map(|file| paths::normalize(file));
-    files.all(|path| is_declared(&path, &declared) || is_under(&path, &builtin_folders))
+    for file in files {
+        let path = paths::normalize(file);
+        if is_under(&path, &builtin_folders) {
+            continue;
+        }
+        if !is_declared(&path, &declared) {
+            return false;
+        }
+        // `sub/../a.h` is found only where there is a `sub`, and a sandbox has no folder without an input.
+        for (end, _) in file.match_indices("/../") {
+            let folder = paths::normalize(&file[..end]);
+            if !declared.iter().any(|input| paths::strip_folder(input, &folder).is_some()) {
+                return false;
+            }
+        }
+    }
+    true
 }
 
 /// Itself, or through a directory that it is in.

@@ -310,3 +310,24 @@ fn a_source_may_lead_another_group_than_the_one_that_it_began() {
         assert!(account.contains(" 11 shared 2 precompiled headers"), "{account}");
     }
 }
+
+#[test]
+fn an_include_through_a_folder_that_the_sandbox_lacks_fails_as_ever() {
+    let workspace = workspace();
+    workspace.add(
+        r#"
+        -- BUILD --
+        cc_library(name = "common", hdrs = ["common.h", "bulk.h"])
+        [cc_library(name = "s%d" % n, srcs = ["s.cc"] + (["sub/some.h"] if n < 5 else []), deps = [":common"]) for n in range(6)]
+        -- common.h --
+        #pragma once
+        #include "sub/../bulk.h"
+        -- sub/some.h --
+        -- s.cc --
+        #include "common.h"
+        "#,
+    );
+    let run = workspace.braze("build -k --fast_compile :all");
+    assert!(run.code == 1 && run.stderr.contains("sub/../bulk.h: No such file"), "{run}");
+    assert!(account(&run).contains(" 5 shared "), "{run}");
+}
