@@ -1,7 +1,5 @@
 //! A C++ compile's words, and the commands that are derived from them.
 
-use std::sync::LazyLock;
-
 use braze_core::{Digest, Hasher};
 use memchr::memmem;
 
@@ -162,8 +160,8 @@ impl Compile {
         Ok(compile)
     }
 
-    fn words(&self, wanted: impl Fn(Role, &str) -> bool) -> impl Iterator<Item = &String> {
-        self.words.iter().filter(move |(role, word)| wanted(*role, word)).map(|(_, word)| word)
+    fn words(&self, wanted: impl Fn(Role, &str) -> bool) -> impl Iterator<Item = &str> {
+        self.words.iter().filter(move |(role, word)| wanted(*role, word)).map(|(_, word)| word.as_str())
     }
 
     pub(crate) fn errors(&self) -> Vec<&str> {
@@ -172,17 +170,17 @@ impl Compile {
 
     /// Equal for compiles that may share a header. Folders and macros may differ: what they come to is compared.
     pub fn family(&self) -> Digest {
-        let mut hasher = Hasher::default();
-        for word in self.words(|role, _| matches!(role, Role::Code | Role::Warning)) {
-            hasher.field(word);
-        }
-        hasher.finish()
+        self.digest(|role| matches!(role, Role::Code | Role::Warning))
     }
 
     /// Of all that decides how the preprocessor starts.
     pub(crate) fn flags(&self) -> Digest {
+        self.digest(|role| role != Role::Seed)
+    }
+
+    fn digest(&self, wanted: impl Fn(Role) -> bool) -> Digest {
         let mut hasher = Hasher::default();
-        for word in self.words(|role, _| role != Role::Seed) {
+        for word in self.words(|role, _| wanted(role)) {
             hasher.field(word);
         }
         hasher.finish()
@@ -226,7 +224,7 @@ impl Compile {
         let mut compiles = compiles.into_iter();
         let is_define = |role, _: &str| role == Role::Define;
         let mut common: Vec<String> =
-            compiles.next().iter().flat_map(|first| first.words(is_define)).cloned().collect();
+            compiles.next().iter().flat_map(|first| first.words(is_define)).map(str::to_owned).collect();
         for compile in compiles {
             common.retain(|define| compile.words(is_define).any(|own| own == define));
         }
@@ -279,7 +277,7 @@ impl Compile {
 
     /// The toolchain's flags are for the target, and the plugin is for this machine.
     pub fn build_plugin(&self, source: &str, output: &str) -> Vec<String> {
-        let program = self.words.iter().take(1).map(|(_, word)| word);
+        let program = self.words(|_, _| true).take(1);
         joined(program, &[&["-shared", "-fPIC", "-fno-exceptions", "-nostdlib", source, "-o", output]])
     }
 
@@ -301,7 +299,7 @@ impl Compile {
             Templates::InHeader(Some(plugin)) => words.push(format!("-fplugin={plugin}")),
             Templates::InHeader(None) => words.push("-fpch-instantiate-templates".to_owned()),
         }
-        joined(words.iter(), &[&["-x", "c++-header", "-c", header, "-o", output]])
+        joined(words.iter().map(String::as_str), &[&["-x", "c++-header", "-c", header, "-o", output]])
     }
 
     /// Makes the object with a header that has been precompiled.
@@ -341,15 +339,14 @@ impl Compile {
         }
     }
 
-    fn header_words(&self, defines: &[String]) -> impl Iterator<Item = &String> {
-        // A source's neighbours are spelt from the execution root, where another repository's compiles do not look.
-        static FROM_ROOT: LazyLock<String> = LazyLock::new(|| "-iquote.".to_owned());
+    fn header_words(&self, defines: &[String]) -> impl Iterator<Item = &str> {
         let own = self.words(|role, word| match role {
             Role::Layering => false,
             Role::Define => defines.iter().any(|common| common == word),
             _ => true,
         });
-        own.chain([&*FROM_ROOT])
+        // A source's neighbours are spelt from the execution root, where another repository's compiles do not look.
+        own.chain(["-iquote."])
     }
 }
 
@@ -357,6 +354,6 @@ fn preprocessing<'a>(source: &'a str, output: &'a str) -> [&'a str; 7] {
     ["-Wno-unused-command-line-argument", "-E", "-dD", "-dI", source, "-o", output]
 }
 
-fn joined<'a>(words: impl Iterator<Item = &'a String>, more: &[&[&str]]) -> Vec<String> {
-    words.cloned().chain(more.concat().into_iter().map(str::to_owned)).collect()
+fn joined<'a>(words: impl Iterator<Item = &'a str>, more: &[&[&str]]) -> Vec<String> {
+    words.map(str::to_owned).chain(more.concat().into_iter().map(str::to_owned)).collect()
 }

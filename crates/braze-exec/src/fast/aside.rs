@@ -105,12 +105,13 @@ impl Aside<'_> {
         self.end(span, ran.as_ref().ok());
         let ran = ran?;
         let chatter = &self.executor.chatter;
-        if !chatter.covers(&said_by(&ran)) {
+        let said = said_by(&ran);
+        if !chatter.covers(&said) {
             let output = self.scratch(compile, &format!("{slot}.empty.ii"));
             let words = origin.scan_nothing(output.path());
             chatter.learn(&self.run(Errand { compile, words, more_inputs: &[], outputs: &[output.file] }, slot)?);
         }
-        if chatter.covers(&said_by(&ran)) { Ok(ran) } else { Err(refusal(&ran)) }
+        if chatter.covers(&said) { Ok(ran) } else { Err(refusal(&ran)) }
     }
 
     /// Fails unless the command succeeds.

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use braze_core::{Hasher, name, paths};
+use braze_core::{name, paths};
 use braze_graph::Action;
 use braze_precompile::{
     Compile, Difference, Preprocessor, Probed, Reading, SharedHeader, Surroundings, Unit, is_read_once,
@@ -13,6 +13,7 @@ use super::aside::{Errand, SCRATCH, Scratch};
 use super::rounds::Header;
 use super::{FastCompiles, Member, Unshared};
 use crate::headers::declares_all;
+use crate::key::environment_fingerprint;
 use crate::state::coarse_now_ns;
 
 /// What preprocessing a source plainly has given.
@@ -60,12 +61,10 @@ impl FastCompiles<'_> {
         let action = member.task.action;
         let started_ns = coarse_now_ns();
         let reading = self.reading(action, &member.compile);
-        let mut environment = Hasher::default();
-        for (variable, value) in member.task.spawn.environment.resolve() {
-            environment.field(variable.as_str()).field(value.as_str());
-        }
-        let target = name(&action.owner.label.to_string());
-        let surroundings = Surroundings { target, environment: environment.finish() };
+        let surroundings = Surroundings {
+            target: name(&action.owner.label.to_string()),
+            environment: environment_fingerprint(&member.task.spawn.environment),
+        };
         let preprocessed =
             preprocessor.preprocess(reading, surroundings, &|text| self.probe(member, text, slot)).ok()?;
         // What the compiler makes of an undeclared file depends on its sandbox.

@@ -44,7 +44,7 @@ type Answers = RwLock<NameMap<Name>>;
 pub struct Preprocessor {
     files: Files,
     settings: RwLock<FxHashMap<(Name, Digest), Arc<Setting>>>,
-    answers: RwLock<FxHashMap<(Digest, Digest), Arc<Answers>>>,
+    answers: RwLock<FxHashMap<(Digest, u128), Arc<Answers>>>,
 }
 
 /// What decides the compiler's view beside a compile's words.
@@ -52,7 +52,8 @@ pub struct Preprocessor {
 pub struct Surroundings {
     /// Compiles of one target see the same folders.
     pub target: Name,
-    pub environment: Digest,
+    /// A hash of its variables.
+    pub environment: u128,
 }
 
 #[derive(Default)]
@@ -83,9 +84,12 @@ impl Preprocessor {
         let known = self.settings.read().get(&key).cloned();
         let setting = match known {
             Some(setting) => setting,
-            None => Arc::new(Setting::read(&probe(&probe::for_setting())?, reading)?),
+            None => {
+                let setting = Arc::new(Setting::read(&probe(&probe::for_setting())?, reading)?);
+                self.settings.write().insert(key, setting.clone());
+                setting
+            }
         };
-        self.settings.write().insert(key, setting.clone());
         let answers = self.answers.write().entry((compile.family(), surroundings.environment)).or_default().clone();
         for _ in 0..MOST_ROUNDS {
             let mut run = Run::new(&self.files, &setting, &answers, compile);

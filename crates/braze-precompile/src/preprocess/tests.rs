@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Output};
 
-use braze_core::{Digest, name};
+use braze_core::name;
 use fastrand::Rng;
 
 use super::{GaveUp, Preprocessor, Probed, Surroundings};
@@ -34,7 +34,7 @@ fn compare(compiler: &str, flags: &str, files: &[(&str, &str)]) -> Result<(), Ga
         Some(Probed { output: fs::read(root.join("probe.ii")).ok()?, printed })
     };
     let reading = Reading { compile, builtin_folders: &[name("/usr")], catalogue: &Catalogue::default() };
-    let surroundings = Surroundings { target: name(""), environment: Digest::default() };
+    let surroundings = Surroundings { target: name(""), environment: 0 };
     let ours = Preprocessor::new(root).preprocess(reading, surroundings, &probe)?;
     let said = run(root, compile.scan("a.ii", "a.d")).stderr;
     assert!(said.is_empty(), "{compiler} on {files:?}: {}", String::from_utf8_lossy(&said));
