@@ -240,7 +240,15 @@ impl Interpreter<'_> {
         let evaluated = if local(&self.slots, callee).is_some() { None } else { Some(self.operand(callee)?) };
         let mut args = Args::default();
         self.add_arguments(call, &mut args)?;
-        let callee = evaluated.as_deref().or_else(|| local(&self.slots, callee)).unwrap_or(&Value::None);
+        let captured;
+        let callee = match evaluated.as_deref().or_else(|| local(&self.slots, callee)) {
+            Some(value) => value,
+            // A lambda among the arguments has captured the variable, which moved it to the heap.
+            None => {
+                captured = self.evaluate(callee)?;
+                &captured
+            }
+        };
         self.thread.set_position(position);
         let result = match method {
             Some(name) => self.thread.call_method(callee, name, args),

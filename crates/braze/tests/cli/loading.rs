@@ -200,3 +200,23 @@ fn globs_find_what_regular_expressions_do() {
         assert_eq!(format!("[{printed}"), format!("{expected:?}"), "{first:?} {second:?} without {excluded:?}");
     }
 }
+
+#[test]
+fn a_lambda_among_the_arguments_may_capture_what_is_called() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        load(":defs.bzl", "call_function", "call_method")
+        filegroup(name = "%s_%d" % (call_function(type), call_method()))
+        -- defs.bzl --
+        def call_function(function):
+            return function(lambda: function)
+
+        def call_method():
+            items = []
+            items.append(lambda: items)
+            return len(items[0]())
+        "#,
+    );
+    assert_eq!(workspace.braze("query //:all").ok().stdout, "//:function_1\n");
+}
