@@ -1,5 +1,6 @@
 //! Loading .bzl files.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Digest, Label, Location, PackageId, RepoMapping, Result, bail, error, pool};
@@ -20,9 +21,17 @@ pub(crate) struct Bzl {
 }
 
 /// The context of a thread that runs the top level of a .bzl file.
-#[derive(Default)]
 pub(crate) struct BzlContext {
+    file: Label,
     visibility: OnceLock<Vec<PackageSpec>>,
+    subrule_count: AtomicUsize,
+}
+
+impl BzlContext {
+    /// A name that no other subrule has, and that is the same in every run.
+    pub fn new_subrule_id(&self) -> String {
+        format!("{}%{}", self.file, self.subrule_count.fetch_add(1, Ordering::Relaxed))
+    }
 }
 
 impl Loader {
@@ -119,7 +128,8 @@ impl Loader {
         let program = braze_starlark::parse(Location::whole_file(&path).file, &source, FileKind::Bzl)?;
         let globals = if label.repo == BUILTINS_REPO { &self.environments.for_builtins } else { &self.globals()?.bzl };
         let special = self.special_globals(&program, label.repo, globals)?;
-        let context = Arc::new(BzlContext::default());
+        let context =
+            Arc::new(BzlContext { file: label, visibility: OnceLock::new(), subrule_count: AtomicUsize::new(0) });
         let mut thread = self.thread().with_context(context.clone());
         let (module, loads) = self.run_program(&program, label, &mut thread, special.as_ref().unwrap_or(globals))?;
         let visibility = context.visibility.get().cloned();

@@ -6,8 +6,7 @@ use braze_core::{Label, Name, Result, bail, error, name};
 use braze_starlark::{Args, Callable, Object, Printer, Thread, Value};
 
 use super::{
-    calling_file, check_is_loading_bzl, declared_attrs, definitions, label_context, leak, provides, required_providers,
-    toolchain,
+    check_is_loading_bzl, declared_attrs, definitions, label_context, leak, provides, required_providers, toolchain,
 };
 use crate::{
     AspectClass, Attr, AttrKind, Attrs, CallSubrule, DefaultSource, ExecGroup, ExportedName, Implementation,
@@ -119,9 +118,8 @@ impl Object for SubruleValue {
 }
 
 pub(super) fn subrule(thread: &mut Thread, mut args: Args, call: Option<CallSubrule>) -> Result<Value> {
-    check_is_loading_bzl(thread, &args)?;
+    let id = check_is_loading_bzl(thread, &args)?.new_subrule_id();
     let Callable(implementation) = args.required("implementation")?;
-    let (file, line) = (calling_file(thread)?.label, thread.outermost_location().line);
     let lift = |attr: Attr| {
         let keyword = attr.name;
         if !attr.is_private() {
@@ -133,7 +131,7 @@ pub(super) fn subrule(thread: &mut Thread, mut args: Args, call: Option<CallSubr
             bail!("bad type for attribute '{keyword}': subrule attributes may only be label or lists of labels");
         }
         // A name that no rule's own attribute can have.
-        Ok((keyword, leak(Attr { name: name(&format!("_{file}%{line}%{keyword}")), ..attr })))
+        Ok((keyword, leak(Attr { name: name(&format!("_{id}%{keyword}")), ..attr })))
     };
     let attrs = declared_attrs(&mut args)?.into_iter().map(lift).collect::<Result<_>>()?;
     let (toolchains, subrules) = (toolchain::requirements(thread, &mut args)?.toolchains, subrules(&mut args)?);

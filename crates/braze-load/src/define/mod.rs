@@ -44,12 +44,11 @@ fn label_context(thread: &Thread) -> Result<LabelContext<'static>> {
     calling_file(thread).map(LabelContext::of_file)
 }
 
-fn check_is_loading_bzl(thread: &Thread, args: &Args) -> Result<()> {
-    if thread.context::<BzlContext>().is_none() {
-        let error = error!("{}() can only be used during .bzl initialization (top-level evaluation)", args.function());
-        return Err(error.with_hint("assign its result to a global of a .bzl file, and use that"));
-    }
-    Ok(())
+fn check_is_loading_bzl<'a>(thread: &'a Thread, args: &Args) -> Result<&'a BzlContext> {
+    thread.context::<BzlContext>().ok_or_else(|| {
+        error!("{}() can only be used during .bzl initialization (top-level evaluation)", args.function())
+            .with_hint("assign its result to a global of a .bzl file, and use that")
+    })
 }
 
 /// The objects of one type that a keyword lists.

@@ -220,3 +220,27 @@ fn a_lambda_among_the_arguments_may_capture_what_is_called() {
     );
     assert_eq!(workspace.braze("query //:all").ok().stdout, "//:function_1\n");
 }
+
+#[test]
+fn subrules_that_one_function_makes_keep_their_own_dependencies() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        load(":rule.bzl", "r")
+        [filegroup(name = name) for name in ["a", "b", "c"]]
+        r(name = "t")
+        -- make.bzl --
+        def make(dep):
+            return subrule(implementation = lambda ctx, _dep: _dep.label.name, attrs = {"_dep": attr.label(default = dep)})
+        -- other.bzl --
+        load(":make.bzl", "make")
+        c = make("//:c")
+        -- rule.bzl --
+        load(":make.bzl", "make"); load(":other.bzl", "c")
+        a, b = make("//:a"), make("//:b")
+        r = rule(lambda ctx: print("got", a(), b(), c()), subrules = [a, b, c])
+        "#,
+    );
+    let run = workspace.braze("build //:t").ok();
+    assert!(run.stderr.contains("got a b c\n"), "{run}");
+}
