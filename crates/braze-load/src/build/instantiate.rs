@@ -40,16 +40,17 @@ fn instantiate(
     thread: &mut Thread,
 ) -> Result<(Rule, Option<Visibility>)> {
     let class = rule.class;
+    // Only an initializer may set a private attribute.
+    let mut initialized = Vec::new();
     for ancestor in std::iter::successors(Some(class), |class| class.parent) {
         if let Some(initializer) = &ancestor.initializer {
-            initialize(builder, ancestor, initializer, &mut arguments, thread)?;
+            initialized.extend(initialize(builder, ancestor, initializer, &mut arguments, thread)?);
         }
     }
-    let has_initializer = class.initializer.is_some() || class.parent.is_some();
     for (keyword, value) in &arguments {
         let renamed = || (*keyword == "package_metadata").then(|| class.attrs.index_of("applicable_licenses"))?;
         let index = class.attrs.index_of(keyword).or_else(renamed);
-        match index.filter(|index| has_initializer || !class.attrs[*index].is_private()) {
+        match index.filter(|index| !class.attrs[*index].is_private() || initialized.contains(keyword)) {
             Some(_) if value.is_none() => {}
             Some(index) => match convert(builder, class.attrs[index], value, class.name()) {
                 Err(_) if class.is_lenient => {}
@@ -110,14 +111,15 @@ fn repeated_label(value: &AttrValue) -> Option<Label> {
     }
 }
 
-/// Lets a rule's initializer replace the values of the attributes that the rule itself declares.
+/// Lets a rule's initializer replace the values of the attributes that the rule itself declares. Returns
+/// the names of those that it set.
 fn initialize(
     builder: &PackageBuilder,
     class: &RuleClass,
     initializer: &Value,
     arguments: &mut Arguments,
     thread: &mut Thread,
-) -> Result<()> {
+) -> Result<Vec<Name>> {
     let own = |keyword: &str| class.attrs.find(keyword).filter(|attr| !attr.is_common || attr.name == "name");
     let mut given = Vec::new();
     for (keyword, value) in arguments.iter().filter(|(_, value)| !value.is_none()) {
@@ -132,7 +134,9 @@ fn initialize(
     }
     let changes: Option<IndexMap<Name, Value>> =
         thread.call(initializer, [], given)?.unpack("the initializer's result")?;
+    let mut changed = Vec::new();
     for (keyword, value) in changes.unwrap_or_default() {
+        changed.push(keyword);
         let earlier = arguments.iter().position(|(known, _)| *known == keyword);
         if own(&keyword).is_none() {
             bail!("Initializer can only set Starlark defined attributes, not '{keyword}'");
@@ -145,7 +149,7 @@ fn initialize(
             None => arguments.push((keyword, value)),
         }
     }
-    Ok(())
+    Ok(changed)
 }
 
 /// Records which macro call of the BUILD file made the rule.

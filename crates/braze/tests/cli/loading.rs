@@ -244,3 +244,18 @@ fn subrules_that_one_function_makes_keep_their_own_dependencies() {
     let run = workspace.braze("build //:t").ok();
     assert!(run.stderr.contains("got a b c\n"), "{run}");
 }
+
+#[test]
+fn a_call_cannot_set_a_private_attribute_of_a_rule_that_extends_another() {
+    let workspace = Workspace::new(
+        r#"
+        -- pkg/defs.bzl --
+        base = rule(lambda ctx: [], attrs = {"_inherited": attr.string()})
+        child = rule(lambda ctx: [], parent = base, attrs = {"_own": attr.string()})
+        "#,
+    );
+    for attr in ["_inherited", "_own"] {
+        let message = errors(&workspace, &format!("load(':defs.bzl', 'child')\nchild(name = 'a', {attr} = 'x')"));
+        assert!(message.contains(&format!("no such attribute '{attr}' in 'child' rule")), "{message}");
+    }
+}
