@@ -68,12 +68,13 @@ impl Loader {
 
     fn read_ignore_file(&self, path: &Path) -> Result<Vec<String>> {
         let bytes = self.read_if_present(path)?.unwrap_or_default();
+        let whole_file = Location::whole_file(path);
         let mut folders = Vec::new();
-        for (line, number) in text::from_bytes(&bytes).trim_start_matches('\u{feff}').lines().zip(1..) {
+        for (line, number) in text::from_source(whole_file.file, &bytes)?.lines().zip(1..) {
             let folder = paths::normalize(line.trim_end());
             if folder.starts_with('/') {
                 let error = error!("'{folder}' is an absolute path").with_hint("write it relative to this file");
-                return Err(error.at(Location { line: number, ..Location::whole_file(path) }));
+                return Err(error.at(Location { line: number, ..whole_file }));
             }
             folders.extend((!folder.is_empty() && !line.starts_with('#')).then_some(folder));
         }

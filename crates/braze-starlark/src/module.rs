@@ -1,10 +1,8 @@
 //! Files: parsed into programs, and evaluated into modules.
 
-use std::borrow::Cow;
-use std::io::Read;
 use std::sync::Arc;
 
-use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result, error};
+use braze_core::{Label, Location, Name, NameMap, RepoMapping, Result};
 
 use crate::syntax::{self, Code, Expr, ExprKind, GlobalName, Origin, Statement};
 use crate::{Globals, Thread, Value, eval, text};
@@ -53,24 +51,7 @@ pub struct Program {
 
 /// Parses a file. `path` is how messages name it.
 pub fn parse(path: Name, source: &[u8], kind: FileKind) -> Result<Program> {
-    with_text(path, source, |text| syntax::parse(path, text, kind))
-}
-
-/// Decodes a file as people save it.
-pub(crate) fn with_text<T>(path: Name, source: &[u8], read: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let mut decoded = Vec::with_capacity(source.len());
-    braze_core::text::decoder(source)
-        .read_to_end(&mut decoded)
-        .map_err(|cause| error!("cannot read {path}: {cause}"))?;
-    read(&with_line_feeds(text::from_bytes(&decoded)))
-}
-
-/// Every line then ends in a line feed, in long strings too. A lone CR ends a line only in a file that has no others.
-fn with_line_feeds(source: Cow<str>) -> Cow<str> {
-    if !source.contains('\r') {
-        return source;
-    }
-    source.replace(if source.contains('\n') { "\r\n" } else { "\r" }, "\n").into()
+    syntax::parse(path, &text::from_source(path, source)?, kind)
 }
 
 impl Program {

@@ -4,7 +4,6 @@ use braze_core::{Name, Result};
 use rustc_hash::FxHashMap;
 
 use crate::FileKind;
-use crate::module::with_text;
 use crate::syntax::{self, Lexer, Origin, Token};
 
 const DOC_COMMENT: &str = "#:";
@@ -23,15 +22,14 @@ pub struct Global {
 
 impl Outline {
     pub fn of(path: Name, source: &[u8]) -> Result<Self> {
-        with_text(path, source, |text| {
-            let program = syntax::parse(path, text, FileKind::Bzl)?;
-            let comments = doc_comments(path, text)?;
-            let mut globals = Vec::new();
-            for global in program.globals.iter().filter(|global| global.origin == Origin::Assigned) {
-                globals.push(Global { name: global.variable.name, doc: comments.get(&global.position.line).cloned() });
-            }
-            Ok(Self { docstring: program.top_level.docstring.to_string(), globals })
-        })
+        let text = crate::text::from_source(path, source)?;
+        let program = syntax::parse(path, &text, FileKind::Bzl)?;
+        let comments = doc_comments(path, &text)?;
+        let mut globals = Vec::new();
+        for global in program.globals.iter().filter(|global| global.origin == Origin::Assigned) {
+            globals.push(Global { name: global.variable.name, doc: comments.get(&global.position.line).cloned() });
+        }
+        Ok(Self { docstring: program.top_level.docstring.to_string(), globals })
     }
 }
 

@@ -4,6 +4,9 @@
 //! 128 private-use characters. It counts as one byte, and joins its neighbours again when strings are concatenated.
 
 use std::borrow::Cow;
+use std::io::Read;
+
+use braze_core::{Name, Result, error};
 
 /// The stand-in for the stray byte `b` is the character `STRAY_BASE + b`.
 const STRAY_BASE: u32 = 0x10_FF00;
@@ -21,6 +24,19 @@ pub fn from_bytes(bytes: &[u8]) -> Cow<'_, str> {
         text.extend(chunk.invalid().iter().map(|byte| from_byte(*byte)));
     }
     Cow::Owned(text)
+}
+
+/// The text of a file that people edit, however it was saved. Every line then ends in a line feed; a lone CR ends a
+/// line only in a file that has no line feeds.
+pub fn from_source(path: Name, source: &[u8]) -> Result<String> {
+    let mut decoded = Vec::with_capacity(source.len());
+    let read = braze_core::text::decoder(source).read_to_end(&mut decoded);
+    read.map_err(|cause| error!("cannot read {path}: {cause}"))?;
+    let text = from_bytes(&decoded);
+    if !text.contains('\r') {
+        return Ok(text.into_owned());
+    }
+    Ok(text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n"))
 }
 
 /// The bytes to write to a file for a string.

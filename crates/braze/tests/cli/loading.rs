@@ -120,6 +120,16 @@ fn files_saved_on_windows_load() {
 }
 
 #[test]
+fn bazelignore_is_read_however_it_was_saved() {
+    let workspace = Workspace::new("-- BUILD --\nfilegroup(name = 'a')\n-- old/BUILD --\nfail()");
+    let utf16: Vec<u8> = "\u{feff}old\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [utf16, b"# Comment\rold\r".to_vec()] {
+        workspace.write(".bazelignore", saved);
+        assert_eq!(workspace.braze("query //...").ok().stdout, "//:a\n");
+    }
+}
+
+#[test]
 fn links_that_lead_in_a_circle_are_named() {
     let workspace = Workspace::new("-- pkg/a/x --\n-- pkg/b/x --");
     symlink("../b", workspace.path("pkg/a/to_b")).unwrap();
