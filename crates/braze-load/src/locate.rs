@@ -186,6 +186,11 @@ impl Loader {
         Err(error.with_hint(format!("perhaps you meant to put the colon here: '{owned}'?")))
     }
 
+    /// Where a package would be, whether or not it exists.
+    pub fn package_folder(&'static self, id: PackageId) -> Result<PathBuf> {
+        Ok(self.repo_files(id.repo)?.folder(&id.path))
+    }
+
     /// Where the source file of this label would be. Its package must exist, but is not loaded.
     pub fn source_path(&'static self, label: Label) -> Result<PathBuf> {
         if !self.is_package(label.package_id())? {

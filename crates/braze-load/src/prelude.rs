@@ -14,7 +14,7 @@ impl Loader {
     /// The repository's prelude, if it has one.
     pub(crate) fn prelude(&'static self, repo: Name) -> Result<Option<Label>> {
         let label = prelude_of(repo);
-        let folder = self.repo_files(repo)?.folder(&label.package);
+        let folder = self.package_folder(label.package_id())?;
         let is_there = self.listings.kind(&folder, &label.name) == PathKind::File;
         Ok((is_there && self.is_package(label.package_id())?).then_some(label))
     }

@@ -182,7 +182,7 @@ impl PackageBuilder {
         targets.shrink_to_fit();
         self.check_paths(&targets)?;
 
-        let folder = self.loader.repo_files(self.id().repo)?.folder(&self.id().path);
+        let folder = self.loader.package_folder(self.id())?;
         let (id, build_file, mapping) = (self.id(), self.build_file, self.labels.mapping);
         Ok(Box::leak(Box::new(Package { id, folder, build_file, mapping, defaults, loads, targets })))
     }

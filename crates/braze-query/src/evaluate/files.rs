@@ -60,8 +60,7 @@ impl Evaluator {
 
     /// A file stands in a result whether or not its package makes it a target.
     fn undeclared_file(&self, label: Label) -> Result<Node> {
-        let path = self.loader.source_path(label)?;
-        let folder = path.ancestors().nth(label.name.split('/').count()).unwrap_or(&path);
+        let folder = self.loader.package_folder(label.package_id())?;
         let location = Location::whole_file(&folder.join("BUILD"));
         let target = Target { label, location, visibility: Visibility::Private, kind: TargetKind::SourceFile };
         Ok(Node::unconfigured(Box::leak(Box::new(target))))

@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::Entry;
 
-use braze_core::{Digest, Error, Hasher, Label, Result};
+use braze_core::{Hasher, Label, Result};
 use braze_load::{Attr, AttrKind, AttrValue, Rule, TargetKind};
 use braze_options::{Transitions, flag};
 
@@ -108,8 +108,7 @@ impl Describer<'_> {
             Entry::Vacant(unknown) => {
                 let mut hasher = Hasher::default();
                 for loaded in with_their_loads(loader, &[file])? {
-                    let path = loader.source_path(loaded)?;
-                    hasher.digest(&Digest::of_file(&path).map_err(|cause| Error::io("read", &path, &cause))?);
+                    hasher.digest(&loader.bzl_source_digest(loaded)?);
                 }
                 *unknown.insert(hasher.finish())
             }

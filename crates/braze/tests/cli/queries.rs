@@ -191,3 +191,22 @@ fn files_can_hold_the_query_its_format_and_its_result() {
     let command = workspace.braze("aquery :g --output=commands").ok().stdout;
     assert!(command.ends_with("echo \"it'\\''s\" > bazel-out/k8-fastbuild/bin/o'\n"), "{command}");
 }
+
+#[test]
+fn a_rule_whose_definition_loads_from_a_stub_can_be_queried() {
+    let workspace = Workspace::new(
+        r#"
+        -- WORKSPACE --
+        -- BUILD --
+        load(":defs.bzl", "r")
+        r(name = "t")
+        -- defs.bzl --
+        load("@gone//sub:tools.bzl", "tool")
+        r = rule(lambda ctx: [])
+        "#,
+    );
+    let query = |rest: &str| workspace.braze(&format!("query --stub_repository=gone {rest}")).ok().stdout;
+    assert!(query("--output=textproto //:t").contains("$rule_implementation_hash"));
+    assert_eq!(query("'loadfiles(//:t)'"), "//:defs.bzl\n@gone//sub:tools.bzl\n");
+    assert_eq!(query("'buildfiles(//:t)'"), "//:BUILD\n//:defs.bzl\n@gone//sub:BUILD\n@gone//sub:tools.bzl\n");
+}
