@@ -123,11 +123,16 @@ impl Universe {
     /// The nodes that `labels` stand for where `user` names them.
     pub fn named_by(&self, user: Node, labels: &[Label], problems: &mut Problems) -> Result<Vec<Node>> {
         let deps = user.configured.and_then(|user| user.attributes()).map_or(&[][..], |attributes| &attributes.deps);
-        let mut found = Vec::new();
+        let mut deps_by_label: FxHashMap<Label, Vec<Node>> = FxHashMap::default();
+        for dep in deps {
+            let node = Node::configured(dep.target);
+            deps_by_label.entry(node.label()).or_default().push(node);
+        }
+        let mut found: Vec<Node> = Vec::new();
         for label in labels {
-            let before = found.len();
-            found.extend(deps.iter().map(|dep| Node::configured(dep.target)).filter(|dep| dep.label() == *label));
-            if found.len() == before {
+            if let Some(nodes) = deps_by_label.get(label) {
+                found.extend_from_slice(nodes);
+            } else {
                 let node = self.load(*label, user).map_err(|error| match error.location() {
                     Some(_) => error,
                     None => error.context(format_args!("in {}", user.label())).at(user.target.location),
