@@ -19,7 +19,7 @@ pub(crate) struct Environments {
     pub for_builtins: Globals,
     for_build_files: Globals,
     native: Globals,
-    pub rules: Vec<&'static RuleClass>,
+    rules: &'static [RuleClass],
     complete: OnceMap<Name, &'static Complete>,
 }
 
@@ -32,11 +32,11 @@ pub(crate) struct Complete {
 
 impl Environments {
     pub fn new(builtins: Builtins) -> Self {
-        let rules: Vec<&'static RuleClass> = builtins.rules.leak().iter().collect();
+        let rules: &'static [RuleClass] = builtins.rules.leak();
         let mut for_build_files = Globals::new();
         build::define_functions(&mut for_build_files);
-        for class in &rules {
-            for_build_files.set(class.name(), Value::object(*class));
+        for class in rules {
+            for_build_files.set(class.name(), Value::object(class));
         }
         let mut native = with_workspace_functions(&for_build_files, &builtins.workspace_functions);
         native.extend(&builtins.native);
@@ -46,6 +46,10 @@ impl Environments {
         globals.function("visibility", bzl::visibility).set("native", Namespace::new("native", native.clone()));
         merge(&mut globals, &builtins.bzl_globals);
         Self { for_builtins: globals, for_build_files, native, rules, complete: OnceMap::new("built-in rules") }
+    }
+
+    pub fn rule(&self, kind: &str) -> Result<&'static RuleClass> {
+        self.rules.iter().find(|class| class.name() == kind).ok_or_else(|| error!("there is no rule '{kind}'"))
     }
 
     pub fn is_complete(&self) -> bool {

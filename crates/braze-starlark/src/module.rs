@@ -55,10 +55,6 @@ pub fn parse(path: Name, source: &[u8], kind: FileKind) -> Result<Program> {
 }
 
 impl Program {
-    pub fn path(&self) -> Name {
-        self.path
-    }
-
     pub fn loads(&self) -> &[Load] {
         &self.loads
     }

@@ -226,7 +226,7 @@ macro_rules! constructors {
 
 /// For native rules: `Attr::labels("srcs").any_files().mandatory()`.
 impl Attr {
-    constructors!(bool Bool, int Int, tristate Tristate, string String, label Label, output Output);
+    constructors!(bool Bool, int Int, tristate Tristate, string String, label Label);
     constructors!(strings StringList, labels LabelList, outputs OutputList, string_dict StringDict);
 
     pub fn default(self, value: impl Into<AttrValue>) -> Self {
@@ -287,11 +287,6 @@ impl Attr {
 
     pub fn rules(self, kinds: &[&str]) -> Self {
         Self { allowed_rules: kinds.iter().copied().map(name).collect(), ..self }
-    }
-
-    pub fn aspect(mut self, aspect: &'static AspectClass) -> Self {
-        self.aspects.push(aspect);
-        self
     }
 
     pub fn nonconfigurable(self) -> Self {

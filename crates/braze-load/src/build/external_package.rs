@@ -1,6 +1,6 @@
 //! `//external`, whose targets are the `bind()`s and the repositories of WORKSPACE.
 
-use braze_core::{Location, NameSet, Result, error};
+use braze_core::{Location, NameSet, Result};
 
 use super::{PackageBuilder, external_package_id};
 use crate::{AttrValue, Binding, Declared, Loader, Package, Rule, RuleClass, Visibility};
@@ -12,13 +12,12 @@ pub(super) fn load(loader: &'static Loader) -> Result<&'static Package> {
     let id = external_package_id();
     let workspace_file = loader.repo_files(id.repo)?.folder("WORKSPACE");
     let builder = PackageBuilder::new(loader, id.label("WORKSPACE"), Location::whole_file(&workspace_file))?;
-    let class_named = |kind| loader.environments.rules.iter().find(|class| class.name() == kind);
-    let bind = class_named("bind").or(class_named("alias")).ok_or_else(|| error!("there is no rule 'alias'"))?;
+    let alias = loader.environments.rule("alias")?;
     let mut bound = NameSet::default();
     for Binding { name, actual, location } in loader.repos.bindings() {
-        let mut rule = Rule::new(id.label(name), location, bind);
+        let mut rule = Rule::new(id.label(name), location, alias);
         rule.set_default("name", name.into());
-        if let Some(index) = bind.attrs.index_of("actual") {
+        if let Some(index) = alias.attrs.index_of("actual") {
             rule.set(index, actual.map_or(AttrValue::None, AttrValue::Label), actual.is_some());
         }
         builder.add_rule(rule, Some(Visibility::Public))?;

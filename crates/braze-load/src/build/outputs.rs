@@ -8,13 +8,9 @@ use super::{PackageBuilder, computed};
 use crate::{AttrValue, ImplicitOutputs, Output, Rule};
 
 pub(super) fn declared_by(rule: &Rule, builder: &PackageBuilder, thread: &mut Thread) -> Result<Vec<Output>> {
-    let computed;
+    let computed: Vec<(Name, Name)>;
     let templates = match &rule.class.implicit_outputs {
         ImplicitOutputs::Templates(templates) => templates,
-        ImplicitOutputs::Native(templates) => {
-            computed = templates(rule);
-            &computed
-        }
         ImplicitOutputs::Function(function) => {
             let arguments = computed::arguments_for(function, rule)?;
             if let Some(index) = arguments.iter().position(AttrValue::has_select) {

@@ -9,8 +9,7 @@ use crate::{AttrValue, Loader, Package, Rule, StandInRule, Target, Visibility};
 impl PackageBuilder {
     /// A public rule that wildcards leave out, with one attribute that holds a label.
     fn add_plain_rule(&self, kind: &str, label: Label, (attr, value): (&str, Label), location: Location) -> Result<()> {
-        let class = self.loader.environments.rules.iter().find(|class| class.name() == kind);
-        let mut rule = Rule::new(label, location, class.ok_or_else(|| error!("there is no rule '{kind}'"))?);
+        let mut rule = Rule::new(label, location, self.loader.environments.rule(kind)?);
         rule.set_default("name", label.name.into());
         rule.set_default("tags", vec![name("manual")].into());
         rule.set_default(attr, AttrValue::Label(value));

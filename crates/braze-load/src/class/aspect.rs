@@ -1,8 +1,5 @@
 //! Aspects and subrules.
 
-use std::any::Any;
-use std::sync::Arc;
-
 use braze_core::{Dialect, Label, Name, Result, bail, name};
 use braze_starlark::{ArcStr, Value};
 
@@ -89,14 +86,10 @@ pub struct AspectClass {
 }
 
 impl AspectClass {
-    pub fn native(name: &str, implementation: impl Any + Send + Sync) -> Self {
-        Self::new(ExportedName::native(name), Implementation::Native(Arc::new(implementation)))
-    }
-
-    pub(crate) fn new(exported: ExportedName, implementation: Implementation) -> Self {
+    pub(crate) fn new(implementation: Value) -> Self {
         Self {
-            exported,
-            implementation,
+            exported: ExportedName::default(),
+            implementation: Implementation::Starlark(implementation),
             attrs: Attrs::default(),
             attr_aspects: Propagation::Named(Vec::new()),
             toolchains_aspects: Propagation::Named(Vec::new()),

@@ -8,7 +8,7 @@ use braze_starlark::{ArcStr, Function, Value};
 
 use super::common::{common_attrs, executable_attrs, native_attrs, test_attrs};
 use super::{Attrs, Cfg, ExecGroup, ExportedName, Implementation, Subrule, ToolchainRequirement};
-use crate::{Attr, AttrKind, ProviderKey, Rule};
+use crate::{Attr, AttrKind, ProviderKey};
 
 /// Files that a rule declares without an attribute that lists them. Each has a key and a name like `lib%{name}.a`.
 #[derive(Clone)]
@@ -16,8 +16,6 @@ pub enum ImplicitOutputs {
     Templates(Vec<(Name, Name)>),
     /// Takes attributes, and returns a dict of templates.
     Function(Function),
-    /// Returns templates.
-    Native(fn(&Rule) -> Vec<(Name, Name)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,8 +9,7 @@ use super::{
     check_is_loading_bzl, declared_attrs, definitions, label_context, leak, provides, required_providers, toolchain,
 };
 use crate::{
-    AspectClass, Attr, AttrKind, Attrs, CallSubrule, DefaultSource, ExecGroup, ExportedName, Implementation,
-    Propagation, Subrule,
+    AspectClass, Attr, AttrKind, Attrs, CallSubrule, DefaultSource, ExecGroup, ExportedName, Propagation, Subrule,
 };
 
 impl Object for &'static AspectClass {
@@ -38,7 +37,7 @@ impl Object for &'static AspectClass {
 pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     check_is_loading_bzl(thread, &args)?;
     let Callable(implementation) = args.required("implementation")?;
-    let mut aspect = AspectClass::new(ExportedName::default(), Implementation::Starlark(implementation));
+    let mut aspect = AspectClass::new(implementation);
     if let Some(followed) = args.optional("attr_aspects")? {
         aspect.attr_aspects = Propagation::along_attributes(&followed)?;
     }

@@ -142,10 +142,6 @@ impl Value {
         if let Value::Str(text) = self { Some(text) } else { None }
     }
 
-    pub fn as_bool(&self) -> Option<bool> {
-        if let Value::Bool(truth) = self { Some(*truth) } else { None }
-    }
-
     pub fn as_int(&self) -> Option<i64> {
         if let Value::Int(number) = self { Some(*number) } else { None }
     }
@@ -207,7 +203,7 @@ impl Value {
             Value::Dict(dict) => Some(dict.len()),
             Value::Set(set) => Some(set.len()),
             Value::Range(range) => Some(range.len()),
-            Value::Object(object) => object.length(),
+            Value::Object(object) => object.iterate().map(|items| items.len()),
             _ => None,
         }
     }

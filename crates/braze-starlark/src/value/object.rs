@@ -57,14 +57,9 @@ pub trait Object: Any + Send + Sync {
         bail!("unsupported binary operation: {} in {}", key.type_name(), self.type_name())
     }
 
-    /// The elements, if the value is iterable.
+    /// The elements, if the value is iterable. `len()` counts them.
     fn iterate(&self) -> Option<Vec<Value>> {
         None
-    }
-
-    /// What `len()` returns, if the value has a length.
-    fn length(&self) -> Option<usize> {
-        self.iterate().map(|items| items.len())
     }
 
     fn truth(&self) -> bool {
