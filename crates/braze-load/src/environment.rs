@@ -38,8 +38,7 @@ impl Environments {
         for class in rules {
             for_build_files.set(class.name(), Value::object(class));
         }
-        let mut native = with_workspace_functions(&for_build_files, &builtins.workspace_functions);
-        native.extend(&builtins.native);
+        let native = with_workspace_functions(&for_build_files, &builtins.workspace_functions);
 
         let mut globals = Globals::new();
         define::define_globals(&mut globals, builtins.call_subrule);

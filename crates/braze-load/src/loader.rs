@@ -51,8 +51,6 @@ pub struct Builtins {
     pub rules: Vec<RuleClass>,
     /// Globals of .bzl files. The members of the namespaces `config_common` and `testing` are added to ours.
     pub bzl_globals: Globals,
-    /// More members of `native`.
-    pub native: Globals,
     /// Members of `native` for WORKSPACE macros. A BUILD file's macros get its own function of the same name.
     pub workspace_functions: Globals,
     pub call_subrule: Option<CallSubrule>,

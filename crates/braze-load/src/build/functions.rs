@@ -21,23 +21,26 @@ pub(crate) fn define_functions(globals: &mut Globals) {
         .function("package_group", package_group)
         .function("package_relative_label", package_relative_label)
         .function("subpackages", subpackages);
-    let mut fact = |name, tell: fn(&PackageBuilder) -> Result<Value>| {
-        globals
-            .function(name, move |thread, args| args.finish().and_then(|()| tell(&*PackageBuilder::of(thread, name)?)));
+    let mut fact = |name, tell: fn(&PackageBuilder) -> Value| {
+        globals.function(name, move |thread, args| {
+            args.finish()?;
+            let builder = PackageBuilder::of(thread, name)?;
+            Ok(tell(&builder))
+        });
     };
-    fact("package_name", |builder| Ok(builder.id().path.into()));
-    fact("repo_name", |builder| Ok(builder.id().repo.into()));
-    fact("repository_name", |builder| Ok(format!("@{}", builder.id().repo).into()));
-    fact("module_name", |builder| Ok(module(builder)?.map(|(name, _)| name).into()));
-    fact("module_version", |builder| Ok(module(builder)?.map(|(_, version)| version).into()));
+    fact("package_name", |builder| builder.id().path.into());
+    fact("repo_name", |builder| builder.id().repo.into());
+    fact("repository_name", |builder| format!("@{}", builder.id().repo).into());
+    fact("module_name", |builder| module(builder).map(|(name, _)| name).into());
+    fact("module_version", |builder| module(builder).map(|(_, version)| version).into());
     fact("package_default_visibility", |builder| {
         let default = builder.state.lock().defaults.visibility.clone().unwrap_or(Visibility::Private);
-        Ok(default.extended_to(builder.id()).labels().into())
+        default.extended_to(builder.id()).labels().into()
     });
 }
 
-fn module(builder: &PackageBuilder) -> Result<Option<(Name, Name)>> {
-    Ok(builder.loader.repos.module(builder.id().repo))
+fn module(builder: &PackageBuilder) -> Option<(Name, Name)> {
+    builder.loader.repos.module(builder.id().repo)
 }
 
 fn package_relative_label(thread: &mut Thread, args: Args) -> Result<Label> {
