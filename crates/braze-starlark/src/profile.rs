@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use braze_core::Name;
+use parking_lot::Mutex;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Function {
@@ -35,7 +36,7 @@ pub fn start(clock: fn() -> Duration) {
 
 /// The time spent in the last function of each stack. Methods count for their callers.
 pub fn times() -> BTreeMap<Vec<Function>, Duration> {
-    TIMES.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    TIMES.lock().clone()
 }
 
 #[inline]
@@ -56,7 +57,7 @@ fn charge(clock: fn() -> Duration, entered: Option<Function>) {
     RUNNING.with_borrow_mut(|running| {
         if !running.stack.is_empty() {
             let spent = clock().saturating_sub(running.since);
-            *TIMES.lock().unwrap_or_else(PoisonError::into_inner).entry(running.stack.clone()).or_default() += spent;
+            *TIMES.lock().entry(running.stack.clone()).or_default() += spent;
         }
         match entered {
             Some(function) => running.stack.push(function),

@@ -151,7 +151,7 @@ impl Thread {
     }
 
     /// The Starlark frames, outermost first. In a BUILD file the second is the `generator_function`.
-    pub fn call_stack(&self) -> impl DoubleEndedIterator<Item = Frame> + ExactSizeIterator {
+    pub fn call_stack(&self) -> impl Iterator<Item = Frame> {
         self.stack.iter().map(|activation| Frame { function: activation.function, location: activation.location() })
     }
 

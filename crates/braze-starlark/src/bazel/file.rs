@@ -39,11 +39,11 @@ pub fn field(file: Artifact, field: &str) -> Result<Option<Value>> {
 }
 
 pub fn write_repr(file: Artifact, out: &mut Printer) {
-    match file.is_source() {
-        true => out.push("<source file ").push(file.repo_relative()),
-        false => out.push("<generated file ").push(file.root_relative()),
-    };
-    out.push(">");
+    if file.is_source() {
+        out.push("<source file ").push(file.repo_relative()).push(">");
+    } else {
+        out.push("<generated file ").push(file.root_relative()).push(">");
+    }
 }
 
 /// The value of `File.root` and `ctx.bin_dir`: an output root, or empty for sources.

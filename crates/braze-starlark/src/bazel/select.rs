@@ -85,7 +85,8 @@ impl Select {
         self.parts().iter().map(SelectPart::shape).eq(other.parts().iter().map(SelectPart::shape))
     }
 
-    /// `left + right`, or `left | right` if `union`, where at least one of them is a select.
+    /// `left + right`, or `left | right` if `union`, where at least one of them is a select. `None` if the operator does
+    /// not fit: dicts take `|`, and all else `+`.
     pub(crate) fn join(left: &Value, right: &Value, union: bool) -> Result<Option<Select>> {
         let mut parts = Vec::new();
         for side in [left, right] {

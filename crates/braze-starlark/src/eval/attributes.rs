@@ -56,6 +56,15 @@ impl Value {
         names
     }
 
+    /// Borrows a member of a struct or namespace. All threads call `native.glob` and `paths.join`, and copies of
+    /// those would contend for one reference count.
+    fn member(&self, name: Name) -> Option<&Value> {
+        match self {
+            Value::Struct(fields) => fields.get(name),
+            _ => self.downcast::<crate::Namespace>()?.members().get(name),
+        }
+    }
+
     fn object_methods(&self) -> &'static [&'static str] {
         if let Value::Object(object) = self { object.method_names() } else { &[] }
     }
@@ -137,16 +146,5 @@ impl Thread {
         let available: Vec<_> = fields.names().map(|name| name.as_str()).collect();
         error!("'{}' value has no field or method '{name}'{suggestion}", fields.provider())
             .with_hint(format!("available attributes: {}", available.join(", ")))
-    }
-}
-
-impl Value {
-    /// Borrows a member of a struct or namespace. All threads call `native.glob` and `paths.join`, and copies of
-    /// those would contend for one reference count.
-    fn member(&self, name: Name) -> Option<&Value> {
-        match self {
-            Value::Struct(fields) => fields.get(name),
-            _ => self.downcast::<crate::Namespace>()?.members().get(name),
-        }
     }
 }

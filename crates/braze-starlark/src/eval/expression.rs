@@ -24,12 +24,18 @@ impl Interpreter<'_> {
     /// The value of a constant, or of a variable that is bound and that no closure shares.
     #[inline]
     fn stored<'a>(&'a self, expr: &'a Expr) -> Option<&'a Value> {
+        self.constant(expr).or_else(|| local(&self.slots, expr))
+    }
+
+    /// The value of a literal, or of a global that is bound. Neither can change, so evaluation may go on meanwhile.
+    #[inline]
+    fn constant<'e>(&self, expr: &'e Expr) -> Option<&'e Value> {
         match &expr.kind {
             ExprKind::Constant(value) => Some(value),
             ExprKind::Variable(Variable { binding: Binding::Global(index), .. }) => {
                 self.environment.globals[*index as usize].get()
             }
-            _ => local(&self.slots, expr),
+            _ => None,
         }
     }
 
@@ -67,14 +73,10 @@ impl Interpreter<'_> {
 
     /// Borrows constants and globals: other threads use them too, and would contend for their reference counts.
     pub(super) fn operand<'e>(&mut self, expr: &'e Expr) -> Result<Cow<'e, Value>> {
-        let borrowed = match &expr.kind {
-            ExprKind::Constant(value) => Some(value),
-            ExprKind::Variable(Variable { binding: Binding::Global(index), .. }) => {
-                self.environment.globals[*index as usize].get()
-            }
-            _ => None,
-        };
-        borrowed.map_or_else(|| self.evaluate(expr).map(Cow::Owned), |value| Ok(Cow::Borrowed(value)))
+        match self.constant(expr) {
+            Some(value) => Ok(Cow::Borrowed(value)),
+            None => self.evaluate(expr).map(Cow::Owned),
+        }
     }
 
     pub(super) fn condition(&mut self, expr: &Expr) -> Result<bool> {
@@ -221,7 +223,7 @@ impl Interpreter<'_> {
     }
 
     fn call(&mut self, call: &Call, position: Position) -> Result<Value> {
-        if let Some(Value::Function(function)) = self.global_callee(&call.callee)
+        if let Some(Value::Function(function)) = self.constant(&call.callee)
             && function.takes_in_order(call)
         {
             let mut frame = function.empty_frame();
@@ -255,11 +257,6 @@ impl Interpreter<'_> {
             None => self.thread.call_with(callee, args),
         };
         self.at(position, result)
-    }
-
-    fn global_callee(&self, callee: &Expr) -> Option<&'static Value> {
-        let ExprKind::Variable(Variable { binding: Binding::Global(index), .. }) = callee.kind else { return None };
-        self.environment.globals[index as usize].get()
     }
 
     fn add_arguments(&mut self, call: &Call, args: &mut Args) -> Result<()> {

@@ -55,12 +55,10 @@ fn convert(conversion: char, value: &Value, out: &mut Printer) -> Result<bool> {
             return convert(conversion, &bits.into(), out);
         }
         ('d' | 'o' | 'x' | 'X', _) => {
-            let radix = if conversion == 'd' {
-                10
-            } else if conversion == 'o' {
-                8
-            } else {
-                16
+            let radix = match conversion {
+                'd' => 10,
+                'o' => 8,
+                _ => 16,
             };
             let digits = value.to_big_int().ok_or_else(not_a_number)?.to_str_radix(radix);
             out.push(&if conversion == 'X' { digits.to_ascii_uppercase() } else { digits })

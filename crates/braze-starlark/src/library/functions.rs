@@ -156,10 +156,13 @@ fn extreme(thread: &mut Thread, mut args: Args, better: Ordering) -> Result<Valu
         items = only.to_vec()?;
     }
     let mut candidates = with_keys(thread, items, key)?.into_iter();
-    let Some(first) = candidates.next() else { bail!("expected at least one item") };
-    let best =
-        candidates.try_fold(first, |best, next| next.0.compare(&best.0).map(|o| if o == better { next } else { best }));
-    Ok(best?.1)
+    let Some(mut best) = candidates.next() else { bail!("expected at least one item") };
+    for next in candidates {
+        if next.0.compare(&best.0)? == better {
+            best = next;
+        }
+    }
+    Ok(best.1)
 }
 
 fn sorted(thread: &mut Thread, mut args: Args) -> Result<Value> {

@@ -24,6 +24,7 @@ fn append(list: &List, _: &mut Thread, args: Args) -> Result<Value> {
 }
 
 pub fn extend(list: &List, items: &Value) -> Result<()> {
+    // The common case needs no copy.
     if let Value::List(other) = items
         && other.address() != list.address()
     {

@@ -171,15 +171,11 @@ impl fmt::Debug for Value {
 
 /// Formats like the `%` operator's conversions `e`, `f` and `g`, the last of which is also `str`.
 pub(crate) fn format_float(number: f64, conversion: char) -> String {
-    if !number.is_finite() {
-        return if number.is_nan() {
-            "nan"
-        } else if number > 0.0 {
-            "+inf"
-        } else {
-            "-inf"
-        }
-        .to_owned();
+    if number.is_nan() {
+        return "nan".to_owned();
+    }
+    if number.is_infinite() {
+        return format!("{number:+}");
     }
     let text = match conversion.to_ascii_lowercase() {
         'f' => format!("{number:.6}"),
