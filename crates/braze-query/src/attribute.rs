@@ -29,7 +29,7 @@ impl Attribute {
             all.sort_unstable();
             all
         };
-        let mut choices: Vec<Vec<Label>> = selectors(&self.value).into_iter().map(conditions).collect();
+        let mut choices: Vec<Vec<Label>> = self.value.selectors().into_iter().map(conditions).collect();
         choices.sort_unstable();
         choices.dedup();
         let count = choices.iter().fold(1, |product, choice| choice.len().saturating_mul(product));
@@ -64,7 +64,7 @@ impl Attribute {
     /// The targets that it names in any branch, each with the condition that it needs.
     pub fn conditional_labels(&self) -> Vec<(Label, Label)> {
         let mut found = Vec::new();
-        for (condition, value) in selectors(&self.value).into_iter().flat_map(|selector| &selector.branches) {
+        for (condition, value) in self.value.selectors().into_iter().flat_map(|selector| &selector.branches) {
             value.for_each_label(&mut |label| found.push((label, *condition)));
         }
         found
@@ -72,14 +72,6 @@ impl Attribute {
 
     pub fn is_tristate(&self) -> bool {
         self.definition.kind == AttrKind::Tristate
-    }
-}
-
-fn selectors(value: &AttrValue) -> Vec<&Selector> {
-    match value {
-        AttrValue::Select(selector) => vec![selector],
-        AttrValue::Joined(parts) => parts.iter().flat_map(selectors).collect(),
-        _ => Vec::new(),
     }
 }
 

@@ -101,6 +101,15 @@ impl AttrValue {
         matches!(self, Self::Select(_) | Self::Joined(_))
     }
 
+    /// Its `select()`s, from the left, without those inside their branches.
+    pub fn selectors(&self) -> Vec<&Selector> {
+        match self {
+            Self::Select(selector) => vec![selector],
+            Self::Joined(parts) => parts.iter().flat_map(Self::selectors).collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// The value without any `select()`; `choose` says which branch of each to take.
     pub fn resolve(&self, choose: &mut dyn FnMut(&Selector) -> Result<usize>) -> Result<Self> {
         match self {

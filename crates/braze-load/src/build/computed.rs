@@ -52,7 +52,9 @@ struct Computation<'a> {
 impl Computation<'_> {
     /// Where an argument is a `select()`, the result is one too, with the same conditions.
     fn for_all_branches(&mut self, arguments: &[AttrValue]) -> Result<AttrValue> {
-        let Some(selector) = arguments.iter().find_map(first_selector) else { return self.once(arguments) };
+        let Some(selector) = arguments.iter().flat_map(AttrValue::selectors).next() else {
+            return self.once(arguments);
+        };
         let mut branches = Vec::new();
         for (condition, chosen) in &selector.branches {
             let narrowed: Vec<_> = arguments.iter().map(|argument| replace(argument, selector, chosen)).collect();
@@ -74,17 +76,9 @@ impl Computation<'_> {
     }
 }
 
-fn first_selector(value: &AttrValue) -> Option<&Arc<Selector>> {
+fn replace(value: &AttrValue, selector: &Selector, chosen: &AttrValue) -> AttrValue {
     match value {
-        AttrValue::Select(selector) => Some(selector),
-        AttrValue::Joined(parts) => parts.iter().find_map(first_selector),
-        _ => None,
-    }
-}
-
-fn replace(value: &AttrValue, selector: &Arc<Selector>, chosen: &AttrValue) -> AttrValue {
-    match value {
-        AttrValue::Select(own) if Arc::ptr_eq(own, selector) => chosen.clone(),
+        AttrValue::Select(own) if std::ptr::eq(Arc::as_ptr(own), selector) => chosen.clone(),
         AttrValue::Joined(parts) => {
             AttrValue::Joined(parts.iter().map(|part| replace(part, selector, chosen)).collect())
         }
