@@ -89,7 +89,7 @@ impl Loader {
     /// Whether the unloaded names of C++ in a .bzl file of `repo` follow rules_cc.
     fn follows_rules_cc(&self, repo: Name) -> bool {
         if repo == BUILTINS_REPO {
-            // Those that are loaded first make the globals that rules_cc needs.
+            // Files that are loaded to make the globals cannot load rules_cc, which needs those globals.
             return self.environments.is_complete();
         }
         !BELOW_RULES_CC.contains(&self.module_name(repo).as_str())

@@ -165,10 +165,12 @@ pub(crate) fn visibility(thread: &mut Thread, args: Args) -> Result<()> {
         Value::Str(text) => vec![text.to_string()],
         other => other.unpack("visibility list")?,
     };
-    let parse = |text: &String| match text.starts_with('-') {
-        true => bail!("Cannot use negative package patterns here"),
-        false => PackageSpec::parse(text, &LabelContext::of_file(file)),
-    };
-    let specs = written.iter().map(parse).collect::<Result<_>>()?;
+    let mut specs = Vec::new();
+    for text in &written {
+        if text.starts_with('-') {
+            bail!("Cannot use negative package patterns here");
+        }
+        specs.push(PackageSpec::parse(text, &LabelContext::of_file(file))?);
+    }
     context.visibility.set(specs).map_err(|_| error!("load visibility may not be set more than once"))
 }

@@ -1,9 +1,9 @@
-//! The door to everything that loading knows.
+//! The [`Loader`], through which other crates ask for packages and targets, and its options.
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::observed::Observer;
-use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, observed::PathKind, pool};
+use braze_core::observed::{Observer, PathKind};
+use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, pool};
 use braze_options::stage::Loading;
 use braze_options::{Invocation, flag};
 use braze_starlark::{Args, Globals, Semantics, Thread, Value};

@@ -82,10 +82,10 @@ impl Loader {
     }
 
     fn read_repo_file(&self, repo: Name, path: &Path) -> Result<RepoFiles> {
-        let is_read = self.options.semantics.dialect.major >= 7;
-        let Some(program) = is_read.then(|| self.parse_file(path, FileKind::Module)).transpose()?.flatten() else {
+        if self.options.semantics.dialect.major < 7 {
             return Ok(RepoFiles::default());
-        };
+        }
+        let Some(program) = self.parse_file(path, FileKind::Module)? else { return Ok(RepoFiles::default()) };
         let files = Arc::new(Mutex::new(RepoFiles::default()));
         let (for_repo, for_ignore) = (files.clone(), files.clone());
         let mut globals = Globals::new();

@@ -35,7 +35,7 @@ enum When {
     Offline,
     /// In the Bazel 9 dialect, if the workspace's rules_cc cannot run.
     RulesCcIsReplaced,
-    /// The repository named `rules_cc` is then the workspace's.
+    /// If the workspace's rules_cc runs as written. A replacement in `rules_cc` then means that repository.
     RulesCcRuns,
 }
 

@@ -198,7 +198,9 @@ impl PackageBuilder {
             }
             self.loader.check_not_in_subpackage(target.label).map_err(|error| error.at(target.location))?;
             let mut above = crate::locate::ancestors(folder).filter_map(|path| targets.get(&Name::from(path)));
-            if let Some(outer) = is_output(&target).then(|| above.find(is_output)).flatten() {
+            if is_output(&target)
+                && let Some(outer) = above.find(is_output)
+            {
                 let error =
                     error!("output file '{}' conflicts with output file '{}'", target.label.name, outer.label.name);
                 return Err(error.at(target.location).with_hint("one path cannot be both a file and a folder"));

@@ -86,12 +86,13 @@ pub(super) fn no_such_attribute(keyword: Name, attrs: &Attrs, owner: &str) -> Er
 pub(super) fn convert(builder: &PackageBuilder, attr: &Attr, value: &Value, kind: &str) -> Result<AttrValue> {
     let converted = attr.convert(value, &builder.labels);
     let converted = converted.map_err(|error| error.context(format_args!("attribute '{}' of '{kind}'", attr.name)))?;
-    match (attr.kind == AttrKind::LabelList && !attr.no_dep).then(|| repeated_label(&converted)).flatten() {
-        Some(label) => {
-            Err(error!("Label '{label}' is duplicated in the '{}' attribute", attr.name).with_hint("list it once"))
-        }
-        None => Ok(converted),
+    if attr.kind == AttrKind::LabelList
+        && !attr.no_dep
+        && let Some(label) = repeated_label(&converted)
+    {
+        return Err(error!("Label '{label}' is duplicated in the '{}' attribute", attr.name).with_hint("list it once"));
     }
+    Ok(converted)
 }
 
 /// A label that one list holds twice.

@@ -32,11 +32,9 @@ pub(super) fn declared_by(rule: &Rule, builder: &PackageBuilder, thread: &mut Th
         outputs.push(Output { label: builder.new_label(&file)?, key: *key, is_implicit: true });
     }
     for (attr, value) in rule.stored_attrs().filter(|(attr, _)| attr.kind.is_output()) {
-        outputs.extend(value.as_labels().iter().map(|label| Output {
-            label: *label,
-            key: attr.name,
-            is_implicit: false,
-        }));
+        for label in value.as_labels() {
+            outputs.push(Output { label: *label, key: attr.name, is_implicit: false });
+        }
     }
     check_not_inputs(rule, &outputs)?;
     Ok(outputs)

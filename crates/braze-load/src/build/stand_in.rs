@@ -1,4 +1,4 @@
-//! The targets of repositories that flags stand something in for, and those that their macros would have declared.
+//! The targets of repositories that `--stub_repository` or `--system_library` replaces, and those of stubbed macros.
 
 use braze_core::{Label, Location, Name, PackageId, Result, error, name};
 use braze_starlark::Thread;

@@ -144,12 +144,12 @@ impl<'a> Walk<'a> {
         if self.glob.wanted == if is_package { Wanted::Subpackages } else { Wanted::FilesAndFolders } {
             self.accept(next, || path.to_owned());
         }
-        match is_package {
-            true => Ok(()),
-            false if is_recursive && entry.is_symlink => {
-                self.visit(&folder, path, next, &trail.follow(parent, &entry.name)?)
-            }
-            false => self.visit(&folder, path, next, trail),
+        if is_package {
+            Ok(())
+        } else if is_recursive && entry.is_symlink {
+            self.visit(&folder, path, next, &trail.follow(parent, &entry.name)?)
+        } else {
+            self.visit(&folder, path, next, trail)
         }
     }
 

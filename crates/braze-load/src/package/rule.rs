@@ -10,7 +10,7 @@ pub struct Rule {
     pub class: &'static RuleClass,
     /// Implicit outputs first.
     pub outputs: Vec<Output>,
-    /// For visibility, where the rule is: its package, and those of the symbolic macros around it, innermost last.
+    /// The packages that define the symbolic macros that declared it, innermost last. They count for visibility.
     pub(crate) macro_packages: Vec<PackageId>,
     /// Only what differs from the class's defaults, sorted by index.
     values: Vec<Stored>,
