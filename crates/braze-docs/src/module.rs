@@ -1,7 +1,7 @@
 //! Finds the documented symbols of a file, and says how the output names things.
 
 use braze_analysis::RuleContext;
-use braze_core::{Dialect, Label, Name, RepoMapping, Result};
+use braze_core::{Dialect, Label, Name, RepoMapping, Result, paths};
 use braze_query::message::Message;
 use braze_starlark::{ProviderId, Semantics, Value};
 
@@ -121,7 +121,7 @@ impl Describer {
     /// `//a/b` for `//a/b:b`
     pub fn short_label(&self, label: Label) -> String {
         let long = self.label(label);
-        if label.package.rsplit('/').next() != Some(label.name.as_str()) {
+        if paths::basename(&label.package) != label.name.as_str() {
             return long;
         }
         long[..long.len() - label.name.len() - 1].to_owned()

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use braze_core::Label;
-use braze_load::{Attr, AttrKind, AttrValue, DefaultSource, Selector};
+use braze_load::{Attr, AttrValue, DefaultSource, Selector};
 
 /// Each further `select()` with conditions of its own multiplies the values that an attribute can have.
 const MOST_COMBINATIONS: usize = 4096;
@@ -68,10 +68,6 @@ impl Attribute {
             value.for_each_label(&mut |label| found.push((label, *condition)));
         }
         found
-    }
-
-    pub fn is_tristate(&self) -> bool {
-        self.definition.kind == AttrKind::Tristate
     }
 }
 

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use braze_analysis::{Role, Target};
-use braze_load::{AttrValue, Rule};
+use braze_load::Rule;
 use braze_options::ConfigFragments;
 use rustc_hash::FxHashMap;
 
 use crate::node::Node;
 use crate::universe::Universe;
 
-/// Bazel's classes of options, each with words of which its flags have one. The first that fits counts.
+/// Bazel's classes of options, each with words that occur in the names of its flags. The first that fits counts.
 const CLASSES: [(&str, &[&str]); 7] = [
     ("ShellConfiguration$Options", &["shell_executable"]),
     ("PythonOptions", &["python", "_py"]),
@@ -57,14 +57,8 @@ fn fragment_class(fragment: &str) -> String {
         "py" => "PythonConfiguration".to_owned(),
         "bazel_py" => "BazelPythonConfiguration".to_owned(),
         other => {
-            let mut letters = other.chars();
-            letters
-                .next()
-                .into_iter()
-                .flat_map(char::to_uppercase)
-                .chain(letters)
-                .chain("Configuration".chars())
-                .collect()
+            let (first, rest) = other.split_at(other.chars().next().map_or(0, char::len_utf8));
+            format!("{}{rest}Configuration", first.to_uppercase())
         }
     }
 }
@@ -140,5 +134,5 @@ fn add_tested(rule: &Rule, names: &mut BTreeSet<String>) {
         });
     }
     names.extend(rule.get("define_values").string_pairs().map(|(variable, _)| format!("--define:{variable}")));
-    AttrValue::for_each_label(rule.get("flag_values"), &mut |setting| _ = names.insert(setting.to_string()));
+    rule.get("flag_values").for_each_label(&mut |setting| _ = names.insert(setting.to_string()));
 }

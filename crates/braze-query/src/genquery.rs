@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use crate::evaluate::{Evaluator, Problems};
 use crate::output::{Describer, Format};
 use crate::spelling::Spelling;
-use crate::syntax::{Expr, Function};
+use crate::syntax::Expr;
 use crate::universe::Universe;
 
 pub struct GenQuery;
@@ -41,9 +41,8 @@ fn genquery(ctx: &RuleContext) -> Result<Providers> {
     let expression = expression(ctx).map_err(|error| ctx.in_attribute("expression", error))?;
     let mut evaluator = evaluator(ctx, &invocation);
     let nodes = evaluator.evaluate(&expression)?;
-    let is_path = matches!(&expression, Expr::Call(call) if call.function == Function::SomePath);
 
-    let describe = |out: &mut dyn Write| Describer::new(&evaluator).write(&nodes, is_path, format, out);
+    let describe = |out: &mut dyn Write| Describer::new(&evaluator).write(&nodes, expression.is_path(), format, out);
     let mut bytes = Vec::new();
     let written = if ctx.attr("compressed_output").as_bool() {
         let mut encoder = GzEncoder::new(&mut bytes, Compression::default());
@@ -91,9 +90,8 @@ fn expression(ctx: &RuleContext) -> Result<Expr> {
     let top = PackageId::new("", "");
     replace_patterns(&mut expression, &|text| {
         if text.split(':').next().is_some_and(|package| package.ends_with("...")) {
-            return Err(
-                error!("recursive target patterns are not permitted: '{text}'").with_hint("name the targets of scope")
-            );
+            let error = error!("recursive target patterns are not permitted: '{text}'");
+            return Err(error.with_hint("name the targets of scope"));
         }
         let pattern = TargetPattern::parse(text, top, ctx.package.mapping)?;
         let mut labels = Vec::new();
@@ -101,9 +99,8 @@ fn expression(ctx: &RuleContext) -> Result<Expr> {
             if scope.contains(&label) {
                 labels.push(label);
             } else if ctx.attr("strict").as_bool() {
-                return Err(
-                    error!("target '{label}' is not within the scope of the query").with_hint("add it to scope")
-                );
+                let error = error!("target '{label}' is not within the scope of the query");
+                return Err(error.with_hint("add it to scope"));
             } else {
                 ctx.warn(format_args!("target '{label}' is not within the scope of the query. Skipping"));
             }

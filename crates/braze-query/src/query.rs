@@ -94,8 +94,7 @@ impl Query {
                 if is_configured && matches!(format, Format::Graph) {
                     evaluator.look_past(nodes.iter().copied())?;
                 }
-                let is_path = matches!(&self.expr, Expr::Call(call) if call.function == Function::SomePath);
-                Found::Targets { nodes, is_path, format }
+                Found::Targets { nodes, is_path: self.expr.is_path(), format }
             }
         };
         Ok(Answer { evaluator, found })

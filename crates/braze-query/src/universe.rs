@@ -144,14 +144,9 @@ impl Universe {
     }
 
     fn load(&self, label: Label, user: Node) -> Result<Node> {
-        match &self.analysed {
-            Some(analysed) => self
-                .analyzer
-                .graph
-                .configured(label, user.configuration().unwrap_or(analysed.top_level))
-                .map(Node::configured),
-            None => self.analyzer.loader.target(label).map(Node::unconfigured),
-        }
+        let Some(analysed) = &self.analysed else { return self.analyzer.loader.target(label).map(Node::unconfigured) };
+        let configuration = user.configuration().unwrap_or(analysed.top_level);
+        self.analyzer.graph.configured(label, configuration).map(Node::configured)
     }
 }
 

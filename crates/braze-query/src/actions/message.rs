@@ -38,30 +38,21 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, mut ou
     }
     while let Some((path, message)) = fragments.next_entry() {
         let parent = path.rsplit_once('/').map(|(folder, _)| fragments.id(folder));
-        out.add(
-            8,
-            "path_fragments",
-            message.with(2, "label", paths::basename(path)).with_some(3, "parent_id", parent),
-        )?;
+        let message = message.with(2, "label", paths::basename(path)).with_some(3, "parent_id", parent);
+        out.add(8, "path_fragments", message)?;
     }
     let mut classes = Table::default();
     while let Some(((label, class), message)) = targets.next_entry() {
-        out.add(
-            3,
-            "targets",
-            message.with(2, "label", spelling.label(label)).with(3, "rule_class_id", classes.id(class)),
-        )?;
+        let message = message.with(2, "label", spelling.label(label)).with(3, "rule_class_id", classes.id(class));
+        out.add(3, "targets", message)?;
     }
     while let Some((class, message)) = classes.next_entry() {
         out.add(7, "rule_classes", message.with(2, "name", class.as_str()))?;
     }
     while let Some((aspect, message)) = aspects.next_entry() {
         let pairs = parameters(aspect).map(|(key, value)| Message::new().with(1, "key", key).with(2, "value", value));
-        out.add(
-            6,
-            "aspect_descriptors",
-            message.with(2, "name", aspect.class.to_string()).with_all(3, "parameters", pairs),
-        )?;
+        let message = message.with(2, "name", aspect.class.to_string()).with_all(3, "parameters", pairs);
+        out.add(6, "aspect_descriptors", message)?;
     }
     configurations.write(5, "configuration", &mut out)?;
     out.finish()
@@ -75,11 +66,8 @@ impl<'a> Tables<'a> {
         while let Some((set, message)) = depsets.next_entry() {
             let children = set.children().iter().map(|child| depsets.id(child));
             let direct = set.direct().iter().map(|file| artifacts.id(*file));
-            described_sets.push(message.with_all(2, "transitive_dep_set_ids", children).with_all(
-                3,
-                "direct_artifact_ids",
-                direct,
-            ));
+            let message = message.with_all(2, "transitive_dep_set_ids", children);
+            described_sets.push(message.with_all(3, "direct_artifact_ids", direct));
         }
         id
     }
@@ -92,6 +80,7 @@ impl<'a> Tables<'a> {
         let param_file = |(path, lines): (String, Vec<String>)| {
             Message::new().with(1, "exec_path", path).with_all(2, "arguments", lines)
         };
+        let platform = owner.execution_platform.map(|label| canonical(label, flags.dialect()));
         let message = Message::new()
             .with(1, "target_id", self.targets.id((owner.label, owner.rule_class)))
             .with_all(2, "aspect_descriptor_ids", listed.aspect.map(|aspect| self.aspects.id(aspect)))
@@ -103,11 +92,7 @@ impl<'a> Tables<'a> {
             .with_mark(10, "discovers_inputs", action.spawn().is_some_and(|spawn| spawn.header_scan.is_some()))
             .with_all(11, "execution_info", details.requirements.iter().map(pair))
             .with_all(12, "param_files", details.param_files.into_iter().map(param_file))
-            .with_some(
-                14,
-                "execution_platform",
-                owner.execution_platform.map(|label| canonical(label, flags.dialect())),
-            )
+            .with_some(14, "execution_platform", platform)
             .with_all(16, "substitutions", details.substitutions.unwrap_or_default().iter().map(pair))
             .with_some(17, "file_contents", details.contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
             .with_some(18, "unresolved_symlink_target", details.link_text)

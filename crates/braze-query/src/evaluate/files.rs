@@ -12,8 +12,8 @@ use crate::node::Node;
 type Labels = IndexSet<Label, FxBuildHasher>;
 
 /// These .bzl files and all that they load, directly or not.
-pub fn with_their_loads<'a>(loader: &'static Loader, files: impl IntoIterator<Item = &'a Label>) -> Result<Labels> {
-    let mut files: Labels = files.into_iter().copied().collect();
+pub fn with_their_loads(loader: &'static Loader, files: &[Label]) -> Result<Labels> {
+    let mut files: Labels = files.iter().copied().collect();
     let mut next = 0;
     while let Some(file) = files.get_index(next).copied() {
         files.extend(loader.bzl_loads(file)?.iter().copied());
@@ -24,12 +24,11 @@ pub fn with_their_loads<'a>(loader: &'static Loader, files: impl IntoIterator<It
 
 impl Evaluator {
     pub(super) fn loaded_files(&mut self, nodes: &Set) -> Result<Set> {
-        let packages: Vec<_> =
-            packages_of(nodes).into_iter().map(|id| self.loader.package(id)).collect::<Result<_>>()?;
-        with_their_loads(self.loader, packages.iter().flat_map(|package| &package.loads))?
-            .into_iter()
-            .map(|file| self.undeclared_file(file))
-            .collect()
+        let mut loads: Vec<Label> = Vec::new();
+        for id in packages_of(nodes) {
+            loads.extend_from_slice(&self.loader.package(id)?.loads);
+        }
+        with_their_loads(self.loader, &loads)?.into_iter().map(|file| self.undeclared_file(file)).collect()
     }
 
     pub(super) fn build_files(&mut self, nodes: &Set) -> Result<Set> {

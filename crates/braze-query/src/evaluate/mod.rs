@@ -189,7 +189,7 @@ impl Evaluator {
             if rule.class.is_test {
                 found.insert(node);
             } else if rule.class.name() == "test_suite" {
-                let tests = braze_analysis::tests_of_suite(self.universe.analyzer.loader, rule, self.strict_test_suite);
+                let tests = braze_analysis::tests_of_suite(self.loader, rule, self.strict_test_suite);
                 for test in self.problems.tolerate(tests)?.into_iter().flatten() {
                     found.extend(self.universe.nodes_of(self.loader.target(test.label)?));
                 }

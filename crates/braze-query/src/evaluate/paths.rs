@@ -8,7 +8,7 @@ use super::{Evaluator, Set};
 use crate::node::{Node, Unconfigured};
 
 impl Evaluator {
-    /// Finds the dependencies of all of `nodes`, whose packages so load side by side.
+    /// Finds the dependencies of `nodes`. All their packages are asked for first, so that they load side by side.
     pub fn look_past(&mut self, nodes: impl IntoIterator<Item = Node>) -> Result<()> {
         let new = nodes.into_iter().filter(|node| !self.edges.contains_key(node));
         let named: Vec<_> = new.map(|node| (node, self.universe.dependencies(node, self.followed))).collect();
@@ -19,17 +19,17 @@ impl Evaluator {
         Ok(())
     }
 
-    /// The dependencies of `node` that the query has met: all if it looked past it, else those that a wildcard matched with it.
+    /// All dependencies of `node` if the query has looked them up, else those that one wildcard matched along with it.
     pub fn known_dependencies(&self, node: Node) -> Vec<Node> {
-        self.edges.get(&node).cloned().unwrap_or_else(|| {
-            let matched: Vec<&Set> = self.wildcards.iter().filter(|matched| matched.contains(&node)).collect();
-            let labels = if matched.is_empty() { Vec::new() } else { self.followed.declared(node.target) };
-            labels
-                .iter()
-                .filter_map(|label| matched.iter().find_map(|matched| matched.get(&Unconfigured(*label))))
-                .copied()
-                .collect()
-        })
+        if let Some(all) = self.edges.get(&node) {
+            return all.clone();
+        }
+        let matched: Vec<&Set> = self.wildcards.iter().filter(|matched| matched.contains(&node)).collect();
+        if matched.is_empty() {
+            return Vec::new();
+        }
+        let find = |label: Label| matched.iter().find_map(|matched| matched.get(&Unconfigured(label)).copied());
+        self.followed.declared(node.target).into_iter().filter_map(find).collect()
     }
 
     /// `roots` and all that is at most `depth` steps below them, the nearest first.

@@ -69,11 +69,8 @@ impl Value {
             Self::Time(time) => time.duration_since(UNIX_EPOCH).unwrap_or_default(),
             _ => return None,
         };
-        Some(Cow::Owned(Message::new().with_set(1, "seconds", span.as_secs() as i64).with_set(
-            2,
-            "nanos",
-            span.subsec_nanos(),
-        )))
+        let message = Message::new().with_set(1, "seconds", span.as_secs() as i64);
+        Some(Cow::Owned(message.with_set(2, "nanos", span.subsec_nanos())))
     }
 
     /// `depth` is `None` for a single line.
@@ -337,8 +334,8 @@ impl<'a> Container<'a> {
             }
             Encoding::Text => contained(element).write_text(0, &mut bytes),
             Encoding::Wire => bytes = contained(element).to_wire(),
-            Encoding::WireElements => write_delimited(&element.to_wire(), &mut bytes),
-            Encoding::WireContainers => write_delimited(&contained(element).to_wire(), &mut bytes),
+            Encoding::WireElements => bytes = element.to_delimited(),
+            Encoding::WireContainers => bytes = contained(element).to_delimited(),
         }
         self.out.write_all(&bytes)
     }

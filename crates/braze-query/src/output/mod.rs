@@ -94,7 +94,7 @@ impl<'a> Describer<'a> {
         lines.iter().try_for_each(|line| write!(out, "{line}{end}"))
     }
 
-    /// The edges that the query went along. Without configurations, one stands for a path through nodes that were left out.
+    /// The edges that the query went along. Under `query`, a path through nodes outside the result counts as an edge.
     fn shape(&self, nodes: &Set) -> Shape {
         let successors = |from: &Node| {
             let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![*from]);
@@ -163,9 +163,10 @@ impl<'a> Describer<'a> {
     fn loads_if_build_file(&self, node: Node) -> Result<Option<Vec<Label>>> {
         let loader = self.evaluator.loader;
         let package = loader.package(node.label().package_id())?;
-        (package.build_file == node.label())
-            .then(|| Ok(with_their_loads(loader, &package.loads)?.into_iter().collect()))
-            .transpose()
+        if package.build_file != node.label() {
+            return Ok(None);
+        }
+        Ok(Some(with_their_loads(loader, &package.loads)?.into_iter().collect()))
     }
 }
 

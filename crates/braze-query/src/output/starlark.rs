@@ -55,10 +55,8 @@ fn format_function(universe: &Universe, thread: &mut Thread) -> Result<Value> {
 
 fn target_argument(args: Args) -> Result<Target> {
     let value: Value = args.single("target")?;
-    value
-        .downcast::<TargetValue>()
-        .map(|target| target.0)
-        .ok_or_else(|| error!("expected a Target, got {}", value.type_name()))
+    let Some(target) = value.downcast::<TargetValue>() else { bail!("expected a Target, got {}", value.type_name()) };
+    Ok(target.0)
 }
 
 fn providers(_: &mut Thread, args: Args) -> Result<Value> {

@@ -37,11 +37,9 @@ impl Describer<'_> {
                 (3, "GENERATED_FILE", "generated_file", file)
             }
             TargetKind::PackageGroup(group) => {
-                let group = named.with_all(2, "contained_package", super::written_packages(group)).with_all(
-                    3,
-                    "included_package_group",
-                    self.spelled(group.includes.iter().copied()),
-                );
+                let includes = self.spelled(group.includes.iter().copied());
+                let group = named.with_all(2, "contained_package", super::written_packages(group));
+                let group = group.with_all(3, "included_package_group", includes);
                 (4, "PACKAGE_GROUP", "package_group", group)
             }
             TargetKind::EnvironmentGroup(group) => {
@@ -77,11 +75,8 @@ impl Describer<'_> {
         }
         let outputs = self.spelled(rule.outputs.iter().map(|output| output.label));
         let message = message.with_all(5, "rule_input", self.spelled(self.rule_inputs(node)));
-        Ok(message.with_all(6, "rule_output", outputs).with_all(
-            15,
-            "configured_rule_input",
-            self.configured_inputs(node),
-        ))
+        let message = message.with_all(6, "rule_output", outputs);
+        Ok(message.with_all(15, "configured_rule_input", self.configured_inputs(node)))
     }
 
     /// Under `--transitions`, each dependency with its configuration.

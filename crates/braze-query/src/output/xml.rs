@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use braze_core::text::escape_attribute;
 use braze_core::{Label, Result};
-use braze_load::{AttrValue, TargetKind};
+use braze_load::{AttrKind, AttrValue, TargetKind};
 use braze_options::flag;
 
 use super::Describer;
@@ -101,7 +101,7 @@ impl Describer<'_> {
         let kind = attribute.definition.kind;
         let label_tag = if kind.is_output() { "output" } else { "label" };
         let element = match attribute.flattened() {
-            AttrValue::Int(number) if attribute.is_tristate() => Element::new("tristate").with("value", number),
+            AttrValue::Int(number) if kind == AttrKind::Tristate => Element::new("tristate").with("value", number),
             AttrValue::None => Element::new(kind.type_name()),
             value => self.value(&value, label_tag),
         };

@@ -135,6 +135,11 @@ impl Expr {
         [self].into_iter().chain(inner.into_iter().flat_map(Self::parts)).collect()
     }
 
+    /// Whether its result is a path, whose order must be kept.
+    pub fn is_path(&self) -> bool {
+        matches!(self, Self::Call(call) if call.function == Function::SomePath)
+    }
+
     pub fn patterns(&self) -> Vec<String> {
         let lists =
             self.parts().into_iter().filter_map(|part| if let Self::Patterns(all) = part { Some(all) } else { None });
@@ -251,9 +256,8 @@ impl<'a> Parser<'a> {
         let mut patterns = Vec::new();
         while !self.take_if(Token::Mark(')')) {
             let pattern = self.word("a target pattern or ')'");
-            patterns.push(
-                pattern.map_err(|error| error.with_hint("only spaces separate the patterns of set()"))?.to_owned(),
-            );
+            let pattern = pattern.map_err(|error| error.with_hint("only spaces separate the patterns of set()"))?;
+            patterns.push(pattern.to_owned());
         }
         Ok(Expr::Patterns(patterns))
     }
