@@ -1,6 +1,7 @@
 //! Flags that follow from a platform, and the platform that follows from flags: a platform's `flags` attribute and the
 //! `platform_mappings` file.
 
+use std::io::Read;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -29,7 +30,7 @@ impl Mappings {
     fn parse(text: &str, path: &Path, context: LabelContext) -> Result<Self> {
         let mut mappings = Self::default();
         let (mut section, mut waiting) = ("", Vec::new());
-        for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim)) {
+        for (number, line) in (1..).zip(text.lines().map(str::trim)) {
             let here = |error: Error| error.at(Location { line: number, ..Location::whole_file(path) });
             match (section, line.starts_with("--"), mappings.to_flags.last_mut()) {
                 _ if line.is_empty() || line.starts_with('#') => {}
@@ -99,8 +100,10 @@ impl PlatformFlags {
     fn read_mappings(&self) -> Result<Mappings> {
         let chosen = self.invocation.flags[flag::PLATFORM_MAPPINGS].as_deref();
         let path = self.invocation.workspace_root.join(chosen.unwrap_or(DEFAULT_FILE));
-        match self.loader.observer.read(&path) {
-            Ok(bytes) => Mappings::parse(&String::from_utf8_lossy(&bytes), &path, flag_labels::context(self.loader)?),
+        let mut decoded = Vec::new();
+        let read = self.loader.observer.read(&path);
+        match read.and_then(|bytes| braze_core::text::decoder(&bytes[..]).read_to_end(&mut decoded)) {
+            Ok(_) => Mappings::parse(&String::from_utf8_lossy(&decoded), &path, flag_labels::context(self.loader)?),
             Err(cause) if chosen.is_none() && cause.kind() == std::io::ErrorKind::NotFound => Ok(Mappings::default()),
             Err(cause) => Err(Error::io("read the platform mappings", &path, &cause)),
         }

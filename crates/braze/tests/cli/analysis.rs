@@ -72,6 +72,13 @@ fn platform_mappings_work_in_both_directions() {
         workspace.braze(&format!("build {flag} where")).ok();
         assert_eq!(workspace.read("bazel-bin/where.txt"), "tiny board\n", "{flag}");
     }
+    let from_windows = format!("\u{feff}{}", workspace.read("platform_mappings").replace('\n', "\r\n"));
+    let utf16: Vec<u8> = from_windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [from_windows.into_bytes(), utf16] {
+        workspace.write("platform_mappings", saved);
+        workspace.braze("build --cpu=tiny where").ok();
+        assert_eq!(workspace.read("bazel-bin/where.txt"), "tiny board\n");
+    }
     workspace.write("platform_mappings", "");
     workspace.braze("build --cpu=tiny where").ok();
     assert_eq!(workspace.read("bazel-bin/where.txt"), "tiny host\n");
