@@ -5,6 +5,7 @@ use braze_load::{Loader, Match, Rule, TargetPattern};
 use braze_options::stage::Loading;
 use braze_options::{Command, FlagValues, Invocation, flag};
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashSet;
 
 pub struct Selected {
     pub label: Label,
@@ -32,7 +33,7 @@ pub fn select<'a>(
     let flags = &invocation.flags;
     let expands_suites =
         flags[flag::EXPAND_TEST_SUITES] || flags[flag::BUILD_TESTS_ONLY] || invocation.command.runs_tests();
-    let excluded = if expands_suites { excluded_tests(loader, &patterns) } else { Vec::new() };
+    let excluded = if expands_suites { excluded_tests(loader, &patterns) } else { FxHashSet::default() };
     let mut selection = Selection { invocation, selected: IndexMap::new(), suites: Vec::new() };
     for Match { mut target, is_explicit } in matches.targets {
         if flags[flag::COMPILE_ONE_DEPENDENCY] {
@@ -147,15 +148,15 @@ pub fn tests_of_suite(loader: &'static Loader, top: &'static Rule, is_strict: bo
 }
 
 /// A negative pattern also takes tests out of suites, and the tests of a suite that it names out of wildcards.
-fn excluded_tests(loader: &'static Loader, patterns: &[TargetPattern]) -> Vec<Label> {
-    let mut excluded = Vec::new();
+fn excluded_tests(loader: &'static Loader, patterns: &[TargetPattern]) -> FxHashSet<Label> {
+    let mut excluded = FxHashSet::default();
     for label in patterns.iter().filter(|pattern| pattern.is_negative).filter_map(TargetPattern::as_label) {
         match loader.target(label).ok().and_then(|target| target.rule()) {
             Some(suite) if is_suite(suite) => {
                 let tests = tests_of_suite(loader, suite, true).unwrap_or_default();
                 excluded.extend(tests.iter().map(|test| test.label));
             }
-            Some(rule) if rule.class.is_test => excluded.push(rule.label),
+            Some(rule) if rule.class.is_test => excluded.extend([rule.label]),
             _ => {}
         }
     }

@@ -7,6 +7,7 @@ use braze_load::{Attr, AttrKind, AttrValue, Cfg};
 use braze_starlark::{Object, Printer, Value};
 use indexmap::{IndexMap, IndexSet};
 use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::TargetValue;
 use crate::attributes::{Attributes, Dependency};
@@ -78,9 +79,11 @@ fn with_targets(attr: &Attr, written: &AttrValue, edges: &[Dependency]) -> Value
     if attr.kind == AttrKind::LabelList {
         return target_list(edges);
     }
-    let target = |label: Label| {
-        edges.iter().find(|edge| edge.target.requested_label() == label).map(|edge| TargetValue(edge.target)).into()
-    };
+    let mut by_label = FxHashMap::default();
+    for edge in edges {
+        by_label.entry(edge.target.requested_label()).or_insert(TargetValue(edge.target));
+    }
+    let target = |label: Label| Value::from(by_label.get(&label).copied());
     written.to_value_with(&target, false)
 }
 

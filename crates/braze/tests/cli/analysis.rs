@@ -46,6 +46,22 @@ fn a_chain_of_ten_thousand_targets_is_analysed() {
 }
 
 #[test]
+fn each_label_of_a_large_dict_becomes_its_own_target() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        load(":count.bzl", "count")
+        count(name = "count", by_file = {str(n): str(n) for n in range(20000)})
+        -- count.bzl --
+        def _count(ctx):
+            print("matching:", len([key for key, value in ctx.attr.by_file.items() if key.label.name == value]))
+        count = rule(_count, attrs = {"by_file": attr.label_keyed_string_dict(allow_files = True)})
+        "#,
+    );
+    assert!(workspace.braze("build --nobuild //:count").ok().stderr.contains("matching: 20000\n"));
+}
+
+#[test]
 fn platform_mappings_work_in_both_directions() {
     let workspace = Workspace::new(
         r#"
