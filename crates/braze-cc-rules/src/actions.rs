@@ -38,7 +38,7 @@ impl<C: Deref<Target = RuleContext>> Actions for RuleActions<C> {
                 } else {
                     ctx.exec_properties_of_toolchain(crate::rules::toolchain_type())?
                 };
-                ctx.spawn_with_own_properties(mnemonic, progress, inputs, outputs, *spawn)?;
+                ctx.spawn(mnemonic, progress, inputs, outputs, *spawn)?;
             }
             kind => ctx.register(mnemonic, progress, inputs, outputs, kind),
         }

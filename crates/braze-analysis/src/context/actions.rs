@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Result, bail, name, paths};
-use braze_graph::{Action, ActionKind, CommandLine, Content, LinkTarget, Owner, Pairs, Spawn};
+use braze_graph::{Action, ActionKind, Content, LinkTarget, Owner, Pairs, Spawn};
 use braze_options::flag;
 
 use super::RuleContext;
@@ -79,31 +79,12 @@ impl RuleContext {
         outputs: Vec<Artifact>,
         kind: ActionKind,
     ) {
-        self.add_action(Action { owner: self.owner(), mnemonic, progress, inputs, outputs, kind });
-    }
-
-    pub fn add_action(&self, action: Action) {
+        let action = Action { owner: self.owner(), mnemonic, progress, inputs, outputs, kind };
         self.actions.lock().push(Arc::new(action));
     }
 
-    /// Registers a command. The rule's execution properties, its tags if they propagate, and `--modify_execution_info`
-    /// are added here.
+    /// Registers a command. The rule's tags, if they propagate, and `--modify_execution_info` are added here.
     pub fn spawn(
-        &self,
-        mnemonic: Name,
-        progress: Name,
-        inputs: Depset<Artifact>,
-        outputs: Vec<Artifact>,
-        mut spawn: Spawn,
-    ) -> Result<()> {
-        if spawn.exec_properties.is_empty() {
-            spawn.exec_properties = self.exec_properties(None)?;
-        }
-        self.spawn_with_own_properties(mnemonic, progress, inputs, outputs, spawn)
-    }
-
-    /// The same for a command whose execution properties are final, even if it has none.
-    pub fn spawn_with_own_properties(
         &self,
         mnemonic: Name,
         progress: Name,
@@ -169,12 +150,8 @@ impl RuleContext {
     }
 
     pub fn write(&self, output: Artifact, content: impl Into<Vec<u8>>, executable: bool) {
-        self.write_content(output, Content::Bytes(content.into()), Depset::empty(), executable);
-    }
-
-    pub fn write_content(&self, output: Artifact, content: Content, inputs: Depset<Artifact>, executable: bool) {
-        let kind = ActionKind::Write { content, executable };
-        self.register(name!("FileWrite"), name!("Writing file %{output}"), inputs, vec![output], kind);
+        let kind = ActionKind::Write { content: Content::Bytes(content.into()), executable };
+        self.register(name!("FileWrite"), name!("Writing file %{output}"), Depset::empty(), vec![output], kind);
     }
 
     pub fn symlink(&self, output: Artifact, target: Artifact, must_be_executable: bool) {
@@ -192,12 +169,6 @@ impl RuleContext {
         let script = self.declare_file(&script_name());
         self.write(script, braze_starlark::text::to_bytes(&format!("#!/bin/bash\n{command}")), true);
         (vec![shell, script.path()], Some(script))
-    }
-
-    /// A command with the configuration's default environment.
-    pub fn default_spawn(&self, words: Vec<Name>) -> Spawn {
-        let command = CommandLine { parts: vec![braze_graph::Part::Words(words.into())] };
-        Spawn { command, environment: self.config.shell_environment.clone(), ..Spawn::default() }
     }
 
     /// Fails for a name that would leave the package's output folder.

@@ -1,7 +1,7 @@
 //! `genrule`
 
 use braze_core::{Artifact, Depset, DepsetBuilder, Name, Result, bail, error, label, name, paths};
-use braze_graph::Runfiles;
+use braze_graph::{CommandLine, Runfiles, Spawn};
 use braze_load::{Attr, RuleClass};
 
 use super::native_rule;
@@ -61,8 +61,13 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
     let setup: String = setup.to_vec().iter().map(|script| format!("source {script}; ")).collect();
     let (words, script) = ctx.shell_command(&(setup + &command), || format!("{}.genrule_script.sh", ctx.label.name));
     inputs.add_all(script);
-    let mut spawn = ctx.default_spawn(words);
-    spawn.requirements = ctx.own_requirements().into();
+    let spawn = Spawn {
+        command: CommandLine::from_words(words),
+        environment: ctx.config.shell_environment.clone(),
+        requirements: ctx.own_requirements().into(),
+        exec_properties: ctx.exec_properties(None)?,
+        ..Spawn::default()
+    };
     ctx.spawn(name!("Genrule"), progress(ctx), inputs.build(), outputs.clone(), spawn)?;
 
     let mut providers = Providers::with_files(outputs.iter().copied().collect());

@@ -232,13 +232,7 @@ impl ActionsValue {
     fn register(&self, program: Vec<Name>, mut command: Command) -> Result<()> {
         let parts = [Part::Words(program.into())].into_iter().chain(command.arguments).collect();
         let spawn = Spawn { command: CommandLine { parts }, ..command.spawn };
-        self.ctx()?.spawn_with_own_properties(
-            command.mnemonic,
-            command.progress,
-            command.inputs.build(),
-            command.outputs,
-            spawn,
-        )
+        self.ctx()?.spawn(command.mnemonic, command.progress, command.inputs.build(), command.outputs, spawn)
     }
 
     fn command(&self, thread: &Thread, mut args: Args) -> Result<Command> {

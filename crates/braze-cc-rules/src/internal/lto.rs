@@ -65,6 +65,7 @@ pub(super) fn create_action(_: &mut Thread, mut args: Args) -> Result<()> {
         requirements: backend.features.features.requirements(name!(action_names::LTO_BACKEND)),
         command: CommandLine { parts: vec![Part::Deferred(Arc::new(backend))] },
         environment: braze_analysis::config::with_variables(&ctx.config.shell_environment, variables),
+        exec_properties: ctx.exec_properties(None)?,
         workload: Workload::Link,
         helpers: helpers_of_driver(),
         ..Spawn::default()
