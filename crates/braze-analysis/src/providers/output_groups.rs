@@ -3,6 +3,8 @@
 use braze_core::{Artifact, Depset, Name, Result, error};
 use braze_starlark::{Args, Object, Printer, ProviderDef, ProviderId, Struct, Thread, Value};
 
+use crate::starlark::files_from;
+
 pub static OUTPUT_GROUP_INFO: ProviderDef = ProviderDef::native("OutputGroupInfo", construct);
 
 /// Built with a requested target, but not shown.
@@ -47,12 +49,7 @@ impl OutputGroups {
     pub fn from_values(groups: impl IntoIterator<Item = (Name, Value)>) -> Result<Self> {
         let mut all = Self::default();
         for (group, files) in groups {
-            let what = format!("output group '{group}'");
-            let files = match files {
-                Value::Depset(_) => files.unpack(&what)?,
-                list => list.unpack::<Vec<Artifact>>(&what)?.into_iter().collect(),
-            };
-            all.add(group, files);
+            all.add(group, files_from(&files, &format!("output group '{group}'"))?);
         }
         Ok(all)
     }

@@ -12,6 +12,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::args::ArgsValue;
 use super::introspection::ActionValue;
 use super::map_directory::{Directories, DirectoryMapping};
+use super::named_files;
 use super::template_dict::TemplateDict;
 use super::toolchains::toolchain_type;
 use crate::providers::{FilesToRun, StringMap};
@@ -27,15 +28,6 @@ struct Command {
     mnemonic: Name,
     progress: Name,
     spawn: Spawn,
-}
-
-/// Reads a parameter that is a depset or a list of files.
-pub fn files_from(value: Option<Value>, parameter: &str) -> Result<Depset<Artifact>> {
-    match value {
-        None => Ok(Depset::empty()),
-        Some(depset @ Value::Depset(_)) => depset.unpack(parameter),
-        Some(list) => Ok(list.unpack::<Vec<Artifact>>(parameter)?.into_iter().collect()),
-    }
 }
 
 impl ActionsValue {
@@ -98,7 +90,7 @@ impl ActionsValue {
 
     fn do_nothing(&self, _: &mut Thread, mut args: Args) -> Result<()> {
         args.named_required::<Name>("mnemonic")?;
-        files_from(args.named("inputs")?, "inputs")?;
+        named_files(&mut args, "inputs")?;
         args.finish()
     }
 
@@ -242,7 +234,7 @@ impl ActionsValue {
             bail!("param 'outputs' may not be empty");
         }
         let mut inputs = DepsetBuilder::default();
-        inputs.add_set(&files_from(args.named("inputs")?, "inputs")?);
+        inputs.add_set(&named_files(&mut args, "inputs")?);
         let tools = match args.named::<Value>("tools")? {
             Some(Value::Depset(tools)) => tools.to_vec(),
             other => other.map_or(Ok(Vec::new()), |tools| tools.unpack("tools"))?,

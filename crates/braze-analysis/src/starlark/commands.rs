@@ -6,7 +6,7 @@ use braze_core::{Artifact, Depset, Label, Result};
 use braze_starlark::{Args, Value};
 use indexmap::IndexMap;
 
-use super::TargetValue;
+use super::{TargetValue, files_from};
 use crate::providers::StringMap;
 use crate::{PathStyle, RuleContext, Target};
 
@@ -71,9 +71,7 @@ pub fn resolve_command(ctx: &RuleContext, mut args: Args) -> Result<Value> {
     args.ignore(&["execution_requirements"]);
     args.finish()?;
     if expands_locations {
-        let files = labels
-            .into_iter()
-            .map(|(label, files)| Ok((label, super::files_from(Some(files), "label_dict")?.to_vec())));
+        let files = labels.into_iter().map(|(label, files)| Ok((label, files_from(&files, "label_dict")?.to_vec())));
         let expander =
             ctx.expander(PathStyle::Exec).with_programs(tools.clone()).with_files(files.collect::<Result<_>>()?);
         command = expander.locations_only(&command).map_err(|error| ctx.in_attribute(&attribute, error))?;

@@ -11,8 +11,9 @@ use braze_starlark::{Args, Object, Semantics, Struct, Thread, Value, methods};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::actions::{argument_parts, files_from, program_word};
+use super::actions::{argument_parts, program_word};
 use super::args::ArgsValue;
+use super::named_files;
 use crate::Config;
 
 pub type Directories = IndexMap<Name, Artifact>;
@@ -124,7 +125,7 @@ impl TemplateContext {
         let mut parts = vec![Part::Word(program_word(&args.named_required("executable")?)?)];
         parts.extend(argument_parts(args.named_or_default("arguments")?, self.config)?);
         // The one action has the inputs and tools of all commands.
-        files_from(args.named("inputs")?, "inputs")?;
+        named_files(&mut args, "inputs")?;
         args.ignore(&["tools", "progress_message"]);
         args.finish()?;
         self.commands.lock().push(Command { outputs, line: CommandLine { parts } });

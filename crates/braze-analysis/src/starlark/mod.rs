@@ -20,12 +20,12 @@ mod toolchains;
 
 use std::sync::Arc;
 
-use braze_core::Result;
+use braze_core::{Artifact, Depset, Result};
 use braze_options::FlagValues;
 use braze_options::stage::Loading;
 use braze_starlark::{Args, Globals, Thread, Value};
 
-pub use self::actions::{ActionsValue, files_from};
+pub use self::actions::ActionsValue;
 pub use self::args::ArgsValue;
 pub use self::configuration::ConfigurationValue;
 pub use self::ctx::CtxValue;
@@ -46,6 +46,22 @@ pub(crate) fn run_implementation(
     let mut thread = ctx.analyzer.loader.thread().with_context(ctx.clone());
     let result = thread.call(function, arguments, Vec::new())?;
     returned::read(&ctx_value, &result)
+}
+
+/// Reads a depset or a list of files.
+pub(crate) fn files_from(value: &Value, what: &str) -> Result<Depset<Artifact>> {
+    match value {
+        Value::Depset(_) => value.unpack(what),
+        _ => Ok(value.unpack::<Vec<Artifact>>(what)?.into_iter().collect()),
+    }
+}
+
+/// An optional keyword that is a depset or a list of files.
+pub fn named_files(args: &mut Args, parameter: &'static str) -> Result<Depset<Artifact>> {
+    match args.named::<Value>(parameter)? {
+        Some(value) => files_from(&value, parameter),
+        None => Ok(Depset::empty()),
+    }
 }
 
 pub(crate) fn define_globals(globals: &mut Globals, flags: &FlagValues<Loading>) {

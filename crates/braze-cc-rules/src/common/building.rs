@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use braze_analysis::RuleContext;
-use braze_analysis::starlark::ActionsValue;
+use braze_analysis::starlark::{ActionsValue, named_files};
 use braze_cc::features::FeatureConfiguration;
 use braze_cc::files::FileKind;
 use braze_cc::{
@@ -131,7 +131,7 @@ pub(super) fn link(_: &mut Thread, mut args: Args) -> Result<Value> {
         deps: &merge_linking_contexts(Vec::new(), linking_contexts(&mut args)?).to_vec(),
         deps_statically: args.named_or("link_deps_statically", true)?,
         flags: &args.named_or_default::<Vec<Name>>("user_link_flags")?,
-        additional_inputs: braze_analysis::starlark::files_from(args.named("additional_inputs")?, "additional_inputs")?,
+        additional_inputs: named_files(&mut args, "additional_inputs")?,
         additional_outputs: args.named_or_default("additional_outputs")?,
         stamp: call.toolchain.options.stamps(args.named_or("stamp", 0)?),
         is_test: args.named_or_default("use_test_only_flags")?,

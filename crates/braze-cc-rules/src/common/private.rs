@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_analysis::starlark::{ActionsValue, files_from};
+use braze_analysis::starlark::{ActionsValue, named_files};
 use braze_cc::{Builder, LinkstampCompile};
 use braze_core::{Name, Result, name};
 use braze_starlark::{Args, ProviderDef, Struct, Thread, Value};
@@ -44,8 +44,8 @@ pub(super) fn compile_linkstamp(_: &mut Thread, mut args: Args) -> Result<()> {
     let compile = LinkstampCompile {
         source: args.named_required("source_file")?,
         object: args.named_required("output_file")?,
-        headers: files_from(args.named("compilation_inputs")?, "compilation_inputs")?,
-        linked: files_from(args.named("inputs_for_validation")?, "inputs_for_validation")?,
+        headers: named_files(&mut args, "compilation_inputs")?,
+        linked: named_files(&mut args, "inputs_for_validation")?,
         target: args.named_required("label_replacement")?,
         program: args.named_required("output_replacement")?,
         stamp: toolchain.options.stamps(ctx.attr("stamp").as_int().into()),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use braze_analysis::RuleContext;
+use braze_analysis::starlark::named_files;
 use braze_cc::features::Variables;
 use braze_cc::files::FileKind;
 use braze_cc::{Category, Compile, CompileEach, DirectoryCompile, action_names, allow_warnings};
@@ -10,8 +11,8 @@ use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Result, bail, name
 use braze_graph::{Expand, NoTrees, Trees};
 use braze_starlark::{Args, Struct, Thread, Value};
 
+use super::context;
 use super::toolchain::{ToolchainInfo, field};
-use super::{context, files};
 use crate::actions::RuleActions;
 use crate::fragment::CppFragment;
 use crate::values::{FeaturesValue, VariablesValue};
@@ -48,7 +49,7 @@ impl Request {
             variables: args.named_required("compile_build_variables")?,
             source: args.named_required("source")?,
             pic: args.named_or_default("use_pic")?,
-            additional_inputs: files(args, "additional_compilation_inputs")?,
+            additional_inputs: named_files(args, "additional_compilation_inputs")?,
         })
     }
 
@@ -171,7 +172,7 @@ pub(super) fn create_action(_: &mut Thread, mut args: Args) -> Result<()> {
     let mut mandatory = request.mandatory_inputs(action)?;
     mandatory.extend(command.header_modules.clone());
     for inputs in ["additional_compilation_inputs_set", "build_info_header_files", "cache_key_inputs", "module_files"] {
-        mandatory.push(files(&mut args, inputs)?);
+        mandatory.push(named_files(&mut args, inputs)?);
     }
     for input in ["modmap_file", "modmap_input_file"] {
         mandatory.extend(args.named(input)?.map(Depset::single));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use braze_analysis::RuleContext;
 use braze_analysis::providers::StringMap;
+use braze_analysis::starlark::named_files;
 use braze_cc::features::Variables;
 use braze_cc::{CompileEach, DirectoryCompile, action_names, helpers_of_driver};
 use braze_core::{Artifact, Depset, Name, Result, bail, name, paths};
@@ -11,7 +12,7 @@ use braze_graph::{CommandLine, Expand, NoTrees, Part, Spawn, Trees, Workload};
 use braze_options::flag;
 use braze_starlark::{Args, Thread};
 
-use super::{context_of_actions, files};
+use super::context_of_actions;
 use crate::actions::RuleActions;
 use crate::fragment::CppFragment;
 use crate::values::{FeaturesValue, VariablesValue};
@@ -53,7 +54,7 @@ pub(super) fn create_action(_: &mut Thread, mut args: Args) -> Result<()> {
     let ctx: Arc<RuleContext> = context_of_actions(&mut args)?;
     let backend = Backend::of(&mut args)?;
     // The imports file names the few bitcode files that are read, but only once it has been made.
-    let inputs = Depset::union([files(&mut args, "inputs")?, files(&mut args, "all_bitcode_files")?]);
+    let inputs = Depset::union([named_files(&mut args, "inputs")?, named_files(&mut args, "all_bitcode_files")?]);
     args.ignore(&["imports"]);
     let outputs: Vec<Artifact> = args.named_required("outputs")?;
     let variables: StringMap = args.named_or_default("env")?;
@@ -102,7 +103,7 @@ pub(super) fn create_template(_: &mut Thread, mut args: Args) -> Result<()> {
     let backend = Backend::of(&mut args)?;
     let (features, variables) = (backend.features.clone(), backend.variables.clone());
     let (bitcode, index) = (args.named_required("bitcode_file")?, args.named("index")?);
-    let inputs = [files(&mut args, "additional_inputs")?, files(&mut args, "all_bitcode_files")?];
+    let inputs = [named_files(&mut args, "additional_inputs")?, named_files(&mut args, "all_bitcode_files")?];
     let mut outputs = vec![args.named_required("object_file")?];
     outputs.extend(args.named::<Artifact>("dwo_file")?);
     // The features give the same environment again.

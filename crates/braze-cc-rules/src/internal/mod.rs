@@ -75,11 +75,6 @@ fn context_of_actions(args: &mut Args) -> Result<Arc<RuleContext>> {
     Ok(args.required::<Arc<ActionsValue>>("actions")?.0.clone())
 }
 
-/// An optional keyword that is a list or a depset of files.
-fn files(args: &mut Args, parameter: &'static str) -> Result<Depset<Artifact>> {
-    braze_analysis::starlark::files_from(args.named(parameter)?, parameter)
-}
-
 fn aspect_class(_: &mut Thread, args: Args) -> Result<Option<String>> {
     Ok(args.single::<Arc<CtxValue>>("ctx")?.ctx.subject.aspect.map(|aspect| aspect.to_string()))
 }
