@@ -11,9 +11,9 @@ use braze_starlark::{Args, Object, Semantics, Struct, Thread, Value, methods};
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::actions::{argument_parts, program_word};
 use super::args::ArgsValue;
 use super::named_files;
+use super::run::{argument_parts, program_word};
 use crate::Config;
 
 pub type Directories = IndexMap<Name, Artifact>;

@@ -13,6 +13,7 @@ mod internal;
 mod introspection;
 mod map_directory;
 mod returned;
+mod run;
 mod subrule;
 mod target;
 mod template_dict;
