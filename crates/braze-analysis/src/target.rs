@@ -108,6 +108,11 @@ impl ConfiguredTarget {
         }
     }
 
+    /// What each aspect that is applied to it returned.
+    pub fn aspects(&self) -> &'static [Target] {
+        if let Role::WithAspects { aspects, .. } = self.role { aspects } else { &[] }
+    }
+
     /// The target behind any aliases, without aspects.
     pub fn actual(&'static self) -> Target {
         let plain = self.without_aspects();
@@ -136,13 +141,12 @@ impl ConfiguredTarget {
 
     /// Every node that this one was made from, through attributes or not.
     pub fn dependencies(&self) -> impl Iterator<Item = Target> {
-        let (base, aspects) = match self.role {
-            Role::Output { rule: base } | Role::Aspect { base, .. } => (Some(base), &[][..]),
-            Role::WithAspects { base, aspects } => (Some(base), aspects),
-            Role::Plain | Role::Rule | Role::Alias { .. } => (None, &[][..]),
+        let base = match self.role {
+            Role::Output { rule: base } | Role::Aspect { base, .. } | Role::WithAspects { base, .. } => Some(base),
+            Role::Plain | Role::Rule | Role::Alias { .. } => None,
         };
         let edges = self.details.iter().flat_map(|details| details.attributes.deps.iter().chain(&details.hidden_deps));
-        base.into_iter().chain(aspects.iter().copied()).chain(edges.map(|dep| dep.target))
+        base.into_iter().chain(self.aspects().iter().copied()).chain(edges.map(|dep| dep.target))
     }
 }
 

@@ -5,7 +5,7 @@ mod propagation;
 use std::fmt;
 use std::sync::Arc;
 
-use braze_core::{Depset, OnceMap, Result, error, name};
+use braze_core::{Depset, OnceMap, Result, bail, name};
 use braze_load::{AspectClass, Attr, AttrValue, Implementation, Rule};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
@@ -79,15 +79,9 @@ impl Aspects {
         for (index, attr) in class.attrs.iter().enumerate().filter(|(_, attr)| !attr.is_private()) {
             match parameter(attr)? {
                 Some(value) if !attr.allowed_values.is_empty() && !attr.allowed_values.contains(&value) => {
-                    return Err(error!(
-                        "aspect {class}: invalid value {} in its parameter '{}'",
-                        value.to_value(),
-                        attr.name
-                    ));
+                    bail!("aspect {class}: invalid value {} in its parameter '{}'", value.to_value(), attr.name)
                 }
-                None if attr.mandatory => {
-                    return Err(error!("aspect {class} needs a value for its parameter '{}'", attr.name));
-                }
+                None if attr.mandatory => bail!("aspect {class} needs a value for its parameter '{}'", attr.name),
                 value => parameters.extend(value.map(|value| (index, value))),
             }
         }
@@ -121,6 +115,11 @@ impl Aspects {
 }
 
 impl Aspect {
+    /// Its own attributes, before their dependencies are resolved.
+    fn attributes(&self) -> Attributes {
+        Attributes { chosen: self.parameters.clone(), ..Attributes::new(&self.class.attrs, None) }
+    }
+
     fn sees(&self, earlier: &Self) -> bool {
         let provides = |key| earlier.class.provides.contains(&key);
         self.class.requires.contains(&earlier.class) || self.class.required_aspect_providers.any_met(provides)
@@ -174,7 +173,7 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
     let (Some((aspect, earlier)), Some(config), Some(rule_attributes)) =
         (path.split_last(), base.config, base.attributes())
     else {
-        return Err(error!("an aspect cannot be applied to {base}"));
+        bail!("an aspect cannot be applied to {base}");
     };
     let subject = Subject { analyzer, declared: base.declared, rule, config, aspect: Some(aspect) };
     let role = Role::Aspect { base, aspect };
@@ -196,7 +195,7 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
         let view = AspectView { base, rule_attributes, rule_toolchains, path };
         let ctx = Arc::new(RuleContext::new(subject, attributes, exec, Some(view))?);
         let Implementation::Starlark(function) = &aspect.class.implementation else {
-            return Err(error!("the aspect has no implementation"));
+            bail!("the aspect has no implementation");
         };
         ctx.finish(starlark::run_implementation(&ctx, function, Some(target))?, role, hidden)
     };
@@ -204,8 +203,7 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
 }
 
 fn own_attributes(subject: Subject, aspect: &'static Aspect) -> Result<(Attributes, ExecContext)> {
-    let mut attributes = Attributes::new(&aspect.class.attrs, None);
-    attributes.chosen.clone_from(&aspect.parameters);
+    let mut attributes = aspect.attributes();
     subject.bind_late(&mut attributes)?;
     let exec = ExecContext::of_aspect(&subject.analyzer.resolver, aspect.class, subject.config);
     attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;

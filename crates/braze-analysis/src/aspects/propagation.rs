@@ -11,8 +11,7 @@ use crate::{Analyzer, Target};
 
 /// Calls one of the functions with which an aspect decides where it goes.
 fn ask(analyzer: &Analyzer, function: &Value, aspect: &Aspect, attributes: &Attributes) -> Result<Value> {
-    let mut own = Attributes::new(&aspect.class.attrs, None);
-    own.chosen.clone_from(&aspect.parameters);
+    let own = aspect.attributes();
     let parameters =
         own.iter().filter(|(attr, _)| !attr.is_private()).map(|(attr, value)| (attr.name, value.to_value()));
     let described = attributes.iter().map(|(attr, value)| {

@@ -44,11 +44,9 @@ pub fn describe(target: Target, flags: &FlagValues<Loading>) -> Description {
         shown.map(|group| (name(group), files_in(target, group))).filter(|(_, files)| !files.is_empty()).collect()
     };
     let mut aspects = Vec::new();
-    if let Role::WithAspects { aspects: applied, .. } = target.role {
-        for result in applied {
-            if let Role::Aspect { aspect, .. } = result.role {
-                aspects.push((name(&aspect.to_string()), groups_of(result)));
-            }
+    for result in target.aspects() {
+        if let Role::Aspect { aspect, .. } = result.role {
+            aspects.push((name(&aspect.to_string()), groups_of(result)));
         }
     }
     let rule = target.rule();

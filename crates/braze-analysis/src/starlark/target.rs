@@ -54,8 +54,7 @@ impl Object for TargetValue {
             "default_runfiles" | "data_runfiles" => return DefaultInfoValue::from(&providers.default).get_attr(name),
             "output_groups" => self.provider(OUTPUT_GROUP_INFO.id()),
             "actions" => {
-                let aspects = if let Role::WithAspects { aspects, .. } = self.0.role { aspects } else { &[] };
-                let makers = aspects.iter().copied().chain([self.0.actual()]);
+                let makers = self.0.aspects().iter().copied().chain([self.0.actual()]);
                 Some(introspection::action_list(&makers.flat_map(|maker| maker.actions()).cloned().collect::<Vec<_>>()))
             }
             _ => providers.legacy.iter().find(|(field, _)| *field == name).map(|(_, value)| value.clone()),

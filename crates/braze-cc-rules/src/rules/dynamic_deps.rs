@@ -48,7 +48,7 @@ impl Node {
     pub fn of(target: Target) -> Result<Self> {
         let hint = target.providers.get(CC_SHARED_LIBRARY_HINT_INFO.id());
         let followed: Option<Vec<Name>> = field(hint, "attributes")?;
-        let aspects = if let Role::WithAspects { aspects, .. } = target.role { aspects } else { &[] };
+        let aspects = target.aspects();
         let mut children = Vec::new();
         for details in [target.actual()].iter().chain(aspects).filter_map(|part| part.details.as_ref()) {
             let attributes = &details.attributes;
@@ -61,12 +61,9 @@ impl Node {
             children.extend(edges.map(|dep| dep.target));
         }
         // An aspect sees the dependencies that it follows with its own results on them.
-        children.extend(
-            aspects
-                .iter()
-                .flat_map(|aspect| aspect.dependencies())
-                .filter(|dep| matches!(dep.role, Role::WithAspects { .. })),
-        );
+        for aspect in aspects {
+            children.extend(aspect.dependencies().filter(|dep| matches!(dep.role, Role::WithAspects { .. })));
+        }
         Ok(Self { owners: field::<Option<_>>(hint, "owners")?.unwrap_or_else(|| vec![target.label]), children })
     }
 }
