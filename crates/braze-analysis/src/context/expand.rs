@@ -49,6 +49,17 @@ impl RuleContext {
         Expander { ctx: self, style, extra_targets, extra_files, extra_variables: None, locations, variables }
     }
 
+    /// Adds the shell words of `text`, which comes from `attribute`.
+    pub fn split_words(&self, attribute: &str, text: Name, words: &mut Vec<Name>) -> Result<()> {
+        if !text.is_empty() && !text.contains([' ', '\t', '\'', '"', '\\']) {
+            words.push(text);
+            return Ok(());
+        }
+        let split = shell::split(&text).map_err(|error| self.in_attribute(attribute, error))?;
+        words.extend(split.iter().map(|word| name(word)));
+        Ok(())
+    }
+
     /// `ctx.var`: the variables of the configuration, the toolchains and the `toolchains` attribute.
     pub fn make_variables(&self) -> Result<StringMap> {
         self.variables_with(self.variable_sources()?)
@@ -132,14 +143,8 @@ impl<'a> Expander<'a> {
     pub fn words(&self, attribute: &str) -> Result<Vec<Name>> {
         let mut words = Vec::new();
         for text in self.ctx.strings(attribute) {
-            if !text.is_empty() && !text.contains(['$', ' ', '\t', '\'', '"', '\\']) {
-                words.push(*text);
-                continue;
-            }
-            let split = shell::split(&self.expand(attribute, text)?);
-            words.extend(
-                split.map_err(|error| self.ctx.in_attribute(attribute, error))?.into_iter().map(|word| name(&word)),
-            );
+            let text = if text.contains('$') { name(&self.expand(attribute, text)?) } else { *text };
+            self.ctx.split_words(attribute, text, &mut words)?;
         }
         Ok(words)
     }

@@ -6,7 +6,7 @@ use braze_analysis::providers::StringMap;
 use braze_analysis::{Expander, PathStyle};
 use braze_cc::CompileRequest;
 use braze_cc::files::FileKind;
-use braze_core::{Artifact, Name, Result, error, label, name, paths, shell};
+use braze_core::{Artifact, Name, Result, error, label, name, paths};
 use braze_load::Attr;
 
 use super::{CcRule, files_attr, libraries_attr};
@@ -50,20 +50,10 @@ impl CcRule<'_> {
         self.ctx.strings(attribute).iter().map(expand).collect()
     }
 
-    fn split(&self, attribute: &str, text: Name, words: &mut Vec<Name>) -> Result<()> {
-        if !text.is_empty() && !text.contains([' ', '\t', '\'', '"', '\\']) {
-            words.push(text);
-            return Ok(());
-        }
-        let split = shell::split(&text).map_err(|error| self.ctx.in_attribute(attribute, error))?;
-        words.extend(split.iter().map(|word| name(word)));
-        Ok(())
-    }
-
     pub(super) fn words(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
         let mut words = Vec::new();
         for text in self.expanded(expander, attribute)? {
-            self.split(attribute, text, &mut words)?;
+            self.ctx.split_words(attribute, text, &mut words)?;
         }
         Ok(words)
     }
@@ -75,7 +65,7 @@ impl CcRule<'_> {
         let mut words = Vec::new();
         for (written, text) in self.ctx.strings(attribute).iter().zip(self.expanded(expander, attribute)?) {
             if written.strip_prefix("$(").is_some_and(|rest| rest.find(')') == Some(rest.len().saturating_sub(1))) {
-                self.split(attribute, text, &mut words)?
+                self.ctx.split_words(attribute, text, &mut words)?
             } else {
                 words.push(text)
             }
@@ -86,7 +76,7 @@ impl CcRule<'_> {
     pub(super) fn defines(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
         let mut defines = Vec::new();
         for (index, text) in self.expanded(expander, attribute)?.into_iter().enumerate() {
-            self.split(attribute, text, &mut defines)?;
+            self.ctx.split_words(attribute, text, &mut defines)?;
             let error = match defines.len() - index {
                 0 => error!("empty definition not allowed"),
                 1 => continue,
