@@ -1,11 +1,11 @@
 //! `ctx.fragments.cpp`, and the labels that `configuration_field("cpp", ...)` stands for.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 use braze_analysis::{Analyzer, Config, flag_labels};
 use braze_cc::Options;
 use braze_core::{Label, Name, Result, bail, label, name};
-use braze_options::{Flag, flag};
+use braze_options::{ConfigFlags, Flag, flag};
 use braze_starlark::{Args, Object, Thread, Value};
 
 use crate::{options, profiles};
@@ -32,46 +32,54 @@ const FIELDS: [&str; 13] = [
     "objccopts",
 ];
 
-const METHODS: [&str; 39] = [
-    "build_test_dwp",
-    "compilation_mode",
-    "cs_fdo_instrument",
-    "cs_fdo_path",
-    "disable_nocopts",
-    "dynamic_mode",
-    "enable_cc_toolchain_resolution",
-    "experimental_cc_implementation_deps",
-    "experimental_cpp_modules",
-    "experimental_link_static_libraries_once",
-    "experimental_platform_cc_test",
-    "fdo_instrument",
-    "fdo_path",
-    "fission_active_for_current_compilation_mode",
-    "force_pic",
-    "generate_llvm_lcov",
-    "grte_top",
-    "include_scanning",
-    "incompatible_enable_cc_test_feature",
-    "incompatible_remove_legacy_whole_archive",
-    "incompatible_use_specific_tool_files",
-    "interface_shared_objects",
-    "legacy_whole_archive",
-    "lto_index_options",
-    "minimum_os_version",
-    "objc_enable_binary_stripping",
-    "objc_should_generate_dotd_files",
-    "process_headers_in_dependencies",
-    "propeller_optimize_absolute_cc_profile",
-    "propeller_optimize_absolute_ld_profile",
-    "proto_profile",
-    "save_feature_state",
-    "save_temps",
-    "share_native_deps",
-    "should_generate_dotd_files",
-    "should_strip_binaries",
-    "start_end_lib",
-    "strip_opts",
-    "use_llvm_coverage_map_format",
+/// A method without parameters: its name, and how its result follows from the flags.
+type Method = (&'static str, fn(&ConfigFlags) -> Value);
+
+/// All but `grte_top`, whose label needs the loader.
+const METHODS: &[Method] = &[
+    ("build_test_dwp", |flags| flags[flag::BUILD_TEST_DWP].into()),
+    ("compilation_mode", |flags| flags[flag::COMPILATION_MODE].word().into()),
+    ("cs_fdo_instrument", |flags| flags[flag::CS_FDO_INSTRUMENT].as_deref().into()),
+    ("cs_fdo_path", |flags| flags[flag::CS_FDO_ABSOLUTE_PATH].as_deref().into()),
+    ("dynamic_mode", |flags| flags[flag::DYNAMIC_MODE].word().to_uppercase().into()),
+    ("enable_cc_toolchain_resolution", |flags| flags[flag::INCOMPATIBLE_ENABLE_CC_TOOLCHAIN_RESOLUTION].into()),
+    ("experimental_cpp_modules", |flags| flags[flag::EXPERIMENTAL_CPP_MODULES].into()),
+    ("experimental_link_static_libraries_once", |flags| flags[flag::EXPERIMENTAL_LINK_STATIC_LIBRARIES_ONCE].into()),
+    ("fdo_instrument", |flags| flags[flag::FDO_INSTRUMENT].as_deref().into()),
+    ("fdo_path", |flags| profiles::fdo_path(flags).into()),
+    ("fission_active_for_current_compilation_mode", |flags| options::uses_fission(flags).into()),
+    ("force_pic", |flags| flags[flag::FORCE_PIC].into()),
+    ("generate_llvm_lcov", |flags| flags[flag::EXPERIMENTAL_GENERATE_LLVM_LCOV].into()),
+    ("incompatible_remove_legacy_whole_archive", |flags| flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE].into()),
+    ("interface_shared_objects", |flags| flags[flag::INTERFACE_SHARED_OBJECTS].into()),
+    ("legacy_whole_archive", |flags| flags[flag::LEGACY_WHOLE_ARCHIVE].into()),
+    ("lto_index_options", |flags| Value::list(&flags[flag::LTOINDEXOPT])),
+    ("minimum_os_version", |flags| flags[flag::MINIMUM_OS_VERSION].as_deref().into()),
+    ("process_headers_in_dependencies", |flags| flags[flag::PROCESS_HEADERS_IN_DEPENDENCIES].into()),
+    ("propeller_optimize_absolute_cc_profile", |flags| {
+        flags[flag::PROPELLER_OPTIMIZE_ABSOLUTE_CC_PROFILE].as_deref().into()
+    }),
+    ("propeller_optimize_absolute_ld_profile", |flags| {
+        flags[flag::PROPELLER_OPTIMIZE_ABSOLUTE_LD_PROFILE].as_deref().into()
+    }),
+    ("proto_profile", |flags| flags[flag::PROTO_PROFILE].into()),
+    ("save_feature_state", |flags| flags[flag::EXPERIMENTAL_SAVE_FEATURE_STATE].into()),
+    ("save_temps", |flags| flags[flag::SAVE_TEMPS].into()),
+    ("should_strip_binaries", |flags| options::strips(flags).into()),
+    ("start_end_lib", |flags| flags[flag::START_END_LIB].into()),
+    ("strip_opts", |flags| Value::list(&flags[flag::STRIPOPT])),
+    ("use_llvm_coverage_map_format", |flags| flags[flag::EXPERIMENTAL_USE_LLVM_COVMAP].into()),
+    // braze has each of these flags only at its default.
+    ("disable_nocopts", |_| true.into()),
+    ("experimental_cc_implementation_deps", |_| true.into()),
+    ("experimental_platform_cc_test", |_| false.into()),
+    ("include_scanning", |_| false.into()),
+    ("incompatible_enable_cc_test_feature", |_| false.into()),
+    ("incompatible_use_specific_tool_files", |_| true.into()),
+    ("objc_enable_binary_stripping", |_| false.into()),
+    ("objc_should_generate_dotd_files", |_| true.into()),
+    ("share_native_deps", |_| true.into()),
+    ("should_generate_dotd_files", |_| true.into()),
 ];
 
 impl CppFragment {
@@ -106,57 +114,6 @@ impl CppFragment {
             _ => return Ok(None),
         }))
     }
-
-    fn answer(&self, method: &str) -> Result<Value> {
-        let (config, flags) = (self.config, &self.config.flags);
-        Ok(match method {
-            "build_test_dwp" => flags[flag::BUILD_TEST_DWP].into(),
-            "compilation_mode" => config.compilation_mode().into(),
-            "cs_fdo_instrument" => flags[flag::CS_FDO_INSTRUMENT].as_deref().into(),
-            "cs_fdo_path" => flags[flag::CS_FDO_ABSOLUTE_PATH].as_deref().into(),
-            "dynamic_mode" => flags[flag::DYNAMIC_MODE].word().to_uppercase().into(),
-            "enable_cc_toolchain_resolution" => crate::resolves_by_platform(config).into(),
-            "experimental_cpp_modules" => flags[flag::EXPERIMENTAL_CPP_MODULES].into(),
-            "experimental_link_static_libraries_once" => flags[flag::EXPERIMENTAL_LINK_STATIC_LIBRARIES_ONCE].into(),
-            "fdo_instrument" => flags[flag::FDO_INSTRUMENT].as_deref().into(),
-            "fdo_path" => profiles::fdo_path(flags).into(),
-            "fission_active_for_current_compilation_mode" => options::uses_fission(config).into(),
-            "force_pic" => flags[flag::FORCE_PIC].into(),
-            "generate_llvm_lcov" => flags[flag::EXPERIMENTAL_GENERATE_LLVM_LCOV].into(),
-            "grte_top" => self.label("libc_top")?,
-            "incompatible_remove_legacy_whole_archive" => flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE].into(),
-            "interface_shared_objects" => flags[flag::INTERFACE_SHARED_OBJECTS].into(),
-            "legacy_whole_archive" => flags[flag::LEGACY_WHOLE_ARCHIVE].into(),
-            "lto_index_options" => Value::list(&flags[flag::LTOINDEXOPT]),
-            "minimum_os_version" => flags[flag::MINIMUM_OS_VERSION].as_deref().into(),
-            "process_headers_in_dependencies" => flags[flag::PROCESS_HEADERS_IN_DEPENDENCIES].into(),
-            "propeller_optimize_absolute_cc_profile" => {
-                flags[flag::PROPELLER_OPTIMIZE_ABSOLUTE_CC_PROFILE].as_deref().into()
-            }
-            "propeller_optimize_absolute_ld_profile" => {
-                flags[flag::PROPELLER_OPTIMIZE_ABSOLUTE_LD_PROFILE].as_deref().into()
-            }
-            "proto_profile" => flags[flag::PROTO_PROFILE].into(),
-            "save_feature_state" => flags[flag::EXPERIMENTAL_SAVE_FEATURE_STATE].into(),
-            "save_temps" => flags[flag::SAVE_TEMPS].into(),
-            "should_strip_binaries" => options::strips(config).into(),
-            "start_end_lib" => flags[flag::START_END_LIB].into(),
-            "strip_opts" => Value::list(&flags[flag::STRIPOPT]),
-            "use_llvm_coverage_map_format" => flags[flag::EXPERIMENTAL_USE_LLVM_COVMAP].into(),
-            // braze has each of these flags only at its default.
-            "disable_nocopts"
-            | "experimental_cc_implementation_deps"
-            | "incompatible_use_specific_tool_files"
-            | "objc_should_generate_dotd_files"
-            | "share_native_deps"
-            | "should_generate_dotd_files" => true.into(),
-            "experimental_platform_cc_test"
-            | "include_scanning"
-            | "incompatible_enable_cc_test_feature"
-            | "objc_enable_binary_stripping" => false.into(),
-            _ => bail!("'cpp' value has no method '{method}'"),
-        })
-    }
 }
 
 impl Object for CppFragment {
@@ -173,12 +130,18 @@ impl Object for CppFragment {
     }
 
     fn method_names(&self) -> &'static [&'static str] {
-        &METHODS
+        static NAMES: LazyLock<Vec<&str>> =
+            LazyLock::new(|| METHODS.iter().map(|(method, _)| *method).chain(["grte_top"]).collect());
+        NAMES.as_slice()
     }
 
     fn call_method(self: std::sync::Arc<Self>, method: Name, _: &mut Thread, args: Args) -> Result<Value> {
         args.finish()?;
-        self.answer(&method)
+        match METHODS.iter().find(|(known, _)| *known == method.as_str()) {
+            Some((_, answer)) => Ok(answer(&self.config.flags)),
+            None if method == "grte_top" => self.label("libc_top"),
+            None => bail!("'cpp' value has no method '{method}'"),
+        }
     }
 }
 

@@ -13,8 +13,6 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         compilation_mode: name(config.compilation_mode()),
         is_tool: config.is_tool,
         copts: words(&flags[flag::COPT]),
-        site_c_flags: Vec::new(),
-        site_cpp_flags: Vec::new(),
         conlyopts: words(&flags[flag::CONLYOPT]),
         cxxopts: words(&flags[flag::CXXOPT]),
         linkopts: words(&flags[flag::LINKOPT]),
@@ -22,8 +20,8 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         per_file_copts: flags[flag::PER_FILE_COPT].clone(),
         dynamic_mode: flags[flag::DYNAMIC_MODE],
         force_pic: flags[flag::FORCE_PIC],
-        strip: strips(config),
-        fission: uses_fission(config),
+        strip: strips(flags),
+        fission: uses_fission(flags),
         start_end_lib: flags[flag::START_END_LIB],
         legacy_whole_archive: flags[flag::LEGACY_WHOLE_ARCHIVE]
             && !flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE],
@@ -31,8 +29,8 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         stamp: flags[flag::STAMP],
         coverage_features: coverage_features(flags),
         allow_external_warnings: flags[flag::EXTERNAL_WARNINGS] == ExternalWarnings::Allow,
-        site_include_directories: Vec::new(),
         shell_environment: config.shell_environment.clone(),
+        ..Options::default()
     };
     if crate::profiles::is_instrumenting(flags) {
         options.copts.push(name("-Wno-error"));
@@ -76,14 +74,15 @@ pub(super) fn adapt_for_tools(flags: &mut ConfigFlags) {
     flags.set(flag::STRIP, Strip::Always);
 }
 
-pub(super) fn strips(config: Config) -> bool {
-    match config.flags[flag::STRIP] {
-        Strip::Sometimes => config.flags[flag::COMPILATION_MODE] == CompilationMode::Fastbuild,
+pub(super) fn strips(flags: &ConfigFlags) -> bool {
+    match flags[flag::STRIP] {
+        Strip::Sometimes => flags[flag::COMPILATION_MODE] == CompilationMode::Fastbuild,
         Strip::Always => true,
         Strip::Never => false,
     }
 }
 
-pub(super) fn uses_fission(config: Config) -> bool {
-    config.flags[flag::FISSION].iter().any(|mode| *mode == Fission::Yes || mode.word() == config.compilation_mode())
+pub(super) fn uses_fission(flags: &ConfigFlags) -> bool {
+    let current = flags[flag::COMPILATION_MODE].word();
+    flags[flag::FISSION].iter().any(|mode| *mode == Fission::Yes || mode.word() == current)
 }
