@@ -205,9 +205,14 @@ impl Toolchain {
             ("ABI", config.abi_version),
             ("CROSSTOOLTOP", name(&self.folder)),
         ];
-        let own = config.make_variables.iter().copied().filter(|(variable, _)| variable != "CC_FLAGS");
         let builtin = tools.chain(facts).map(|(variable, value)| (name(variable), value));
-        std::iter::once((name("STACK_FRAME_UNLIMITED"), Name::default())).chain(own).chain(builtin).collect()
+        self.additional_make_variables().into_iter().chain(builtin).collect()
+    }
+
+    /// The Make variables that do not follow from the toolchain's tools and names.
+    pub fn additional_make_variables(&self) -> Vec<(Name, Name)> {
+        let own = self.config.make_variables.iter().copied().filter(|(variable, _)| variable != "CC_FLAGS");
+        std::iter::once((name("STACK_FRAME_UNLIMITED"), Name::default())).chain(own).collect()
     }
 
     /// The `CC_FLAGS` among the toolchain's own Make variables.

@@ -1,10 +1,10 @@
-//! The private part of a `CcToolchainInfo`, which rules_rust and other published rule sets read all the same.
+//! The fields of a `CcToolchainInfo`. rules_rust and other published rule sets read the private ones too.
 
 use std::sync::Arc;
 
 use braze_analysis::RuleContext;
 use braze_cc::{CcInfo, Toolchain};
-use braze_core::{Artifact, Depset, name};
+use braze_core::{Artifact, Depset};
 use braze_options::flag;
 use braze_starlark::{Struct, Value};
 
@@ -12,7 +12,7 @@ use crate::fragment::CppFragment;
 use crate::internal::ToolchainFeatures;
 use crate::values::{CcInfoValue, VariablesValue};
 
-/// By the names that the fields have from Bazel 8 on.
+/// The private fields have the names that they have from Bazel 8 on.
 pub(super) fn of(ctx: &RuleContext, toolchain: &Arc<Toolchain>, runtime_folder: &str) -> Struct {
     let (config, files) = (&toolchain.config, &toolchain.files);
     let tool_paths = config.tool_paths.iter().map(|(tool, _)| (*tool, toolchain.tool_path(tool)));
@@ -22,14 +22,13 @@ pub(super) fn of(ctx: &RuleContext, toolchain: &Arc<Toolchain>, runtime_folder: 
         ("redacted_build_info_files", set_of(&files.build_info.redacted)),
     ]);
     let coverage_files = if ctx.dep("coverage_files").is_some() { "coverage_files" } else { "all_files" };
-    let own_variables = config.make_variables.iter().copied().filter(|(variable, _)| variable != "CC_FLAGS");
-    let make_variables = std::iter::once((name("STACK_FRAME_UNLIMITED"), name(""))).chain(own_variables);
     let mut builtin_includes = ctx.files("libc_top");
     builtin_includes.retain(|file| file.path().ends_with("include/stdc-predef.h"));
+    let executable = |tool: &str| Value::from(toolchain.tool_path(tool).unwrap_or_default());
     let fields: Vec<(&str, Value)> = vec![
         ("_abi", config.abi_version.into()),
         ("_abi_glibc_version", config.abi_libc_version.into()),
-        ("_additional_make_variables", Value::dict(make_variables)),
+        ("_additional_make_variables", Value::dict(toolchain.additional_make_variables())),
         ("_all_files_including_libc", files.all.clone().into()),
         ("_ar_files", files.archiver.clone().into()),
         ("_as_files", files.assembler.clone().into()),
@@ -62,7 +61,23 @@ pub(super) fn of(ctx: &RuleContext, toolchain: &Arc<Toolchain>, runtime_folder: 
         ("_tool_paths", Value::dict(tool_paths)),
         ("_toolchain_features", ToolchainFeatures::new(toolchain.clone()).into()),
         ("_toolchain_label", ctx.label.into()),
+        ("all_files", files.all.clone().into()),
+        ("ar_executable", executable("ar")),
+        ("compiler", config.compiler.into()),
+        ("compiler_executable", executable("gcc")),
+        ("cpu", config.target_cpu.into()),
         ("dynamic_runtime_solib_dir", format!("{}/{runtime_folder}", ctx.bin_dir()).into()),
+        ("gcov_executable", executable("gcov")),
+        ("ld_executable", executable("ld")),
+        ("libc", config.target_libc.into()),
+        ("nm_executable", executable("nm")),
+        ("objcopy_executable", executable("objcopy")),
+        ("objdump_executable", executable("objdump")),
+        ("preprocessor_executable", executable("cpp")),
+        ("strip_executable", executable("strip")),
+        ("sysroot", config.sysroot.into()),
+        ("target_gnu_system_name", config.target_system_name.into()),
+        ("toolchain_id", config.identifier.into()),
     ];
     // The built-in rules run none of these tools, and check no list of packages.
     let unused = [

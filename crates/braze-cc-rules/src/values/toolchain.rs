@@ -1,4 +1,4 @@
-//! `CcToolchainInfo`, and the values from which Starlark makes its own command lines.
+//! `CcToolchainInfo` and `FeatureConfiguration`.
 
 use std::sync::Arc;
 
@@ -12,29 +12,9 @@ pub static CC_TOOLCHAIN_INFO: ProviderDef = ProviderDef::opaque("CcToolchainInfo
 #[derive(Clone)]
 pub struct ToolchainValue {
     pub toolchain: Arc<Toolchain>,
-    /// The private fields, and `dynamic_runtime_solib_dir`.
+    /// Its fields, but for `built_in_include_directories`.
     pub details: Struct,
 }
-
-const FIELDS: [&str; 17] = [
-    "all_files",
-    "ar_executable",
-    "built_in_include_directories",
-    "compiler",
-    "compiler_executable",
-    "cpu",
-    "gcov_executable",
-    "ld_executable",
-    "libc",
-    "nm_executable",
-    "objcopy_executable",
-    "objdump_executable",
-    "preprocessor_executable",
-    "strip_executable",
-    "sysroot",
-    "target_gnu_system_name",
-    "toolchain_id",
-];
 
 const PUBLIC_METHODS: usize = 3;
 
@@ -85,32 +65,16 @@ impl Object for ToolchainValue {
     }
 
     fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        let (toolchain, config) = (&self.toolchain, &self.toolchain.config);
-        let tool = |tool| toolchain.tool_path(tool).unwrap_or_default().into();
-        Ok(Some(match field.as_str() {
-            "all_files" => toolchain.files.all.clone().into(),
-            "ar_executable" => tool("ar"),
-            "built_in_include_directories" => Value::from(&*toolchain.system_headers.directories),
-            "compiler" => config.compiler.into(),
-            "compiler_executable" => tool("gcc"),
-            "cpu" => config.target_cpu.into(),
-            "gcov_executable" => tool("gcov"),
-            "ld_executable" => tool("ld"),
-            "libc" => config.target_libc.into(),
-            "nm_executable" => tool("nm"),
-            "objcopy_executable" => tool("objcopy"),
-            "objdump_executable" => tool("objdump"),
-            "preprocessor_executable" => tool("cpp"),
-            "strip_executable" => tool("strip"),
-            "sysroot" => config.sysroot.into(),
-            "target_gnu_system_name" => config.target_system_name.into(),
-            "toolchain_id" => config.identifier.into(),
-            _ => return Ok(self.details.get(field).filter(|_| self.shows(field)).cloned()),
-        }))
+        // Each read gives a new list, which its reader may change.
+        if field == name!("built_in_include_directories") {
+            return Ok(Some(Value::from(&*self.toolchain.system_headers.directories)));
+        }
+        Ok(self.details.get(field).filter(|_| self.shows(field)).cloned())
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        FIELDS.map(name).into_iter().chain(self.details.names().filter(|detail| self.shows(*detail))).collect()
+        let shown = self.details.names().filter(|detail| self.shows(*detail));
+        shown.chain([name!("built_in_include_directories")]).collect()
     }
 
     fn method_names(&self) -> &'static [&'static str] {
