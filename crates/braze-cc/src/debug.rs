@@ -21,8 +21,8 @@ impl Builder<'_> {
         variables.set(name!("input_file"), program);
         variables.set(name!("output_file"), stripped);
         variables.set(name!("stripopts"), self.toolchain.options.stripopts.clone());
-        let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
-        let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || Ok(variables))?;
+        let words = self.features.command(action, &variables)?;
+        let spawn = self.spawn(action, CommandLine::from_words(words), || Ok(variables))?;
         let inputs = inputs_of(vec![program], [&self.toolchain.files.all]);
         self.run(name!("CcStrip"), name!("Stripping %{output} for %{label}"), inputs, vec![stripped], spawn)
     }

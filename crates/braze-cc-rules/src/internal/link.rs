@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use braze_analysis::RuleContext;
 use braze_analysis::starlark::{ActionsValue, ArgsValue, ConfigurationValue};
-use braze_cc::{Actions, Step, in_param_file, solib_folder, solib_name};
-use braze_core::{Artifact, ArtifactKind, Name, Result, bail, name, paths};
+use braze_cc::{in_param_file, solib_folder, solib_name};
+use braze_core::{Artifact, Name, Result, bail, name, paths};
 use braze_graph::{Expand, ParamFormat, Part, Trees};
 use braze_starlark::{Args, Thread};
 
 use super::{context, context_of_actions};
-use crate::actions::RuleActions;
+use crate::actions::solib_link;
 use crate::values::{FeaturesValue, VariablesValue};
 
 pub(super) fn wrap_actions(_: &mut Thread, mut args: Args) -> Result<Arc<ActionsValue>> {
@@ -113,7 +113,5 @@ pub(super) fn symlink_runtime_library(_: &mut Thread, mut args: Args) -> Result<
 
 fn symlink(ctx: &RuleContext, library: Artifact, directory: &str, path: &str) -> Result<Artifact> {
     braze_cc::check_solib_link(library, path)?;
-    let link = ctx.declare_under_root(&paths::normalize(&paths::join(directory, path)), ArtifactKind::File);
-    RuleActions(ctx).register(Step::symlink(name!("SolibSymlink"), link, library))?;
-    Ok(link)
+    solib_link(ctx, library, &paths::normalize(&paths::join(directory, path)))
 }

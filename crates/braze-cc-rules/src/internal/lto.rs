@@ -33,9 +33,7 @@ impl Backend {
     }
 
     fn words(&self, variables: &Variables) -> Result<Vec<String>> {
-        let (features, action) = (&self.features.features, name!(action_names::LTO_BACKEND));
-        let mut words = vec![features.tool(action)?.to_string()];
-        words.extend(features.arguments(action, variables)?);
+        let mut words = self.features.features.command(name!(action_names::LTO_BACKEND), variables)?;
         if self.pic {
             words.push("-fPIC".to_owned());
         }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use braze_analysis::providers::StringMap;
 use braze_analysis::{Expander, PathStyle};
-use braze_cc::CompileRequest;
 use braze_cc::files::FileKind;
-use braze_core::{Artifact, Name, Result, error, label, name, paths};
+use braze_cc::{CompileRequest, Library, LinkerInput, Shared};
+use braze_core::{Name, Result, error, label, name, paths};
 use braze_load::Attr;
 
 use super::{CcRule, files_attr, libraries_attr};
@@ -50,7 +50,7 @@ impl CcRule<'_> {
         self.ctx.strings(attribute).iter().map(expand).collect()
     }
 
-    pub(super) fn words(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
+    fn words(&self, expander: &Expander<'_>, attribute: &str) -> Result<Vec<Name>> {
         let mut words = Vec::new();
         for text in self.expanded(expander, attribute)? {
             self.ctx.split_words(attribute, text, &mut words)?;
@@ -155,11 +155,15 @@ impl CcRule<'_> {
         }
     }
 
-    /// `additional_linker_inputs`, and the linker scripts among `deps`.
-    pub(super) fn linker_files(&self) -> Vec<Artifact> {
+    /// `libraries` with the rule's `linkopts`, its `additional_linker_inputs` and the linker scripts among `deps`.
+    pub(super) fn linker_input(&self, expander: &Expander<'_>, libraries: Vec<Shared<Library>>) -> Result<LinkerInput> {
         let scripts = self.ctx.deps("deps").filter(|dep| dep.is_file()).flat_map(|dep| dep.files().to_vec());
         let scripts = scripts.filter(|file| FileKind::of(*file) == FileKind::LinkerScript);
-        scripts.chain(self.ctx.files("additional_linker_inputs")).collect()
+        Ok(LinkerInput {
+            flags: self.words(expander, "linkopts")?,
+            additional_inputs: scripts.chain(self.ctx.files("additional_linker_inputs")).collect(),
+            ..LinkerInput::new(self.ctx.label, libraries)
+        })
     }
 
     pub(super) fn run_environment(&self) -> Result<StringMap> {

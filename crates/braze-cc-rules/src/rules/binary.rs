@@ -71,8 +71,7 @@ impl Binary<'_> {
         let (context, mut outputs) = rule.builder().compile(request)?;
         outputs.append(&prebuilt.objects);
 
-        let mut own = LinkerInput::new(ctx.label, rule.prebuilt_separately(&prebuilt)?);
-        (own.flags, own.additional_inputs) = (rule.words(&expander, "linkopts")?, rule.linker_files());
+        let own = rule.linker_input(&expander, rule.prebuilt_separately(&prebuilt)?)?;
         let mut inputs = merge_linking_contexts(vec![own], linking_contexts(&deps)).to_vec();
         if ctx.dep("dynamic_deps").is_some() {
             inputs = DynamicDeps::of(ctx)?.for_program(&self.deps, &inputs)?;
@@ -122,7 +121,7 @@ impl Binary<'_> {
         let (rule, ctx) = (&self.rule, self.rule.ctx);
         let mut files = needed_at_runtime(inputs.iter().flat_map(|input| &input.libraries), self.links_statically);
         // A library in `data` is there to be opened at run time, and then needs its own dependencies.
-        let as_data = merge_linking_contexts(Vec::new(), linking_contexts(&cc_infos(ctx, "data"))).to_vec();
+        let as_data = linker_inputs(&cc_infos(ctx, "data"));
         files.extend(needed_at_runtime(as_data.iter().flat_map(|input| &input.libraries), false));
         if !self.links_statically {
             files.extend(rule.toolchain.runtime_libraries(&rule.features, false)?.to_vec());

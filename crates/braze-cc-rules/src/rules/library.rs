@@ -43,8 +43,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let mut outputs = std::mem::take(&mut prebuilt.objects);
     outputs.append(&compiled);
 
-    let mut own = LinkerInput::new(ctx.label, Vec::new());
-    (own.flags, own.additional_inputs) = (rule.words(&expander, "linkopts")?, rule.linker_files());
+    let mut own = rule.linker_input(&expander, Vec::new())?;
     own.linkstamps.extend(
         ctx.files("linkstamp").into_iter().map(|source| Linkstamp { source, headers: context.headers.clone() }),
     );

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use braze_analysis::providers::{Providers, TOOLCHAIN_INFO, field};
 use braze_analysis::{RuleContext, Target, native_rule};
 use braze_cc::features::FeatureConfiguration;
-use braze_cc::{Builder, CcInfo, CompilationContext, Library, LinkingContext, Shared, Toolchain};
+use braze_cc::{Builder, CcInfo, CompilationContext, Library, LinkerInput, LinkingContext, Shared, Toolchain};
 use braze_core::{Artifact, Label, Name, Result, error, label};
 use braze_load::{Attr, RuleClass};
 use braze_options::flag;
@@ -39,7 +39,7 @@ pub(crate) fn toolchain_type() -> Label {
 }
 
 fn tool_label(target: &str) -> Label {
-    label!("bazel_tools", "tools/cpp", "BUILD").sibling(target)
+    Label::new("bazel_tools", "tools/cpp", target)
 }
 
 /// A rule that needs the C++ toolchain, however that is chosen.
@@ -114,6 +114,11 @@ fn compilation_contexts(infos: &[&'static CcInfo]) -> Vec<&'static CompilationCo
 
 fn linking_contexts(infos: &[&'static CcInfo]) -> impl Iterator<Item = LinkingContext> {
     infos.iter().map(|info| info.linking.clone())
+}
+
+/// All that these libraries add to a link, in link order.
+fn linker_inputs(infos: &[&'static CcInfo]) -> Vec<Shared<LinkerInput>> {
+    braze_cc::merge_linking_contexts(Vec::new(), linking_contexts(infos)).to_vec()
 }
 
 fn needed_at_runtime<'a>(libraries: impl IntoIterator<Item = &'a Shared<Library>>, statically: bool) -> Vec<Artifact> {

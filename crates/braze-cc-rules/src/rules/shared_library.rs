@@ -1,7 +1,7 @@
 //! `cc_shared_library`
 
 use braze_analysis::{PathStyle, RunfilesKind};
-use braze_cc::{Category, Library, LinkKind, LinkRequest, LinkerInput, Shared, merge_linking_contexts};
+use braze_cc::{Category, Library, LinkKind, LinkRequest, LinkerInput, Shared};
 use braze_core::{Depset, Label, Result, error, name, paths};
 use braze_graph::Runfiles;
 use braze_load::{Attr, RuleClass};
@@ -76,7 +76,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
 fn contents(ctx: &RuleContext, dynamic_deps: &DynamicDeps<'_>) -> Result<Contents> {
     let roots = roots(ctx, dynamic_deps)?;
     let infos: Vec<_> = roots.iter().copied().filter_map(cc_info).collect();
-    let inputs = merge_linking_contexts(Vec::new(), linking_contexts(&infos)).to_vec();
+    let inputs = linker_inputs(&infos);
     let split = dynamic_deps.split(&roots)?;
     let whole = first_with_code(&roots, &inputs, dynamic_deps)?;
     let filters = ctx.strings("exports_filter").iter().map(|text| ctx.parse_label(text)).collect::<Result<Vec<_>>>();

@@ -2,7 +2,7 @@
 
 use braze_analysis::RunfilesKind;
 use braze_analysis::providers::VALIDATION;
-use braze_cc::{Category, Library, merge_linking_contexts};
+use braze_cc::{Category, Library};
 use braze_core::{Artifact, Depset, Result, name};
 use braze_load::RuleClass;
 use indexmap::IndexSet;
@@ -19,7 +19,7 @@ fn objects(library: &Library) -> &[Artifact] {
 
 fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let rule = CcRule::new(ctx, &[name!("symbol_check")])?;
-    let inputs = merge_linking_contexts(Vec::new(), linking_contexts(&cc_infos(ctx, "deps"))).to_vec();
+    let inputs = linker_inputs(&cc_infos(ctx, "deps"));
     let members: IndexSet<Artifact> =
         inputs.iter().flat_map(|input| &input.libraries).flat_map(|library| objects(library)).copied().collect();
     let archive = ctx.declare_file(&rule.toolchain.output_name(Category::STATIC_LIBRARY, &ctx.label.name));

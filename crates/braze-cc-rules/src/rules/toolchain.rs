@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use braze_analysis::providers::template_variable_info;
-use braze_cc::{Step, Toolchain, ToolchainFiles, solib_escape};
-use braze_core::{Artifact, ArtifactKind, Depset, Name, Result, bail, error, label, name};
+use braze_cc::{Toolchain, ToolchainFiles, solib_escape};
+use braze_core::{Artifact, Depset, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
 use braze_options::flag;
 use braze_starlark::{Struct, Value};
 
 use super::*;
+use crate::actions::solib_link;
 use crate::common::{CC_TOOLCHAIN_CONFIG_INFO, ToolchainConfigValue};
 use crate::values::CC_TOOLCHAIN_INFO;
 
@@ -108,14 +109,7 @@ fn runtime_folder(ctx: &RuleContext) -> String {
 
 fn link_dynamic_runtime(ctx: &RuleContext) -> Result<Depset<Artifact>> {
     let folder = runtime_folder(ctx);
-    let link = |library: Artifact| {
-        let link = ctx.declare_under_root(&format!("{folder}/{}", library.basename()), ArtifactKind::File);
-        braze_cc::Actions::register(
-            &crate::actions::RuleActions(ctx),
-            Step::symlink(name!("SolibSymlink"), link, library),
-        )
-        .map(|()| link)
-    };
+    let link = |library: Artifact| solib_link(ctx, library, &format!("{folder}/{}", library.basename()));
     ctx.files("dynamic_runtime_lib").into_iter().map(link).collect()
 }
 

@@ -112,6 +112,13 @@ impl FeatureConfiguration {
         Ok(words)
     }
 
+    /// The tool of the action, and its arguments.
+    pub fn command(&self, action: Name, variables: &Variables) -> Result<Vec<String>> {
+        let mut words = vec![self.tool(action)?.to_string()];
+        words.extend(self.arguments(action, variables)?);
+        Ok(words)
+    }
+
     /// The environment variables, if no build variable has a say in them.
     pub fn constant_environment_entries(&self, action: Name) -> Option<&[(Name, Name)]> {
         self.recipes.get(&action).map_or(Some(&[]), |recipe| recipe.constant_entries.as_deref())

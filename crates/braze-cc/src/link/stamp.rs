@@ -66,8 +66,8 @@ impl Builder<'_> {
         let mut variables = self.linkstamp_variables(&compile).build(self.toolchain);
         variables.set(name!("includes"), facts.iter().map(|header| header.path()).collect::<Vec<_>>());
         let action = name!(action_names::LINKSTAMP_COMPILE);
-        let words = [vec![self.features.tool(action)?.to_string()], self.features.arguments(action, &variables)?];
-        let spawn = self.spawn(action, CommandLine::from_words(words.concat()), || Ok(variables))?;
+        let words = self.features.command(action, &variables)?;
+        let spawn = self.spawn(action, CommandLine::from_words(words), || Ok(variables))?;
         let facts = facts.iter().copied().collect();
         let inputs = inputs_of(
             vec![compile.source],
