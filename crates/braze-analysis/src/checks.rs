@@ -78,12 +78,14 @@ impl Subject {
 
     /// An implicit or default dependency need only be visible to the .bzl file that defines the rule or aspect.
     fn is_visible_to_definition(&self, attr: &Attr, dep: Target) -> Result<bool> {
-        if !attr.is_private() && (self.aspect.is_none() && self.rule.is_explicit(&attr.name)) {
-            return Ok(matches!(dep.declared.kind, TargetKind::PackageGroup(_)));
+        if matches!(dep.declared.kind, TargetKind::PackageGroup(_)) {
+            return Ok(true);
+        }
+        if !attr.is_private() && self.aspect.is_none() && self.rule.is_explicit(&attr.name) {
+            return Ok(false);
         }
         let file = self.aspect.map_or(&self.rule.class.exported, |aspect| &aspect.class.exported).file();
         match file {
-            _ if matches!(dep.declared.kind, TargetKind::PackageGroup(_)) => Ok(true),
             Some(file) => self.analyzer.loader.is_visible_from(dep.declared, file.package_id()),
             None => Ok(true),
         }

@@ -40,7 +40,6 @@ pub(super) fn folder(options: &Options, baseline: Option<&Options>, uses_modules
     match (options.is_tool, options.flags.dialect().major) {
         (true, ..=8) if differences.is_empty() => format!("{plain}-{}", host_suffix(options, uses_modules)),
         (true, ..=6) => format!("{plain}-{}", hash[..8].to_uppercase()),
-        (true, 7 | 8) => format!("{plain}-ST-{}", &hash[..12]),
         _ if differences.is_empty() => plain,
         _ => format!("{plain}-ST-{}", &hash[..12]),
     }

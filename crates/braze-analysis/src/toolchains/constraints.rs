@@ -36,13 +36,9 @@ pub struct Platform {
 }
 
 impl Platform {
-    pub fn value_of(&self, setting: ConstraintSetting) -> Option<Label> {
-        let own = self.constraints.iter().find(|value| value.setting.label == setting.label);
-        own.map(|value| value.label).or(setting.default)
-    }
-
     pub fn has(&self, value: &ConstraintValue) -> bool {
-        self.value_of(value.setting) == Some(value.label)
+        let own = self.constraints.iter().find(|own| own.setting.label == value.setting.label);
+        own.map(|own| own.label).or(value.setting.default) == Some(value.label)
     }
 }
 

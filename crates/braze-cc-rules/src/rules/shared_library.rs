@@ -145,9 +145,7 @@ fn matches_filter(library: Label, filter: Label) -> bool {
     match filter.name.as_str() {
         "__pkg__" => library.package_id() == filter.package_id(),
         "__subpackages__" => {
-            let is_below =
-                library.package == filter.package || paths::strip_folder(&library.package, &filter.package).is_some();
-            library.repo == filter.repo && is_below
+            library.repo == filter.repo && paths::strip_folder(&library.package, &filter.package).is_some()
         }
         _ => library == filter,
     }

@@ -29,6 +29,7 @@ pub struct Source {
 #[derive(Default)]
 pub struct CompileRequest<'a> {
     pub name: Name,
+    /// Files that a compiler takes, and generated directories.
     pub sources: Vec<Source>,
     pub public_headers: Vec<Source>,
     pub private_headers: Vec<Source>,
@@ -76,12 +77,7 @@ impl Builder<'_> {
         let own = self.own_context(&request)?;
         let usable_modules = self.write_module_map(&request, &own)?;
         let mut context = own.depending_on(&request.deps);
-        let sources: Vec<Source> = request
-            .sources
-            .iter()
-            .filter(|one| one.file.is_tree() || FileKind::of(one.file).is_compiled())
-            .copied()
-            .collect();
+        let sources = request.sources.clone();
         let headers = self.headers_to_parse(&request);
         let mut outputs = CompilationOutputs::default();
         if sources.is_empty() && headers.is_empty() {
