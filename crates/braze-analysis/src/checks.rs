@@ -20,10 +20,10 @@ impl Subject {
             let attr = attributes.definitions[*index];
             check_chosen(attr, value).map_err(|error| self.in_attribute(&attr.name, error))?;
         }
-        if let Some((attr, _)) =
-            attributes.iter().find(|(attr, value)| !attr.allow_empty && value.is_empty_collection())
-        {
-            return Err(self.in_attribute(&attr.name, error!("attribute must be non empty")));
+        for (attr, value) in attributes.iter() {
+            if !attr.allow_empty && value.is_empty_collection() {
+                return Err(self.in_attribute(&attr.name, error!("attribute must be non empty")));
+            }
         }
         for edges in attributes.deps.chunk_by(|one, next| one.attribute == next.attribute) {
             let Some(attr) = attributes.definitions.find(&edges[0].attribute) else { continue };
@@ -36,7 +36,6 @@ impl Subject {
     }
 
     fn check_access(&self, attr: &Attr, dep: Target) -> Result<()> {
-        let is_elsewhere = dep.requested_label().package_id() != self.rule.label.package_id();
         // A flag may name any target.
         let is_from_flag = attr.is_private() && matches!(attr.default_source, DefaultSource::LateBound { .. });
         if self.config.checks_visibility && !is_from_flag && !self.is_visible_to_definition(attr, dep)? {
@@ -57,23 +56,17 @@ impl Subject {
             let error = error!("non-test target '{}' depends on testonly target '{dep}'", self.rule.label);
             return Err(error.with_hint("set testonly = True on it, or depend on something else"));
         }
-        let Some(dep_rule) = dep.declared.rule() else { return Ok(()) };
-        match dep_rule.get("deprecation") {
-            AttrValue::String(reason)
-                if is_elsewhere && self.rule.get("deprecation").is_none() && self.is_in_main_repo() =>
-            {
-                let (location, label) = (self.rule.location, self.rule.label);
-                report::warning(format_args!(
-                    "{location}: target '{label}' depends on deprecated target '{dep}': {reason}"
-                ));
-            }
-            _ => {}
+        let (location, label) = (self.rule.location, self.rule.label);
+        if let Some(AttrValue::String(reason)) = dep.declared.rule().map(|rule| rule.get("deprecation"))
+            && dep.requested_label().package_id() != label.package_id()
+            && self.rule.get("deprecation").is_none()
+            && label.repo.is_empty()
+        {
+            report::warning(format_args!(
+                "{location}: target '{label}' depends on deprecated target '{dep}': {reason}"
+            ));
         }
         Ok(())
-    }
-
-    fn is_in_main_repo(&self) -> bool {
-        self.rule.label.repo.is_empty()
     }
 
     /// An implicit or default dependency need only be visible to the .bzl file that defines the rule or aspect.
@@ -121,12 +114,8 @@ impl Subject {
         {
             let is_wanted = |file: &braze_core::Artifact| file.is_tree() || attr.allowed_files.allows(file.basename());
             if !dep.files().to_vec().iter().any(is_wanted) {
-                bail!(
-                    "'{dep}' does not produce any {} {} files (expected {})",
-                    class.name(),
-                    attr.name,
-                    expected(attr)
-                );
+                let (kind, attribute) = (class.name(), attr.name);
+                bail!("'{dep}' does not produce any {kind} {attribute} files (expected {})", expected(attr));
             }
         }
         Ok(())

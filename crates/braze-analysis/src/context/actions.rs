@@ -26,12 +26,8 @@ impl RuleContext {
     }
 
     pub fn declare(&self, relative: &str, kind: ArtifactKind) -> Artifact {
-        Artifact::generated(
-            &self.output_root(),
-            &paths::join(&self.label.package_id().output_path(), relative),
-            kind,
-            self.label,
-        )
+        let path = paths::join(&self.label.package_id().output_path(), relative);
+        Artifact::generated(&self.output_root(), &path, kind, self.label)
     }
 
     pub fn output_root(&self) -> Name {

@@ -233,15 +233,14 @@ impl RuleContext {
 
     /// How to run `file`, if it is the program of a target in an executable attribute.
     pub fn program_of(&self, file: Artifact) -> Option<Arc<FilesToRun>> {
-        let find_in = |attributes: &Attributes| {
-            let is_executable =
-                |attribute: Name| attributes.definitions.find(&attribute).is_some_and(|attr| attr.executable);
-            let programs = attributes.deps.iter().filter(|dep| dep.target.providers.default.executable == Some(file));
-            programs
-                .filter(|dep| is_executable(dep.attribute))
-                .map(|dep| dep.target.providers.default.files_to_run())
-                .next()
-        };
-        find_in(&self.attributes).or_else(|| find_in(self.rule_attributes()))
+        for attributes in [&self.attributes, self.rule_attributes()] {
+            let is_executable = |name: Name| attributes.definitions.find(&name).is_some_and(|attr| attr.executable);
+            for dep in &attributes.deps {
+                if dep.target.providers.default.executable == Some(file) && is_executable(dep.attribute) {
+                    return Some(dep.target.providers.default.files_to_run());
+                }
+            }
+        }
+        None
     }
 }

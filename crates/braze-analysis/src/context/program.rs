@@ -42,13 +42,12 @@ impl RuleContext {
             providers.add(run_environment_info(self.expanded_env()?, self.strings("env_inherit").to_vec()))?;
         }
         let has_args = class.attrs.find("args").is_some_and(|attr| attr.is_common);
-        let group = class.is_test.then_some(name!("test"));
         Ok(Some(Box::new(RunDetails {
             owner: self.owner(),
             arguments: if has_args { self.expander(PathStyle::Runfiles).words("args")? } else { Vec::new() },
             environment: run_environment(providers)?,
             requirements: self.requirements(name!("TestRunner"), self.test_requirements(providers)?)?,
-            exec_properties: if class.is_test { self.exec_properties(group)? } else { Arc::default() },
+            exec_properties: if class.is_test { self.exec_properties(Some(name!("test")))? } else { Arc::default() },
             coverage: if class.is_test { self.coverage_of_test(providers) } else { None },
         })))
     }
@@ -87,13 +86,8 @@ impl RuleContext {
         let legacy_external = self.config.flags[flag::LEGACY_EXTERNAL_RUNFILES];
         let kind =
             ActionKind::Runfiles(Box::new(RunfilesTree { runfiles, workspace_name, repo_mapping, legacy_external }));
-        self.register(
-            name!("SymlinkTree"),
-            name!("Creating runfiles tree %{output}"),
-            inputs,
-            vec![directory, manifest, inner_manifest],
-            kind,
-        );
+        let outputs = vec![directory, manifest, inner_manifest];
+        self.register(name!("SymlinkTree"), name!("Creating runfiles tree %{output}"), inputs, outputs, kind);
         Ok(FilesToRun {
             executable: Some(executable),
             inputs: [executable, directory].into_iter().collect(),

@@ -199,11 +199,8 @@ impl Planner {
             };
             let module = self.analyzer.loader.bzl(flag_labels::parse(self.analyzer.loader, &absolute(file))?)?;
             let class = module.get(name(symbol)).and_then(|value| value.downcast::<&'static braze_load::AspectClass>());
-            self.analyzer.aspects.push(
-                &mut aspects,
-                class.ok_or_else(|| error!("{symbol} from {file} is not an aspect"))?,
-                &parameter,
-            )?;
+            let class = class.ok_or_else(|| error!("{symbol} from {file} is not an aspect"))?;
+            self.analyzer.aspects.push(&mut aspects, class, &parameter)?;
         }
         Ok(aspects)
     }
@@ -280,7 +277,6 @@ fn parameter_value(attr: &Attr, text: &str) -> Result<AttrValue> {
 }
 
 fn unbuilt(label: Label, request: Request) -> RequestedTarget {
-    let description = Description::default();
     RequestedTarget {
         label,
         request,
@@ -288,7 +284,7 @@ fn unbuilt(label: Label, request: Request) -> RequestedTarget {
         to_show: Vec::new(),
         program: None,
         test: None,
-        description,
+        description: Description::default(),
     }
 }
 

@@ -93,10 +93,13 @@ impl Providers {
         self.legacy.extend(other.legacy.iter().cloned());
         // Under coverage every rule has one, and an aspect's takes its place.
         self.declared.retain(|(provider, _)| *provider != INSTRUMENTED_FILES_INFO.id() || !other.has(*provider));
-        other.declared().try_for_each(|(provider, instance)| match self.get(provider) {
-            Some(_) => bail!("Provider {provider} provided twice"),
-            None => self.add(instance).map(drop),
-        })
+        for (provider, instance) in other.declared() {
+            if self.get(provider).is_some() {
+                bail!("Provider {provider} provided twice");
+            }
+            self.add(instance)?;
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,6 @@
 use braze_core::{Name, Result, bail, did_you_mean, error, name};
 use braze_load::{Attr, AttrKind, AttrValue, RuleClass};
 use braze_options::{Flag, FlagValue, Kind};
-
 use rustc_hash::FxHashMap;
 
 use super::{ABOUT_BUILDING, native_rule};
@@ -29,15 +28,13 @@ fn config_setting(ctx: &RuleContext) -> Result<Providers> {
         result.criteria.push(criterion);
         result.matches &= holds;
     };
-    let defines = ctx
-        .string_dict("define_values")
-        .into_iter()
-        .map(|(key, value)| (name!("define"), name(&format!("{key}={value}"))));
-    for (flag, text) in ctx.string_dict("values").into_iter().chain(defines) {
-        add(
-            Criterion::Flag(flag, text),
-            flag_matches(ctx, flag, text).map_err(|error| ctx.in_attribute("values", error))?,
-        );
+    let mut values = ctx.string_dict("values");
+    for (key, value) in ctx.string_dict("define_values") {
+        values.push((name!("define"), name(&format!("{key}={value}"))));
+    }
+    for (flag, text) in values {
+        let holds = flag_matches(ctx, flag, text).map_err(|error| ctx.in_attribute("values", error))?;
+        add(Criterion::Flag(flag, text), holds);
     }
     for (setting, (_, text)) in ctx.deps("flag_values").zip(ctx.attr("flag_values").as_dict()) {
         let holds =

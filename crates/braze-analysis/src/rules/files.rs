@@ -36,10 +36,8 @@ fn filegroup(ctx: &RuleContext) -> Result<Providers> {
     let files = match ctx.attr("output_group").as_str() {
         "" => ctx.file_set("srcs"),
         group if group.ends_with("_INTERNAL_") => {
-            return Err(ctx.in_attribute(
-                "output_group",
-                error!("Output group {group} is not permitted for reference in filegroups"),
-            ));
+            let error = error!("Output group {group} is not permitted for reference in filegroups");
+            return Err(ctx.in_attribute("output_group", error));
         }
         group => Depset::union(ctx.deps("srcs").filter_map(|dep| dep.providers.output_groups.get(group).cloned())),
     };
@@ -68,9 +66,8 @@ fn with_coverage(ctx: &RuleContext, providers: Providers) -> Result<Providers> {
 
 fn with_runfiles(ctx: &RuleContext, files: Depset<braze_core::Artifact>) -> Providers {
     let mut providers = Providers::with_files(files.clone());
-    providers
-        .default
-        .set_runfiles(Runfiles::merge([&Runfiles::of(files), &ctx.collect_runfiles(RunfilesKind::Default)]));
+    let collected = ctx.collect_runfiles(RunfilesKind::Default);
+    providers.default.set_runfiles(Runfiles::merge([&Runfiles::of(files), &collected]));
     providers
 }
 
@@ -84,10 +81,8 @@ fn warn_of_foreign_deps(ctx: &RuleContext) {
 
 fn shell_library(ctx: &RuleContext) -> Result<Providers> {
     warn_of_foreign_deps(ctx);
-    with_coverage(
-        ctx,
-        with_runfiles(ctx, Depset::union(["srcs", "deps", "data"].map(|attribute| ctx.file_set(attribute)))),
-    )
+    let files = Depset::union(["srcs", "deps", "data"].map(|attribute| ctx.file_set(attribute)));
+    with_coverage(ctx, with_runfiles(ctx, files))
 }
 
 fn shell_program(ctx: &RuleContext) -> Result<Providers> {

@@ -74,10 +74,8 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
     providers.default.data_runfiles = Runfiles::of(providers.default.files.clone());
     if ctx.attr("executable").as_bool() {
         let [only] = outputs[..] else {
-            return Err(ctx.in_attribute(
-                "executable",
-                error!("if genrules produce executables, they are allowed only one output"),
-            ));
+            let error = error!("if genrules produce executables, they are allowed only one output");
+            return Err(ctx.in_attribute("executable", error));
         };
         providers.default.executable = Some(only);
     }
@@ -103,14 +101,13 @@ fn variable(
         [] => bail!("variable '${variable}' : no {kind} file"),
         _ => bail!("variable '${variable}' : more than one {kind} file"),
     };
-    let rule_folder = || paths::join(&ctx.output_root(), &ctx.label.package_id().output_path());
     Ok(Some(match (variable, outputs) {
         ("SRCS", _) => joined(&sources.to_vec()),
         ("OUTS", _) => joined(outputs),
         ("<", _) => only(&sources.to_vec(), "input")?,
         ("@", _) => only(outputs, "output")?,
         ("@D", [only]) => only.dirname().to_owned(),
-        ("@D" | "RULEDIR", _) => rule_folder(),
+        ("@D" | "RULEDIR", _) => paths::join(&ctx.output_root(), &ctx.label.package_id().output_path()),
         _ => return Ok(None),
     }))
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use braze_core::{Artifact, Depset, Label, Result};
 use braze_starlark::{Args, Value};
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
 use super::{TargetValue, files_from};
 use crate::providers::StringMap;
@@ -23,20 +24,15 @@ pub fn expand_location(ctx: &RuleContext, mut args: Args) -> Result<String> {
     let targets = targets(args.or_default("targets")?);
     let style = if args.named_or("short_paths", false)? { PathStyle::Runfiles } else { PathStyle::Exec };
     args.finish()?;
-    let expander = ctx.expander(style);
-    let expander = if ctx.analyzer.dialect().major >= 8 {
-        expander.with_targets(targets)
-    } else {
-        expander.with_files(
-            targets
-                .iter()
-                .flat_map(|target| {
-                    [target.label, target.requested_label()].map(|label| (label, target.files().to_vec()))
-                })
-                .collect(),
-        )
-    };
-    expander.locations_only(&input)
+    if ctx.analyzer.dialect().major >= 8 {
+        return ctx.expander(style).with_targets(targets).locations_only(&input);
+    }
+    let mut files = FxHashMap::default();
+    for target in targets {
+        files.insert(target.label, target.files().to_vec());
+        files.insert(target.requested_label(), target.files().to_vec());
+    }
+    ctx.expander(style).with_files(files).locations_only(&input)
 }
 
 pub fn expand_make_variables(ctx: &RuleContext, mut args: Args) -> Result<String> {
