@@ -110,8 +110,8 @@ impl CcRule<'_> {
     /// Bazel 9 turned `includes` from `-isystem` into `-I`.
     pub(super) fn set_includes(&self, expander: &Expander<'_>, request: &mut CompileRequest<'_>) -> Result<()> {
         let are_system = self.toolchain.options.dialect.major < 9 || self.has_feature(name!("system_include_paths"));
-        *if are_system { &mut request.system_includes } else { &mut request.includes } =
-            self.include_folders(expander, "includes")?;
+        let folders = if are_system { &mut request.system_includes } else { &mut request.includes };
+        *folders = self.include_folders(expander, "includes")?;
         Ok(())
     }
 

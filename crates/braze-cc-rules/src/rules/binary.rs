@@ -52,9 +52,8 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let kind = if ctx.attr("linkshared").as_bool() { LinkKind::SharedLibrary } else { LinkKind::Executable };
     let mut deps: Vec<Target> = ctx.deps("deps").collect();
     if kind == LinkKind::Executable {
-        deps.extend(
-            ctx.dep("link_extra_lib").into_iter().chain(ctx.dep("_default_malloc").or_else(|| ctx.dep("malloc"))),
-        );
+        deps.extend(ctx.dep("link_extra_lib"));
+        deps.extend(ctx.dep("_default_malloc").or_else(|| ctx.dep("malloc")));
     }
     Binary { rule: CcRule::new(ctx, &[mode])?, kind, links_statically, deps }.build()
 }
@@ -97,9 +96,11 @@ impl Binary<'_> {
         providers.default.set_runfiles(self.runfiles(output, &inputs)?);
         providers.output_groups.add(name!("compilation_outputs"), rule.compilation_outputs(&outputs));
         providers.output_groups.add(name!(VALIDATION), context.validations.clone());
-        let library = Some(output).filter(|_| self.kind == LinkKind::SharedLibrary);
-        for (group, file) in [(name!("linkmap"), link_map), (name!("interface_library"), library)] {
-            file.map(|file| providers.output_groups.add(group, Depset::single(file)));
+        if let Some(link_map) = link_map {
+            providers.output_groups.add(name!("linkmap"), Depset::single(link_map));
+        }
+        if self.kind == LinkKind::SharedLibrary {
+            providers.output_groups.add(name!("interface_library"), Depset::single(output));
         }
         rule.add_instrumented_files(&mut providers)?;
         providers.add(self.debug_package(output, &outputs, &deps)?)?;
@@ -139,10 +140,8 @@ impl Binary<'_> {
         let (stripped, package) = (ctx.outputs("stripped_binary")[0], ctx.outputs("dwp_file")[0]);
         rule.builder().strip(output, stripped)?;
         let linked_in = if self.links_statically { deps } else { &[] };
-        rule.builder().pack_debug_files(
-            &CcInfo::debug_files_of(own, linked_in)[rule.builder().uses_pic_for(self.kind)],
-            package,
-        )?;
+        let debug_files = CcInfo::debug_files_of(own, linked_in);
+        rule.builder().pack_debug_files(&debug_files[rule.builder().uses_pic_for(self.kind)], package)?;
         let fields = [
             ("dwp_file", Value::from(rule.toolchain.splits_debug_info(&rule.features).then_some(package))),
             ("stripped_file", stripped.into()),

@@ -18,14 +18,9 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     let mut providers = Providers::default();
     let status = braze_analysis::workspace_status();
     for (header, source) in [("non_volatile_file.h", status.stable), ("volatile_file.h", status.volatile)] {
-        let (header, progress) = (ctx.declare_file(header), name!("Writing file %{output}"));
-        ctx.register(
-            name!("TranslateBuildInfo"),
-            progress,
-            Depset::single(source),
-            vec![header],
-            ActionKind::WorkspaceStatus,
-        );
+        let header = ctx.declare_file(header);
+        let (mnemonic, progress) = (name!("TranslateBuildInfo"), name!("Writing file %{output}"));
+        ctx.register(mnemonic, progress, Depset::single(source), vec![header], ActionKind::WorkspaceStatus);
         providers.output_groups.add(STAMPED, Depset::single(header));
     }
     for source in ctx.files("redacted") {

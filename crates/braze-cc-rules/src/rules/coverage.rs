@@ -31,13 +31,8 @@ impl CcRule<'_> {
         let environment: Vec<_> = TOOLS.into_iter().filter_map(named).collect();
         let has_own_tools = environment.iter().any(|(_, path)| !path.starts_with('/'));
         providers.add(self.ctx.instrumented_files(Instrumentation {
-            source_attributes: vec![name!("srcs"), name!("hdrs"), name!("textual_hdrs")],
-            dependency_attributes: vec![
-                name!("deps"),
-                name!("implementation_deps"),
-                name!("dynamic_deps"),
-                name!("data"),
-            ],
+            source_attributes: ["srcs", "hdrs", "textual_hdrs"].map(name).into(),
+            dependency_attributes: ["deps", "implementation_deps", "dynamic_deps", "data"].map(name).into(),
             extensions: Some(EXTENSIONS.split(' ').map(name).collect()),
             metadata: outputs.filter(|file| file.extension() == "gcno").copied().collect(),
             tools: if has_own_tools { self.toolchain.files.all.clone() } else { Depset::empty() },

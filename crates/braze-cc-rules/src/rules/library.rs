@@ -49,25 +49,21 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     );
     let built = if outputs.has_objects() { Some(link(&rule, &outputs, &own)?) } else { None };
     let imported = rule.prebuilt_by_name(&prebuilt)?;
-    if let Some(clash) = built
-        .iter()
-        .flat_map(|library| files_of(library))
-        .map(library_identifier)
-        .find(|one| imported.contains_key(one))
-    {
+    let files: Depset<Artifact> = built.iter().flat_map(|library| files_of(library)).collect();
+    if let Some(clash) = files.to_vec().into_iter().map(library_identifier).find(|one| imported.contains_key(one)) {
         let error = error!("the prebuilt library '{clash}' has the name of the one that this target builds");
         return Err(ctx.in_attribute("srcs", error.with_hint("rename the target, or move the file to a cc_import")));
     }
     own.libraries.extend(built.clone());
 
-    let mut providers = Providers::with_files(built.iter().flat_map(|library| files_of(library)).collect());
+    let mut providers = Providers::with_files(files);
     let hidden_runfiles = ctx.deps("implementation_deps").map(|dep| RunfilesKind::Default.of(dep)).collect::<Vec<_>>();
     let runfiles = Runfiles::merge([&ctx.collect_runfiles(RunfilesKind::Default)].into_iter().chain(hidden_runfiles));
     let with_libraries = |statically| {
         runfiles.with_files(needed_at_runtime(imported.values().chain(&built), statically).into_iter().collect())
     };
-    (providers.default.default_runfiles, providers.default.data_runfiles) =
-        (with_libraries(true), with_libraries(false));
+    providers.default.default_runfiles = with_libraries(true);
+    providers.default.data_runfiles = with_libraries(false);
     providers.output_groups = output_groups(&rule, &outputs, built.as_deref());
     rule.add_instrumented_files(&mut providers)?;
     if !context.validations.is_empty() {

@@ -101,16 +101,16 @@ fn contents(ctx: &RuleContext, dynamic_deps: &DynamicDeps<'_>) -> Result<Content
 
 fn roots(ctx: &RuleContext, dynamic_deps: &DynamicDeps<'_>) -> Result<Vec<Target>> {
     let roots: Vec<Target> = ctx.deps("deps").chain(ctx.deps("roots")).collect();
-    let exported = roots.iter().find_map(|root| Some((root, dynamic_deps.exporters.get(&root.label)?.owner)));
-    match exported {
-        _ if roots.is_empty() => {
-            Err(ctx.in_attribute("deps", error!("a cc_shared_library needs at least one library to hold")))
-        }
-        Some((root, other)) => {
-            Err(ctx.in_attribute("deps", error!("Trying to export a library already exported by {other}: {root}")))
-        }
-        None => Ok(roots),
+    if roots.is_empty() {
+        return Err(ctx.in_attribute("deps", error!("a cc_shared_library needs at least one library to hold")));
     }
+    for root in &roots {
+        if let Some(other) = dynamic_deps.exporters.get(&root.label) {
+            let error = error!("Trying to export a library already exported by {}: {root}", other.owner);
+            return Err(ctx.in_attribute("deps", error));
+        }
+    }
+    Ok(roots)
 }
 
 fn has_code(input: &LinkerInput) -> bool {

@@ -160,10 +160,8 @@ impl CompileCommand {
     /// Whether the toolchain's coverage is of gcov's kind. Clang's own has no file beside the object.
     pub(super) fn writes_notes(&self) -> Result<bool> {
         let with_notes = Self { notes_file: Some(self.output), ..self.clone() };
-        Ok(with_notes
-            .arguments()?
-            .iter()
-            .any(|word| matches!(word.as_str(), "--coverage" | "-coverage" | "-ftest-coverage")))
+        let words = with_notes.arguments()?;
+        Ok(words.iter().any(|word| matches!(word.as_str(), "--coverage" | "-coverage" | "-ftest-coverage")))
     }
 
     fn arguments(&self) -> Result<Vec<String>> {

@@ -67,14 +67,11 @@ impl Builder<'_> {
         };
         let mut headers = Vec::new();
         for original in originals {
-            let Some(inside) = paths::strip_folder(original.repo_relative(), &stripped) else {
-                return Err(error!(
-                    "header '{}' is not under the specified strip prefix '{stripped}'",
-                    original.repo_relative()
-                )
-                .with_hint(
-                    "a strip_include_prefix starts at the package, or at the repository if it begins with '/'",
-                ));
+            let path = original.repo_relative();
+            let Some(inside) = paths::strip_folder(path, &stripped) else {
+                let hint = "a strip_include_prefix starts at the package, or at the repository if it begins with '/'";
+                let error = error!("header '{path}' is not under the specified strip prefix '{stripped}'");
+                return Err(error.with_hint(hint));
             };
             headers.extend([link(original, inside)?, original]);
         }

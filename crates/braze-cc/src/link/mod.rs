@@ -85,7 +85,10 @@ impl Builder<'_> {
         let has_plain = !toolchain.uses_pic_for_programs(self.features);
         let has_pic = toolchain.uses_pic_for_shared_libraries(self.features);
         let category = if request.alwayslink { Category::ALWAYSLINK_STATIC_LIBRARY } else { Category::STATIC_LIBRARY };
-        for (pic, _) in [(false, has_plain), (true, has_pic)].into_iter().filter(|(_, has)| *has && request.archives) {
+        for (pic, is_needed) in [(false, has_plain), (true, has_pic)] {
+            if !is_needed || !request.archives {
+                continue;
+            }
             let stem = if pic && has_plain {
                 toolchain.output_name(Category::PIC_FILE, &request.name)
             } else {
@@ -131,13 +134,8 @@ impl Builder<'_> {
         let mut items: Vec<Item> = own.map(|object| Item::object(*object)).collect();
         let own_count = items.len();
         choice.add_libraries(request.deps, &mut items)?;
-        items.extend(
-            toolchain
-                .runtime_libraries(self.features, request.deps_statically)?
-                .to_vec()
-                .into_iter()
-                .map(Item::runtime),
-        );
+        let runtime = toolchain.runtime_libraries(self.features, request.deps_statically)?;
+        items.extend(runtime.to_vec().into_iter().map(Item::runtime));
 
         let of_deps = request.deps.iter().flat_map(|input| &input.additional_inputs).copied().collect();
         request.additional_inputs = inputs_of(of_deps, [&request.additional_inputs]);
@@ -154,9 +152,10 @@ impl Builder<'_> {
     }
 
     pub fn uses_pic_for(self, kind: LinkKind) -> bool {
-        match kind.is_shared() {
-            true => self.toolchain.uses_pic_for_shared_libraries(self.features),
-            false => self.toolchain.uses_pic_for_programs(self.features),
+        if kind.is_shared() {
+            self.toolchain.uses_pic_for_shared_libraries(self.features)
+        } else {
+            self.toolchain.uses_pic_for_programs(self.features)
         }
     }
 
@@ -201,13 +200,8 @@ impl Builder<'_> {
             spawn.helpers = crate::helpers_of_driver();
         }
         let mnemonic = if is_archive { name!("CppArchive") } else { name!("CppLink") };
-        self.run(
-            mnemonic,
-            name!("Linking %{output}"),
-            inputs,
-            [vec![output], request.additional_outputs].concat(),
-            spawn,
-        )
+        let outputs = [vec![output], request.additional_outputs].concat();
+        self.run(mnemonic, name!("Linking %{output}"), inputs, outputs, spawn)
     }
 
     fn param_file_flag(self, kind: LinkKind) -> Option<Name> {
@@ -247,13 +241,8 @@ impl Builder<'_> {
         let line = CommandLine::from_words([self.features.tool(action)?, archive.path(), proof.path()]);
         let spawn = self.spawn(action, line, || Ok(Default::default()))?;
         let inputs = inputs_of(vec![archive], [&self.toolchain.files.all]);
-        self.run(
-            name!("ValidateStaticLibrary"),
-            name!("Validating static library %{label}"),
-            inputs,
-            vec![proof],
-            spawn,
-        )?;
+        let progress = name!("Validating static library %{label}");
+        self.run(name!("ValidateStaticLibrary"), progress, inputs, vec![proof], spawn)?;
         Ok(Some(proof))
     }
 }

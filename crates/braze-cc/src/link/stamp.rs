@@ -34,7 +34,9 @@ impl Builder<'_> {
     ) -> Result<Vec<Artifact>> {
         let mut stamps: Vec<&Linkstamp> = Vec::new();
         for stamp in request.deps.iter().flat_map(|input| &input.linkstamps) {
-            stamps.extend((!stamps.iter().any(|known| known.source == stamp.source)).then_some(stamp));
+            if !stamps.iter().any(|known| known.source == stamp.source) {
+                stamps.push(stamp);
+            }
         }
         if stamps.is_empty() {
             return Ok(Vec::new());
