@@ -32,7 +32,7 @@ pub struct Analyzer {
     pub(crate) aspects: Aspects,
     /// A target fails with the error of its first bad dependency. Under `--keep_going`, those of its others are here.
     pub(crate) further_errors: Mutex<Vec<Error>>,
-    /// How far the planner has come, which a failed analysis has no plan to tell.
+    /// What the planner has found so far, for the build events of an analysis that fails and so leaves no plan.
     pub attempt: Mutex<Attempt>,
 }
 

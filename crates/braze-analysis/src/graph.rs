@@ -53,7 +53,7 @@ impl Graph {
         Box::leak(Box::new(Self { loader, blank_config, targets, analyzer: OnceLock::new() }))
     }
 
-    /// Closes the circle. It must come before any target is asked for.
+    /// Gives the graph its analyzer, which is made after it. No target may be asked for before.
     pub(crate) fn connect(&self, analyzer: &'static dyn Analyse) {
         self.analyzer.get_or_init(|| analyzer);
     }
@@ -87,7 +87,7 @@ impl Graph {
     }
 
     fn analyse(&self, declared: &'static braze_load::Target, key: Key) -> Result<Target> {
-        let analyzer = self.analyzer.get().expect("Analyzer::new connects the graph");
+        let analyzer = self.analyzer.get().expect("Analyzer::assemble connects the graph");
         analyzer.analyse(declared, key).map_err(|error| error.at(declared.location))
     }
 

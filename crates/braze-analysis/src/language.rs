@@ -11,7 +11,7 @@ use crate::{Analyzer, Config};
 /// The languages that the binary registers.
 pub type Languages = &'static [&'static dyn Language];
 
-/// One that has only rules needs only the first method.
+/// A crate of native rules. Every method but `rules` is optional.
 pub trait Language: Sync {
     fn rules(&self) -> Vec<RuleClass>;
 

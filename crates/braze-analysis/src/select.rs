@@ -75,7 +75,7 @@ impl Conditions {
         for label in labels {
             match evaluate(label) {
                 Ok(condition) => conditions.push(condition),
-                // Most conditions do not hold, and the other branches show what else is missing.
+                // A survey guesses that the condition does not hold, and goes on to find what else is missing.
                 Err(_) if graph.loader.repos.is_surveying() => {
                     let declared = graph.loader.target(label)?;
                     conditions.push((ConfiguredTarget::new(declared, None, Role::Plain).leak(), None));

@@ -1,4 +1,4 @@
-//! The door through which C++ actions are declared.
+//! [`Builder`], which declares a target's C++ actions, and what it needs of that target.
 
 use std::sync::Arc;
 

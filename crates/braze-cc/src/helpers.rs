@@ -17,7 +17,7 @@ pub fn helpers_of_driver() -> Arc<[Name]> {
 /// The folders whose headers need no declaration.
 pub struct SystemHeaders {
     pub directories: Arc<[Name]>,
-    /// The driver's helpers, and the compilers that own these headers, which give them away behind any wrapper.
+    /// The driver's helpers, and the compilers that these folders belong to, which are found even behind a wrapper.
     pub(crate) helpers: Arc<[Name]>,
 }
 

@@ -106,7 +106,7 @@ impl RuleContext {
         Depset::union(inherited.chain(providers.output_groups.get(VALIDATION).cloned()))
     }
 
-    /// Most targets use no repository that some one dependency does not, and share its list.
+    /// The repositories of this target and its dependencies. Usually one dependency's list has them all, and is shared.
     pub(crate) fn repositories(&self, hidden_deps: &[Dependency]) -> Repositories {
         let mut all = Repositories::default();
         if !self.package.mapping.is_strict() {

@@ -45,7 +45,7 @@ impl Errors {
     }
 }
 
-/// Stands above analysis: it asks for the command line's targets, and nothing in analysis asks for it.
+/// Analyses the command line's targets, and gathers their actions into a [`Plan`].
 #[derive(Clone, Copy)]
 pub struct Planner {
     analyzer: &'static Analyzer,

@@ -44,7 +44,7 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
     inputs.add_set(&sources).add_set(&setup);
     for tool in tools.iter().copied().chain(ctx.toolchains()?.targets()) {
         inputs.add_set(&tool.providers.default.files_to_run().inputs);
-        // What `$(CC)` and its kin name.
+        // A toolchain's files include the programs that its Make variables name, such as `$(CC)`.
         let info = tool.providers.get(crate::providers::TOOLCHAIN_INFO.id());
         inputs.add_set(&field::<Depset<Artifact>>(info, "all_files").unwrap_or_default());
     }

@@ -1,4 +1,4 @@
-//! The built-in rules, but for those of C++ and those written in Starlark.
+//! The built-in rules that belong to no [`crate::Language`] and are written in Rust.
 
 pub mod alias;
 mod config_setting;

@@ -168,7 +168,7 @@ impl Expand for Vector {
         if !self.directories().is_empty() {
             return true;
         }
-        // Most functions that take an expander never meet a directory, as those that write module maps.
+        // A function may take an expander and never meet a directory, as is usual for module maps. So it is tried.
         let watch = WatchForTrees::default();
         self.wants_expander() && (self.mapped(&watch).is_err() || watch.was_asked.get())
     }

@@ -113,7 +113,7 @@ fn output_groups(rule: &CcRule<'_>, outputs: &CompilationOutputs, built: Option<
 }
 
 impl CcRule<'_> {
-    /// The output group of that name.
+    /// The files of the output group `compilation_outputs`.
     pub(super) fn compilation_outputs(&self, outputs: &CompilationOutputs) -> Depset<Artifact> {
         let objects = &outputs.objects[self.toolchain.uses_pic_for_shared_libraries(&self.features)];
         let tokens = outputs.header_tokens.iter().filter(|_| self.toolchain.options.process_headers_in_dependencies);

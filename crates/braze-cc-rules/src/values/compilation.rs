@@ -82,7 +82,7 @@ impl Object for CompilationContextValue {
 pub struct CompilationOutputsValue(pub CompilationOutputs);
 
 impl CompilationOutputsValue {
-    /// The files of `--save_temps`, which braze refuses.
+    /// The files of `--save_temps`, which the built-in rules refuse.
     fn temps(&self, _: &mut Thread, args: Args) -> Result<Depset<Artifact>> {
         args.finish().map(|()| Depset::empty())
     }

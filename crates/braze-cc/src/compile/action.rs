@@ -18,7 +18,7 @@ pub struct Compile<'a> {
     pub arguments: Arc<dyn Expand>,
     /// The inputs that matter whatever the source includes.
     pub mandatory: Vec<Depset<Artifact>>,
-    /// Those and the headers.
+    /// The mandatory inputs and the headers.
     pub inputs: Vec<Depset<Artifact>>,
     pub outputs: Vec<Artifact>,
     /// One of the outputs.

@@ -67,7 +67,7 @@ struct Compiler<'a> {
     is_instrumented: bool,
     /// The inputs that matter whatever a source includes.
     mandatory: Depset<Artifact>,
-    /// Those and the headers.
+    /// The mandatory inputs and the headers.
     inputs: Depset<Artifact>,
 }
 

@@ -12,7 +12,7 @@ use super::solib::mangled_name;
 use crate::Toolchain;
 use crate::features::{FeatureConfiguration, Variable, Variables};
 
-/// The words that hold it are the ones that name the params file, so they do not go into it.
+/// Stands for the params file's path while flags are expanded. The words that hold it are kept out of that file.
 const PARAM_FILE_MARK: &str = "\0params";
 
 /// The arguments of `cc_common.create_link_variables`.
