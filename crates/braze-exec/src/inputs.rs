@@ -109,6 +109,10 @@ impl<'a> Inputs<'a> {
     }
 
     fn input(self, path: Name, content: Content) -> io::Result<Input> {
+        // A server must be sent the real file, and a cache must not answer with another build's facts.
+        if content == Content::VOLATILE {
+            return Ok(Input::File(path, self.files.content_on_disk(path)?));
+        }
         if content.kind != ContentKind::Link {
             return Ok(Input::File(path, content));
         }

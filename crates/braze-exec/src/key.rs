@@ -9,7 +9,7 @@ use braze_graph::{Action, ActionKind, Content as Text, Environment, LinkTarget};
 use crate::Layout;
 use crate::graph::NodeId;
 use crate::inputs::Inputs;
-use crate::state::ContentKind;
+use crate::state::{Content, ContentKind};
 use crate::tools::Tools;
 
 /// Half a digest: plenty against accidents, and keys never leave the output base.
@@ -137,7 +137,8 @@ impl<'a> Keys<'a> {
             for part in key.parts() {
                 whole.raw(&part.to_le_bytes());
             }
-            self.inputs.files.define(directory.path(), ContentKind::Executable, whole.finish());
+            let content = Content { kind: ContentKind::Executable, digest: whole.finish(), size: 0 };
+            self.inputs.files.define(directory.path(), content);
             // The links themselves do not change with what they lead to, but with whether they are wanted.
             key.inputs.contents = self.links_runfiles.into();
         }

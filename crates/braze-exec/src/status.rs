@@ -8,7 +8,7 @@ use braze_process::Stop;
 use jiff::Timestamp;
 
 use crate::outputs::Outputs;
-use crate::state::{ContentKind, Files};
+use crate::state::{Content, Files};
 use crate::{Event, Layout, Listener, Options};
 
 const STABLE: &str = "stable-status.txt";
@@ -80,8 +80,7 @@ impl WorkspaceStatus<'_> {
             self.outputs.write(output, text.as_bytes())?;
         }
         if is_volatile {
-            // By contract, a change to this file reruns nothing.
-            self.files.define(output.path(), ContentKind::Executable, Digest::default());
+            self.files.define(output.path(), Content::VOLATILE);
         }
         Ok(())
     }

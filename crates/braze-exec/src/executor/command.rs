@@ -61,7 +61,7 @@ impl Executor<'_> {
         }
         for &output in job.outputs {
             match ran.served.away.iter().find(|(away, _)| *away == output) {
-                Some((_, content)) => job.inputs.files.define_as(output.path(), *content),
+                Some((_, content)) => job.inputs.files.define(output.path(), *content),
                 None => self.outputs.adopt(output)?,
             }
         }

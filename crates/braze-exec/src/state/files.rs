@@ -40,6 +40,9 @@ pub struct Content {
 }
 
 impl Content {
+    /// What `volatile-status.txt` and its header count as in keys, so that a change to them reruns nothing.
+    pub(crate) const VOLATILE: Self = Self { kind: ContentKind::Executable, digest: Digest([0; 32]), size: 0 };
+
     pub fn add_to(&self, hasher: &mut Hasher) {
         hasher.raw(&[self.kind as u8]).digest(&self.digest);
     }
@@ -113,12 +116,13 @@ impl<'a> Files<'a> {
     }
 
     /// Says what `path` counts as for the actions that read it.
-    pub fn define(&self, path: Name, kind: ContentKind, digest: Digest) {
-        self.define_as(path, Content { kind, digest, size: 0 });
+    pub fn define(&self, path: Name, content: Content) {
+        self.shard(path).write().insert(path, Entry { content, proof: Proof::None });
     }
 
-    pub fn define_as(&self, path: Name, content: Content) {
-        self.shard(path).write().insert(path, Entry { content, proof: Proof::None });
+    /// What the file really holds, whatever it is defined to count as.
+    pub fn content_on_disk(&self, path: Name) -> io::Result<Content> {
+        Ok(self.look(path, false)?.content)
     }
 
     /// Spares reading a large file again through a new link to it.
@@ -158,7 +162,7 @@ impl<'a> Files<'a> {
             Ok(content) if content.kind == ContentKind::Directory => {
                 self.list(path).is_ok_and(|files| files.into_iter().any(|file| self.has_changed_since(file, build_ns)))
             }
-            Ok(content) if content.digest == Digest::default() || content.kind == ContentKind::Link => false,
+            Ok(content) if content == Content::VOLATILE || content.kind == ContentKind::Link => false,
             Ok(content) => self.since_ns(path, &content.digest) > build_ns,
             Err(_) => true,
         }

@@ -68,6 +68,23 @@ fn c_compiles_links_and_fails_remotely_as_it_does_here() {
 }
 
 #[test]
+fn a_stamped_action_gets_the_volatile_status_of_its_own_build() {
+    let server = Server::start();
+    for revision in ["a", "b"] {
+        let workspace = Workspace::new(
+            r#"
+            -- BUILD --
+            genrule(name = "g", outs = ["o"], stamp = 1, cmd = "grep REVISION bazel-out/volatile-status.txt > $@")
+            "#,
+        );
+        let status = format!("'--workspace_status_command=echo REVISION {revision}'");
+        let run = workspace.braze(&format!("build //:g {status} {}", server.flag("remote_executor"))).ok();
+        assert_eq!(runners(&run), "1 remote");
+        assert_eq!(out(&workspace, "o"), format!("REVISION {revision}\n"));
+    }
+}
+
+#[test]
 fn tags_and_strategies_keep_actions_here() {
     let server = Server::start();
     let workspace = Workspace::new(
