@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use crate::{Limits, Status};
 
 pub const MIB: u64 = 1 << 20;
+/// Sums of fractions are not exact.
+const SLACK: f64 = 1e-6;
 
 #[derive(Clone, Debug, Default)]
 pub struct Claim {
@@ -67,21 +69,15 @@ pub enum Fit {
     Now,
     /// Nothing may overtake it, or a large command would wait for ever behind small ones.
     Next,
+    /// It lacks a named resource, and commands that do not need that may overtake it.
     StepAside,
 }
 
 impl Usage {
     pub fn fit(&self, claim: &Claim, limits: &Limits) -> Fit {
-        /// Sums of fractions are not exact.
-        const SLACK: f64 = 1e-6;
-        let is_short = |(resource, amount): &(Name, f64)| {
-            let used = self.named.get(resource).copied().unwrap_or(0.0);
-            let limit = limits.named.iter().rfind(|(limited, _)| limited == resource);
-            used > SLACK && limit.is_some_and(|(_, limit)| used + amount > limit + SLACK)
-        };
         if claim.is_elsewhere || self.commands == 0 {
             Fit::Now
-        } else if claim.named.iter().any(is_short) {
+        } else if self.lacks(&claim.named, limits) {
             Fit::StepAside
         } else if self.is_exclusive
             || claim.is_alone
@@ -92,6 +88,16 @@ impl Usage {
         } else {
             Fit::Now
         }
+    }
+
+    /// Whether the running commands leave too little of one of these resources.
+    pub fn lacks(&self, named: &[(Name, f64)], limits: &Limits) -> bool {
+        let is_short = |(resource, amount): &(Name, f64)| {
+            let used = self.named.get(resource).copied().unwrap_or(0.0);
+            let limit = limits.named.iter().rfind(|(limited, _)| limited == resource);
+            used > SLACK && limit.is_some_and(|(_, limit)| used + amount > limit + SLACK)
+        };
+        self.commands > 0 && named.iter().any(is_short)
     }
 
     pub fn acquire(&mut self, claim: &Claim) {

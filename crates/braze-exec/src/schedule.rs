@@ -12,12 +12,13 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
+use braze_core::Name;
+use braze_process::Stop;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::graph::{Graph, NodeId};
 use crate::resources::{Claim, Fit, Usage};
 use crate::{Limits, host};
-use braze_process::Stop;
 
 const LARGEST_BATCH: usize = 128;
 const LONGEST_IDLE: Duration = Duration::from_millis(200);
@@ -97,12 +98,25 @@ impl<T> PartialEq for Queued<T> {
 
 impl<T> Eq for Queued<T> {}
 
+/// Tasks for this machine that claim the same named resources, and have found too little of one.
+struct Parked<T> {
+    named: Vec<(Name, f64)>,
+    tasks: BinaryHeap<Queued<T>>,
+}
+
+fn parked_for<T>(groups: &mut Vec<Parked<T>>, named: Vec<(Name, f64)>) -> &mut BinaryHeap<Queued<T>> {
+    let index = groups.iter().position(|group| group.named == named).unwrap_or(groups.len());
+    if index == groups.len() {
+        groups.push(Parked { named, tasks: BinaryHeap::new() });
+    }
+    &mut groups[index].tasks
+}
+
 struct State<T> {
     unchecked: Vec<NodeId>,
     /// Tasks for this machine, and tasks for another, which must not wait behind them.
     queues: [BinaryHeap<Queued<T>>; 2],
-    /// Tasks that lack something that few others need.
-    parked: Vec<Queued<T>>,
+    parked: Vec<Parked<T>>,
     usage: Usage,
     free_slots: Vec<usize>,
     checking: usize,
@@ -219,7 +233,6 @@ impl<W: Work> Scheduler<'_, W> {
             if was_killed {
                 state.usage.find_full(self.limits);
             }
-            std::mem::take(&mut state.parked).into_iter().for_each(|parked| self.enqueue(&mut state, parked));
         }
     }
 
@@ -238,6 +251,12 @@ impl<W: Work> Scheduler<'_, W> {
     /// The queue whose first task may start now, with what that task needs.
     fn startable(&self, state: &mut State<W::Task>) -> Option<(usize, Claim)> {
         state.is_open |= state.unchecked.is_empty() && state.checking == 0;
+        // Only the first of a group can be next, so the rest stay where they cost nothing.
+        for group in &mut state.parked {
+            if !state.usage.lacks(&group.named, self.limits) {
+                state.queues[0].extend(group.tasks.pop());
+            }
+        }
         if !state.is_open || state.queues.iter().all(BinaryHeap::is_empty) || state.running >= self.jobs() {
             return None;
         }
@@ -246,7 +265,7 @@ impl<W: Work> Scheduler<'_, W> {
                 let claim = self.work.claim(&first.task);
                 match state.usage.fit(&claim, self.limits) {
                     Fit::Now => return Some((index, claim)),
-                    Fit::StepAside => state.parked.extend(queue.pop()),
+                    Fit::StepAside => parked_for(&mut state.parked, claim.named).extend(queue.pop()),
                     Fit::Next => break,
                 }
             }

@@ -27,8 +27,10 @@ struct Recorder<'a> {
 struct Log {
     /// Each job with its slot.
     running: Vec<(usize, usize)>,
+    /// In order.
     done: Vec<usize>,
     completed: usize,
+    claims_asked_for: usize,
 }
 
 impl Work for Recorder<'_> {
@@ -46,6 +48,7 @@ impl Work for Recorder<'_> {
     }
 
     fn claim(&self, job: &usize) -> Claim {
+        self.log.lock().claims_asked_for += 1;
         self.jobs[*job].claim.clone()
     }
 
@@ -75,8 +78,7 @@ impl Work for Recorder<'_> {
     }
 }
 
-/// Gives the jobs that were done, in order.
-fn schedule(jobs: &[Job], limits: &Limits, stop: &Stop) -> Vec<usize> {
+fn schedule(jobs: &[Job], limits: &Limits, stop: &Stop) -> Log {
     let label = label!("", "", "job");
     let owner = Arc::new(Owner {
         label,
@@ -104,7 +106,7 @@ fn schedule(jobs: &[Job], limits: &Limits, stop: &Stop) -> Vec<usize> {
     run(&Graph::new(actions.iter().collect(), []), &recorder, limits, stop);
     let log = recorder.log.into_inner();
     assert_eq!(log.completed, log.done.len());
-    log.done
+    log
 }
 
 fn random_job(index: usize, random: &mut Rng) -> Job {
@@ -132,7 +134,7 @@ fn all_that_no_failure_blocks_is_done_once_in_order_and_within_the_limits() {
                 expected.push(index);
             }
         }
-        let mut done = schedule(&jobs, &limits, &Stop::new().unwrap());
+        let mut done = schedule(&jobs, &limits, &Stop::new().unwrap()).done;
         done.sort_unstable();
         assert_eq!(done, expected, "seed {seed}");
     }
@@ -141,12 +143,21 @@ fn all_that_no_failure_blocks_is_done_once_in_order_and_within_the_limits() {
 #[test]
 fn the_longest_chain_goes_first_and_a_tie_goes_to_the_earlier() {
     let jobs = [5, 9, 5, 7].map(|chain| Job { chain, ..Job::default() });
-    assert_eq!(schedule(&jobs, &Limits { jobs: 1, ..Limits::default() }, &Stop::new().unwrap()), [1, 3, 0, 2]);
+    assert_eq!(schedule(&jobs, &Limits { jobs: 1, ..Limits::default() }, &Stop::new().unwrap()).done, [1, 3, 0, 2]);
+}
+
+#[test]
+fn jobs_that_wait_for_a_resource_keep_their_order_and_are_not_all_looked_at_after_each() {
+    let named = vec![(name("licence"), 1.0)];
+    let jobs = vec![Job { claim: Claim { named: named.clone(), ..Claim::default() }, ..Job::default() }; 200];
+    let log = schedule(&jobs, &Limits { jobs: 2, named, ..Limits::default() }, &Stop::new().unwrap());
+    assert_eq!(log.done, Vec::from_iter(0..jobs.len()));
+    assert!(log.claims_asked_for < 20 * jobs.len(), "{}", log.claims_asked_for);
 }
 
 #[test]
 fn nothing_starts_after_a_stop() {
     let stop = Stop::new().unwrap();
     stop.request();
-    assert_eq!(schedule(&[Job::default()], &Limits::default(), &stop), [0; 0]);
+    assert_eq!(schedule(&[Job::default()], &Limits::default(), &stop).done, [0; 0]);
 }
