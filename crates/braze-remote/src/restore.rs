@@ -52,12 +52,11 @@ pub struct Restorer<'a> {
 impl Restorer<'_> {
     /// A cached result must be a success with all its outputs. After a failure, nothing of it is left.
     pub fn cached(&self, result: ActionResult) -> Result<Restored> {
-        let has = |output: &Artifact| {
-            let files = result.output_files.iter().map(|file| &file.name);
-            let directories = result.output_directories.iter().map(|directory| &directory.path);
-            files.chain(directories).chain(links(&result).map(|link| &link.name)).any(|path| *path == *output.path())
-        };
-        if result.exit_code != 0 || !self.job.is_test() && !self.job.outputs.iter().all(has) {
+        let mut made: FxHashSet<&str> = result.output_files.iter().map(|file| file.name.as_str()).collect();
+        made.extend(result.output_directories.iter().map(|directory| directory.path.as_str()));
+        made.extend(links(&result).map(|link| link.name.as_str()));
+        let has_all = self.job.outputs.iter().all(|output| made.contains(output.path().as_str()));
+        if result.exit_code != 0 || !self.job.is_test() && !has_all {
             return Err(Kind::Missing.because("the result is that of a failure"));
         }
         self.fresh(result)

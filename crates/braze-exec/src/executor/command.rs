@@ -3,13 +3,14 @@
 use std::fs;
 
 use braze_core::{Artifact, Error, Name, NameSet, name};
+use rustc_hash::FxHashMap;
 
 use super::{Executor, Outcome, Task};
 use crate::fast::{Shortcut, said_by};
 use crate::headers::lists_too_little;
 use crate::machine::Ran;
 use crate::state::coarse_now_ns;
-use crate::{Event, Job, Reason};
+use crate::{Content, Event, Job, Reason};
 
 impl Executor<'_> {
     /// After a failure the outputs stay as the command left them, since one may be the log that says why.
@@ -59,9 +60,10 @@ impl Executor<'_> {
         if !ran.served.status.is_success() {
             return Err(Reason::Command(job.command.clone(), ran.served.status));
         }
+        let away: FxHashMap<Artifact, Content> = ran.served.away.iter().copied().collect();
         for &output in job.outputs {
-            match ran.served.away.iter().find(|(away, _)| *away == output) {
-                Some((_, content)) => job.inputs.files.define(output.path(), *content),
+            match away.get(&output) {
+                Some(content) => job.inputs.files.define(output.path(), *content),
                 None => self.outputs.adopt(output)?,
             }
         }
