@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use braze_core::Artifact;
-use braze_exec::{Command, Hook};
+use braze_exec::Hook;
 use braze_graph::{Action, ActionKind, LinkTarget, NoTrees, Plan};
 use rustc_hash::FxHashMap;
 
@@ -79,11 +79,11 @@ impl<'a> Checks<'a> {
 }
 
 impl Hook for Checks<'_> {
-    fn before(&self, action: &Action, _: &Command) -> Result<(), String> {
+    fn before(&self, action: &Action) -> Result<(), String> {
         Link::of(action).map_or(Ok(()), |link| debug_overflow::check(&self.build, &link))
     }
 
-    fn after(&self, action: &Action, _: &Command) -> Result<(), String> {
+    fn after(&self, action: &Action) -> Result<(), String> {
         if action.mnemonic == "CppCompile" {
             self.forecast.add(&self.build, action);
         }

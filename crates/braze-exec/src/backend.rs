@@ -5,7 +5,7 @@ use std::time::Duration;
 use braze_core::{Artifact, Digest, Name, Result};
 use braze_graph::Action;
 
-use crate::{Command, Content, Job, Runner, Status};
+use crate::{Content, Job, Runner, Status};
 
 /// Sees each command and test that is not up to date, on the job's own thread. Only `--jobs` limits these calls.
 pub trait Backend: Sync {
@@ -38,8 +38,8 @@ pub struct Served {
 /// An `Err` fails the action with [`crate::Reason::Refused`], and its text is shown as the command's output.
 pub trait Hook: Sync {
     /// The inputs are in place under the execution root. It may be called again for a command that is tried again.
-    fn before(&self, action: &Action, command: &Command) -> Result<(), String>;
+    fn before(&self, action: &Action) -> Result<(), String>;
 
     /// The outputs are in place too.
-    fn after(&self, action: &Action, command: &Command) -> Result<(), String>;
+    fn after(&self, action: &Action) -> Result<(), String>;
 }

@@ -23,7 +23,7 @@ impl Executor<'_> {
                 .map_err(|cause| Error::io("write a params file in", job.execution_root(), &cause))?;
         }
         if let Some(hook) = self.hook {
-            hook.before(action, command).map_err(refused)?;
+            hook.before(action).map_err(refused)?;
         }
         let started_ns = task.shortcut.as_ref().map_or_else(coarse_now_ns, Shortcut::started_ns);
         let ran = self.attempt(task, &job)?;
@@ -37,7 +37,7 @@ impl Executor<'_> {
             self.events.on(Event::Output(action, &ran.served.printed));
         }
         if let Some(hook) = self.hook {
-            hook.after(action, command).map_err(refused)?;
+            hook.after(action).map_err(refused)?;
         }
         // The toolchain's headers are first looked at now, which would miss an edit during the compile.
         let is_settled = |path: &Name| !path.starts_with('/') || job.inputs.files.is_older_than(*path, started_ns);
