@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use crate::Build;
-use crate::debug_overflow::{HARMLESS_BYTES, Piece, REACH, Weights, file_size, gibibytes};
+use crate::debug_overflow::{COPIED_SECTIONS, HARMLESS_BYTES, Piece, REACH, Weights, file_size, gibibytes};
 use crate::link::{Link, is_archive, is_object};
 
 /// A forecast from less than this says more about the order of compiles than about the link.
@@ -61,7 +61,7 @@ fn unstripped_links(build: &Build) -> Vec<(Artifact, Vec<Artifact>)> {
 
 fn warning(build: &Build, output: Artifact, objects: &[Artifact], read: &FxHashMap<Artifact, Piece>) -> Option<String> {
     let known: Vec<&Piece> = objects.iter().filter_map(|object| read.get(object)).collect();
-    let weights = Weights::of_copied_sections(&known);
+    let weights = Weights::of(known.iter().copied(), &COPIED_SECTIONS);
     if weights.total < LEAST_KNOWN_BYTES {
         return None;
     }

@@ -9,7 +9,7 @@ use braze_explain::{Finding, Fix, Scope, debug_overflow_fixes};
 use rustc_hash::FxHashMap;
 
 use crate::Build;
-use crate::link::{Inclusion, Link, is_shared_library};
+use crate::link::{Inclusion, Link};
 
 pub const REACH: u64 = 1 << 32;
 /// Smaller inputs cannot overflow even if they are compressed, and are not opened.
@@ -18,7 +18,7 @@ const TARGETS_SHOWN: usize = 3;
 
 /// The sections that linkers copy as they are and that `.debug_info` points into. Strings are merged, so their size in
 /// the output is unknown.
-const COPIED_SECTIONS: [&str; 9] = [
+pub const COPIED_SECTIONS: [&str; 9] = [
     ".debug_info",
     ".debug_abbrev",
     ".debug_addr",
@@ -121,13 +121,13 @@ fn overflows_in_any_order(pieces: Vec<&Piece>, section: &str) -> bool {
 
 /// Which pieces every linker takes: those given outright, and each that is the only one to define what they need.
 fn surely_needed(build: &Build, link: &Link, pieces: &[Piece], inclusions: &[Inclusion]) -> Vec<bool> {
-    let libraries = link.action.inputs.to_vec().into_iter().filter(|file| is_shared_library(*file));
-    let files = pieces.iter().map(|piece| piece.file).chain(libraries);
+    let files = pieces.iter().map(|piece| piece.file).chain(link.shared_libraries());
     let symbols: Vec<Symbols> = files.map(|file| braze_elf::symbols(&build.locate(file)).unwrap_or_default()).collect();
     let mut only_definer: FxHashMap<&str, Option<usize>> = FxHashMap::default();
-    for (index, name) in symbols.iter().enumerate().flat_map(|(index, of)| of.defined.iter().map(move |it| (index, it)))
-    {
-        only_definer.entry(name).and_modify(|definer| *definer = None).or_insert(Some(index));
+    for (index, of_file) in symbols.iter().enumerate() {
+        for name in &of_file.defined {
+            only_definer.entry(name).and_modify(|definer| *definer = None).or_insert(Some(index));
+        }
     }
     let mut needed: Vec<bool> = inclusions.iter().map(|inclusion| *inclusion == Inclusion::Always).collect();
     let mut waiting: Vec<usize> = (0..pieces.len()).filter(|index| needed[*index]).collect();
@@ -150,15 +150,11 @@ pub struct Weights {
 }
 
 impl Weights {
-    fn of<'a>(pieces: impl IntoIterator<Item = &'a Piece> + Clone, sections: &[&'static str]) -> Weights {
+    pub fn of<'a>(pieces: impl IntoIterator<Item = &'a Piece> + Clone, sections: &[&'static str]) -> Weights {
         let total = |section: &str| pieces.clone().into_iter().map(|piece| piece.size(section)).sum::<u64>();
         let section = sections.iter().copied().max_by_key(|section| total(section)).unwrap_or_default();
         let targets = heaviest_first(pieces.clone().into_iter().map(|piece| (piece.file.owner(), piece.size(section))));
         Weights { section, total: total(section), targets }
-    }
-
-    pub fn of_copied_sections(pieces: &[&Piece]) -> Weights {
-        Weights::of(pieces.iter().copied(), &COPIED_SECTIONS)
     }
 
     pub fn heaviest(&self) -> String {

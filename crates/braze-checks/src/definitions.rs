@@ -88,7 +88,8 @@ impl Mention {
     }
 }
 
-fn search(build: &Build, missing: &str) -> BTreeSet<Mention> {
+/// The most telling first.
+fn search(build: &Build, missing: &str) -> Vec<Mention> {
     let objects = objects(build);
     let search_part = |part: &[(PathBuf, String)]| -> Vec<Mention> {
         part.iter().flat_map(|(path, target)| mentions(path, target, missing)).collect()
@@ -97,7 +98,7 @@ fn search(build: &Build, missing: &str) -> BTreeSet<Mention> {
     // The same source may be compiled for tools and targets, with and without -fPIC.
     found.sort();
     found.dedup_by(|one, other| (one.relation, &one.target, &one.name) == (other.relation, &other.target, &other.name));
-    found.into_iter().collect()
+    found
 }
 
 /// This build's objects, and those of other targets that earlier builds left beside them, each with its target.

@@ -27,7 +27,7 @@ pub fn is_archive(file: Artifact) -> bool {
     matches!(file.extension(), "a" | "lo")
 }
 
-pub fn is_shared_library(file: Artifact) -> bool {
+fn is_shared_library(file: Artifact) -> bool {
     file.extension() == "so" || file.basename().contains(".so.")
 }
 
@@ -48,7 +48,7 @@ impl<'a> Link<'a> {
         self.action.outputs[0]
     }
 
-    /// Whether a word starts with one of `options`. The linker takes long options with one dash or two.
+    /// `options` are without their dashes and values. The linker takes long options with one dash or two.
     pub fn has_option(&self, options: &[&str]) -> bool {
         let is_given = |word: &String| {
             let name = word.trim_start_matches('-').split('=').next().unwrap_or_default();
@@ -64,6 +64,10 @@ impl<'a> Link<'a> {
     /// What the last `-fuse-ld=` names.
     pub fn linker(&self) -> Option<&str> {
         self.words.iter().rev().find_map(|word| word.strip_prefix("-fuse-ld="))
+    }
+
+    pub fn shared_libraries(&self) -> Vec<Artifact> {
+        self.action.inputs.to_vec().into_iter().filter(|file| is_shared_library(*file)).collect()
     }
 
     /// The objects and archives, in the linker's order.

@@ -8,7 +8,7 @@ use braze_elf::read::{Elf, Mapped, lossy};
 use braze_explain::{Finding, Fix};
 
 use crate::Build;
-use crate::link::{Link, is_shared_library};
+use crate::link::Link;
 
 struct Misnamed {
     file: Artifact,
@@ -57,8 +57,7 @@ pub fn add_to(finding: &mut Finding, build: &Build) {
 }
 
 fn misnamed_libraries(build: &Build, link: &Link) -> Vec<Misnamed> {
-    let mut libraries = link.action.inputs.to_vec();
-    libraries.retain(|file| is_shared_library(*file));
+    let libraries = link.shared_libraries();
     let mut misnamed = Vec::new();
     for file in libraries.iter().map(|library| build.origin(*library)) {
         let is_prebuilt = build.producer(file).is_none_or(|action| action.mnemonic != "CppLink");

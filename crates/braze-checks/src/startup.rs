@@ -3,12 +3,12 @@
 use std::env;
 
 use braze_core::paths::file_name;
-use braze_core::{Artifact, paths, report};
+use braze_core::{Artifact, Name, name, paths, report};
 use braze_elf::demangle;
 use braze_elf::loader::{Failure, Process, System};
-use braze_graph::{Action, ActionKind, Content, Spawn};
+use braze_graph::{Action, ActionKind, Content};
 
-use crate::link::{Link, is_shared_library};
+use crate::link::Link;
 use crate::{Build, script, words};
 
 /// Fails if the build is sure to run the program and it cannot start. Otherwise a fault gets a warning.
@@ -24,10 +24,11 @@ pub fn check(build: &Build, link: &Link) -> Result<(), String> {
         return Ok(());
     }
     for (user, spawn) in build.actions().filter_map(|action| Some((action, action.spawn()?))) {
-        if variable(spawn, "LD_PRELOAD").is_some() || !must_run(build, user, program) {
+        let environment = spawn.environment.resolve();
+        if environment.contains_key(&name("LD_PRELOAD")) || !must_run(build, user, program) {
             continue;
         }
-        let faults = self::faults(build, program, variable(spawn, "LD_LIBRARY_PATH"));
+        let faults = self::faults(build, program, environment.get(&name("LD_LIBRARY_PATH")).map(Name::as_str));
         let fatal = faults.iter().filter(|fault| fault.stops_start()).filter_map(loader_message);
         let lines: Vec<String> = fatal.map(|message| format!("{}: {message}", program.root_relative())).collect();
         if !lines.is_empty() {
@@ -49,15 +50,14 @@ pub fn check(build: &Build, link: &Link) -> Result<(), String> {
 /// A library may leave symbols to whatever loads it, and the linker has checked a program's own.
 fn may_lack_symbols(link: &Link) -> bool {
     let is_unchecked = || link.has_option(&["unresolved-symbols", "warn-unresolved-symbols"]);
-    !link.has_option(&["shared", "static", "r"])
-        && (link.action.inputs.to_vec().into_iter().any(is_shared_library) || is_unchecked())
+    !link.has_option(&["shared", "static", "r"]) && (!link.shared_libraries().is_empty() || is_unchecked())
 }
 
 /// A library that is missing here may be there when the program runs, so that is not a fault yet.
-fn faults(build: &Build, program: Artifact, library_path: Option<String>) -> Vec<Failure> {
+fn faults(build: &Build, program: Artifact, library_path: Option<&str>) -> Vec<Failure> {
     let mut system = System::host();
     system.working_directory = Some(build.execution_root.to_owned());
-    system.library_path = library_path.iter().flat_map(env::split_paths).collect();
+    system.library_path = library_path.into_iter().flat_map(env::split_paths).collect();
     let mut failures = Process::start(&system, &build.locate(program)).map(|it| it.failures()).unwrap_or_default();
     failures.retain(|failure| loader_message(failure).is_some());
     failures
@@ -73,12 +73,6 @@ fn loader_message(failure: &Failure) -> Option<String> {
         }
         _ => None,
     }
-}
-
-fn variable(spawn: &Spawn, name: &str) -> Option<String> {
-    let inherited = spawn.environment.inherited.iter().any(|it| *it == name).then(|| env::var(name).ok()).flatten();
-    inherited
-        .or_else(|| spawn.environment.fixed.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string()))
 }
 
 /// Having a program among its inputs is not enough: an action may only copy it, or survive its failure.
