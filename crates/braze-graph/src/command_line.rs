@@ -32,8 +32,12 @@ pub trait Expand: Send + Sync {
     }
 }
 
-pub(crate) fn digest_of_words(words: &[String]) -> Digest {
-    words.iter().fold(&mut Hasher::default(), |hasher, word| hasher.field(word)).finish()
+pub(crate) fn digest_of_words(words: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Digest {
+    let mut hasher = Hasher::default();
+    for word in words {
+        hasher.field(word);
+    }
+    hasher.finish()
 }
 
 /// Knows the files inside generated directories.
@@ -82,7 +86,9 @@ impl ParamFormat {
                 Self::Gcc if word.is_empty() => text.push_str("''"),
                 Self::Gcc => {
                     for c in word.chars() {
-                        text.extend((c.is_ascii_whitespace() || "'\"\\".contains(c)).then_some('\\'));
+                        if c.is_ascii_whitespace() || "'\"\\".contains(c) {
+                            text.push('\\');
+                        }
                         text.push(c);
                     }
                 }
@@ -126,7 +132,7 @@ impl CommandLine {
                 Part::Words(_) | Part::Deferred(_) => {
                     let mut words = Vec::new();
                     part.append_words(trees, &mut words)?;
-                    hasher.raw(b"d").digest(&digest_of_words(&words));
+                    hasher.raw(b"d").digest(&digest_of_words(words));
                 }
                 Part::ParamFile(file) => {
                     hasher.raw(&[b'p', file.format as u8, file.inline_up_to.is_some().into()]);

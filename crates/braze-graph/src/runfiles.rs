@@ -1,8 +1,8 @@
 //! The files that a program finds beside itself when it runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use braze_core::{Artifact, Depset, Name, paths};
+use braze_core::{Artifact, Depset, Name};
 
 #[derive(Clone, Default)]
 pub struct Runfiles {
@@ -58,21 +58,18 @@ impl Runfiles {
 }
 
 fn missing_init_files(present: &BTreeMap<String, Artifact>) -> Vec<String> {
-    let is_module = |path: &&String| [".py", ".so", ".pyc"].iter().any(|suffix| path.ends_with(suffix));
-    let mut missing: Vec<String> = present
-        .keys()
-        .filter(is_module)
-        .flat_map(|path| {
-            std::iter::successors(Some(paths::dirname(path)), |folder| Some(paths::dirname(folder)))
-                .take_while(|folder| !folder.is_empty())
-        })
-        .filter(|folder| !folder.ends_with("__pycache__"))
-        .map(|folder| format!("{folder}/__init__.py"))
-        .filter(|init| !present.contains_key(init) && !present.contains_key(&format!("{init}c")))
-        .collect();
-    missing.sort_unstable();
-    missing.dedup();
-    missing
+    let mut missing = BTreeSet::new();
+    for module in present.keys().filter(|path| [".py", ".so", ".pyc"].iter().any(|suffix| path.ends_with(suffix))) {
+        for (slash, _) in module.match_indices('/') {
+            let folder = &module[..slash];
+            let init = format!("{folder}/__init__.py");
+            let is_present = present.contains_key(&init) || present.contains_key(&format!("{init}c"));
+            if !is_present && !folder.ends_with("__pycache__") {
+                missing.insert(init);
+            }
+        }
+    }
+    missing.into_iter().collect()
 }
 
 /// The layout of one `NAME.runfiles` directory.

@@ -13,6 +13,7 @@ use crate::command_line::digest_of_words;
 use crate::{CommandLine, Expand, NoTrees, ParamFile, ParamFormat, Part, Trees};
 
 const BATCH: usize = 128;
+/// In the order of their declaration.
 const FORMATS: [ParamFormat; 4] =
     [ParamFormat::Multiline, ParamFormat::Shell, ParamFormat::Gcc, ParamFormat::FlagPerLine];
 
@@ -67,7 +68,7 @@ impl Batch {
                 Part::ParamFile(file) => {
                     self.add_words(&mut words, &mut is_start);
                     self.lines.count(PARAM_FILE);
-                    self.lines.count(FORMATS.iter().position(|format| *format == file.format).unwrap_or(usize::MAX));
+                    self.lines.count(file.format as usize);
                     self.lines.blob(file.flag.as_str());
                     self.lines.count(file.inline_up_to.map_or(0, |limit| limit + 1));
                     self.add_line(&file.words);
@@ -88,7 +89,7 @@ impl Batch {
             return;
         }
         self.lines.count(WORDS);
-        self.lines.digest(&digest_of_words(words));
+        self.lines.digest(&digest_of_words(words.iter()));
         let mut offsets = Writer::default();
         for word in words.drain(..) {
             offsets.count(*self.offsets.entry(word).or_insert_with_key(|word| {

@@ -114,7 +114,7 @@ impl Stored for Error {
 
     fn get(decoder: &mut Decoder) -> Option<Self> {
         let error = Self::new(String::get(decoder)?).with_optional_hint(Stored::get(decoder)?);
-        let error = Option::<Location>::get(decoder)?.into_iter().fold(error, Self::at);
+        let error = error.at_optional(Stored::get(decoder)?);
         Some(Vec::<Frame>::get(decoder)?.into_iter().fold(error, Self::with_frame))
     }
 }

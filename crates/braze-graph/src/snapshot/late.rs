@@ -9,11 +9,12 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
-use braze_core::{Artifact, Digest, Hasher, Result};
+use braze_core::{Artifact, Digest, Result};
 use parking_lot::Mutex;
 
 use super::stream;
 use crate::codec::{Reader, Writer};
+use crate::command_line::digest_of_words;
 use crate::{Expand, Trees};
 
 /// With more results than this for each place, on average, the snapshot is made afresh.
@@ -61,8 +62,8 @@ impl Expand for LateWords {
     fn expand(&self, trees: &dyn Trees, words: &mut Vec<String>) -> Result<()> {
         let mut known = self.known.lock();
         let holds =
-            |(listings, _): &&Expansion| listings.iter().all(|(tree, files)| names(&trees.files(*tree)) == *files);
-        if let Some((_, stored)) = known.iter().rfind(holds) {
+            |(tree, digest): &(Artifact, Option<Digest>)| listing_digest(trees.files(*tree).as_deref()) == *digest;
+        if let Some((_, stored)) = known.iter().rfind(|(listings, _)| listings.iter().all(holds)) {
             words.extend_from_slice(stored);
             return Ok(());
         }
@@ -85,10 +86,8 @@ impl Expand for LateWords {
     }
 }
 
-fn names(files: &Option<Vec<Artifact>>) -> Option<Digest> {
-    Some(
-        files.as_ref()?.iter().fold(&mut Hasher::default(), |hasher, file| hasher.field(file.path().as_str())).finish(),
-    )
+fn listing_digest(files: Option<&[Artifact]>) -> Option<Digest> {
+    Some(digest_of_words(files?.iter().map(|file| file.path().as_str())))
 }
 
 struct Watched<'a> {
@@ -99,7 +98,7 @@ struct Watched<'a> {
 impl Trees for Watched<'_> {
     fn files(&self, tree: Artifact) -> Option<Vec<Artifact>> {
         let files = self.trees.files(tree);
-        self.listings.borrow_mut().push((tree, names(&files)));
+        self.listings.borrow_mut().push((tree, listing_digest(files.as_deref())));
         files
     }
 }

@@ -68,16 +68,20 @@ impl Snapshot {
     pub fn load(&self, flags: FlagDigests, analyse: impl FnOnce() -> Result<Plan> + Send + 'static) -> Option<Plan> {
         let bytes = fs::read(&self.path).ok()?.leak();
         let mut input = Reader::new(bytes.strip_prefix(HEADER)?);
-        (input.digest()? == self.writer).then_some(())?;
+        if input.digest()? != self.writer {
+            return None;
+        }
         let (observations, late_count): (Vec<Observation>, usize) = stream::from_bytes(input.sealed()?)?;
-        all_hold(&observations, &flags).then_some(())?;
+        if !all_hold(&observations, &flags) {
+            return None;
+        }
         let (commands, rest) = (input.sealed()?, input.sealed()?);
         let late = LateWords::stand_ins(Some(self.path.clone()), late_count, input, move || {
             let again = Frozen::of(&analyse()?);
-            let is_same = again.commands == commands && all_hold(&observations, &flags);
-            is_same
-                .then_some(again.late)
-                .ok_or_else(|| error!("the workspace changed during the build").with_hint("build again"))
+            if again.commands != commands || !all_hold(&observations, &flags) {
+                return Err(error!("the workspace changed during the build").with_hint("build again"));
+            }
+            Ok(again.late)
         })?;
         thaw(commands, rest, &late)
     }
@@ -99,9 +103,9 @@ impl Snapshot {
     fn write(&self, plan: &Frozen, observations: Vec<Observation>) -> io::Result<()> {
         let mut out = Writer { bytes: HEADER.to_vec() };
         out.digest(&self.writer);
-        [&stream::to_bytes(&(observations, plan.late.len())), &plan.commands, &plan.rest]
-            .iter()
-            .for_each(|part| out.sealed(part));
+        out.sealed(&stream::to_bytes(&(observations, plan.late.len())));
+        out.sealed(&plan.commands);
+        out.sealed(&plan.rest);
         let folder = self.path.parent().ok_or(io::ErrorKind::NotFound)?;
         fs::create_dir_all(folder)?;
         // The checksums catch a torn file, so it needs no renaming into place, for which ext4 would wait on the disk.
