@@ -44,30 +44,6 @@ pub struct Remote {
     has_failed: AtomicBool,
 }
 
-/// What an action's tags allow.
-struct Leave {
-    caches: bool,
-    remote_cache: bool,
-    remote_upload: bool,
-    remote_execution: bool,
-}
-
-impl Leave {
-    fn of(job: &Job) -> Self {
-        let spawn = job.spawn;
-        Self {
-            caches: spawn.is_cacheable(),
-            remote_cache: spawn.is_remote_cacheable(),
-            remote_upload: spawn.is_remote_cacheable() && !spawn.requires("no-remote-cache-upload"),
-            remote_execution: spawn.is_remotable() && job.may_run_elsewhere,
-        }
-    }
-
-    fn covers(&self, cache: &Cache) -> bool {
-        if cache.is_remote { self.remote_cache } else { self.caches }
-    }
-}
-
 impl Remote {
     /// `None` when the flags name no cache and no server.
     pub fn new(invocation: &Invocation) -> Result<Option<Self>> {
@@ -75,9 +51,10 @@ impl Remote {
         let disk = options.disk.clone().map(|disk| Arc::new(Disk(disk)));
         let mut caches = Vec::from_iter(disk.clone().map(|disk| Cache::new(disk, "the disk cache".into(), false)));
         if let Some(endpoint) = &options.cache {
-            let store: Arc<dyn Store> = match endpoint.is_grpc {
-                true => Arc::new(Server::new(endpoint, &options.cache_headers, &options)?),
-                false => Arc::new(Web::new(endpoint, &options)?),
+            let store: Arc<dyn Store> = if endpoint.is_grpc {
+                Arc::new(Server::new(endpoint, &options.cache_headers, &options)?)
+            } else {
+                Arc::new(Web::new(endpoint, &options)?)
             };
             caches.push(Cache::new(store, format!("the remote cache {endpoint}"), true));
         }
@@ -121,7 +98,7 @@ impl Remote {
             metadata: self.identity.metadata(),
             is_stopped: &braze_exec::interrupted,
         };
-        if !cache.add_content(&context, &Blob::in_file(key, path.to_owned())) {
+        if !cache.write(|| cache.store.put_missing(&context, &[&Blob::in_file(key, path.to_owned())])) {
             return None;
         }
         self.address(key.digest, key.size)
@@ -130,8 +107,9 @@ impl Remote {
     /// Waits for the uploads, and brings the disk cache back within its limits.
     pub fn finish(&self) {
         self.background.wait();
-        if let Some(Err(cause)) =
-            self.disk.as_ref().filter(|_| self.was_used.load(Ordering::Relaxed)).map(|disk| disk.collect())
+        if let Some(disk) = &self.disk
+            && self.was_used.load(Ordering::Relaxed)
+            && let Err(cause) = disk.collect()
         {
             report::warning(format_args!("Cannot shrink the disk cache: {cause}"));
         }
@@ -160,40 +138,39 @@ impl Remote {
     }
 
     fn serve_from_elsewhere(&self, job: &Job) -> fault::Result<Option<Served>> {
-        let leave = Leave::of(job);
-        let executor = self.executor.as_ref().filter(|_| leave.remote_execution);
-        if !leave.caches && executor.is_none() {
+        let executor = self.executor.as_ref().filter(|_| job.spawn.is_remotable() && job.may_run_elsewhere);
+        if !job.spawn.is_cacheable() && executor.is_none() {
             return Ok(None);
         }
         self.was_used.store(true, Ordering::Relaxed);
         let started = Instant::now();
-        let request = Request::new(job, &self.forest, &self.options, leave.remote_cache)?;
+        let request = Request::new(job, &self.forest, &self.options)?;
         let is_stopped = || job.is_cancelled();
         let context = self.context(job, Some(&request), &is_stopped);
-        let serve = |restored: Restored, status, runner, came_from_afar: bool| {
-            let is_worth_keeping = came_from_afar && status == Status::Exited(0) && restored.away.is_empty();
-            for nearer in self.caches.iter().filter(|cache| is_worth_keeping && !cache.is_remote && leave.caches) {
-                nearer.add(&context, &request, &restored.outcome);
+        let serve = |restored: Restored, status: Status, runner: Runner| {
+            let Restored { printed, outcome, away } = restored;
+            if runner != Runner::DiskCache && status.is_success() && away.is_empty() {
+                for nearer in self.caches.iter().filter(|cache| !cache.is_remote && cache.admits(job.spawn)) {
+                    nearer.add(&context, &request, &outcome);
+                }
             }
-            // A link may lead to one.
-            if restore::links(&restored.outcome.result).next().is_some()
-                || !restored.outcome.result.output_directories.is_empty()
-            {
+            // A link among the outputs may lead to an input that was left in the cache.
+            if restore::links(&outcome.result).next().is_some() || !outcome.result.output_directories.is_empty() {
                 self.bring_inputs(job)?;
             }
-            let left =
-                restored.away.iter().map(|(output, content)| (output.path(), Arc::new(Mutex::new(Some(*content)))));
-            self.away.lock().extend(left);
-            Ok(Some(Served { status, printed: restored.printed, wall: started.elapsed(), runner, away: restored.away }))
+            for (output, content) in &away {
+                self.away.lock().insert(output.path(), Arc::new(Mutex::new(Some(*content))));
+            }
+            Ok(Some(Served { status, printed, wall: started.elapsed(), runner, away }))
         };
         let accepts = |cache: &Cache| {
-            job.accepts_cached && leave.covers(cache) && (self.options.accept_cached || !cache.is_remote)
+            job.accepts_cached && cache.admits(job.spawn) && (self.options.accept_cached || !cache.is_remote)
         };
         for cache in self.caches.iter().filter(|cache| accepts(cache)) {
             let may_stay_away = |output| cache.is_remote && self.may_stay_away(job, output);
             let restorer = Restorer { context: &context, store: &*cache.store, job, may_stay_away: &may_stay_away };
             if let Some(restored) = cache.look_up(&restorer, request.key()) {
-                return serve(restored, Status::Exited(0), cache.runner(), cache.is_remote);
+                return serve(restored, Status::Exited(0), cache.runner());
             }
         }
         let (Some(executor), Some(cache)) = (executor, self.remote_cache()) else { return Ok(None) };
@@ -203,7 +180,7 @@ impl Remote {
         let restorer =
             Restorer { context: &context, store: &*cache.store, job, may_stay_away: &|it| self.may_stay_away(job, it) };
         match self.execute(executor, &restorer, &request, accepts(cache) && !cache.is_spoiled(request.key())) {
-            Ok((restored, status, runner)) => serve(restored, status, runner, true),
+            Ok((restored, status, runner)) => serve(restored, status, runner),
             Err(fault) if fault.kind == Kind::Stopped => Err(fault),
             Err(fault) if self.options.local_fallback => {
                 if self.executor_health.fail() {
@@ -305,39 +282,34 @@ impl Backend for Remote {
     }
 
     fn store(&self, job: &Job, printed: &[u8], outside: &[Name]) {
-        let leave = Leave::of(job);
-        let uploads = leave.remote_upload && self.options.upload_local_results;
+        let uploads = self.options.upload_local_results && !job.spawn.requires("no-remote-cache-upload");
         let caches: Vec<&Arc<Cache>> =
-            self.caches.iter().filter(|it| if it.is_remote { uploads } else { leave.caches }).collect();
+            self.caches.iter().filter(|cache| cache.admits(job.spawn) && (uploads || !cache.is_remote)).collect();
         if caches.is_empty() {
             return;
         }
-        let request = Request::new(job, &self.forest, &self.options, leave.remote_cache);
-        match request.and_then(|request| Ok((request, Outcome::collect(job, printed, outside)?))) {
-            Ok((request, outcome)) => {
-                let is_stopped = || job.is_cancelled();
-                let context = self.context(job, Some(&request), &is_stopped);
-                let result = Arc::new((request, outcome));
-                for cache in caches {
-                    // A test's outputs are packed and moved as soon as this returns.
-                    if !cache.is_remote || !self.options.uploads_in_background || job.is_test() {
-                        cache.add(&context, &result.0, &result.1);
-                        continue;
-                    }
-                    let (cache, result) = (cache.clone(), result.clone());
-                    let (options, metadata) = (self.options.clone(), context.metadata.clone());
-                    self.background.run(move || {
-                        // Another action's failure does not make this result worthless.
-                        let is_stopped = &braze_exec::interrupted;
-                        cache.add(
-                            &Context { options: &options, metadata: metadata.clone(), is_stopped },
-                            &result.0,
-                            &result.1,
-                        );
-                    });
-                }
+        let request = Request::new(job, &self.forest, &self.options);
+        let (request, outcome) = match (request, Outcome::collect(job, printed, outside)) {
+            (Ok(request), Ok(outcome)) => (Arc::new(request), Arc::new(outcome)),
+            (Err(fault), _) | (_, Err(fault)) => {
+                return report::warning(format_args!("Not caching '{}': {fault}", job.action.describe()));
             }
-            Err(fault) => report::warning(format_args!("Not caching '{}': {fault}", job.action.describe())),
+        };
+        let is_stopped = || job.is_cancelled();
+        let context = self.context(job, Some(&*request), &is_stopped);
+        for cache in caches {
+            // A test's outputs are packed and moved as soon as this returns.
+            if !cache.is_remote || !self.options.uploads_in_background || job.is_test() {
+                cache.add(&context, &request, &outcome);
+                continue;
+            }
+            let (cache, request, outcome) = (cache.clone(), request.clone(), outcome.clone());
+            let (options, metadata) = (self.options.clone(), context.metadata.clone());
+            self.background.run(move || {
+                // Another action's failure does not make this result worthless.
+                let is_stopped = &braze_exec::interrupted;
+                cache.add(&Context { options: &options, metadata: metadata.clone(), is_stopped }, &request, &outcome);
+            });
         }
     }
 }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use braze_core::report;
 use braze_exec::Runner;
+use braze_graph::Spawn;
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
 use crate::blob::{Blob, Key};
 use crate::collect::Outcome;
-use crate::fault::{Context, Fault, Kind};
+use crate::fault::{Context, Fault, Kind, Result};
 use crate::request::Request;
 use crate::restore::{Restored, Restorer};
 use crate::store::Store;
@@ -60,6 +61,11 @@ impl Cache {
         if self.is_remote { Runner::RemoteCache } else { Runner::DiskCache }
     }
 
+    /// Whether the action's tags let it use this cache.
+    pub fn admits(&self, spawn: &Spawn) -> bool {
+        if self.is_remote { spawn.is_remote_cacheable() } else { spawn.is_cacheable() }
+    }
+
     pub fn is_spoiled(&self, action: Key) -> bool {
         self.spoiled.lock().contains(&action)
     }
@@ -90,31 +96,28 @@ impl Cache {
 
     /// The result goes last, so that nobody finds it before its contents.
     pub fn add(&self, context: &Context, request: &Request, outcome: &Outcome) {
-        if self.reading.is_resting() || self.writing.is_resting() {
-            return;
-        }
         let messages = request.messages().into_iter().chain(&outcome.listings).filter(|_| self.store.wants_requests());
         let blobs: Vec<&Blob> = outcome.blobs.iter().chain(messages).filter(|blob| blob.key.size > 0).collect();
-        let stored = match self.is_spoiled(request.key()) {
-            true => self.store.put(context, &blobs),
-            false => self.store.put_missing(context, &blobs),
-        };
-        match stored.and_then(|()| self.store.set_result(context, request.key(), &outcome.result)) {
-            Err(fault) if fault.kind != Kind::Stopped => self.complain(&self.writing, "write to", &fault),
-            _ => {}
-        }
+        self.write(|| {
+            if self.is_spoiled(request.key()) {
+                self.store.put(context, &blobs)?;
+            } else {
+                self.store.put_missing(context, &blobs)?;
+            }
+            self.store.set_result(context, request.key(), &outcome.result)
+        });
     }
 
-    /// Says whether it is there now.
-    pub fn add_content(&self, context: &Context, blob: &Blob) -> bool {
+    /// Does `work` unless the cache has failed lately. Says whether it succeeded.
+    pub fn write(&self, work: impl FnOnce() -> Result<()>) -> bool {
         if self.reading.is_resting() || self.writing.is_resting() {
             return false;
         }
-        let stored = self.store.put_missing(context, &[blob]);
-        if let Some(fault) = stored.as_ref().err().filter(|fault| fault.kind != Kind::Stopped) {
-            self.complain(&self.writing, "write to", fault);
+        let Err(fault) = work() else { return true };
+        if fault.kind != Kind::Stopped {
+            self.complain(&self.writing, "write to", &fault);
         }
-        stored.is_ok()
+        false
     }
 
     fn complain(&self, health: &Health, doing: &str, fault: &Fault) {

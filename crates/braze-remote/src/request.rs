@@ -27,7 +27,7 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn new(job: &Job, forest: &Forest, options: &Options, may_be_cached: bool) -> Result<Self> {
+    pub fn new(job: &Job, forest: &Forest, options: &Options) -> Result<Self> {
         let mut inputs =
             forest.inputs(job).map_err(|cause| Kind::Local.because(format_args!("cannot read an input: {cause}")))?;
         for (path, text) in &job.command.param_files {
@@ -70,7 +70,7 @@ impl Request {
             timeout: job
                 .timeout
                 .map(|it| api::Duration { seconds: it.as_secs() as i64, nanos: it.subsec_nanos() as i32 }),
-            do_not_cache: !may_be_cached,
+            do_not_cache: !job.spawn.is_remote_cacheable(),
             salt: Hasher::default().field(FORMAT).digest(&job.tool).finish().0.to_vec().into(),
             platform,
         });
