@@ -230,3 +230,9 @@ messages! {
         2 => nanos: i32 as (int32),
     }
 }
+
+impl From<std::time::Duration> for Duration {
+    fn from(span: std::time::Duration) -> Self {
+        Self { seconds: span.as_secs() as i64, nanos: span.subsec_nanos() as i32 }
+    }
+}

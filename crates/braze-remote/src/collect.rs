@@ -60,7 +60,7 @@ impl Outcome {
 
     fn add_output(&mut self, job: &Job, output: Artifact) -> io::Result<()> {
         let path = output.path();
-        // The others have been looked at already.
+        // A command's outputs were looked at when they were adopted, but not those that a test may leave out.
         if job.is_test() {
             job.output(output)?;
         }

@@ -298,8 +298,5 @@ fn without_second_wait(fault: Fault) -> Fault {
 
 fn now() -> Event {
     let time = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    Event {
-        event_time: Some(api::Duration { seconds: time.as_secs() as i64, nanos: time.subsec_nanos() as i32 }),
-        ..Event::default()
-    }
+    Event { event_time: Some(time.into()), ..Event::default() }
 }

@@ -110,6 +110,11 @@ impl Fault {
         if self.kind == Kind::Stopped { self } else { Self { kind: Kind::Refused, ..self } }
     }
 
+    /// For a request whose address must exist, so that "not found" is no miss.
+    pub fn missing_as_refused(self) -> Self {
+        if self.kind == Kind::Missing { Kind::Refused.because(self) } else { self }
+    }
+
     /// No status at all means success.
     pub fn check(status: Option<&api::Status>) -> Result<()> {
         let Some(status) = status.filter(|status| status.code != 0) else { return Ok(()) };

@@ -67,9 +67,7 @@ impl Request {
         let action = Blob::of_message(&api::Action {
             command_digest: Some(command.key.to_api()),
             input_root_digest: Some(inputs.key.to_api()),
-            timeout: job
-                .timeout
-                .map(|it| api::Duration { seconds: it.as_secs() as i64, nanos: it.subsec_nanos() as i32 }),
+            timeout: job.timeout.map(api::Duration::from),
             do_not_cache: !job.spawn.is_remote_cacheable(),
             salt: Hasher::default().field(FORMAT).digest(&job.tool).finish().0.to_vec().into(),
             platform,

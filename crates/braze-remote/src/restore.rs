@@ -93,7 +93,7 @@ impl Restorer<'_> {
             }
             let (output, key) = (claim(&file.name)?, Key::parse(file.digest.as_ref())?);
             if result.exit_code == 0 && key.size > 0 && (self.may_stay_away)(output) {
-                // As every output that is here.
+                // Every output on this machine is executable, and keys must not tell the two apart.
                 away.push((output, Content { kind: ContentKind::Executable, digest: key.digest, size: key.size }));
             } else {
                 listing.files.push(Download { path: root.join(&file.name), key, is_executable: file.is_executable });
@@ -146,12 +146,11 @@ impl Listing {
             }
             let directory = api::Directory::decode(&**encoded)?;
             let mut names = FxHashSet::default();
-            let mut inside = |name: &str| match matches!(name, "" | "." | "..")
-                || name.contains(['/', '\0'])
-                || !names.insert(name.to_owned())
-            {
-                true => Err(Kind::Corrupt.because(format_args!("an output directory has the entry '{name}'"))),
-                false => Ok(path.join(name)),
+            let mut inside = |name: &str| {
+                if matches!(name, "" | "." | "..") || name.contains(['/', '\0']) || !names.insert(name.to_owned()) {
+                    return Err(Kind::Corrupt.because(format_args!("an output directory has the entry '{name}'")));
+                }
+                Ok(path.join(name))
             };
             for file in directory.files {
                 let key = Key::parse(file.digest.as_ref())?;

@@ -39,8 +39,8 @@ impl Web {
         let config = Agent::config_builder()
             .max_idle_connections(IDLE_CONNECTIONS)
             .max_idle_connections_per_host(IDLE_CONNECTIONS);
-        // As in Bazel, the variables that name a proxy are for downloads.
         let unused = Tls::default();
+        // No proxy is set: as in Bazel, the variables that name one are for downloads.
         let agent = net::agent(config, if endpoint.is_encrypted { &options.tls } else { &unused })?;
         Ok(Self { endpoint: endpoint.clone(), login: Login::new(endpoint, &options.cache_headers), agent })
     }
@@ -74,8 +74,7 @@ impl Web {
     }
 
     fn put_at(&self, context: &Context, kind: &str, key: Key, blob: &Blob) -> Result<()> {
-        let stored = self.request(context, (Method::PUT, kind, key), Some(blob), whole);
-        stored.map(drop).map_err(|fault| if fault.kind == Kind::Missing { Kind::Refused.because(fault) } else { fault })
+        self.request(context, (Method::PUT, kind, key), Some(blob), whole).map(drop).map_err(Fault::missing_as_refused)
     }
 }
 
@@ -149,10 +148,10 @@ impl Store for Web {
     }
 
     fn get(&self, context: &Context, keys: &[Key], sink: Sink) -> Result<()> {
-        let mut keys = keys.iter().enumerate();
-        keys.try_for_each(|(index, key)| {
-            self.request(context, (Method::GET, "cas", *key), None, |body| sink(index, body))
-        })
+        for (index, key) in keys.iter().enumerate() {
+            self.request(context, (Method::GET, "cas", *key), None, |body| sink(index, body))?;
+        }
+        Ok(())
     }
 
     fn put(&self, context: &Context, blobs: &[&Blob]) -> Result<()> {

@@ -244,8 +244,7 @@ impl Call<'_> {
                     return check_status(&head.headers).map(|()| None);
                 }
                 if head.status != StatusCode::OK {
-                    let fault = Fault::of_http(head.status);
-                    return Err(if fault.kind == Kind::Missing { Kind::Refused.because(fault) } else { fault });
+                    return Err(Fault::of_http(head.status).missing_as_refused());
                 }
                 body
             }

@@ -62,9 +62,9 @@ fn digests(context: &Context, keys: impl Iterator<Item = Key>) -> api::Digests {
     api::Digests { instance_name: context.options.instance.clone(), digests: keys.map(Key::to_api).collect() }
 }
 
-fn resource(context: &Context, name: std::fmt::Arguments) -> String {
+fn resource(context: &Context, name: &str) -> String {
     let instance = &context.options.instance;
-    if instance.is_empty() { name.to_string() } else { format!("{instance}/{name}") }
+    if instance.is_empty() { name.to_owned() } else { format!("{instance}/{name}") }
 }
 
 impl Server {
@@ -90,8 +90,7 @@ impl Server {
 
     fn read_stream(&self, context: &Context, key: Key, index: usize, sink: Sink) -> Result<()> {
         let is_compressed = self.abilities(context)?.compresses(key);
-        let request =
-            api::ReadRequest { resource_name: resource(context, format_args!("{}", blob_path(key, is_compressed))) };
+        let request = api::ReadRequest { resource_name: resource(context, &blob_path(key, is_compressed)) };
         let mut call = self.channel.send(context, "google.bytestream.ByteStream/Read", &request)?;
         let mut pieces = Pieces::new(|| Ok(call.receive::<api::ReadResponse>()?.map(|piece| piece.data)));
         if is_compressed { sink(index, &mut decompressed(pieces)?) } else { sink(index, &mut pieces) }
@@ -110,7 +109,7 @@ impl Server {
     fn write_stream(&self, context: &Context, blob: &Blob) -> Result<()> {
         let is_compressed = self.abilities(context)?.compresses(blob.key);
         let path = blob_path(blob.key, is_compressed);
-        let mut resource_name = resource(context, format_args!("uploads/{}/{path}", uuid::Uuid::new_v4()));
+        let mut resource_name = resource(context, &format!("uploads/{}/{path}", uuid::Uuid::new_v4()));
         let mut call = self.channel.open(context, "google.bytestream.ByteStream/Write")?;
         let mut source: Box<dyn Read> = Box::new(blob.open()?);
         if is_compressed {
