@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use braze_core::{Hasher, files};
-use braze_graph::Action;
+use braze_graph::{Action, Spawn};
 use parking_lot::Mutex;
 use walkdir::WalkDir;
 
@@ -52,7 +52,7 @@ impl<'a> Earlier<'a> {
     }
 
     fn takes(&self, action: &Action) -> bool {
-        self.limit > 0 && action.spawn().is_some_and(|spawn| !spawn.requires("no-cache") && !spawn.requires("local"))
+        self.limit > 0 && action.spawn().is_some_and(Spawn::is_cacheable)
     }
 
     pub fn entries(&self, action: &Action, key: &Key) -> Vec<Entry> {

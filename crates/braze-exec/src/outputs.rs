@@ -13,6 +13,7 @@ use walkdir::WalkDir;
 
 use crate::Reason;
 use crate::state::{Content, ContentKind, Files};
+use crate::tree::ensure_directory;
 
 /// Bazel leaves every output executable and read-only, and rules count on the first.
 const OUTPUT_MODE: u32 = 0o555;
@@ -53,12 +54,10 @@ impl<'a> Outputs<'a> {
         }
         let mut made = self.made_folders.write();
         for folder in parent.match_indices('/').map(|(slash, _)| &parent[..slash]).chain([parent]) {
-            let path = self.files.root.join(folder);
-            if !made.contains(folder) && !path.symlink_metadata().is_ok_and(|present| present.is_dir()) {
-                files::remove(&path)?;
-                fs::create_dir(&path)?;
+            if !made.contains(folder) {
+                ensure_directory(&self.files.root.join(folder))?;
+                made.insert(folder);
             }
-            made.insert(folder);
         }
         Ok(())
     }

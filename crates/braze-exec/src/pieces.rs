@@ -1,6 +1,5 @@
 //! An action that compiles a generated directory, cut into one action for each source that it turns out to hold.
 
-use std::fs;
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -14,6 +13,7 @@ use walkdir::WalkDir;
 use crate::graph::NodeId;
 use crate::outputs::Outputs;
 use crate::state::Files;
+use crate::tree::ensure_directory;
 
 /// For each action that has been cut, how many of its pieces have yet to run.
 #[derive(Default)]
@@ -76,10 +76,7 @@ pub fn make_room(whole: &Action, pieces: &[Arc<Action>], outputs: &Outputs) -> R
         let place = outputs.place(directory);
         let tidy = || -> io::Result<()> {
             outputs.make_parent(directory)?;
-            if !place.symlink_metadata().is_ok_and(|present| present.is_dir()) {
-                files::remove(&place)?;
-                fs::create_dir(&place)?;
-            }
+            ensure_directory(&place)?;
             for entry in WalkDir::new(&place).min_depth(1).contents_first(true) {
                 let entry = entry?;
                 let is_wanted =

@@ -76,10 +76,7 @@ impl Tree {
 
     /// Makes `folder` hold exactly this tree. What is right already stays, so a program that uses it is not disturbed.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
-        if !folder.symlink_metadata().is_ok_and(|present| present.is_dir()) {
-            files::remove(folder)?;
-            fs::create_dir_all(folder)?;
-        }
+        ensure_directory(folder)?;
         if self.write_entries(folder, None).is_err() {
             // What ran there may have taken its permissions away.
             files::make_writable(folder)?;
@@ -122,6 +119,15 @@ impl Tree {
         }
         Ok(!wrong.is_empty() || right.len() < self.0.len())
     }
+}
+
+/// Makes `path` a directory, in place of any file or link that is there.
+pub fn ensure_directory(path: &Path) -> io::Result<()> {
+    if !path.symlink_metadata().is_ok_and(|present| present.is_dir()) {
+        files::remove(path)?;
+        fs::create_dir_all(path)?;
+    }
+    Ok(())
 }
 
 // A file never counts as present, since it can be changed without its folder showing it.

@@ -1,7 +1,7 @@
 //! What a test has left in `TEST_UNDECLARED_OUTPUTS_DIR`, and what it has said about that.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -38,7 +38,7 @@ pub fn write_manifest(outputs: &Path, annotations: &Path) -> io::Result<()> {
         return Ok(());
     }
     lines.sort_unstable();
-    files::write_atomically(&annotations.join("MANIFEST"), |file| io::Write::write_all(file, lines.concat().as_bytes()))
+    files::write_atomically(&annotations.join("MANIFEST"), |file| file.write_all(lines.concat().as_bytes()))
 }
 
 fn media_type(path: &Path) -> &'static str {
@@ -68,7 +68,7 @@ pub fn join_annotations(folder: &Path) -> io::Result<()> {
             fs::remove_file(part)?;
         }
         if !contents.is_empty() {
-            files::write_atomically(&folder.join(joined), |file| io::Write::write_all(file, &contents))?;
+            files::write_atomically(&folder.join(joined), |file| file.write_all(&contents))?;
         }
     }
     Ok(())
@@ -81,24 +81,16 @@ pub fn pack(folder: &Path) -> io::Result<()> {
     }
     let packed = folder.with_extension("zip");
     let mut archive = ZipWriter::new(File::create(&packed)?);
-    add(&mut archive, folder, "")?;
+    for entry in WalkDir::new(folder) {
+        let path = entry?.into_path();
+        if let Some(file) = path.metadata().ok().filter(fs::Metadata::is_file) {
+            let options = SimpleFileOptions::default().unix_permissions(file.mode()).large_file(file.len() >= 1 << 31);
+            archive.start_file(path.strip_prefix(folder).unwrap_or(&path).display().to_string(), options)?;
+            io::copy(&mut File::open(&path)?, &mut archive)?;
+        }
+    }
     archive.finish()?;
     files::remove(folder)?;
     fs::create_dir(folder)?;
     fs::rename(packed, folder.join("outputs.zip"))
-}
-
-fn add(archive: &mut ZipWriter<File>, folder: &Path, prefix: &str) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let name = format!("{prefix}{}", entry.file_name().display());
-        if entry.file_type()?.is_dir() {
-            add(archive, &entry.path(), &format!("{name}/"))?;
-        } else if let Some(file) = entry.path().metadata().ok().filter(fs::Metadata::is_file) {
-            let options = SimpleFileOptions::default().unix_permissions(file.mode()).large_file(file.len() >= 1 << 31);
-            archive.start_file(name, options)?;
-            io::copy(&mut File::open(entry.path())?, archive)?;
-        }
-    }
-    Ok(())
 }
