@@ -309,7 +309,7 @@ impl<'a> Build<'a> {
                 stale.push((node, priority, turn));
             }
         }
-        // This check counts as one, in case no other is left.
+        // This check counts as a piece, so that the node also ends when none is stale.
         self.pieces.expect(node, stale.len() + 1);
         self.released.lock().extend(stale);
         self.end_piece(node)

@@ -27,7 +27,7 @@ pub struct Earlier<'a> {
     folder: PathBuf,
     outputs: &'a Outputs<'a>,
     limit: u64,
-    /// Of all entries, or more. It is kept in a file, since adding them up would slow down every small build.
+    /// An upper bound on the bytes of all entries. It is kept in a file, since adding them up would slow every build.
     size: Mutex<Option<u64>>,
 }
 
@@ -41,7 +41,8 @@ impl<'a> Earlier<'a> {
         Self { folder: layout.state().join("earlier-1"), outputs, limit, size: Mutex::default() }
     }
 
-    /// Holds the entries that may fit `key`. The parts of a key that have a second form are left to their records.
+    /// The folder of the entries that may fit `key`. The recipe and the inputs' names are not in its name, since they
+    /// may differ in a result that still fits.
     fn shelf(&self, action: &Action, key: &Key) -> PathBuf {
         let mut hasher = Hasher::default();
         hasher.field(action.outputs[0].path().as_str());
@@ -113,7 +114,8 @@ impl<'a> Earlier<'a> {
         drop(fs::write(self.folder.join(SIZE), total.to_string()));
     }
 
-    /// Removes the oldest entries until a quarter of the limit is free, so that this is seldom needed. Gives the rest.
+    /// Removes the oldest entries until a quarter of the limit is free, so that this is seldom needed.
+    /// Gives the size of those that are left.
     fn trim(&self) -> u64 {
         let mut entries = Vec::new();
         for found in WalkDir::new(&self.folder).min_depth(2).max_depth(2).into_iter().flatten() {
@@ -131,7 +133,7 @@ impl<'a> Earlier<'a> {
     }
 }
 
-/// With its shelf, if it was the last there.
+/// Removes its shelf too, if that is empty now.
 fn remove_entry(folder: &Path) -> io::Result<()> {
     files::remove(folder)?;
     drop(folder.parent().map(fs::remove_dir));

@@ -51,8 +51,9 @@ impl Edges {
     }
 }
 
-/// The part of an action's inputs that its key treats apart from the rest.
-pub fn focus(action: &Action) -> Option<&Depset<Artifact>> {
+/// The part of an action's inputs that its key treats apart from the rest: what a compile reads whatever its source
+/// includes, or the files that a runfiles tree puts at their short paths.
+fn mandatory_inputs(action: &Action) -> Option<&Depset<Artifact>> {
     match &action.kind {
         ActionKind::Spawn(spawn) => spawn.header_scan.as_ref().map(|scan| &scan.mandatory_inputs),
         ActionKind::Runfiles(tree) => Some(&tree.runfiles.files),
@@ -76,10 +77,13 @@ impl<'a> Graph<'a> {
         };
         let mut needs = Edges { starts: vec![0], ends: Vec::new() };
         for action in &actions {
-            needs.ends.extend([&action.inputs].into_iter().chain(focus(action)).map(|set| node_of(set, &mut sets)));
+            needs.ends.extend(
+                [&action.inputs].into_iter().chain(mandatory_inputs(action)).map(|set| node_of(set, &mut sets)),
+            );
             needs.starts.push(needs.ends.len() as u32);
         }
         wanted.into_iter().for_each(|set| _ = node_of(set, &mut sets));
+        // Each set that has no edges yet, in turn. Its children join the list meanwhile.
         while let Some(&set) = sets.get(needs.starts.len() - 1 - actions.len()) {
             needs.ends.extend(set.children().iter().map(|child| node_of(child, &mut sets)));
             needs.ends.extend(
@@ -122,7 +126,8 @@ impl<'a> Graph<'a> {
         self.producers.get(&output.path()).copied()
     }
 
-    /// For an action: its inputs, then its [`focus`]. For a set: its children, then the actions that make its files.
+    /// For an action: its inputs, then its [`mandatory_inputs`]. For a set: its children, then the actions that make
+    /// its files.
     pub fn needs(&self, node: NodeId) -> &[NodeId] {
         self.needs.of(node)
     }
@@ -147,9 +152,9 @@ impl<'a> Graph<'a> {
         causes
     }
 
-    /// The action itself, or some action that reads the set.
-    pub fn reader(&self, set: NodeId) -> Option<&'a Arc<Action>> {
-        std::iter::successors(Some(set), |&node| self.dependents(node).first().copied())
+    /// The node's own action or, for a set, some action that reads it.
+    pub fn reader(&self, start: NodeId) -> Option<&'a Arc<Action>> {
+        std::iter::successors(Some(start), |&node| self.dependents(node).first().copied())
             .find_map(|node| self.action(node))
     }
 
@@ -176,13 +181,13 @@ impl<'a> Graph<'a> {
         self.order().iter().for_each(|&node| is_stuck[node as usize] = false);
         let stuck = |node: &NodeId| is_stuck[*node as usize];
         let (mut path, mut places) = (Vec::new(), FxHashMap::default());
-        for node in
-            std::iter::successors(self.nodes().find(stuck), |&node| self.needs(node).iter().copied().find(stuck))
-        {
+        let mut next = self.nodes().find(stuck);
+        while let Some(node) = next {
             if let Some(start) = places.insert(node, path.len()) {
                 return path[start..].iter().filter_map(|&node| self.action(node)).collect();
             }
             path.push(node);
+            next = self.needs(node).iter().copied().find(stuck);
         }
         Vec::new()
     }

@@ -122,14 +122,14 @@ impl<'a> Keys<'a> {
     pub fn of_action(&self, node: NodeId, action: &Action) -> Result<Key> {
         let mut sets = self.inputs.graph.needs(node).iter().filter_map(|&set| self.of_set(set));
         let mut key = Key { inputs: sets.next().unwrap_or_default(), ..Key::default() };
-        let focus = sets.next().unwrap_or_default();
-        key.recipe = self.recipe(action, focus)?;
+        let mandatory = sets.next().unwrap_or_default();
+        key.recipe = self.recipe(action, mandatory)?;
         if let Some(spawn) = action.spawn() {
             key.environment = environment_fingerprint(&spawn.environment);
             key.tool = halve(&self.tools.identify(spawn));
             // The contents of the inputs that turn out to matter are compared apart from the key.
             if spawn.header_scan.is_some() || spawn.unused_inputs_list.is_some() {
-                key.inputs.contents = focus.contents;
+                key.inputs.contents = mandatory.contents;
             }
         } else if let Some(directory) = action.runfiles_directory() {
             // For those that read it, a tree is its layout together with all that it links to.
@@ -145,15 +145,14 @@ impl<'a> Keys<'a> {
         Ok(key)
     }
 
-    /// `focus` is the key of [`crate::graph::focus`].
-    fn recipe(&self, action: &Action, focus: SetKey) -> Result<Fingerprint> {
+    fn recipe(&self, action: &Action, mandatory: SetKey) -> Result<Fingerprint> {
         let files = self.inputs.files;
         let recipe = &mut Hasher::default();
         recipe.number(action.outputs.len() as u64);
         for output in &action.outputs {
             recipe.raw(&[output.kind() as u8]).field(output.path().as_str());
         }
-        recipe.raw(&focus.names.to_le_bytes());
+        recipe.raw(&mandatory.names.to_le_bytes());
         match &action.kind {
             ActionKind::Spawn(spawn) => {
                 spawn.command.add_to(recipe.raw(b"s"), files)?;

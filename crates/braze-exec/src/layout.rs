@@ -164,7 +164,7 @@ impl Layout {
         Ok(())
     }
 
-    /// The same, without looking whether that is needed.
+    /// Makes the links of the execution root, without looking whether that is needed.
     pub fn link_sources(&self, repositories: &[(Name, PathBuf)]) -> Result<()> {
         let mut root = Tree::default();
         // A test that `braze run` has started may still be using it.

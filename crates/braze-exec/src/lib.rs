@@ -1,9 +1,9 @@
 //! The scheduler, the sandbox, caches and tests: a [`braze_graph::Plan`] goes in, and its files come out.
 //!
 //! `build` puts the parts together, and none of them knows it. `schedule` walks the `graph`. For each action, `key`
-//! says what it depends on and `reuse` whether one of its `records` still fits. A stale one goes to `internal` if braze does it
-//! itself, or to the `executor`, which hands it as a `job` to a `backend` or to this `machine`. C++ compiles may first pass
-//! through `fast`. All that happens is told through `events`.
+//! says what it depends on and `reuse` whether one of its `records` still fits. A stale one goes to `internal` if braze
+//! does it itself, or to the `executor`, which hands it as a `job` to a `backend` or to this `machine`. C++ compiles
+//! may first pass through `fast`. All that happens is told through `events`.
 
 mod backend;
 mod build;

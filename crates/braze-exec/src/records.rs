@@ -14,7 +14,7 @@ pub struct Records<'a> {
 }
 
 impl Records<'_> {
-    /// In an earlier build.
+    /// By an earlier build: what this one adds is not seen.
     pub fn last_run(self, action: &Action) -> Option<ActionRecord> {
         self.state.log.history.action(action.outputs[0].path())
     }

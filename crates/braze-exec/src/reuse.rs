@@ -80,7 +80,7 @@ impl Reuse<'_> {
         }
     }
 
-    /// With today's list of inputs, so that the next build need not look through it.
+    /// Records it with today's list of inputs, so that the next build need not look through that list again.
     fn record_again(self, action: &Action, key: &Key, record: &ActionRecord) {
         let mut record = record.clone();
         if let Some(success) = &mut record.success {

@@ -62,7 +62,7 @@ pub struct Task<'a> {
     is_shared: bool,
     /// What its command has printed, once it has succeeded.
     pub said: Option<String>,
-    /// Until it has been put in the journal.
+    /// Why it has to run; `None` once that is in the journal.
     cause: Option<Cause>,
     /// Whether the backend has yet to see it.
     pub is_for_backend: bool,
@@ -173,7 +173,7 @@ impl<'a> Executor<'a> {
         let Task { action, spawn, test, .. } = *task;
         let command = Command::of(action, spawn, self.records.inputs.files)?;
         let mut job = self.job(action, spawn, command);
-        // A cache may hold a copy of what such a link once led to.
+        // Where the last result linked out of the build, a cache may hold a copy of what the link once led to.
         if task.is_for_backend && test.is_none() && job.links_outside() {
             job.accepts_cached = false;
         }
