@@ -61,3 +61,12 @@ fn a_report_explains_a_failure_and_keeps_the_builds_text_as_text() {
     assert_eq!(workspace.braze("build :frist --report=page.html").code, 1);
     assert!(workspace.read("page.html").contains("no-such-target"));
 }
+
+#[test]
+fn a_report_shows_the_command_line_without_its_secrets() {
+    let workspace = Workspace::new("-- BUILD --\nfilegroup(name = 'files')");
+    workspace.braze("build :files --report=page.html --remote_header=X-Id=hunter2 --action_env TOKEN=hunter2").ok();
+    let page = workspace.read("page.html");
+    assert!(page.contains("--remote_header=X-Id='***' --action_env TOKEN='***'"), "{page}");
+    assert!(!page.contains("hunter2"), "{page}");
+}

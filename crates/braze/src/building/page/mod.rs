@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use braze_core::{Error, Name, report, shell};
 use braze_exec::{Attempt, Span, Summary, TestRunResult, Verdict};
 use braze_explain::Finding;
-use braze_options::{Invocation, flag};
+use braze_options::{Invocation, flag, without_secrets};
 
 use self::html::{Html, element, sequence, table, text};
 use super::sharing;
@@ -46,8 +46,9 @@ impl Build<'_> {
             Exit::Success => ("Succeeded".to_owned(), "good"),
             exit => (format!("Failed with exit code {}", exit as i32), "bad"),
         };
-        let words = std::env::args_os().skip(1).map(|word| as_typed(&word.to_string_lossy()));
-        let command = format!("braze {}", words.collect::<Vec<_>>().join(" "));
+        let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+        let words: Vec<String> = without_secrets(&words).iter().map(|word| as_typed(word)).collect();
+        let command = format!("braze {}", words.join(" "));
         let path = self.summary.critical_path.iter();
         let body = sequence([
             element("h1", &[("class", mood)], text(&verdict)),
