@@ -74,10 +74,10 @@ impl Dump {
         invocation.targets = vec![Query::about_build(&build.targets, "")?];
         invocation.flags.set(flag::UNIVERSE_SCOPE, build.targets.clone());
         invocation.flags.set(flag::OUTPUT, Some(format.clone()));
-        let path = build.output_base.join(match &build.flags[flag::EXPERIMENTAL_AQUERY_DUMP_AFTER_BUILD_OUTPUT_FILE] {
-            Some(named) => named.clone(),
-            None => format!("aquery_dump.{extension}"),
-        });
+        let path = match &build.flags[flag::EXPERIMENTAL_AQUERY_DUMP_AFTER_BUILD_OUTPUT_FILE] {
+            Some(named) => build.resolve(named, &build.output_base),
+            None => build.output_base.join(format!("aquery_dump.{extension}")),
+        };
         Ok(Some(Self { query: Query::read(&invocation)?, invocation, path }))
     }
 

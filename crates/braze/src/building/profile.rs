@@ -54,8 +54,7 @@ impl Phases {
 }
 
 pub fn write(invocation: &Invocation, phases: &Phases, summary: Option<&Summary>) {
-    let Some(path) = invocation.flags[flag::PROFILE].as_deref() else { return };
-    let path = invocation.workspace_root.join(path);
+    let Some(path) = invocation.workspace_path_flag(flag::PROFILE) else { return };
     let nothing = Summary::default();
     let summary = summary.unwrap_or(&nothing);
     match write_trace(&path, &trace(phases, summary)) {

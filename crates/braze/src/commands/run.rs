@@ -36,8 +36,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
     };
     let program = program_of(built.plan)?;
     let start = Start::of(invocation, &built, program)?;
-    if let Some(path) = invocation.flags[flag::SCRIPT_PATH].as_deref() {
-        start.write_script(&built.plan.shell, &invocation.working_directory.join(path))?;
+    if let Some(path) = invocation.path_flag(flag::SCRIPT_PATH) {
+        start.write_script(&built.plan.shell, &path)?;
         return Ok(Exit::Success);
     }
     if !invocation.flags[flag::RUN] || !invocation.flags[flag::BUILD] {

@@ -35,6 +35,17 @@ fn a_program_gets_its_arguments_runfiles_and_exit_code() {
 }
 
 #[test]
+fn the_files_that_a_run_writes_may_be_named_from_the_home_folder() {
+    let workspace = Workspace::new(PROGRAMS);
+    let dump = "--experimental_aquery_dump_after_build";
+    let flags = format!("--script_path=~/script --profile=~/profile {dump}_format=proto {dump}_output_file=~/actions");
+    workspace.braze(&format!("run :show {flags}")).ok();
+    for file in ["script", "profile", "actions"] {
+        assert!(workspace.path(&format!("../home/{file}")).is_file(), "no {file}");
+    }
+}
+
+#[test]
 fn run_under_takes_a_command_or_a_target() {
     let workspace = Workspace::new(PROGRAMS);
     assert_has(&workspace.braze("run :show '--run_under=env GREETING=changed'").stdout, "] changed data");
