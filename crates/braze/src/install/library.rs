@@ -1,10 +1,13 @@
 //! A C or C++ library: its code, its headers, and the files that say how to use them.
 
+use std::collections::VecDeque;
+
 use braze_analysis::Target;
 use braze_cc::CcInfo;
 use braze_cc_rules::cc_info_of;
 use braze_core::{Artifact, Depset, Label, Result, paths};
 use braze_exec::Layout;
+use rustc_hash::FxHashSet;
 
 use super::manifest::Manifest;
 use super::usage::{Link, Usage};
@@ -26,18 +29,18 @@ enum Code {
 
 /// The nearest targets that have headers to offer.
 fn interfaces(target: Target) -> Result<Vec<CcInfo>> {
-    let mut targets = vec![target];
-    let (mut found, mut next) = (Vec::new(), 0);
-    while let Some(target) = targets.get(next).copied() {
-        match cc_info_of(target)?.filter(|info| !headers::public(&info.compilation).is_empty()) {
-            Some(info) => found.push(info),
-            None => {
-                let deps = target.actual().attributes().map_or(&[][..], |attributes| attributes.edges("deps"));
-                let new: Vec<_> = deps.iter().map(|dep| dep.target).filter(|dep| !targets.contains(dep)).collect();
-                targets.extend(new);
-            }
+    let mut pending = VecDeque::from([target]);
+    let mut seen = FxHashSet::default();
+    let mut found = Vec::new();
+    while let Some(target) = pending.pop_front() {
+        if !seen.insert(target) {
+            continue;
         }
-        next += 1;
+        if let Some(info) = cc_info_of(target)?.filter(|info| !headers::public(&info.compilation).is_empty()) {
+            found.push(info);
+        } else if let Some(attributes) = target.actual().attributes() {
+            pending.extend(attributes.edges("deps").iter().map(|dep| dep.target));
+        }
     }
     Ok(found)
 }

@@ -10,6 +10,7 @@ use braze_core::{Error, Name, RepoSyntax, Result, error, files, name, pool, repo
 use braze_load::Loader;
 use braze_options::{Invocation, flag};
 use braze_repo::{Availability, Download, Repositories};
+use rustc_hash::FxHashSet;
 
 use crate::building::{self, counted};
 use crate::exit::{Exit, Failure, Outcome};
@@ -144,10 +145,12 @@ fn fetch_repos(loader: &'static Loader, repos: &[Name]) -> Result<()> {
 }
 
 /// Prints each error once, but for the last, which it returns.
-fn all_of(errors: Vec<Error>) -> Result<()> {
-    let mut distinct: Vec<_> =
-        errors.iter().enumerate().filter(|(index, error)| !errors[..*index].contains(error)).collect();
-    let last = distinct.pop();
-    distinct.into_iter().for_each(|(_, error)| report::error(error));
-    last.map_or(Ok(()), |(_, error)| Err(error.clone()))
+fn all_of(mut errors: Vec<Error>) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    errors.retain(|error| seen.insert(error.clone()));
+    let Some(last) = errors.pop() else { return Ok(()) };
+    for error in errors {
+        report::error(error);
+    }
+    Err(last)
 }
