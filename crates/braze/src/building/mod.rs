@@ -27,6 +27,7 @@ pub use self::action_graph::query_of_last_build;
 use self::execution_log::ExecutionLogs;
 pub use self::planning::{build_instead, read_workspace};
 use self::profile::Phases;
+use self::test_summary::Tests;
 pub use self::test_summary::test_verdict;
 use crate::command_log;
 use crate::events::{self, Recorder};
@@ -42,9 +43,15 @@ pub struct Session<'a> {
     remote: Option<Remote>,
 }
 
-/// A build that got as far as having a plan. Its errors have been printed.
-pub struct Built {
+/// How a build ended. Its errors have been printed.
+pub struct Finished {
     pub exit: Exit,
+    /// `None` if there was no plan, or it could not be executed at all.
+    pub built: Option<Built>,
+}
+
+/// A plan, and what came of executing it.
+pub struct Built {
     /// Never freed: that would take as long as a small no-op.
     pub plan: &'static Plan,
     pub layout: Layout,
@@ -93,12 +100,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 }
 
 /// Executes the plan that `make_plan` gives, which is [`Session::plan`] for the command line's own targets.
-///
-/// `Ok(Err(_))` is for a build that ended before it had a plan, and has said why.
-pub fn build(
-    invocation: &Invocation,
-    make_plan: impl FnOnce(&Session) -> Outcome<Plan>,
-) -> Outcome<Result<Built, Exit>> {
+pub fn build(invocation: &Invocation, make_plan: impl FnOnce(&Session) -> Outcome<Plan>) -> Outcome<Finished> {
     let started = Instant::now();
     let options = settings::options(invocation).map_err(Failure::usage)?;
     let session = Session {
@@ -109,41 +111,27 @@ pub fn build(
         phases: Phases::new(started),
     };
     let began = SystemTime::now();
-    let built = session.plan_and_execute(&options, make_plan).map_err(|failure| {
-        session.terminal.error(&failure.error);
-        if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit }
-    });
-    session.terminal.end_progress();
-    let built = match built {
-        Ok(built) => Ok(session.conclude(built)),
-        Err(exit) => {
-            results::closing_lines(&session, exit, None, 0);
-            Err(exit)
-        }
+    let (exit, built) = match session.plan_and_execute(&options, make_plan) {
+        Ok(built) => (session.conclude(&built), Some(built)),
+        Err(failure) => (session.give_up(&failure), None),
     };
-    let summary = built.as_ref().ok().map(|built| &built.summary);
+    let nothing = Summary::default();
+    let summary = built.as_ref().map_or(&nothing, |built| &built.summary);
     profile::write(invocation, &session.phases, summary);
     crate::commands::write_explanations(invocation, began);
-    let exit = built.as_ref().map_or_else(|exit| *exit, |built| built.exit);
     let failures = session.terminal.take_failures();
-    let explanation = match &built {
-        Ok(Built { exit: Exit::BuildFailed, plan, layout, .. }) => failures.explain(plan, &layout.execution_root),
-        Err(Exit::BuildFailed) => failures.explain(&Plan::default(), &invocation.output_base),
+    let explanation = match (exit, &built) {
+        (Exit::BuildFailed, Some(built)) => failures.explain(built.plan, &built.layout.execution_root),
+        (Exit::BuildFailed, None) => failures.explain(&Plan::default(), &invocation.output_base),
         _ => Report::default(),
     };
-    page::write_if_asked(&page::Build {
-        invocation,
-        exit,
-        start: started,
-        findings: &explanation.findings,
-        summary: summary.unwrap_or(&Summary::default()),
-    });
+    page::write_if_asked(&page::Build { invocation, exit, start: started, findings: &explanation.findings, summary });
     if !explanation.findings.is_empty() {
         session.terminal.explain(&explanation);
         // On a full disk the explanation matters more than its copy.
         drop(kept::store(&explanation, &command_log::path_of_last_build(invocation)));
     }
-    Ok(built)
+    Ok(Finished { exit, built })
 }
 
 impl Session<'_> {
@@ -172,8 +160,7 @@ impl Session<'_> {
         action_graph::remember_request(self.invocation);
         dump.iter().try_for_each(Dump::write)?;
         let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
-        let exit = if plan.errors.is_empty() { Exit::Success } else { Exit::BuildFailed };
-        let mut built = Built { exit, plan, layout, summary: Summary::default(), links: Vec::new() };
+        let mut built = Built { plan, layout, summary: Summary::default(), links: Vec::new() };
         let recorder = Recorder::new(plan, &built.layout, options.tests.as_ref(), self.remote.as_ref());
         let Some(state) = state else {
             if let Some(recorder) = recorder {
@@ -212,36 +199,50 @@ impl Session<'_> {
         Ok(built)
     }
 
-    fn conclude(&self, mut built: Built) -> Built {
-        let is_built = self.invocation.flags[flag::BUILD];
-        if braze_exec::interrupted() {
+    /// Prints the closing lines of a build that an error has cut short.
+    fn give_up(&self, failure: &Failure) -> Exit {
+        self.terminal.error(&failure.error);
+        let exit = if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit };
+        self.terminal.end_progress();
+        results::closing_lines(self, exit, None, 0);
+        exit
+    }
+
+    /// Prints the closing lines, and the table of tests.
+    fn conclude(&self, built: &Built) -> Exit {
+        self.terminal.end_progress();
+        let exit = if braze_exec::interrupted() {
             report::error("build interrupted");
-            built.exit = Exit::Interrupted;
-        } else if built.summary.failures > 0 {
-            built.exit =
-                if self.remote.as_ref().is_some_and(Remote::has_failed) { Exit::Remote } else { Exit::BuildFailed };
-        }
-        let tests = (self.invocation.command.runs_tests() && is_built)
-            .then(|| test_summary::Tests::of(self.invocation, &built));
-        let failed_tests = tests.as_ref().map_or(0, test_summary::Tests::failed);
-        results::closing_lines(self, built.exit, is_built.then_some(&built.summary), failed_tests);
+            Exit::Interrupted
+        } else if built.summary.failures > 0 && self.remote.as_ref().is_some_and(Remote::has_failed) {
+            Exit::Remote
+        } else if built.summary.failures > 0 || !built.plan.errors.is_empty() {
+            Exit::BuildFailed
+        } else {
+            Exit::Success
+        };
+        let is_built = self.invocation.flags[flag::BUILD];
+        let runs_tests = self.invocation.command.runs_tests();
+        let tests = (runs_tests && is_built).then(|| Tests::of(self.invocation, built));
+        let failed_tests = tests.as_ref().map_or(0, Tests::failed);
+        results::closing_lines(self, exit, is_built.then_some(&built.summary), failed_tests);
         if let Some(tests) = &tests {
             tests.print(self.terminal);
         }
-        if self.invocation.command.runs_tests() && built.exit == Exit::Success {
-            built.exit = match tests {
-                None => {
-                    report::error("--nobuild leaves no tests to run");
-                    Exit::BuildFailed
-                }
-                Some(tests) if tests.is_empty() => {
-                    report::error("No test targets were found, yet testing was requested");
-                    Exit::NoTests
-                }
-                Some(_) if failed_tests > 0 => Exit::TestsFailed,
-                Some(_) => Exit::Success,
-            };
+        if !runs_tests || exit != Exit::Success {
+            return exit;
         }
-        built
+        match tests {
+            None => {
+                report::error("--nobuild leaves no tests to run");
+                Exit::BuildFailed
+            }
+            Some(tests) if tests.is_empty() => {
+                report::error("No test targets were found, yet testing was requested");
+                Exit::NoTests
+            }
+            Some(_) if failed_tests > 0 => Exit::TestsFailed,
+            Some(_) => Exit::Success,
+        }
     }
 }

@@ -11,7 +11,7 @@ use braze_exec::OutputBase;
 use braze_graph::{Plan, Snapshot};
 use braze_options::{Invocation, flag};
 
-use super::{Built, Session};
+use super::{Finished, Session};
 use crate::exit::{Exit, Failure, Outcome};
 
 impl Session<'_> {
@@ -52,7 +52,7 @@ impl Session<'_> {
 pub fn build_instead(
     invocation: &Invocation,
     mut choose: impl FnMut(&'static Analyzer, Target, bool) -> Depset<Artifact>,
-) -> Outcome<Result<Built, Exit>> {
+) -> Outcome<Finished> {
     let mut invocation = invocation.clone();
     invocation.flags.set(flag::SHOW_RESULT, 0);
     let plan = |analyzer: &'static Analyzer| {

@@ -53,10 +53,8 @@ impl Phases {
     }
 }
 
-pub fn write(invocation: &Invocation, phases: &Phases, summary: Option<&Summary>) {
+pub fn write(invocation: &Invocation, phases: &Phases, summary: &Summary) {
     let Some(path) = invocation.workspace_path_flag(flag::PROFILE) else { return };
-    let nothing = Summary::default();
-    let summary = summary.unwrap_or(&nothing);
     match write_trace(&path, &trace(phases, summary)) {
         Ok(()) => report::info(format_args!("The profile is in {}\n{}", path.display(), overview(phases, summary))),
         Err(cause) => report::warning(Error::io("write the profile", &path, &cause)),

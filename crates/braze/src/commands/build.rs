@@ -6,5 +6,5 @@ use crate::building;
 use crate::exit::Outcome;
 
 pub fn run(invocation: &Invocation) -> Outcome {
-    Ok(building::build(invocation, |session| session.plan())?.map_or_else(|exit| exit, |built| built.exit))
+    Ok(building::build(invocation, |session| session.plan())?.exit)
 }

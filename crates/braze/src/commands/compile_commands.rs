@@ -14,7 +14,7 @@ use braze_options::{Invocation, flag};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::building::{self, Built};
+use crate::building::{self, Built, Finished};
 use crate::exit::Outcome;
 
 /// Options that only GCC knows, and that are an error to Clang's tools.
@@ -108,10 +108,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
         invocation.targets.push("//...".to_owned());
     }
     let mut compiles = Compiles::default();
-    let built = match building::build_instead(&invocation, |_, target, _| compiles.add_below(target))? {
-        Ok(built) => built,
-        Err(exit) => return Ok(exit),
-    };
+    let Finished { exit, built } = building::build_instead(&invocation, |_, target, _| compiles.add_below(target))?;
+    let Some(built) = built else { return Ok(exit) };
     // Even when a generator has failed, an editor is better off with the rest.
     let directory = lasting_root(&built)?;
     let entries = compiles.by_source.iter().map(|(source, action)| entry(*source, action, &directory, &built.layout));
@@ -120,7 +118,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         invocation.path_flag(flag::DATABASE).unwrap_or_else(|| invocation.workspace_root.join("compile_commands.json"));
     write(&path, &entries).map_err(|cause| Error::io("write", &path, &cause))?;
     report::info(format_args!("Wrote {} to {}", building::counted(entries.len(), "command"), path.display()));
-    Ok(built.exit)
+    Ok(exit)
 }
 
 /// A twin of the execution root, whose links the next build of other targets does not take away.

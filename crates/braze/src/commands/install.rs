@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 use braze_core::{Result, bail, error, name, paths, report};
 use braze_options::{Invocation, flag};
 
+use crate::building::{self, Finished};
 use crate::exit::{Exit, Failure, Outcome};
 use crate::install::{Folders, Manifest, Product};
-use crate::{building, stdout};
+use crate::stdout;
 
 pub fn run(invocation: &Invocation) -> Outcome {
     let (prefix, folders) = folders(invocation).map_err(Failure::usage)?;
     let (mut products, mut version) = (Vec::new(), None);
     let mut unreadable = None;
-    let built = building::build_instead(invocation, |analyzer, target, is_explicit| {
+    let finished = building::build_instead(invocation, |analyzer, target, is_explicit| {
         version = analyzer.loader.repos.module(name!("")).map(|(_, version)| version.to_string());
         let product = Product::of(target, is_explicit).unwrap_or_else(|error| {
             unreadable = Some(error.context(target.label));
@@ -26,10 +27,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     if let Some(error) = unreadable {
         return Err(error.into());
     }
-    let built = match built {
-        Ok(built) if built.exit == Exit::Success => built,
-        failed => return Ok(failed.map_or_else(|exit| exit, |built| built.exit)),
-    };
+    let Finished { exit: Exit::Success, built: Some(built) } = finished else { return Ok(finished.exit) };
     if products.is_empty() {
         let hint = "a wildcard takes only programs and libraries that are not for tests; name other targets one by one";
         return Err(error!("there is nothing to install").with_hint(hint).into());

@@ -9,7 +9,7 @@ use braze_core::{Error, Result, error, report, shell};
 use braze_graph::{Plan, Program};
 use braze_options::{Invocation, flag};
 
-use crate::building::{self, Built, settings};
+use crate::building::{self, Built, Finished, settings};
 use crate::exit::{Exit, Failure, Outcome};
 
 /// They would lead the program to the runfiles of whatever started braze.
@@ -29,11 +29,12 @@ pub fn run(invocation: &Invocation) -> Outcome {
             error!("Must specify a target to run").with_hint("write braze run TARGET -- ARGUMENTS"),
         ));
     }
-    let runnable = |plan: Plan| program_of(&plan).map(drop).map_err(Failure::usage).map(|()| plan);
-    let built = match building::build(invocation, |session| session.plan().and_then(runnable))? {
-        Ok(built) if built.exit == Exit::Success => built,
-        Ok(Built { exit, .. }) | Err(exit) => return Ok(exit),
-    };
+    let finished = building::build(invocation, |session| {
+        let plan = session.plan()?;
+        program_of(&plan).map_err(Failure::usage)?;
+        Ok(plan)
+    })?;
+    let Finished { exit: Exit::Success, built: Some(built) } = finished else { return Ok(finished.exit) };
     let program = program_of(built.plan)?;
     let start = Start::of(invocation, &built, program)?;
     if let Some(path) = invocation.path_flag(flag::SCRIPT_PATH) {
