@@ -3,7 +3,7 @@
 //! A build's log also has a name of its own, so that `braze explain` still finds it after an editor's queries.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use braze_core::report::{self, Level};
@@ -51,8 +51,7 @@ pub fn expect(command: Command) {
     report::set_sink(|level, message| {
         if level != Level::Progress {
             let line = format!("{}{message}\n", level.prefix());
-            // With standard error closed there is nobody left to tell.
-            drop(io::stderr().write_all(line.as_bytes()));
+            crate::terminal::to_stderr(line.as_bytes());
             note(line.as_bytes());
         }
     });

@@ -39,6 +39,10 @@ impl Failure {
     pub fn usage(error: Error) -> Self {
         Self::new(Exit::Usage, error)
     }
+
+    pub fn environment(error: Error) -> Self {
+        Self::new(Exit::Environment, error)
+    }
 }
 
 impl From<Error> for Failure {

@@ -56,5 +56,5 @@ fn report_bug(panic: &PanicHookInfo<'_>) {
     }
     let bug = error!("{message}").with_hint("this is a bug in braze; please report it with the command that you ran");
     // Not through the report's sink, whose lock the panicking thread may hold.
-    drop(std::io::Write::write_all(&mut std::io::stderr(), format!("ERROR: {bug}\n").as_bytes()));
+    terminal::to_stderr(format!("ERROR: {bug}\n").as_bytes());
 }

@@ -16,8 +16,7 @@ pub fn write(produce: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Outcome 
     let mut out = BufWriter::with_capacity(64 << 10, Logged(io::stdout().lock()));
     match produce(&mut out).and_then(|()| out.flush()) {
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => {
-            let unwritable =
-                |cause| Failure::new(Exit::Environment, error!("cannot write to standard output: {cause}"));
+            let unwritable = |cause| Failure::environment(error!("cannot write to standard output: {cause}"));
             Err(cause.downcast::<Error>().map_or_else(unwritable, Failure::from))
         }
         _ => Ok(Exit::Success),

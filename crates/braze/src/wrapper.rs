@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use braze_core::Error;
 use braze_options::Environment;
 
-use crate::exit::{Exit, Failure, Outcome};
+use crate::exit::{Failure, Outcome};
 
 /// Bazelisk's own guard against a wrapper that calls `bazel` again.
 const SKIP: &str = "BAZELISK_SKIP_WRAPPER";
@@ -28,7 +28,7 @@ pub fn hand_over(arguments: &[OsString]) -> Outcome<()> {
     let cause =
         std::process::Command::new(&wrapper).args(arguments).env("BAZEL_REAL", own_path()).env(SKIP, "true").exec();
     let error = Error::io("run", &wrapper, &cause).with_hint(format!("mend it, or set {SKIP}=true to go without"));
-    Err(Failure::new(Exit::Environment, error))
+    Err(Failure::environment(error))
 }
 
 /// Under the name `bazel` if that can be found, so that `--version` answers as it would have.

@@ -3,10 +3,11 @@
 //! Bazel's server still has them. Here the build's targets and flags are kept, and analysed again.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use braze_core::{Result, error};
+use braze_core::{Result, error, files};
 use braze_options::{Command, Invocation, flag};
 use braze_query::Query;
 use serde::{Deserialize, Serialize};
@@ -34,7 +35,7 @@ pub(super) fn remember_request(invocation: &Invocation) {
     };
     let (path, text) = (output_base.join(FILE), serde_json::to_vec(&request).unwrap_or_default());
     if fs::read(&path).ok().as_ref() != Some(&text) {
-        drop(path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text)));
+        drop(files::write_atomically(&path, |file| file.write_all(&text)));
     }
 }
 

@@ -17,10 +17,12 @@ const REPORT: &str = "bazel-out/_coverage/_coverage_report.dat";
 /// In a target's folder of test logs.
 const BASELINE: &str = "baseline_coverage.dat";
 
-/// `None` for a run that failed, which has none.
-pub fn file_of(run: &TestRunResult) -> Option<PathBuf> {
-    let last = run.attempts.last().filter(|_| run.verdict <= Verdict::Flaky)?;
-    Some(last.log.with_file_name(COVERAGE_FILE))
+/// `None` for a run that failed, or whose test collects no coverage.
+pub fn file_of(target: &RequestedTarget, run: &TestRunResult) -> Option<PathBuf> {
+    if target.test.as_ref()?.coverage.is_none() || run.verdict > Verdict::Flaky {
+        return None;
+    }
+    Some(run.attempts.last()?.log.with_file_name(COVERAGE_FILE))
 }
 
 pub fn combine(invocation: &Invocation, built: &Built) -> Result<()> {
@@ -47,8 +49,7 @@ pub fn combine(invocation: &Invocation, built: &Built) -> Result<()> {
         target.description.instrumented.visit_unseen(&mut seen, |source| _ = combined.source(&source.path()));
     }
     for run in &built.summary.tests {
-        let has_coverage = built.plan.targets[run.target].test.as_ref().is_some_and(|test| test.coverage.is_some());
-        if let Some(file) = file_of(run).filter(|_| has_coverage) {
+        if let Some(file) = file_of(&built.plan.targets[run.target], run) {
             combined.add_file(&file)?;
         }
     }

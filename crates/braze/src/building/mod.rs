@@ -65,7 +65,7 @@ pub struct Built {
 pub fn lock(invocation: &Invocation) -> Outcome<OutputBase> {
     braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
     let locked = OutputBase::lock(&invocation.output_base, invocation.flags[flag::BLOCK_FOR_LOCK]);
-    let base = locked.map_err(environmental)?.ok_or_else(|| {
+    let base = locked.map_err(Failure::environment)?.ok_or_else(|| {
         let error = error!("Another command is running on {}", invocation.output_base.display());
         Failure::new(Exit::LockHeld, error.with_hint("leave out --noblock_for_lock to wait for it"))
     })?;
@@ -82,10 +82,6 @@ impl Listener for Listeners<'_> {
             listener.on(event);
         }
     }
-}
-
-fn environmental(error: braze_core::Error) -> Failure {
-    Failure::new(Exit::Environment, error)
 }
 
 /// `None` when no links are wanted.
@@ -168,7 +164,7 @@ impl Session<'_> {
             }
             return Ok(built);
         };
-        let state = Box::leak(Box::new(state.map_err(environmental)?));
+        let state = Box::leak(Box::new(state.map_err(Failure::environment)?));
         let layout = &built.layout;
         match (link_prefix(self.invocation), flags[flag::EXPERIMENTAL_CONVENIENCE_SYMLINKS]) {
             (Some(prefix), ConvenienceLinks::Normal) => built.links = layout.link(prefix, &plan.configuration),
@@ -179,7 +175,7 @@ impl Session<'_> {
         let messages = Messages::new(self.terminal, flags, &layout.execution_root);
         let checks = Checks::new(plan, &layout.execution_root, self.remote.as_ref().is_some_and(Remote::executes));
         let backend = self.remote.as_ref().map(|remote| remote as &dyn Backend);
-        let logs = ExecutionLogs::open(self.invocation, plan.workspace_name).map_err(environmental)?;
+        let logs = ExecutionLogs::open(self.invocation, plan.workspace_name).map_err(Failure::environment)?;
         let mut listeners = Listeners(vec![&messages, &logs]);
         listeners.0.extend(recorder.as_ref().map(|recorder| recorder as &dyn Listener));
         let execution = Execution { plan, layout, options, state, listener: &listeners, hook: Some(&checks), backend };
@@ -191,7 +187,7 @@ impl Session<'_> {
             remote.finish();
         }
         self.terminal.end_progress();
-        logs.finish().and_then(|()| coverage::combine(self.invocation, &built)).map_err(environmental)?;
+        logs.finish().and_then(|()| coverage::combine(self.invocation, &built)).map_err(Failure::environment)?;
         results::list_outputs(self, &built);
         if messages.has_cut_a_command() {
             self.terminal.line("Use --verbose_failures to see the command lines of failed build steps.");

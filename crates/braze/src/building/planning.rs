@@ -85,7 +85,7 @@ pub fn analyse<T>(
 /// while it was reading.
 pub fn read_workspace<T>(invocation: &Invocation, work: impl Fn(&'static Analyzer) -> Result<T>) -> Outcome<Result<T>> {
     braze_exec::handle_signals(braze_exec::OnInterrupt::Exit);
-    let base = OutputBase::lock(&invocation.output_base, false).map_err(super::environmental)?;
+    let base = OutputBase::lock(&invocation.output_base, false).map_err(Failure::environment)?;
     crate::events::begin()?;
     if base.is_some() {
         return Ok(analyse(invocation, Arc::default(), work));

@@ -1,7 +1,7 @@
 //! `--profile`: where the time went, as a trace that Perfetto opens and as a few lines on the screen.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -64,15 +64,16 @@ pub fn write(invocation: &Invocation, phases: &Phases, summary: &Summary) {
 fn write_trace(path: &Path, events: &[Value]) -> io::Result<()> {
     let lines: Vec<_> = events.iter().map(Value::to_string).collect();
     let text = format!("{{\"traceEvents\":[\n{}\n]}}\n", lines.join(",\n"));
-    let mut file = BufWriter::new(File::create(path)?);
     if path.extension().is_some_and(|extension| extension == "gz") {
-        let mut packed = flate2::write::GzEncoder::new(&mut file, flate2::Compression::fast());
-        packed.write_all(text.as_bytes())?;
-        packed.finish()?;
-    } else {
-        file.write_all(text.as_bytes())?;
+        return write_gzip(&mut File::create(path)?, text.as_bytes());
     }
-    file.flush()
+    fs::write(path, text)
+}
+
+pub fn write_gzip(file: &mut File, bytes: &[u8]) -> io::Result<()> {
+    let mut packed = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
+    packed.write_all(bytes)?;
+    packed.finish().map(drop)
 }
 
 fn trace(phases: &Phases, summary: &Summary) -> Vec<Value> {

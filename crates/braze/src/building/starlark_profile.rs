@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::io::Write;
 use std::time::Duration;
 
 use braze_core::{Error, files, report};
@@ -10,6 +9,8 @@ use braze_options::{Invocation, flag};
 use braze_query::message::Message;
 use braze_starlark::profile;
 use rustix::time::{ClockId, clock_gettime};
+
+use super::profile::write_gzip;
 
 pub fn start(invocation: &Invocation) {
     if invocation.flags[flag::STARLARK_CPU_PROFILE].is_some() {
@@ -20,12 +21,7 @@ pub fn start(invocation: &Invocation) {
 /// It is empty if the stored plan made all Starlark needless.
 pub fn write(invocation: &Invocation) {
     let Some(path) = invocation.workspace_path_flag(flag::STARLARK_CPU_PROFILE) else { return };
-    let written = files::write_atomically(&path, |file| {
-        let mut packed = flate2::write::GzEncoder::new(file, flate2::Compression::fast());
-        packed.write_all(&message().to_wire())?;
-        packed.finish().map(drop)
-    });
-    if let Err(cause) = written {
+    if let Err(cause) = files::write_atomically(&path, |file| write_gzip(file, &message().to_wire())) {
         report::warning(Error::io("write the Starlark profile", &path, &cause));
     }
 }

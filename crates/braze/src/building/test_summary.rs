@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use braze_exec::{Attempt, Case, CaseOutcome, SIZES, TIMEOUTS, TestRunResult, Verdict};
 use braze_graph::{Request, RequestedTarget};
 use braze_options::{FlagValues, Invocation, TestSummary, flag};
 
-use super::{Built, counted};
+use super::{Built, counted, coverage};
 use crate::terminal::{Colour, Terminal, paint};
 
 /// The column that each status ends in.
@@ -103,7 +103,8 @@ impl<'a> Tests<'a> {
         if self.flags[flag::VERBOSE_TEST_SUMMARY] {
             text += &test.statistics();
         }
-        for log in test.failed_logs().map(Path::to_owned).chain(test.coverage_files()) {
+        let coverage_files = test.runs.iter().filter_map(|run| coverage::file_of(test.target, run));
+        for log in test.failed_logs().map(Path::to_owned).chain(coverage_files) {
             let log = match log.strip_prefix(&self.built.layout.execution_root) {
                 Ok(path) if self.flags[flag::PRINT_RELATIVE_TEST_LOG_PATHS] => {
                     self.built.shown(&path.to_string_lossy())
@@ -245,11 +246,6 @@ impl Test<'_> {
     fn cases(&self) -> Vec<Case> {
         let last_attempts = self.runs.iter().filter_map(|run| run.attempts.last());
         last_attempts.flat_map(Attempt::cases).collect()
-    }
-
-    fn coverage_files(&self) -> impl Iterator<Item = PathBuf> {
-        let has_coverage = self.target.test.as_ref().is_some_and(|test| test.coverage.is_some());
-        self.runs.iter().filter(move |_| has_coverage).filter_map(super::coverage::file_of)
     }
 
     fn failed_logs(&self) -> impl Iterator<Item = &Path> {

@@ -14,7 +14,8 @@ pub fn run(invocation: &Invocation) -> Outcome {
     }
     let base = building::lock(invocation)?;
     let workspace = &invocation.workspace_root;
-    let unlinked = base.remove_links(workspace, building::link_prefix(invocation).unwrap_or_default());
-    let cleaned = unlinked.and_then(|()| base.clean(workspace, invocation.flags[flag::EXPUNGE]));
-    cleaned.map(|()| Exit::Success).map_err(|error| Failure::new(Exit::Environment, error))
+    let prefix = building::link_prefix(invocation).unwrap_or_default();
+    base.remove_links(workspace, prefix).map_err(Failure::environment)?;
+    base.clean(workspace, invocation.flags[flag::EXPUNGE]).map_err(Failure::environment)?;
+    Ok(Exit::Success)
 }

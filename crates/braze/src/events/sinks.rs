@@ -52,7 +52,7 @@ impl Sinks {
             // In place, since a reader may have it open already, or it may be a pipe.
             let file = File::create(&path).map_err(|cause| {
                 let error = Error::io("write", &path, &cause).with_hint("name a file in a folder that exists");
-                Failure::new(Exit::Environment, invocation.flags.blame(handle, error))
+                Failure::environment(invocation.flags.blame(handle, error))
             })?;
             files.push(EventFile { path, encode, file: Ok(file) });
         }

@@ -218,7 +218,7 @@ impl Write for Log {
     }
 }
 
-fn to_stderr(bytes: &[u8]) {
+pub fn to_stderr(bytes: &[u8]) {
     // With standard error closed there is nobody left to tell.
     drop(io::stderr().write_all(bytes));
 }

@@ -91,7 +91,7 @@ pub fn write_resolved_file(invocation: &Invocation) -> Outcome<()> {
     }
     let Some(path) = invocation.workspace_path_flag(flag::EXPERIMENTAL_REPOSITORY_RESOLVED_FILE) else { return Ok(()) };
     let written = files::write_atomically(&path, |file| file.write_all(Repositories::resolved_file().as_bytes()));
-    written.map_err(|cause| Failure::new(Exit::Environment, Error::io("write", &path, &cause)))
+    written.map_err(|cause| Failure::environment(Error::io("write", &path, &cause)))
 }
 
 /// How far fetching got.
