@@ -8,7 +8,7 @@ use braze_core::error;
 use braze_options::{Command, Commands, Environment, Flag, Kind, command_position};
 use regex::Regex;
 
-use super::Entry;
+use super::COMMANDS;
 use super::help::flags_of;
 use crate::exit::{Failure, Outcome};
 use crate::stdout;
@@ -75,7 +75,7 @@ pub fn run(arguments: &[OsString]) -> Outcome {
 }
 
 fn candidates(before: &[&str], typed: &str) -> Vec<String> {
-    let commands = || Entry::listed().map(|entry| entry.name().to_owned()).collect();
+    let commands = || COMMANDS.iter().map(|entry| entry.name().to_owned()).collect();
     let flags = |place| flags_of(place).flat_map(|flag| spellings(flag, typed)).collect();
     let here = Environment::of_process().unwrap_or_default();
     match command_position(before).map(|position| Command::named(before[position])) {

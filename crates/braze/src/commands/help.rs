@@ -3,7 +3,7 @@
 use braze_core::{Dialect, error};
 use braze_options::{Commands, Flag, Handling, Invocation, Kind, Stage};
 
-use super::{Entry, Run};
+use super::{COMMANDS, Entry, Run};
 use crate::exit::{Failure, Outcome};
 use crate::stdout;
 
@@ -50,7 +50,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
 }
 
 fn overview() -> String {
-    let commands: String = Entry::listed().map(|entry| format!("  {:<20}{}\n", entry.name(), entry.summary)).collect();
+    let commands: String = COMMANDS.iter().map(|entry| format!("  {:<20}{}\n", entry.name(), entry.summary)).collect();
     format!(
         "braze builds and tests Bazel workspaces.\n\n\
          Usage: braze [STARTUP_OPTIONS] COMMAND [FLAGS] [ARGUMENTS]\n\n\

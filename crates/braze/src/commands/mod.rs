@@ -43,7 +43,6 @@ struct Entry {
     run: Run,
     /// What follows the flags.
     operands: &'static str,
-    /// Empty for a command that only braze's own rules call.
     summary: &'static str,
 }
 
@@ -132,13 +131,9 @@ impl Entry {
         }
     }
 
-    fn listed() -> impl Iterator<Item = &'static Self> {
-        COMMANDS.iter().filter(|entry| !entry.summary.is_empty())
-    }
-
     fn named(name: &str) -> Outcome<&'static Self> {
         COMMANDS.iter().find(|entry| entry.name() == name).ok_or_else(|| {
-            let hint = did_you_mean(name, Self::listed().map(Self::name));
+            let hint = did_you_mean(name, COMMANDS.iter().map(Self::name));
             let hint = hint.unwrap_or_else(|| "'braze help' lists the commands".to_owned());
             Failure::usage(error!("Command '{name}' not found").with_hint(hint))
         })

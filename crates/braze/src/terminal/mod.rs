@@ -95,12 +95,9 @@ impl Terminal {
     }
 
     /// Whole lines on standard error, which no other thread's can come between.
-    pub fn print(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) {
-        self.print_numbered(kind, prefix, text);
-    }
-
+    ///
     /// Returns the line of the log at which `text` starts.
-    fn print_numbered(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) -> u64 {
+    pub fn print(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) -> u64 {
         let end: &[u8] = if text.ends_with(b"\n") { b"" } else { b"\n" };
         let plain = without_colour(text);
         let text = if self.has_colour[0] { text } else { &plain };
@@ -120,13 +117,13 @@ impl Terminal {
     pub fn error(&self, error: &Error) {
         events::note_error(error);
         let message = report::mask_passwords(&error.to_string());
-        let line = self.print_numbered("error", Some(ERROR), message.as_bytes());
+        let line = self.print("error", Some(ERROR), message.as_bytes());
         self.failures.lock().add_error(error, &format!("{}{message}", ERROR.0), line);
     }
 
     /// The same for a failure of execution, which `message` describes.
     fn failure(&self, failure: &Failure, message: &str) {
-        let line = self.print_numbered("error", Some(ERROR), &[message.as_bytes(), b"\n", &failure.output].concat());
+        let line = self.print("error", Some(ERROR), &[message.as_bytes(), b"\n", &failure.output].concat());
         self.failures.lock().add(failure, &format!("{}{message}", ERROR.0), line);
     }
 

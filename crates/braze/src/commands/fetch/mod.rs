@@ -9,7 +9,7 @@ use braze_analysis::{Analyzer, Planner};
 use braze_core::{Error, Name, RepoSyntax, Result, error, files, name, pool, report};
 use braze_load::Loader;
 use braze_options::{Invocation, flag};
-use braze_repo::{Availability, Download, Repositories};
+use braze_repo::{Availability, Repositories};
 use rustc_hash::FxHashSet;
 
 use crate::building::{self, counted};
@@ -25,7 +25,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         report::info("All external dependencies for the requested targets fetched successfully.");
         return Ok(Exit::Success);
     }
-    let downloads = fetched.downloads();
+    let downloads = Repositories::of(fetched.loader).downloads.all();
     let lacks = |availability| downloads.iter().any(|download| download.availability == availability);
     if fetched.outcome.is_ok() || lacks(Availability::Missing) || lacks(Availability::Failed) {
         list::print(&downloads, fetched.outcome.is_ok(), format)?;
@@ -98,12 +98,6 @@ pub fn write_resolved_file(invocation: &Invocation) -> Outcome<()> {
 struct Fetched {
     loader: &'static Loader,
     outcome: Result<()>,
-}
-
-impl Fetched {
-    fn downloads(&self) -> Vec<Download> {
-        Repositories::of(self.loader).downloads.all()
-    }
 }
 
 fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
