@@ -54,19 +54,13 @@ fn message() -> Message {
     for (stack, time) in profile::times() {
         // Each function has one location, of the same ID. IDs count from 1.
         let innermost_first: Vec<i64> = stack.iter().rev().map(|function| functions.place(*function) + 1).collect();
-        samples.push(Message::new().with_all(1, "location_id", innermost_first).with_all(
-            2,
-            "value",
-            [time.as_micros() as i64],
-        ));
+        let micros = time.as_micros() as i64;
+        samples.push(Message::new().with_all(1, "location_id", innermost_first).with_all(2, "value", [micros]));
     }
     let (mut locations, mut described) = (Vec::new(), Vec::new());
     for (id, function) in (1_i64..).zip(functions.list) {
-        locations.push(Message::new().with(1, "id", id).with_all(
-            4,
-            "line",
-            [Message::new().with(1, "function_id", id)],
-        ));
+        let line = Message::new().with(1, "function_id", id);
+        locations.push(Message::new().with(1, "id", id).with_all(4, "line", [line]));
         let (name, file) = (strings.place(function.name.as_str()), strings.place(function.file.as_str()));
         described.push(Message::new().with(1, "id", id).with(2, "name", name).with(4, "filename", file));
     }

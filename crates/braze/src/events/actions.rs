@@ -33,23 +33,16 @@ pub fn failure_detail(failure: &Failure) -> Message {
     let detail = Message::new().with(1, "message", describe_failure(failure));
     let Reason::Command(_, status) = failure.reason else { return detail };
     let code = if status == Status::TimedOut { Value::Enum(2, "TIMEOUT") } else { Value::Enum(1, "NON_ZERO_EXIT") };
-    detail.with(
-        123,
-        "spawn",
-        Message::new().with(1, "code", code).with_set(3, "spawn_exit_code", status.code().unwrap_or(0)),
-    )
+    let spawn = Message::new().with(1, "code", code).with_set(3, "spawn_exit_code", status.code().unwrap_or(0));
+    detail.with(123, "spawn", spawn)
 }
 
 pub fn failed(action: &Action, failure: &Failure, namer: Namer) -> Event {
     let words = failure.reason.command().map(|(command, _)| &command.words[..]).unwrap_or_default();
     let payload = payload(action, words, &failure.output, namer);
     // Bazel has the exit code of the build here, and the command's own in the detail.
-    Event::new(
-        id(action),
-        7,
-        "action",
-        payload.with(2, "exit_code", 1).with(11, "failure_detail", failure_detail(failure)),
-    )
+    let payload = payload.with(2, "exit_code", 1).with(11, "failure_detail", failure_detail(failure));
+    Event::new(id(action), 7, "action", payload)
 }
 
 pub fn succeeded(action: &Action, words: &[String], printed: &[u8], wall: Duration, namer: Namer) -> Event {

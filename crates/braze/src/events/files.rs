@@ -60,11 +60,8 @@ impl<'a> Namer<'a> {
                     let remote = self.remote.filter(|_| !place.exists());
                     let address = remote.and_then(|remote| remote.address(content.digest, content.size));
                     let file = file.with(2, "uri", address.unwrap_or_else(|| uri(&place)));
-                    files.push(file.with(5, "digest", content.digest.to_string()).with_set(
-                        6,
-                        "length",
-                        content.size as i64,
-                    ));
+                    let file = file.with(5, "digest", content.digest.to_string());
+                    files.push(file.with_set(6, "length", content.size as i64));
                 }
                 Input::Link(text) => files.push(file.with(7, "symlink_target_path", text)),
                 Input::Directory | Input::EmptyFile => {}
@@ -137,11 +134,8 @@ impl NamedSets {
         }
         let number = self.count;
         self.count += 1;
-        let payload = Message::new().with_all(1, "files", files).with_all(
-            2,
-            "file_sets",
-            children.into_iter().map(ids::of_named_set),
-        );
+        let sets = children.into_iter().map(ids::of_named_set);
+        let payload = Message::new().with_all(1, "files", files).with_all(2, "file_sets", sets);
         ledger.post(Event::new(ids::named_set(number), 15, "named_set_of_files", payload));
         number
     }

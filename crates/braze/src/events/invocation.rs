@@ -31,19 +31,11 @@ pub fn opening(wanted: &Wanted, identity: &Identity) -> Vec<Event> {
         .with_some(6, "tool_tag", invocation.flags[flag::TOOL_TAG].clone());
     let metadata: BTreeMap<String, String> =
         invocation.flags[flag::BUILD_METADATA].iter().map(|entry| (entry.name.clone(), entry.value.clone())).collect();
+    let metadata = Message::new().with_map(1, "metadata", metadata);
+    let words = typed_words(invocation);
     let at_once = vec![
-        Event::new(
-            ids::single(24, "build_metadata"),
-            26,
-            "build_metadata",
-            Message::new().with_map(1, "metadata", metadata),
-        ),
-        Event::new(
-            ids::single(11, "unstructured_command_line"),
-            12,
-            "unstructured_command_line",
-            typed_words(invocation),
-        ),
+        Event::new(ids::single(24, "build_metadata"), 26, "build_metadata", metadata),
+        Event::new(ids::single(11, "unstructured_command_line"), 12, "unstructured_command_line", words),
         Event::new(ids::single(12, "options_parsed"), 13, "options_parsed", options),
         command_line("original", invocation, given.iter().filter(|one| one.is_typed)),
         command_line("canonical", invocation, given.iter()),
@@ -68,10 +60,9 @@ pub fn opening(wanted: &Wanted, identity: &Identity) -> Vec<Event> {
         children.push(ids::pattern(&invocation.targets));
     }
     children.push(ids::single(9, "build_finished"));
-    [Event::new(ids::single(3, "started"), 5, "started", started).announcing(children)]
-        .into_iter()
-        .chain(at_once)
-        .collect()
+    let mut events = vec![Event::new(ids::single(3, "started"), 5, "started", started).announcing(children)];
+    events.extend(at_once);
+    events
 }
 
 /// A download that no cache could answer.
@@ -132,11 +123,8 @@ pub fn expansion(
     suites: &[(Label, Vec<Label>)],
 ) -> Event {
     let suite = |(suite, tests): &(Label, Vec<Label>)| {
-        Message::new().with(1, "suite_label", suite.to_string()).with_all(
-            2,
-            "test_labels",
-            tests.iter().map(Label::to_string),
-        )
+        let tests = tests.iter().map(Label::to_string);
+        Message::new().with(1, "suite_label", suite.to_string()).with_all(2, "test_labels", tests)
     };
     let payload = Message::new().with_all(1, "test_suite_expansions", suites.iter().map(suite));
     Event::new(ids::pattern(&invocation.targets), 6, "expanded", payload)

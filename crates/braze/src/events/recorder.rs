@@ -18,6 +18,8 @@ use super::ledger::{Abort, Event};
 use super::{STREAM, Stream, actions, ids, invocation, testing};
 use crate::building::test_verdict;
 
+const STATUS_FILES: [&str; 2] = ["bazel-out/stable-status.txt", "bazel-out/volatile-status.txt"];
+
 pub struct Recorder<'a> {
     stream: &'static Stream,
     flags: &'static FlagValues,
@@ -47,11 +49,9 @@ impl Listener for Recorder<'_> {
         let publishes_all = self.flags[flag::BUILD_EVENT_PUBLISH_ALL_ACTIONS];
         match event {
             Stamped => {
-                let read =
-                    |file| std::fs::read_to_string(self.namer.layout.execution_root.join(file)).unwrap_or_default();
-                self.post(invocation::workspace_status(
-                    &["bazel-out/stable-status.txt", "bazel-out/volatile-status.txt"].map(read),
-                ));
+                let root = &self.namer.layout.execution_root;
+                let texts = STATUS_FILES.map(|file| std::fs::read_to_string(root.join(file)).unwrap_or_default());
+                self.post(invocation::workspace_status(&texts));
             }
             Built(index, built) => {
                 self.post_built(&self.plan.targets[index], built);
@@ -125,9 +125,10 @@ impl<'a> Recorder<'a> {
     pub fn finish(&self, summary: &Summary) {
         // Execution has left Ctrl-C to end braze at once, which would cut the stream short.
         braze_exec::handle_signals(OnInterrupt::StopCommands);
-        for (index, target) in
-            self.plan.targets.iter().enumerate().filter(|(_, target)| target.request == Request::Build)
-        {
+        for (index, target) in self.plan.targets.iter().enumerate() {
+            if target.request != Request::Build {
+                continue;
+            }
             if summary.failed.get(index) == Some(&true) {
                 self.post_unbuilt(target, summary.causes[index].as_deref());
             }
@@ -156,17 +157,12 @@ impl<'a> Recorder<'a> {
         self.post(Event::new(ids::configured(id.label, ""), 18, "configured", payload).announcing([id.completed("")]));
         for (aspect, _) in &about.aspects {
             let class = aspect.split('[').next().unwrap_or(aspect);
-            self.post(
-                Event::new(ids::configured(id.label, class), 18, "configured", Message::new())
-                    .announcing([id.completed(aspect)]),
-            );
+            let event = Event::new(ids::configured(id.label, class), 18, "configured", Message::new());
+            self.post(event.announcing([id.completed(aspect)]));
         }
         if let Request::Skipped { .. } = target.request {
-            self.post(Event::aborted(
-                id.completed(""),
-                Abort::Skipped,
-                &format!("Target {} build was skipped.", id.label),
-            ));
+            let description = format!("Target {} build was skipped.", id.label);
+            self.post(Event::aborted(id.completed(""), Abort::Skipped, &description));
         }
     }
 
@@ -201,11 +197,8 @@ impl<'a> Recorder<'a> {
         let (mut listed, mut important, mut directories) = (Vec::new(), Vec::new(), Vec::new());
         for (name, files) in groups {
             let number = self.sets.lock().post(files, &expand, &mut self.stream.ledger.lock());
-            listed.push(Message::new().with(1, "name", name.as_str()).with_all(
-                3,
-                "file_sets",
-                [ids::of_named_set(number)],
-            ));
+            let set = ids::of_named_set(number);
+            listed.push(Message::new().with(1, "name", name.as_str()).with_all(3, "file_sets", [set]));
             if name != "default" {
                 continue;
             }
@@ -286,12 +279,8 @@ impl<'a> Recorder<'a> {
         }
         if let Some(summary) = self.summary_id(id) {
             let payload = Message::new().with(1, "overall_build_success", true);
-            self.post(Event::new(
-                summary,
-                28,
-                "target_summary",
-                payload.with_some(2, "overall_test_status", overall.map(testing::status)),
-            ));
+            let payload = payload.with_some(2, "overall_test_status", overall.map(testing::status));
+            self.post(Event::new(summary, 28, "target_summary", payload));
         }
     }
 

@@ -22,11 +22,8 @@ impl Compact {
     pub fn new(file: File, workspace_name: Name) -> io::Result<Self> {
         let out = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
         let mut log = Self { out, last_id: 0, files: NameMap::default(), sets: FxHashMap::default() };
-        let about = Message::new().with(1, "hash_function_name", "SHA-256").with(
-            2,
-            "workspace_runfiles_directory",
-            workspace_name.as_str(),
-        );
+        let about = Message::new().with(1, "hash_function_name", "SHA-256");
+        let about = about.with(2, "workspace_runfiles_directory", workspace_name.as_str());
         log.out.write_all(&Message::new().with(2, "invocation", about).to_delimited())?;
         Ok(log)
     }
@@ -88,11 +85,8 @@ impl Compact {
     }
 
     fn input_set(&mut self, direct: Vec<u32>, children: Vec<u32>) -> io::Result<u32> {
-        self.entry(
-            6,
-            "input_set",
-            Message::new().with_all(4, "transitive_set_ids", children).with_all(5, "input_ids", direct),
-        )
+        let set = Message::new().with_all(4, "transitive_set_ids", children).with_all(5, "input_ids", direct);
+        self.entry(6, "input_set", set)
     }
 }
 
@@ -141,9 +135,6 @@ impl Format for Compact {
 }
 
 fn file(path: &str, content: Option<(Digest, u64)>) -> Message {
-    Message::new().with(1, "path", path.to_owned()).with_some(
-        2,
-        "digest",
-        content.map(|(digest, size)| digest_message(digest, size)),
-    )
+    let digest = content.map(|(digest, size)| digest_message(digest, size));
+    Message::new().with(1, "path", path.to_owned()).with_some(2, "digest", digest)
 }
