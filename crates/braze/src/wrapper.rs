@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use braze_core::Error;
 use braze_options::Environment;
@@ -35,10 +35,8 @@ pub fn hand_over(arguments: &[OsString]) -> Outcome<()> {
 fn own_path() -> PathBuf {
     let real = std::env::current_exe().unwrap_or_default();
     let typed = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let on_path = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .map(|folder| folder.join("bazel"))
-        .collect::<Vec<_>>();
-    let is_this = |path: &&Path| path.canonicalize().is_ok_and(|found| found == real);
-    let link = [typed.as_path()].into_iter().chain(on_path.iter().map(PathBuf::as_path)).find(is_this);
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let on_path = std::env::split_paths(&path).map(|folder| folder.join("bazel"));
+    let link = [typed].into_iter().chain(on_path).find(|link| link.canonicalize().is_ok_and(|found| found == real));
     link.and_then(|link| std::path::absolute(link).ok()).unwrap_or(real)
 }

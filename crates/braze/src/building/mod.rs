@@ -154,7 +154,9 @@ impl Session<'_> {
         }
         results::announce(self.invocation, plan);
         action_graph::remember_request(self.invocation);
-        dump.iter().try_for_each(Dump::write)?;
+        if let Some(dump) = &dump {
+            dump.write()?;
+        }
         let layout = Layout::new(workspace_root, output_base, plan.workspace_name);
         let mut built = Built { plan, layout, summary: Summary::default(), links: Vec::new() };
         let recorder = Recorder::new(plan, &built.layout, options.tests.as_ref(), self.remote.as_ref());
@@ -200,7 +202,7 @@ impl Session<'_> {
         self.terminal.error(&failure.error);
         let exit = if braze_exec::interrupted() { Exit::Interrupted } else { failure.exit };
         self.terminal.end_progress();
-        results::closing_lines(self, exit, None, 0);
+        results::closing_lines(self, exit, &Summary::default(), 0);
         exit
     }
 
@@ -217,11 +219,10 @@ impl Session<'_> {
         } else {
             Exit::Success
         };
-        let is_built = self.invocation.flags[flag::BUILD];
         let runs_tests = self.invocation.command.runs_tests();
-        let tests = (runs_tests && is_built).then(|| Tests::of(self.invocation, built));
+        let tests = (runs_tests && self.invocation.flags[flag::BUILD]).then(|| Tests::of(self.invocation, built));
         let failed_tests = tests.as_ref().map_or(0, Tests::failed);
-        results::closing_lines(self, exit, is_built.then_some(&built.summary), failed_tests);
+        results::closing_lines(self, exit, &built.summary, failed_tests);
         if let Some(tests) = &tests {
             tests.print(self.terminal);
         }

@@ -95,13 +95,9 @@ fn trace(phases: &Phases, summary: &Summary) -> Vec<Value> {
         });
         event(&action.describe(), category, row, span.start, span.wall, details)
     };
-    events.extend(
-        phases
-            .done
-            .lock()
-            .iter()
-            .map(|phase| event(phase.name, "build phase", phase.row, phase.start, phase.wall, json!({}))),
-    );
+    for phase in phases.done.lock().iter() {
+        events.push(event(phase.name, "build phase", phase.row, phase.start, phase.wall, json!({})));
+    }
     events.extend(summary.critical_path.iter().map(|span| of_span(span, "critical path component", ROWS.len() - 1)));
     events.extend(summary.spans.iter().map(|span| of_span(span, "action processing", ROWS.len() + span.slot)));
     events
@@ -110,12 +106,10 @@ fn trace(phases: &Phases, summary: &Summary) -> Vec<Value> {
 fn overview(phases: &Phases, summary: &Summary) -> String {
     let line = |wall: Duration, what: &str| format!("  {:9.3}s  {what}", wall.as_secs_f64());
     let mut lines = vec!["Phases:".to_owned()];
-    let done = phases.done.lock();
-    lines.extend(
-        done.iter().map(|phase| {
-            line(phase.wall, &format!("{}{}", phase.name, if phase.row > 0 { " (meanwhile)" } else { "" }))
-        }),
-    );
+    for phase in phases.done.lock().iter() {
+        let overlaps = if phase.row > 0 { " (meanwhile)" } else { "" };
+        lines.push(line(phase.wall, &format!("{}{overlaps}", phase.name)));
+    }
     lines.push(line(summary.setup, "Of execution, on one thread before the first action"));
     lines.push(line(summary.in_lock, "Of execution, in the scheduler's lock"));
     if summary.spans.is_empty() {

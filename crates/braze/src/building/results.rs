@@ -1,5 +1,7 @@
 //! The lines before and after execution.
 
+use std::time::Duration;
+
 use braze_core::{paths, report};
 use braze_exec::Summary;
 use braze_graph::{Plan, Request};
@@ -23,17 +25,13 @@ pub fn announce(invocation: &Invocation, plan: &Plan) {
     report::info(format_args!("Analyzed {subject} ({packages} loaded, {targets} configured)."));
     let analysed = plan.targets.iter().filter(|target| target.request != Request::Failed).count();
     if analysed < plan.targets.len() {
-        report::info(format_args!(
-            "Analysis succeeded for only {analysed} of {} top-level targets",
-            plan.targets.len()
-        ));
+        let requested = plan.targets.len();
+        report::info(format_args!("Analysis succeeded for only {analysed} of {requested} top-level targets"));
     }
     let tests = plan.targets.iter().filter(|target| target.test.is_some()).count();
     report::info(match (invocation.command.runs_tests(), analysed.saturating_sub(tests)) {
         (true, 0) => format!("Found {}...", counted(tests, "test target")),
-        (true, others) => {
-            format!("Found {} and {}...", counted(others, "target"), counted(tests, "test target"))
-        }
+        (true, others) => format!("Found {} and {}...", counted(others, "target"), counted(tests, "test target")),
         _ => format!("Found {}...", counted(analysed, "target")),
     });
 }
@@ -69,27 +67,15 @@ impl Built {
     }
 }
 
-/// `summary` is `None` when nothing was executed.
-pub fn closing_lines(session: &Session, exit: Exit, summary: Option<&Summary>, failed_tests: usize) {
-    if let Some(summary) = summary {
-        super::sharing::print(summary);
-    }
-    let critical: f64 =
-        summary.iter().flat_map(|summary| &summary.critical_path).map(|span| span.wall.as_secs_f64()).sum();
-    report::info(format_args!(
-        "Elapsed time: {:.3}s, Critical Path: {:.2}s",
-        session.phases.elapsed().as_secs_f64(),
-        critical.abs()
-    ));
-    let processes = summary.map(|summary| summary.processes.clone()).unwrap_or_default();
-    let total: usize = processes.values().sum();
-    let by_runner: Vec<_> = processes.iter().map(|(runner, count)| format!("{count} {runner}")).collect();
-    report::info(format_args!(
-        "{}{}{}.",
-        counted(total, "process"),
-        if total > 0 { ": " } else { "" },
-        by_runner.join(", ")
-    ));
+pub fn closing_lines(session: &Session, exit: Exit, summary: &Summary, failed_tests: usize) {
+    super::sharing::print(summary);
+    let elapsed = session.phases.elapsed().as_secs_f64();
+    let critical: Duration = summary.critical_path.iter().map(|span| span.wall).sum();
+    report::info(format_args!("Elapsed time: {elapsed:.3}s, Critical Path: {:.2}s", critical.as_secs_f64()));
+    let total: usize = summary.processes.values().sum();
+    let by_runner: Vec<_> = summary.processes.iter().map(|(runner, count)| format!("{count} {runner}")).collect();
+    let colon = if total > 0 { ": " } else { "" };
+    report::info(format_args!("{}{colon}{}.", counted(total, "process"), by_runner.join(", ")));
     let total = counted(total, "total action");
     match (exit, failed_tests) {
         (Exit::Success, 0) => report::info(format_args!("Build completed successfully, {total}")),

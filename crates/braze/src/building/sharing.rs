@@ -26,6 +26,9 @@ pub fn reasons(summary: &Summary) -> Vec<(String, Vec<&'static str>)> {
 
 /// `None` if no C++ compile ran here under the flag.
 pub fn sentence(summary: &Summary) -> Option<String> {
+    if summary.compiles.is_empty() {
+        return None;
+    }
     let mut headers = BTreeSet::new();
     let mut shared = 0;
     let mut objects = 0;
@@ -57,7 +60,7 @@ pub fn sentence(summary: &Summary) -> Option<String> {
     if equal + unequal > 0 {
         sentence += &format!(" Of {} verified, {equal} gave the plain command's code.", equal + unequal);
     }
-    (!parts.is_empty()).then_some(sentence)
+    Some(sentence)
 }
 
 pub fn print(summary: &Summary) {

@@ -125,12 +125,9 @@ impl<'a> Tests<'a> {
     }
 
     fn totals(&self) -> String {
+        let passed = self.count(|test| matches!(test.state, State::Ran(Verdict::Passed | Verdict::Flaky)));
         let groups = [
-            (
-                self.count(|test| matches!(test.state, State::Ran(Verdict::Passed | Verdict::Flaky))),
-                "test passes",
-                "tests pass",
-            ),
+            (passed, "test passes", "tests pass"),
             (self.count(|test| test.state == State::FailedToBuild), "fails to build", "fail to build"),
             (self.failed(), "fails locally", "fail locally"),
             (self.count(|test| test.state <= State::NoStatus), "was skipped", "were skipped"),

@@ -46,25 +46,23 @@ pub fn remember_configurations(invocation: &Invocation, configurations: &[Config
     let known: BTreeSet<&str> = known.lines().filter_map(|line| line.split('"').nth(3)).collect();
     let mut added = String::new();
     for config in configurations.iter().filter(|config| !known.contains(config.checksum.as_str())) {
+        let mut settings = BTreeMap::new();
+        for (label, value) in config.settings.iter() {
+            settings.insert(label.to_string(), value.to_value().to_string().trim_matches('"').to_owned());
+        }
         let stored = Stored {
             checksum: config.checksum.to_string(),
             mnemonic: config.name.to_string(),
             is_tool: config.is_tool,
             major_version: config.flags.dialect().major,
             flags: config.flags.changed().map(|(name, value)| (name.to_owned(), value.as_in_java())).collect(),
-            settings: config
-                .settings
-                .iter()
-                .map(|(label, value)| (label.to_string(), value.to_value().to_string().trim_matches('"').to_owned()))
-                .collect(),
+            settings,
         };
         _ = writeln!(added, "{}", serde_json::to_string(&stored).unwrap_or_default());
     }
     if !added.is_empty() {
-        let opened = path
-            .parent()
-            .map_or(Ok(()), fs::create_dir_all)
-            .and_then(|()| File::options().create(true).append(true).open(&path));
+        drop(path.parent().map(fs::create_dir_all));
+        let opened = File::options().create(true).append(true).open(&path);
         drop(opened.and_then(|mut file| file.write_all(added.as_bytes())));
     }
 }
@@ -176,10 +174,8 @@ fn difference(first: &Stored, second: &Stored, is_json: bool) -> String {
         }
     }
     if is_json {
-        return format!(
-            "{}\n",
-            json!({"configHash1": first.checksum, "configHash2": second.checksum, "fragmentsDiff": as_json})
-        );
+        let diff = json!({"configHash1": first.checksum, "configHash2": second.checksum, "fragmentsDiff": as_json});
+        return format!("{diff}\n");
     }
     format!("Displaying diff between configs {} and {}\n{}", first.checksum, second.checksum, as_text(&as_lines))
 }

@@ -69,10 +69,8 @@ fn starlark_semantics(facts: &Facts) -> Outcome<String> {
         |name: &str| ["enable_", "experimental_", "incompatible_"].iter().any(|start| name.starts_with(start));
     let flags = &facts.invocation.flags;
     let changed = flags.changed_in(Stage::Loading).filter(|(name, _)| is_semantic(name));
-    Ok(format!(
-        "StarlarkSemantics{{{}}}",
-        changed.map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
-    ))
+    let changed: Vec<_> = changed.map(|(name, value)| format!("{name}={value}")).collect();
+    Ok(format!("StarlarkSemantics{{{}}}", changed.join(", ")))
 }
 
 /// Scripts mend the files that Bazel unpacks there. braze unpacks none, so it is an empty folder.

@@ -44,19 +44,20 @@ pub fn run(invocation: &Invocation) -> Outcome {
     if !invocation.flags[flag::RUN] || !invocation.flags[flag::BUILD] {
         return Ok(Exit::Success);
     }
-    let arguments =
-        program.arguments.iter().map(|word| word.as_str()).chain(invocation.residue.iter().map(String::as_str));
-    report::info(format_args!(
-        "Running command line: {}",
-        quoted([built.shown(&program.executable.path()).as_str()].into_iter().chain(arguments))
-    ));
+    let executable = built.shown(&program.executable.path());
+    let mut shown = vec![executable.as_str()];
+    shown.extend(program.arguments.iter().map(|word| word.as_str()));
+    shown.extend(invocation.residue.iter().map(String::as_str));
+    report::info(format_args!("Running command line: {}", quoted(shown)));
     // Nothing of braze runs after the program has taken its place.
     building::starlark_profile::write(invocation);
     if let failed @ (Exit::Environment | Exit::Interrupted) = crate::events::finish(Exit::Success) {
         return Ok(failed);
     }
     let mut command = std::process::Command::new(&start.words[0]);
-    UNSET.iter().fold(&mut command, |command, name| command.env_remove(name));
+    for name in UNSET {
+        command.env_remove(name);
+    }
     let cause = command.args(&start.words[1..]).current_dir(&start.directory).envs(start.environment).exec();
     Err(Error::io("run", Path::new(&start.words[0]), &cause).into())
 }
@@ -101,38 +102,30 @@ impl Start {
         let mut words = Vec::new();
         if let Some(under) = invocation.flags[flag::RUN_UNDER].as_deref() {
             let arguments = under.split_once(char::is_whitespace).map_or("", |(_, arguments)| arguments);
-            let under = plan
-                .run_under
-                .as_ref()
-                .map_or(under.to_owned(), |it| format!("{} {arguments}", shell::quote(&path_of(it))));
+            let under = match &plan.run_under {
+                Some(target) => format!("{} {arguments}", shell::quote(&path_of(target))),
+                None => under.to_owned(),
+            };
             words.extend([plan.shell.to_string(), "-c".into(), format!("{under} \"$@\""), "run".into()]);
         }
         words.push(path_of(program));
         words.extend(program.arguments.iter().map(ToString::to_string));
-        let runfiles = program.runfiles.filter(|_| !invocation.flags[flag::RUN_IN_CWD]);
-        Self {
-            directory: runfiles.map_or(invocation.working_directory.clone(), |tree| {
-                layout.location(tree.path()).join(plan.workspace_name)
-            }),
-            environment: program
-                .environment
-                .resolve()
-                .iter()
-                .map(|(name, value)| (name.to_string(), value.to_string()))
-                .collect(),
-            words,
-        }
+        let directory = match program.runfiles {
+            Some(tree) if !invocation.flags[flag::RUN_IN_CWD] => layout.location(tree.path()).join(plan.workspace_name),
+            _ => invocation.working_directory.clone(),
+        };
+        let variables = program.environment.resolve();
+        let environment = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
+        Self { directory, environment, words }
     }
 
     fn write_script(&self, interpreter: &str, path: &Path) -> Result<()> {
         let mut text =
             format!("#!{interpreter}\ncd {} && \\\n  exec env \\\n", shell::quote(&self.directory.to_string_lossy()));
         text.extend(UNSET.map(|name| format!("    -u {name} \\\n")));
-        text.extend(
-            self.environment
-                .iter()
-                .map(|(name, value)| format!("    {}={} \\\n", shell::quote(name), shell::quote(value))),
-        );
+        for (name, value) in &self.environment {
+            text += &format!("    {}={} \\\n", shell::quote(name), shell::quote(value));
+        }
         text += &format!("  {} \"$@\"\n", quoted(self.words.iter().map(String::as_str)));
         let written = fs::write(path, text).and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(0o755)));
         written.map_err(|cause| Error::io("write", path, &cause))

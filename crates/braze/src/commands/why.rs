@@ -29,12 +29,8 @@ pub fn write_explanations(invocation: &Invocation, began: SystemTime) {
     let runs = journal::read(&invocation.output_base);
     let (earlier, own) = runs.split_at(runs.iter().rposition(|run| run.build_ns < began_ns).map_or(0, |last| last + 1));
     let build = Build::new(earlier, own.iter());
-    let options: Vec<_> = invocation
-        .given
-        .iter()
-        .filter(|given| !given.is_startup)
-        .map(|given| given.without_secret().to_string())
-        .collect();
+    let given = invocation.given.iter().filter(|given| !given.is_startup);
+    let options: Vec<_> = given.map(|given| given.without_secret().to_string()).collect();
     let mut text = format!("Build options: {}\n", options.join(" "));
     for run in own {
         text +=
@@ -121,14 +117,13 @@ impl<'a> Build<'a> {
             Cause::InputList => "its list of inputs changed".to_owned(),
             Cause::Recipe if run.words.is_empty() => "what it writes changed".to_owned(),
             Cause::Recipe => {
-                let changes = ["added", "removed"]
-                    .into_iter()
-                    .zip(difference(|run| &run.words))
-                    .filter(|(_, words)| !words.is_empty());
-                format!(
-                    "its command changed{}",
-                    detail(changes.map(|(how, words)| format!("{how} {}", some_of(&words))).collect())
-                )
+                let mut changes = Vec::new();
+                for (how, words) in ["added", "removed"].into_iter().zip(difference(|run| &run.words)) {
+                    if !words.is_empty() {
+                        changes.push(format!("{how} {}", some_of(&words)));
+                    }
+                }
+                format!("its command changed{}", detail(changes))
             }
             Cause::Environment => {
                 let changed = difference(|run| &run.environment).concat();
@@ -149,14 +144,12 @@ impl<'a> Build<'a> {
         let mut seen: BTreeSet<_> = own.iter().map(|run| &run.outputs).collect();
         let (mut pending, mut roots) = (own, BTreeMap::<_, Vec<_>>::new());
         while let Some(run) = pending.pop() {
-            for earlier in run
-                .changed
-                .iter()
-                .filter_map(|input| self.producer(input))
-                .filter(|earlier| seen.insert(&earlier.outputs))
-            {
-                if earlier.cause != Cause::Inputs || earlier.changed.iter().any(|input| self.producer(input).is_none())
-                {
+            for earlier in run.changed.iter().filter_map(|input| self.producer(input)) {
+                if !seen.insert(&earlier.outputs) {
+                    continue;
+                }
+                let has_changed_source = earlier.changed.iter().any(|input| self.producer(input).is_none());
+                if earlier.cause != Cause::Inputs || has_changed_source {
                     roots.entry(self.reason(earlier)).or_default().push(earlier.description.clone());
                 }
                 pending.push(earlier);

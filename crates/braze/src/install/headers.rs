@@ -44,12 +44,12 @@ pub fn with_names(context: &CompilationContext, root: &Path) -> Result<BTreeMap<
         }
         let contents = fs::read(&file).map_err(|cause| Error::io("read", &file, &cause))?;
         for line in INCLUDE.captures_iter(&String::from_utf8_lossy(&contents)) {
-            match line.get(1).or(line.get(2)) {
-                Some(written) => {
-                    pending.extend(search.resolve(written.as_str(), line.get(1).map(|_| (&*name, &*path))))
-                }
-                None if std::mem::replace(&mut has_taken_all, true) => {}
-                None => pending.extend(search.by_shortest_name(&search.declared)),
+            if let Some(written) = line.get(1).or(line.get(2)) {
+                pending.extend(search.resolve(written.as_str(), line.get(1).map(|_| (&*name, &*path))));
+            } else if !has_taken_all {
+                // A macro may name any of the headers.
+                has_taken_all = true;
+                pending.extend(search.by_shortest_name(&search.declared));
             }
         }
         found.insert(name, file);

@@ -49,14 +49,13 @@ impl Product {
             (None, None) => Kind::Files(default.files.to_vec()),
         };
         let is_for_tests = target.rule().is_some_and(|rule| rule.get("testonly").as_bool());
+        if !is_explicit && (is_for_tests || matches!(kind, Kind::Files(_))) {
+            return Ok(None);
+        }
+        let is_static = matches!(&kind, Kind::Library(library) if library.is_static());
         let mut shared_libraries = default.default_runfiles.files.to_vec();
-        shared_libraries
-            .retain(|file| is_solib(*file) && !matches!(&kind, Kind::Library(library) if library.is_static()));
-        Ok((is_explicit || !(is_for_tests || matches!(kind, Kind::Files(_)))).then_some(Self {
-            label: target.label,
-            kind,
-            shared_libraries,
-        }))
+        shared_libraries.retain(|file| is_solib(*file) && !is_static);
+        Ok(Some(Self { label: target.label, kind, shared_libraries }))
     }
 
     /// What must be built first.
@@ -99,10 +98,10 @@ fn is_shared_library(file: Artifact) -> bool {
 }
 
 fn data_of(target: Target, executable: Artifact) -> BTreeMap<String, Option<Artifact>> {
-    let trees = target
-        .actions()
-        .iter()
-        .filter_map(|action| if let ActionKind::Runfiles(tree) = &action.kind { Some(&**tree) } else { None });
+    let trees = target.actions().iter().filter_map(|action| match &action.kind {
+        ActionKind::Runfiles(tree) => Some(&**tree),
+        _ => None,
+    });
     // The program of an `sh_binary` is a link to its script, which is among the runfiles too.
     let original = target.actions().iter().find_map(|action| match action.kind {
         ActionKind::Symlink(LinkTarget::Artifact { target, .. }) if action.outputs == [executable] => Some(target),

@@ -121,17 +121,13 @@ impl<'a> Messages<'a> {
     }
 
     fn output(&self, action: &Action, printed: &[u8]) {
-        if self.flags[flag::OUTPUT_FILTER]
-            .as_ref()
-            .is_none_or(|filter| filter.matches_or_warn(&action.owner.label.to_string()))
+        if let Some(filter) = &self.flags[flag::OUTPUT_FILTER]
+            && !filter.matches_or_warn(&action.owner.label.to_string())
         {
-            let heading = format!("From {}:\n", title(action));
-            self.terminal.print(
-                "info",
-                Some((Level::Info.prefix(), Colour::Green)),
-                &[heading.as_bytes(), printed].concat(),
-            );
+            return;
         }
+        let text = [format!("From {}:\n", title(action)).as_bytes(), printed].concat();
+        self.terminal.print("info", Some((Level::Info.prefix(), Colour::Green)), &text);
     }
 
     fn failure(&self, failure: &Failure) {
@@ -183,11 +179,8 @@ impl<'a> Messages<'a> {
             let has_failed = index + 1 < result.attempts.len() || result.verdict > Verdict::Flaky;
             if has_failed {
                 let prefix = if result.verdict == Verdict::TimedOut { "TIMEOUT: " } else { "FAIL: " };
-                self.terminal.print(
-                    "fail",
-                    Some((prefix, Colour::Red)),
-                    format!("{} (see {})", result.title, log.display()).as_bytes(),
-                );
+                let text = format!("{} (see {})", result.title, log.display());
+                self.terminal.print("fail", Some((prefix, Colour::Red)), text.as_bytes());
             }
             if wanted == TestOutput::All
                 || wanted == TestOutput::Errors && has_failed

@@ -36,8 +36,8 @@ pub enum Colour {
 }
 
 pub struct Terminal {
-    /// For standard error and standard output.
-    has_colour: [bool; 2],
+    colours_stderr: bool,
+    colours_stdout: bool,
     is_live: bool,
     /// The kinds of event that `--ui_event_filters` hides, in lower case.
     hidden: Vec<&'static str>,
@@ -63,8 +63,8 @@ impl Terminal {
         let hidden = hidden_events(invocation);
         let shows_progress = flags[flag::SHOW_PROGRESS] && !hidden.contains(&"progress");
         let terminal: &Self = Box::leak(Box::new(Self {
-            has_colour: [io::stderr().is_terminal(), io::stdout().is_terminal()]
-                .map(|is_terminal| decide(flags[flag::COLOR], is_terminal && wants_colour)),
+            colours_stderr: decide(flags[flag::COLOR], io::stderr().is_terminal() && wants_colour),
+            colours_stdout: decide(flags[flag::COLOR], io::stdout().is_terminal() && wants_colour),
             is_live: decide(flags[flag::CURSES], io::stderr().is_terminal())
                 && flags[flag::TEST_OUTPUT] != TestOutput::Streamed,
             hidden,
@@ -100,14 +100,14 @@ impl Terminal {
     pub fn print(&self, kind: &str, prefix: Option<(&str, Colour)>, text: &[u8]) -> u64 {
         let end: &[u8] = if text.ends_with(b"\n") { b"" } else { b"\n" };
         let plain = without_colour(text);
-        let text = if self.has_colour[0] { text } else { &plain };
+        let text = if self.colours_stderr { text } else { &plain };
         let mut screen = self.screen.lock();
         let line = screen.log.lines + 1;
         let logged = [prefix.map_or("", |(prefix, _)| prefix).as_bytes(), &plain, end].concat();
         drop(screen.log.write_all(&logged));
         events::printed(&logged, false);
         if !self.hidden.contains(&kind) {
-            let prefix = prefix.map(|(prefix, colour)| paint(self.has_colour[0], colour, prefix)).unwrap_or_default();
+            let prefix = prefix.map(|(prefix, colour)| paint(self.colours_stderr, colour, prefix)).unwrap_or_default();
             to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
         }
         line
@@ -152,7 +152,7 @@ impl Terminal {
         if !self.hidden.contains(&"stdout") {
             to_stderr(screen.erase().as_bytes());
             // The exit code must still be the tests'.
-            drop(crate::stdout::write(|out| write(out, self.has_colour[1])));
+            drop(crate::stdout::write(|out| write(out, self.colours_stdout)));
         }
     }
 
@@ -235,7 +235,8 @@ pub fn paint(has_colour: bool, colour: Colour, text: &str) -> String {
 fn hidden_events(invocation: &Invocation) -> Vec<&'static str> {
     const KINDS: [&str; 9] =
         ["error", "warning", "info", "debug", "progress", "stdout", "stderr", "subcommand", "fail"];
-    let mut hidden = if invocation.flags[flag::QUIET] { KINDS[1..5].to_vec() } else { Vec::new() };
+    let mut hidden =
+        if invocation.flags[flag::QUIET] { vec!["warning", "info", "debug", "progress"] } else { Vec::new() };
     for filters in &invocation.flags[flag::UI_EVENT_FILTERS] {
         if filters.split(',').any(|filter| !filter.starts_with(['+', '-'])) {
             hidden = KINDS.to_vec();

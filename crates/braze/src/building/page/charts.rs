@@ -68,10 +68,12 @@ pub fn timeline(summary: &Summary, start: Instant, length: Duration) -> Html {
     for (position, (mnemonic, spans)) in groups.iter().enumerate() {
         let colour = COLOURS[position.min(COLOURS.len() - 1)];
         let is_shared = position == COLOURS.len() - 1 && groups.len() > COLOURS.len();
-        legend.extend((position < COLOURS.len()).then(|| key(colour, if is_shared { "others" } else { mnemonic })));
-        bars.extend(
-            spans.iter().map(|span| bar(span, colour, 12.0 + span.slot as f64 * lane_height, lane_height * 0.85)),
-        );
+        if position < COLOURS.len() {
+            legend.push(key(colour, if is_shared { "others" } else { mnemonic }));
+        }
+        for span in spans {
+            bars.push(bar(span, colour, 12.0 + span.slot as f64 * lane_height, lane_height * 0.85));
+        }
     }
     let chart = axis.frame("When each command ran", 12.0 + lanes * lane_height, sequence(bars));
     sequence([element("ul", &[("class", "legend")], sequence(legend)), chart])

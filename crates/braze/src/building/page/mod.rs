@@ -100,11 +100,8 @@ impl Build<'_> {
 
     fn sharing(&self) -> Html {
         let row = |(reason, sources): (String, Vec<&str>)| [reason, sources.join(" "), sources.len().to_string()];
-        let reasons = table(
-            ["Why it ran plainly", "Sources", "Compiles"],
-            2,
-            sharing::reasons(self.summary).into_iter().map(row),
-        );
+        let rows = sharing::reasons(self.summary).into_iter().map(row);
+        let reasons = table(["Why it ran plainly", "Sources", "Compiles"], 2, rows);
         sharing::sentence(self.summary).map(|it| element("p", &[], text(it))).into_iter().chain([reasons]).collect()
     }
 
@@ -118,10 +115,8 @@ impl Build<'_> {
 
 /// Quotes a flag's value rather than the whole flag.
 fn as_typed(word: &str) -> String {
-    word.split('=')
-        .map(|part| if part.is_empty() { part.into() } else { shell::quote(part) })
-        .collect::<Vec<_>>()
-        .join("=")
+    let parts = word.split('=').map(|part| if part.is_empty() { part.into() } else { shell::quote(part) });
+    parts.collect::<Vec<_>>().join("=")
 }
 
 fn section(heading: &str, contents: Html) -> Html {

@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use braze_analysis::{Analyzer, Planner};
-use braze_core::{Error, Name, RepoSyntax, Result, error, files, name, pool, report};
+use braze_core::{Error, Name, RepoSyntax, Result, error, files, name, pool, report, shell};
 use braze_load::Loader;
 use braze_options::{Invocation, flag};
 use braze_repo::{Availability, Repositories};
@@ -39,13 +39,10 @@ pub fn run(invocation: &Invocation) -> Outcome {
 
 pub fn vendor(invocation: &Invocation) -> Outcome {
     let mut invocation = invocation.clone();
+    let is_folder = |word: &String| !word.starts_with(['@', ':']) && !word.starts_with("//");
     let folder = match invocation.workspace_path_flag(flag::VENDOR_DIR) {
         Some(folder) => folder,
-        None if invocation
-            .targets
-            .first()
-            .is_some_and(|first| !first.starts_with(['@', ':']) && !first.starts_with("//")) =>
-        {
+        None if invocation.targets.first().is_some_and(is_folder) => {
             invocation.working_directory.join(invocation.targets.remove(0))
         }
         None => {
@@ -61,11 +58,10 @@ pub fn vendor(invocation: &Invocation) -> Outcome {
     let fetched = fetch(&invocation)?;
     fetched.outcome?;
     let count = Repositories::of(fetched.loader).vendor(&folder)?;
-    let shown = braze_core::shell::quote(&folder.to_string_lossy()).into_owned();
-    let wheels = invocation.flags[flag::WHEEL_DIR]
-        .last()
-        .map(|folder| format!(" --wheel_dir={}", braze_core::shell::quote(folder)));
-    let flags = format!("--offline --vendor_dir={shown}{}", wheels.unwrap_or_default());
+    let mut flags = format!("--offline --vendor_dir={}", shell::quote(&folder.to_string_lossy()));
+    if let Some(wheels) = invocation.flags[flag::WHEEL_DIR].last() {
+        flags += &format!(" --wheel_dir={}", shell::quote(wheels));
+    }
     report::info(format_args!("{} stored; build with {flags}", counted(count, "file")));
     Ok(Exit::Success)
 }
@@ -103,9 +99,8 @@ struct Fetched {
 fn fetch(invocation: &Invocation) -> Outcome<Fetched> {
     let flags = &invocation.flags;
     let wants_all = flags[flag::ALL] || (flags[flag::CONFIGURE] && flags[flag::ONLY].is_empty());
-    if [wants_all, !flags[flag::REPO].is_empty(), !invocation.targets.is_empty()].iter().filter(|given| **given).count()
-        > 1
-    {
+    let choices = [wants_all, !flags[flag::REPO].is_empty(), !invocation.targets.is_empty()];
+    if choices.iter().filter(|is_made| **is_made).count() > 1 {
         return Err(Failure::usage(error!("give only one of --all, --configure, --repo and target patterns")));
     }
     let mut invocation = invocation.clone();

@@ -164,9 +164,9 @@ impl<'a> Tree<'a> {
                 _ = writeln!(out, "digraph mygraph {{\n  node [ shape=box ]\n  edge [ fontsize=8 ]");
                 _ = writeln!(out, "  \"<root>\" [ label=\"{}\" ]", title(root));
                 for module in &self.parents {
-                    self.children[&module.repo]
-                        .iter()
-                        .for_each(|(edge, _)| _ = writeln!(out, "  \"{}\" -> \"{}\" [  ]", module.key, edge.selected));
+                    for (edge, _) in &self.children[&module.repo] {
+                        _ = writeln!(out, "  \"{}\" -> \"{}\" [  ]", module.key, edge.selected);
+                    }
                 }
                 out.push('}');
             }
@@ -192,12 +192,8 @@ impl<'a> Tree<'a> {
             };
             let space = if child.key.is_root() { "" } else { " " };
             let asked = if self.marked.contains(&child.repo) { "# " } else { "" };
-            _ = writeln!(
-                out,
-                "{indentation}{branch}{}{space}{asked}{mark}{}",
-                title(child),
-                self.explanation(edge).unwrap_or_default()
-            );
+            let explanation = self.explanation(edge).unwrap_or_default();
+            _ = writeln!(out, "{indentation}{branch}{}{space}{asked}{mark}{explanation}", title(child));
             if *link == Link::Expanded {
                 self.write_text(child, &format!("{indentation}{below}"), out);
             }
