@@ -53,7 +53,7 @@ impl Command {
     }
 
     pub fn needs_workspace(self) -> bool {
-        !matches!(self, Self::Explain | Self::Help | Self::Version | Self::Shutdown)
+        Commands::LOADING.contains(self)
     }
 
     /// Whether it builds or queries something, which a flag that braze lacks could make wrong.
@@ -69,9 +69,8 @@ impl Command {
     /// The rc sections that apply, the most general first. `common` and `always` come before them all.
     pub(crate) fn rc_sections(self) -> Vec<&'static str> {
         let inherited: &[&str] = match self {
-            Self::Build => &[],
+            Self::Build | Self::Sync => &[],
             Self::Coverage | Self::Cquery | Self::Fetch | Self::Vendor => &["build", "test"],
-            Self::Sync => &[],
             _ if Commands::BUILDING.contains(self) => &["build"],
             _ => &[],
         };

@@ -248,7 +248,8 @@ impl<'a> Parser<'a> {
 
     /// The config named after the system takes the place of the last flag that switches it on.
     fn add_platform_config(&mut self) -> Result<()> {
-        let is_switch = |entry: &Entry| matches!(entry.item, Item::Native(flag, _) if flag.name == flag::ENABLE_PLATFORM_SPECIFIC_CONFIG.name());
+        let name = flag::ENABLE_PLATFORM_SPECIFIC_CONFIG.name();
+        let is_switch = |entry: &Entry| matches!(entry.item, Item::Native(flag, _) if flag.name == name);
         let Some(position) = self.entries.iter().rposition(is_switch) else { return Ok(()) };
         let is_on = matches!(self.entries[position].item, Item::Native(_, FlagValue::Bool(true)));
         if is_on && !self.lines_of(Some(std::env::consts::OS)).is_empty() {
@@ -272,11 +273,8 @@ impl<'a> Parser<'a> {
             match item {
                 Item::Native(flag, value) => {
                     parsed.given.push(Given::native(flag, &value, origin.is_none()));
-                    uses.entry(flag.name).or_default().push(Use {
-                        flag,
-                        value: with_workspace(flag, value, root),
-                        origin,
-                    });
+                    let value = with_workspace(flag, value, root);
+                    uses.entry(flag.name).or_default().push(Use { flag, value, origin });
                 }
                 Item::Starlark(flag) => {
                     parsed.given.push(Given::starlark(&flag, origin.is_none()));

@@ -10,7 +10,7 @@ use crate::Command;
 
 /// Sections that are valid, though no [`Command`] has their name.
 const OTHER_SECTIONS: &[&str] =
-    &["always", "analyze-profile", "common", "license", "mobile-install", "print_action", "startup", "sync"];
+    &["always", "analyze-profile", "common", "license", "mobile-install", "print_action", "startup"];
 
 /// Files that import each other twice over multiply; no real workspace comes near this.
 const MOST_FILES: usize = 1000;

@@ -17,11 +17,9 @@ implemented! {
         /// Allows module_interfaces, for the modules of C++20
         EXPERIMENTAL_CPP_MODULES: bool = off("experimental_cpp_modules");
         /// Makes the coverage reports of Clang's own format LCOV
-        EXPERIMENTAL_GENERATE_LLVM_LCOV: bool =
-            off("experimental_generate_llvm_lcov");
+        EXPERIMENTAL_GENERATE_LLVM_LCOV: bool = off("experimental_generate_llvm_lcov");
         /// Writes the enabled features of each C++ target to a file
-        EXPERIMENTAL_SAVE_FEATURE_STATE: bool =
-            off("experimental_save_feature_state");
+        EXPERIMENTAL_SAVE_FEATURE_STATE: bool = off("experimental_save_feature_state");
         /// Makes programs write a profile to this folder
         FDO_INSTRUMENT: Option<String> = text("fdo_instrument");
         /// Optimises with a profile: a label, or an absolute path
@@ -50,11 +48,9 @@ implemented! {
         /// The propeller_optimize to lay code out by
         PROPELLER_OPTIMIZE: Option<String> = label("propeller_optimize");
         /// Propeller's profile for compiles, by its absolute path
-        PROPELLER_OPTIMIZE_ABSOLUTE_CC_PROFILE: Option<String> =
-            text("propeller_optimize_absolute_cc_profile");
+        PROPELLER_OPTIMIZE_ABSOLUTE_CC_PROFILE: Option<String> = text("propeller_optimize_absolute_cc_profile");
         /// Propeller's profile for links, by its absolute path
-        PROPELLER_OPTIMIZE_ABSOLUTE_LD_PROFILE: Option<String> =
-            text("propeller_optimize_absolute_ld_profile");
+        PROPELLER_OPTIMIZE_ABSOLUTE_LD_PROFILE: Option<String> = text("propeller_optimize_absolute_ld_profile");
         /// Hands the profile of protocol buffers to their compiler
         PROTO_PROFILE: bool = on("proto_profile");
         /// The profile of protocol buffers

@@ -16,7 +16,7 @@ pub const GROUPS: &[Group] = &[
             text("host_force_python").accepts(&["PY3"]),
             on("incompatible_generated_protos_in_virtual_imports"),
             on("incompatible_py3_is_default"),
-            on("incompatible_use_python_toolchains").accepts(&["true"]),
+            on("incompatible_use_python_toolchains"),
             label("python_top"),
             choice("python_version", &["PY3", "PY2"]).accepts(&["PY3"]),
             list("toolchain_resolution_override"),

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
-use braze_core::{Name, Result, error, name};
+use braze_core::{Error, Name, Result, error, name};
 
 use super::FlagType;
 
 /// The most runs, attempts or shards of one test.
 const MOST_REPEATS: u32 = 100_000;
+
+fn not_valid(hint: &str) -> Error {
+    error!("the value is not valid").with_hint(hint)
+}
 
 /// A whole number and one of `units`, in the smallest of them.
 fn with_unit(text: &str, units: &[(&str, u64)], example: &str) -> Result<u64> {
@@ -96,8 +100,7 @@ impl FlagType for Amount {
     fn from_text(text: &str) -> Result<Self> {
         let number = |text: &str| match text.parse::<f64>() {
             Ok(number) if number.is_finite() && number >= 0.0 => Ok(number),
-            _ => Err(error!("the value is not valid")
-                .with_hint("write a number, or auto, HOST_CPUS or HOST_RAM with an optional *FACTOR or -AMOUNT")),
+            _ => Err(not_valid("write a number, or auto, HOST_CPUS or HOST_RAM with an optional *FACTOR or -AMOUNT")),
         };
         let (base, change) = match (text.split_once('*'), text.split_once('-')) {
             (Some((base, factor)), _) => (base, Change::Times(number(factor)?)),
@@ -121,7 +124,7 @@ pub struct Jobs(pub Amount);
 impl FlagType for Jobs {
     fn from_text(text: &str) -> Result<Self> {
         match Amount::from_text(text)? {
-            Amount::ZERO => Err(error!("the value is not valid").with_hint("at least one job is needed")),
+            Amount::ZERO => Err(not_valid("at least one job is needed")),
             amount => Ok(Self(amount)),
         }
     }
@@ -139,10 +142,7 @@ impl FlagType for Resources {
         }
         match text.split(',').collect::<Vec<_>>()[..] {
             [memory, cpus, _] => Ok(Self(vec![resource("memory", memory)?, resource("cpu", cpus)?])),
-            _ => {
-                Err(error!("the value is not valid")
-                    .with_hint("write NAME=AMOUNT, such as cpu=8 or memory=HOST_RAM*.5"))
-            }
+            _ => Err(not_valid("write NAME=AMOUNT, such as cpu=8 or memory=HOST_RAM*.5")),
         }
     }
 }
@@ -157,8 +157,7 @@ pub struct TestResource {
 
 impl FlagType for TestResource {
     fn from_text(text: &str) -> Result<Self> {
-        let invalid =
-            || error!("the value is not valid").with_hint("write NAME=AMOUNT, or NAME=SMALL,MEDIUM,LARGE,ENORMOUS");
+        let invalid = || not_valid("write NAME=AMOUNT, or NAME=SMALL,MEDIUM,LARGE,ENORMOUS");
         let (resource, amounts) = text.split_once('=').ok_or_else(invalid)?;
         let amounts = amounts.split(',').map(Amount::from_text).collect::<Result<Vec<_>>>()?;
         let by_size = match amounts[..] {
@@ -180,10 +179,7 @@ impl FlagType for TestTimeouts {
         match seconds.as_deref() {
             Ok(&[all]) => Ok(Self([limit(all); 4])),
             Ok(&[short, moderate, long, eternal]) => Ok(Self([short, moderate, long, eternal].map(limit))),
-            _ => {
-                Err(error!("the value is not valid")
-                    .with_hint("write one number of seconds, or four with commas between"))
-            }
+            _ => Err(not_valid("write one number of seconds, or four with commas between")),
         }
     }
 }
@@ -202,7 +198,7 @@ impl FlagType for Sharding {
             ("explicit", _) => Ok(Self::Explicit),
             ("disabled", _) => Ok(Self::Disabled),
             (_, Some(count)) => repeats(count).map(Self::Forced),
-            _ => Err(error!("the value is not valid").with_hint("write explicit, disabled or forced=N")),
+            _ => Err(not_valid("write explicit, disabled or forced=N")),
         }
     }
 }
