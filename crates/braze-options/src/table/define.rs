@@ -15,6 +15,16 @@ pub struct Group {
     pub flags: &'static [Definition],
 }
 
+pub const fn group(commands: Commands, stage: Stage, handling: Handling) -> Group {
+    Group { commands, stage, handling, flags: &[] }
+}
+
+impl Group {
+    pub const fn of(self, flags: &'static [Definition]) -> Self {
+        Self { flags, ..self }
+    }
+}
+
 const fn flag(name: &'static str, kind: Kind) -> Definition {
     Definition {
         name,
