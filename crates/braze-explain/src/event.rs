@@ -50,8 +50,10 @@ pub fn classify(line: &str) -> Option<Event> {
         || starts_with_any(&["Use --verbose_failures", "Use --sandbox_debug"])
     {
         Some(Event::Progress)
-    } else if starts_with_any(&["Starting local Bazel server", "Extracting Bazel installation", "____From "]) {
-        Some(if line.starts_with('_') { Event::Output } else { Event::Milestone })
+    } else if starts_with_any(&["Starting local Bazel server", "Extracting Bazel installation"]) {
+        Some(Event::Milestone)
+    } else if line.starts_with("____From ") {
+        Some(Event::Output)
     } else if starts_with_any(&["FAIL: //", "FAIL: @"]) {
         Some(Event::TestFailed)
     } else if is_failed_action(line) {

@@ -99,10 +99,8 @@ const PHRASES: [(&str, &str); 21] = [
 static TRANSLATIONS: LazyLock<(AhoCorasick, Vec<&str>)> = LazyLock::new(|| {
     let pairs = PHRASES.iter().flat_map(|(english, foreign)| foreign.split('|').map(move |phrase| (phrase, *english)));
     let (foreign, english): (Vec<_>, Vec<_>) = pairs.unzip();
-    (
-        AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(foreign).expect("the phrases are few"),
-        english,
-    )
+    let search = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(foreign);
+    (search.expect("the phrases are few"), english)
 });
 
 pub fn in_english(line: &str) -> Cow<'_, str> {

@@ -250,10 +250,10 @@ impl Outline {
         }
         self.current.consider(number, text);
         let place = self.place(&plain, part);
-        if part != Part::Other && place.is_within(Place::Loading) {
-            self.current.note(Sighting::of_starlark_error(traceback::message(&plain)), number, text);
-        }
         if place.is_within(Place::Loading) {
+            if part != Part::Other {
+                self.current.note(Sighting::of_starlark_error(traceback::message(&plain)), number, text);
+            }
             self.note_repository(&plain);
         }
         if let Some(sighting) = causes::recognise(&plain, place) {
@@ -269,6 +269,7 @@ impl Outline {
 
     fn place(&mut self, text: &str, part: Part) -> Place {
         if let Some(action) = &self.current.action {
+            // `Compiling`, or the `C++ compilation` of old versions.
             return if action.description.contains("ompil") { Place::Compile } else { Place::Action };
         }
         if matches!(self.current.kind, Kind::Output | Kind::Test) {
@@ -296,11 +297,10 @@ impl Outline {
         }
     }
 
+    /// Starts a section. `is_whole` says that a message of Bazel's has ended the one before.
     fn open(&mut self, kind: Kind, is_whole: bool) {
-        let mut closed = mem::replace(
-            &mut self.current,
-            Section { kind, epoch: self.epoch, is_fenced: self.in_fence, ..Section::default() },
-        );
+        let next = Section { kind, epoch: self.epoch, is_fenced: self.in_fence, ..Section::default() };
+        let mut closed = mem::replace(&mut self.current, next);
         closed.is_whole = is_whole;
         if closed.is_failure() || closed.sightings > 0 || closed.has_error() {
             self.keep(closed);

@@ -116,12 +116,18 @@ fn prose(sentence: &str) -> String {
         '\\' | '*' | '_' | '[' | ']' | '<' | '>' | '#' | '|' | '~' | '&' => format!("\\{character}"),
         _ => character.to_string(),
     };
-    let render = |(index, span): (usize, &&str)| match index % 2 == 1 && index + 1 < spans.len() && !span.is_empty() {
-        true => format!("`{span}`"),
-        false if span.is_empty() && index > 0 && index + 1 < spans.len() => " ".to_owned(),
-        false => span.chars().map(escape).collect(),
-    };
-    spans.iter().enumerate().map(render).collect()
+    let mut text = String::new();
+    for (index, span) in spans.iter().enumerate() {
+        let is_between_backticks = index > 0 && index + 1 < spans.len();
+        if is_between_backticks && span.is_empty() {
+            text.push(' ');
+        } else if is_between_backticks && index % 2 == 1 {
+            text += &format!("`{span}`");
+        } else {
+            text.extend(span.chars().map(escape));
+        }
+    }
+    text
 }
 
 fn code_block(text: &str, indent: &str) -> String {

@@ -1,3 +1,5 @@
+//! The names of symbols in a linker's or a loader's messages.
+
 use cpp_demangle::Symbol;
 
 /// A C++ symbol as its source spells it. Anything else comes back as it is.

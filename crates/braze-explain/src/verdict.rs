@@ -145,13 +145,10 @@ fn unexplained_failures(log: &Log, explained: &[Case]) -> Vec<Case> {
     if !actions.is_empty() {
         return actions;
     }
-    let is_after_success = |section: &&Section| log.success_epoch != Some(section.epoch);
-    let candidates = || {
-        log.sections
-            .iter()
-            .filter(is_after_success)
-            .filter(|section| !matches!(section.kind, Kind::Output | Kind::Test))
+    let is_candidate = |section: &&Section| {
+        log.success_epoch != Some(section.epoch) && !matches!(section.kind, Kind::Output | Kind::Test)
     };
+    let candidates = || log.sections.iter().filter(is_candidate);
     let is_hinted = |section: &&Section| section.strongest().is_some_and(|it| it.cause.role == Role::Unknown);
     let section = candidates()
         .find(|section| section.is_failure() && section.has_error())

@@ -75,10 +75,9 @@ impl Cases {
         }
         let Some(cure) = sign.cure else { return };
         let mut flags = Vec::new();
-        for scope in self.all.iter().map(|case| case.scope()) {
-            let host = if scope.for_tool { "host_" } else { "" };
-            let scoped = |flag: &&str| fill(&flag.replace("{host}", host).replace("{files}", &scope.files));
-            flags.extend(sign.flags.iter().map(scoped));
+        for case in &self.all {
+            let host = if case.scope().for_tool { "host_" } else { "" };
+            flags.extend(sign.flags.iter().map(|flag| fill(&flag.replace("{host}", host))));
         }
         advice.fixes.insert(0, Fix::flags(fill(cure), distinct(flags)));
     }

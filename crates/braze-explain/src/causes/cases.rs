@@ -7,6 +7,7 @@ use crate::finding::FailedAction;
 use crate::line::{capture, regex};
 use crate::section::{Section, Signal};
 use crate::setup::Setup;
+use crate::symbol::demangle;
 use crate::traceback;
 
 const LISTED: usize = 4;
@@ -103,6 +104,11 @@ impl Cases {
 
     pub fn subject(&self) -> Option<&str> {
         self.all.iter().find_map(|case| case.signal.subjects.first()).map(String::as_str)
+    }
+
+    /// The subjects, as C++ source spells them.
+    pub fn symbols(&self) -> Vec<String> {
+        self.subjects().iter().map(|symbol| demangle(symbol)).collect()
     }
 
     /// The subjects in backticks, or `fallback` if the messages name none.

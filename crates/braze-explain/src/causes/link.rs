@@ -7,7 +7,6 @@ use super::{
 use crate::finding::Fix;
 use crate::line::{capture, regex};
 use crate::setup::Trait;
-use crate::symbol::demangle;
 
 macro_rules! overflow {
     () => {
@@ -124,7 +123,7 @@ const SYMBOL_LIBRARIES: [(&str, &str); 9] = [
 ];
 
 fn advise_on_undefined_symbols(cases: &Cases) -> Advice {
-    let symbols: Vec<String> = cases.subjects().iter().map(|symbol| demangle(symbol)).collect();
+    let symbols = cases.symbols();
     let mut fixes = Vec::new();
     if cases.mentions("version script assignment") {
         let text = "Let the version script name symbols that do not exist, as linkers before lld 16 did.";
@@ -246,7 +245,7 @@ pub static DUPLICATE_SYMBOL: Cause = Cause {
         sign(Rank::Summary, r"\d+ duplicate symbols?|LNK1169"),
     ],
     advise: |cases| {
-        let symbols: Vec<String> = cases.subjects().iter().map(|symbol| demangle(symbol)).collect();
+        let symbols = cases.symbols();
         let folders = cases.lines().flat_map(|line| regex!(r"external/([^/ ]+)/").captures_iter(line));
         let repositories = distinct(folders.map(|found| format!("`@{}`", &found[1])));
         let mut fixes = vec![Fix::advice(match repositories.len() {

@@ -6,7 +6,6 @@ use super::{Cause, Role, advice, general, gpu, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 use crate::setup::Trait;
-use crate::symbol::demangle;
 
 pub static UNDEFINED_SYMBOL: Cause = Cause {
     id: "runtime-undefined-symbol",
@@ -21,7 +20,7 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
         specific(r"relocation error: .*symbol NAME,? version \S+ not defined in file"),
     ],
     advise: |cases| {
-        let symbols: Vec<String> = cases.subjects().iter().map(|symbol| demangle(symbol)).collect();
+        let symbols = cases.symbols();
         let user = cases.find(regex!(r"([^/ ]+): undefined symbol|Referenced from: (?:[^ ]*/)?([^/ ]+)"));
         let user = user.map_or_else(|| "it".to_owned(), |user| format!("`{user}`"));
         let fixes = [

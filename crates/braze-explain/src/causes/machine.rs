@@ -54,14 +54,12 @@ pub static OUT_OF_MEMORY: Cause = Cause {
                 "Give it more: put `--host_jvm_args=-Xmx8g`, or what the machine can spare, before the command's name.";
             return advice("Java ran out of heap.", [Fix::advice(fix)]);
         }
-        let summary = match cases.first().signal.rank {
-            _ if cases.mentions("abruptly") => {
-                "Bazel's server died without a word, most likely killed for lack of memory."
-            }
-            _ if regex!("Killed|signal 9|137").is_match(&cases.first().signal.evidence) => {
-                "A process was killed, most likely by the kernel for lack of memory."
-            }
-            _ => "The build ran out of memory.",
+        let summary = if cases.mentions("abruptly") {
+            "Bazel's server died without a word, most likely killed for lack of memory."
+        } else if regex!("Killed|signal 9|137").is_match(&cases.first().signal.evidence) {
+            "A process was killed, most likely by the kernel for lack of memory."
+        } else {
+            "The build ran out of memory."
         };
         let fixes = [
             Fix::flags("Run fewer actions at once. A large C++ compile takes 2 GB or more.", ["--jobs=2"]),

@@ -41,7 +41,7 @@ impl Place {
 /// a group called `it` marks a subject of another shape.
 ///
 /// In `meaning`, `cure` and `flags`, `{it}` stands for the subject. In `flags`, `{host}` stands for `host_` if a tool
-/// failed, and `{files}` for the failed sources.
+/// failed.
 pub struct Sign {
     pub pattern: &'static str,
     pub rank: Rank,
