@@ -117,6 +117,22 @@ impl<T> Depset<T> {
         }
     }
 
+    /// Each node once and after its children, without those that `is_known` holds for and what is only below them.
+    pub fn new_nodes(&self, is_known: impl Fn(&Self) -> bool) -> Vec<&Self> {
+        let mut nodes = Vec::new();
+        let mut seen = FxHashSet::default();
+        let mut pending = vec![(self, false)];
+        while let Some((set, children_done)) = pending.pop() {
+            if children_done {
+                nodes.push(set);
+            } else if !is_known(set) && seen.insert(set.id()) {
+                pending.push((set, true));
+                pending.extend(set.children().iter().map(|child| (child, false)));
+            }
+        }
+        nodes
+    }
+
     /// Walks as stored: a topological node goes backwards, and the caller turns the whole result around.
     fn walk<'a>(&'a self, mut visit: impl FnMut(&'a T)) {
         enum Step<'a, T> {

@@ -153,14 +153,10 @@ impl Forest {
     /// The job's own node is not remembered: no other job has it.
     pub fn inputs(&self, job: &Job) -> io::Result<Draft> {
         let inputs = &job.action.inputs;
-        let mut pending: Vec<_> = inputs.children().iter().map(|child| (child, false)).collect();
-        while let Some((set, has_children_built)) = pending.pop() {
-            if self.of_sets.lock().contains_key(set) {
-                continue;
-            }
-            if !has_children_built {
-                pending.push((set, true));
-                pending.extend(set.children().iter().map(|child| (child, false)));
+        let is_built = |set: &Depset<Artifact>| self.of_sets.lock().contains_key(set);
+        for set in inputs.new_nodes(is_built) {
+            // Another job may have got there meanwhile.
+            if set == inputs || is_built(set) {
                 continue;
             }
             let share =

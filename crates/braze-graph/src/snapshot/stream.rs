@@ -160,15 +160,9 @@ impl Element for (Name, Artifact) {
 impl<T: Element> Stored for Depset<T> {
     fn put(&self, encoder: &mut Encoder) {
         let numbers = T::numbers(encoder);
-        let (mut new, mut pending) = (Vec::new(), vec![(self, false)]);
-        while let Some((set, children_done)) = pending.pop() {
-            if children_done {
-                numbers.insert(set.id(), numbers.len() + 1);
-                new.push(set);
-            } else if !set.is_empty() && !numbers.contains_key(&set.id()) {
-                pending.push((set, true));
-                pending.extend(set.children().iter().map(|child| (child, false)));
-            }
+        let new = self.new_nodes(|set| set.is_empty() || numbers.contains_key(&set.id()));
+        for set in &new {
+            numbers.insert(set.id(), numbers.len() + 1);
         }
         let refer = |set: &Self, encoder: &mut Encoder| {
             let number = T::numbers(encoder).get(&set.id()).copied().unwrap_or(0);

@@ -103,20 +103,11 @@ impl NamedSets {
         expand: &dyn Fn(Artifact) -> Vec<Message>,
         ledger: &mut Ledger,
     ) -> usize {
-        let mut pending = vec![top];
-        while let Some(&set) = pending.last() {
-            let waiting = pending.len();
-            pending.extend(set.children().iter().filter(|child| !self.numbers.contains_key(&child.id())));
-            if pending.len() > waiting {
-                continue;
-            }
-            pending.pop();
-            if !self.numbers.contains_key(&set.id()) {
-                let files = set.direct().iter().flat_map(|file| expand(*file)).collect();
-                let children = set.children().iter().map(|child| self.numbers[&child.id()]).collect();
-                let number = self.post_node(files, children, ledger);
-                self.numbers.insert(set.id(), number);
-            }
+        for set in top.new_nodes(|set| self.numbers.contains_key(&set.id())) {
+            let files = set.direct().iter().flat_map(|file| expand(*file)).collect();
+            let children = set.children().iter().map(|child| self.numbers[&child.id()]).collect();
+            let number = self.post_node(files, children, ledger);
+            self.numbers.insert(set.id(), number);
         }
         self.numbers[&top.id()]
     }

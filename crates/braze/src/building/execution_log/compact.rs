@@ -61,17 +61,7 @@ impl Compact {
 
     /// 0 stands for the empty set.
     fn add_set(&mut self, job: &Job, top: &Depset<Artifact>) -> io::Result<u32> {
-        let mut pending = Vec::from_iter(Some(top).filter(|top| !top.is_empty()));
-        while let Some(&set) = pending.last() {
-            let waiting = pending.len();
-            pending.extend(set.children().iter().filter(|child| !self.sets.contains_key(&child.id())));
-            if pending.len() > waiting {
-                continue;
-            }
-            pending.pop();
-            if self.sets.contains_key(&set.id()) {
-                continue;
-            }
+        for set in top.new_nodes(|set| set.is_empty() || self.sets.contains_key(&set.id())) {
             let mut direct = Vec::new();
             for &artifact in set.direct() {
                 let known = self.files.get(&artifact.path()).copied();
