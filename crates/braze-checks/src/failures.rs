@@ -90,10 +90,9 @@ fn describe(action: &Action, reason: &Reason) -> FailedAction {
         ..FailedAction::default()
     };
     if let Some((command, status)) = reason.command() {
-        let words: Vec<_> = command.words.iter().map(|word| shell::quote(word)).collect();
         described.status = Some(status);
         described.tool = command.words.first().map(|program| paths::basename(program).to_owned());
-        described.command = Some(words.join(" "));
+        described.command = Some(shell::join(&command.words));
         described.environment = command.environment.iter().cloned().collect();
     }
     described

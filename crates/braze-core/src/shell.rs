@@ -14,6 +14,18 @@ pub fn quote(word: &str) -> Cow<'_, str> {
     }
 }
 
+/// The words as one line for a shell, each quoted if need be.
+pub fn join(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut line = String::new();
+    for word in words {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(&quote(word.as_ref()));
+    }
+    line
+}
+
 /// Splits at blanks and removes quotes and backslashes. Nothing is expanded.
 pub fn split(text: &str) -> Result<Vec<String>> {
     let mut words = Vec::new();
@@ -53,7 +65,7 @@ mod tests {
     #[test]
     fn splitting_undoes_quoting() {
         let words = ["plain", "", "two words", "it's", "-DX=\"y\"", "back\\slash", "~"];
-        assert_eq!(split(&words.map(quote).join(" ")).unwrap(), words);
+        assert_eq!(split(&join(words)).unwrap(), words);
     }
 
     #[test]

@@ -224,7 +224,7 @@ impl<'a> Expander<'a> {
             2.. if !allow_many => bail!(
                 "label '{label}' in $({function}) expression expands to more than one file, please use $({function}s {label}) instead"
             ),
-            _ => Ok(paths.iter().map(|path| shell::quote(path)).collect::<Vec<_>>().join(" ")),
+            _ => Ok(shell::join(paths)),
         }
     }
 

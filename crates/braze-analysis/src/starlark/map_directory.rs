@@ -58,12 +58,11 @@ impl Expand for DirectoryMapping {
         lines.push("set -e".to_owned());
         for Command { outputs, line } in template.commands.lock().iter() {
             let expanded = line.expand(&OnlyInputs { trees, inputs: &self.inputs }, outputs[0])?;
-            let folders = outputs.iter().map(|output| shell::quote(output.dirname()));
-            lines.push(format!("mkdir -p {}", folders.collect::<Vec<_>>().join(" ")));
+            lines.push(format!("mkdir -p {}", shell::join(outputs.iter().map(|output| output.dirname()))));
             for (path, text) in &expanded.param_files {
                 lines.push(format!("printf %s {} >{}", shell::quote(text), shell::quote(path)));
             }
-            lines.push(expanded.words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" "));
+            lines.push(shell::join(&expanded.words));
             lines.extend(expanded.param_files.iter().map(|(path, _)| format!("rm {}", shell::quote(path))));
             for output in outputs {
                 let path = shell::quote(&output.path()).to_string();

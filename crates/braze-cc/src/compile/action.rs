@@ -125,8 +125,7 @@ impl Expand for Commands {
             let inside = paths::strip_folder(source.path().as_str(), &self.sources.path()).unwrap_or(source.basename());
             let Some(output) = self.each.output_name(inside) else { continue };
             let words = self.each.words(source, self.results.child(&output))?;
-            let command = words.iter().map(|word| shell::quote(word)).collect::<Vec<_>>().join(" ");
-            lines.extend([inside.to_owned(), output, command]);
+            lines.extend([inside.to_owned(), output, shell::join(words)]);
         }
         Ok(())
     }

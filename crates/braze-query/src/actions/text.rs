@@ -1,6 +1,5 @@
 //! The forms of `aquery` that people read.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -33,7 +32,8 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, out: &
             writeln!(out, "  Environment: [{}]", pairs(details.environment, "="))?;
         }
         if !details.arguments.is_empty() {
-            writeln!(out, "  Command Line: (exec {})", quoted(&details.arguments).join(" \\\n    "))?;
+            let words: Vec<_> = details.arguments.iter().map(|word| shell::quote(word)).collect();
+            writeln!(out, "  Command Line: (exec {})", words.join(" \\\n    "))?;
             writeln!(out, "# Configuration: {}", owner.configuration_checksum)?;
             if let Some(platform) = owner.execution_platform {
                 writeln!(out, "# Execution platform: {}", canonical(platform, flags.dialect()))?;
@@ -81,13 +81,9 @@ fn pairs(pairs: &[(Name, Name)], between: &str) -> String {
 
 pub fn write_commands(actions: &[Listed], flags: &FlagValues, out: &mut dyn Write) -> io::Result<()> {
     for listed in actions.iter().filter(|listed| listed.action.spawn().is_some()) {
-        writeln!(out, "{}", quoted(&Details::of(listed.action, flags)?.arguments).join(" "))?;
+        writeln!(out, "{}", shell::join(&Details::of(listed.action, flags)?.arguments))?;
     }
     Ok(())
-}
-
-fn quoted(words: &[String]) -> Vec<Cow<'_, str>> {
-    words.iter().map(|word| shell::quote(word)).collect()
 }
 
 pub fn write_summary(actions: &[Listed], flags: &FlagValues, out: &mut dyn Write) -> io::Result<()> {

@@ -48,7 +48,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let mut shown = vec![executable.as_str()];
     shown.extend(program.arguments.iter().map(|word| word.as_str()));
     shown.extend(invocation.residue.iter().map(String::as_str));
-    report::info(format_args!("Running command line: {}", quoted(shown)));
+    report::info(format_args!("Running command line: {}", shell::join(shown)));
     // Nothing of braze runs after the program has taken its place.
     building::starlark_profile::write(invocation);
     if let failed @ (Exit::Environment | Exit::Interrupted) = crate::events::finish(Exit::Success) {
@@ -71,10 +71,6 @@ fn program_of(plan: &Plan) -> Result<&Program> {
                 .with_hint(format!("name one, such as {} or {}", first.label, second.label)))
         }
     }
-}
-
-fn quoted<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    words.into_iter().map(shell::quote).collect::<Vec<_>>().join(" ")
 }
 
 impl Start {
@@ -126,7 +122,7 @@ impl Start {
         for (name, value) in &self.environment {
             text += &format!("    {}={} \\\n", shell::quote(name), shell::quote(value));
         }
-        text += &format!("  {} \"$@\"\n", quoted(self.words.iter().map(String::as_str)));
+        text += &format!("  {} \"$@\"\n", shell::join(&self.words));
         let written = fs::write(path, text).and_then(|()| fs::set_permissions(path, fs::Permissions::from_mode(0o755)));
         written.map_err(|cause| Error::io("write", path, &cause))
     }

@@ -42,12 +42,11 @@ pub fn opening(wanted: &Wanted, identity: &Identity) -> Vec<Event> {
         Event::new(ids::command_line("tool"), 22, "structured_command_line", Message::new()),
     ];
 
-    let description: Vec<_> = spelled(false, false).iter().map(|word| shell::quote(word).into_owned()).collect();
     let started = Message::new()
         .with(1, "uuid", identity.invocation.clone())
         .with(2, "start_time_millis", millis(wanted.started))
         .with(3, "build_tool_version", invocation.dialect.version.as_str())
-        .with_set(4, "options_description", description.join(" "))
+        .with_set(4, "options_description", shell::join(spelled(false, false)))
         .with(5, "command", invocation.command.name())
         .with(6, "working_directory", invocation.working_directory.display().to_string())
         .with(7, "workspace_directory", invocation.workspace_root.display().to_string())
