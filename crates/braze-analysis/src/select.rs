@@ -1,6 +1,6 @@
 //! Chooses the branches of `select()`.
 
-use braze_core::{Error, Label, Name, Result, bail, error};
+use braze_core::{Label, Name, Result, bail, error};
 use braze_load::{AttrValue, Rule, Selector, default_condition};
 use braze_starlark::Object;
 
@@ -58,10 +58,6 @@ impl Conditions {
         for label in labels.iter().skip(1) {
             graph.prefetch(*label, config);
         }
-        let in_select = |error: Error| match error.location() {
-            Some(_) => error,
-            None => error.context(format_args!("in a select() of {}", rule.label)).at(rule.location),
-        };
         let evaluate = |label: Label| {
             let condition = graph.configured(label, config)?;
             if config.checks_condition_visibility {
@@ -80,7 +76,11 @@ impl Conditions {
                     let declared = graph.loader.target(label)?;
                     conditions.push((ConfiguredTarget::new(declared, None, Role::Plain).leak(), None));
                 }
-                Err(error) => return Err(in_select(error)),
+                Err(error) => {
+                    return Err(
+                        error.context_if_unplaced(format_args!("in a select() of {}", rule.label), rule.location)
+                    );
+                }
             }
         }
         Ok(Self(conditions))

@@ -125,7 +125,13 @@ impl Error {
         self
     }
 
-    /// The same for an error that is not the fault of `who`, and that others may meet too.
+    /// [`Self::context`] and [`Self::at`], unless the error has a place of its own and so speaks for itself.
+    #[must_use]
+    pub fn context_if_unplaced(self, what: impl fmt::Display, location: Location) -> Self {
+        if self.location().is_some() { self } else { self.context(what).at(location) }
+    }
+
+    /// [`Self::context`] for an error that is not the fault of `who`, and that others may meet too.
     #[must_use]
     pub fn met_by(self, who: impl fmt::Display) -> Self {
         let cause_length = Some(self.message().len());

@@ -48,10 +48,7 @@ impl fmt::Display for Subject {
 
 impl Subject {
     pub fn in_attribute(&self, attribute: &str, error: Error) -> Error {
-        match error.location() {
-            Some(_) => error,
-            None => error.context(format_args!("in {attribute} attribute of {self}")).at(self.rule.location),
-        }
+        error.context_if_unplaced(format_args!("in {attribute} attribute of {self}"), self.rule.location)
     }
 
     /// Says whose error it is. One from Starlark keeps its own place, and gets the rule's as its outermost frame.
