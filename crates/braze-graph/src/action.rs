@@ -1,6 +1,6 @@
 //! One step of a build.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Error, Label, Location, Name};
@@ -137,6 +137,18 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// The same with these variables fixed, whatever it said about them. The last of one name wins.
+    #[must_use]
+    pub fn with_variables(&self, variables: impl IntoIterator<Item = (Name, Name)>) -> Self {
+        let added: BTreeMap<Name, Name> = variables.into_iter().collect();
+        if added.is_empty() {
+            return self.clone();
+        }
+        let inherited: BTreeSet<Name> = self.inherited.iter().copied().filter(|key| !added.contains_key(key)).collect();
+        let fixed: BTreeMap<Name, Name> = self.fixed.iter().copied().chain(added).collect();
+        Self { fixed: fixed.into_iter().collect(), inherited: inherited.into_iter().collect() }
+    }
+
     /// The variables as an action gets them now.
     pub fn resolve(&self) -> BTreeMap<Name, Name> {
         let inherit = |&name: &Name| Some((name, Name::from(&std::env::var_os(name)?.to_string_lossy())));

@@ -1,6 +1,6 @@
 //! What a configuration says about the environment and the requirements of actions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use braze_core::{Name, Result, name};
 use braze_graph::Environment;
@@ -31,17 +31,6 @@ pub(super) fn shell_environment(flags: &ConfigFlags, languages: Languages) -> En
         fixed: variables.iter().filter_map(|(key, value)| Some((name(key), name((*value)?)))).collect(),
         inherited: variables.iter().filter(|(_, value)| value.is_none()).map(|(key, _)| name(key)).collect(),
     }
-}
-
-/// `base` with these variables fixed, whatever it said about them.
-pub fn with_variables(base: &Environment, variables: impl IntoIterator<Item = (Name, Name)>) -> Environment {
-    let added: BTreeMap<Name, Name> = variables.into_iter().collect();
-    if added.is_empty() {
-        return base.clone();
-    }
-    let inherited: BTreeSet<Name> = base.inherited.iter().copied().filter(|key| !added.contains_key(key)).collect();
-    let fixed: BTreeMap<Name, Name> = base.fixed.iter().copied().chain(added).collect();
-    Environment { fixed: fixed.into_iter().collect(), inherited: inherited.into_iter().collect() }
 }
 
 impl Configuration {

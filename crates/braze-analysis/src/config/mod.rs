@@ -17,7 +17,6 @@ use braze_options::stage::Loading;
 use braze_options::{ConfigFlags, Invocation, flag};
 use parking_lot::RwLock;
 
-pub use self::environment::with_variables;
 pub use self::registry::Configurations;
 use crate::Languages;
 use crate::providers::StringMap;

@@ -8,7 +8,6 @@ use braze_load::Implementation;
 use braze_options::flag;
 
 use super::{PathStyle, RuleContext};
-use crate::config::with_variables;
 use crate::providers::{
     EXECUTION_INFO, FilesToRun, Providers, RUN_ENVIRONMENT_INFO, StringMap, field, run_environment_info,
 };
@@ -112,6 +111,6 @@ fn check_links(links: &Depset<(Name, Artifact)>) -> Result<()> {
 
 fn run_environment(providers: &Providers) -> Result<Environment> {
     let info = providers.get(RUN_ENVIRONMENT_INFO.id());
-    let fixed = with_variables(&Environment::default(), field::<StringMap>(info, "environment")?).fixed;
+    let fixed = Environment::default().with_variables(field::<StringMap>(info, "environment")?).fixed;
     Ok(Environment { fixed, inherited: field::<Vec<Name>>(info, "inherited_environment")?.into() })
 }

@@ -14,7 +14,6 @@ use super::map_directory::{Directories, DirectoryMapping};
 use super::toolchains::toolchain_type;
 use super::{ActionsValue, ArgsValue, named_files};
 use crate::Config;
-use crate::config::with_variables;
 use crate::providers::{FilesToRun, StringMap};
 
 /// The parameters that `run` and `run_shell` share.
@@ -153,8 +152,8 @@ impl ActionsValue {
         let given: StringMap = args.named_or_default("env")?;
         Ok(match args.named_or("use_default_shell_env", false)? {
             true if !merges => self.0.config.shell_environment.clone(),
-            true => with_variables(&self.0.config.shell_environment, given),
-            false => with_variables(&Environment::default(), given),
+            true => self.0.config.shell_environment.with_variables(given),
+            false => Environment::default().with_variables(given),
         })
     }
 
@@ -175,7 +174,7 @@ impl ActionsValue {
 
 /// The variables of both, of which those `above` win.
 fn layered(below: &Environment, above: &Environment) -> Environment {
-    let mut both = with_variables(below, above.fixed.iter().copied());
+    let mut both = below.with_variables(above.fixed.iter().copied());
     let inherited: BTreeSet<Name> = both.inherited.iter().chain(&*above.inherited).copied().collect();
     both.inherited = inherited.into_iter().collect();
     both

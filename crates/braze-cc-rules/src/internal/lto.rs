@@ -63,7 +63,7 @@ pub(super) fn create_action(_: &mut Thread, mut args: Args) -> Result<()> {
     let spawn = Spawn {
         requirements: backend.features.features.requirements(name!(action_names::LTO_BACKEND)),
         command: CommandLine { parts: vec![Part::Deferred(Arc::new(backend))] },
-        environment: braze_analysis::config::with_variables(&ctx.config.shell_environment, variables),
+        environment: ctx.config.shell_environment.with_variables(variables),
         exec_properties: ctx.exec_properties(None)?,
         workload: Workload::Link,
         helpers: helpers_of_driver(),

@@ -167,10 +167,5 @@ fn distinct(names: &[Name]) -> impl Iterator<Item = Name> {
 fn overlay(shell: &Environment, mut entries: Vec<(Name, Name)>) -> Environment {
     // Compilers record $PWD in debug information; this spelling of it is the same on every machine.
     entries.insert(0, (name!("PWD"), name!("/proc/self/cwd")));
-    let is_set = |variable: &Name| entries.iter().any(|(key, _)| key == variable);
-    let fixed: BTreeMap<Name, Name> = shell.fixed.iter().chain(&entries).copied().collect();
-    Environment {
-        fixed: fixed.into_iter().collect(),
-        inherited: shell.inherited.iter().filter(|variable| !is_set(variable)).copied().collect(),
-    }
+    shell.with_variables(entries)
 }
