@@ -87,8 +87,8 @@ impl Analyzer {
     }
 
     /// The main repository's folder in runfiles trees.
-    pub fn workspace_name(&self) -> Result<Name> {
-        Ok(self.loader.repos.workspace_name())
+    pub fn workspace_name(&self) -> Name {
+        self.loader.repos.workspace_name()
     }
 
     /// The configuration after the rule's own transitions; `None` if it has none.

@@ -21,7 +21,7 @@ impl<C: Deref<Target = RuleContext>> Actions for RuleActions<C> {
         self.0.bin_dir()
     }
 
-    fn workspace_name(&self) -> Result<Name> {
+    fn workspace_name(&self) -> Name {
         self.0.analyzer.workspace_name()
     }
 

@@ -22,7 +22,7 @@ pub trait Actions {
     fn label(&self) -> Label;
     /// Such as `bazel-out/k8-opt/bin`.
     fn output_root(&self) -> Name;
-    fn workspace_name(&self) -> Result<Name>;
+    fn workspace_name(&self) -> Name;
     /// The output at `path` under the output root.
     fn declare(&self, path: &str, kind: ArtifactKind) -> Artifact;
     fn register(&self, step: Step) -> Result<()>;

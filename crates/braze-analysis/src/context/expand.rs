@@ -218,7 +218,7 @@ impl<'a> Expander<'a> {
                 error!("label '{label}' in $({function}) expression is not a declared prerequisite of this rule");
             return Err(error.with_hint("list it in srcs, data, deps or tools"));
         };
-        let paths = files.iter().map(|file| self.path(*file, style)).collect::<Result<BTreeSet<_>>>()?;
+        let paths: BTreeSet<String> = files.iter().map(|file| self.path(*file, style)).collect();
         match paths.len() {
             0 => bail!("label '{label}' in $({function}) expression expands to no files"),
             2.. if !allow_many => bail!(
@@ -228,7 +228,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn path(&self, file: Artifact, style: PathStyle) -> Result<String> {
+    fn path(&self, file: Artifact, style: PathStyle) -> String {
         let path = match style {
             PathStyle::Exec => file.path().to_string(),
             PathStyle::Runfiles if self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => {
@@ -240,11 +240,11 @@ impl<'a> Expander<'a> {
             }
             PathStyle::Runfiles => file.short_path().into_owned(),
             PathStyle::Rlocation => {
-                braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name()?, file.short_path()))
+                braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name(), file.short_path()))
             }
         };
         // Without a slash, a shell would look for the file on PATH.
-        Ok(if path.contains('/') { path } else { format!("./{path}") })
+        if path.contains('/') { path } else { format!("./{path}") }
     }
 
     fn collect_locations(&self) -> Locations {

@@ -77,7 +77,7 @@ impl RuleContext {
         let [manifest, inner_manifest] =
             [".runfiles_manifest", ".runfiles/MANIFEST"].map(|suffix| beside(suffix, ArtifactKind::File));
         let repo_mapping = (!repositories.is_empty()).then(|| beside(".repo_mapping", ArtifactKind::File));
-        let workspace_name = self.analyzer.workspace_name()?;
+        let workspace_name = self.analyzer.workspace_name();
         if let Some(file) = repo_mapping {
             self.write_repo_mapping(file, repositories.clone(), runfiles.clone(), workspace_name);
         }

@@ -109,7 +109,7 @@ impl Planner {
             actions = makers.needed_for(targets.iter().map(|target| &target.to_build))?;
         }
         Ok(Plan {
-            workspace_name: self.analyzer.workspace_name()?,
+            workspace_name: self.analyzer.workspace_name(),
             configuration: config.name,
             shell: self.analyzer.shell,
             actions,

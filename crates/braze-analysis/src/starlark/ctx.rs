@@ -92,7 +92,7 @@ impl CtxValue {
             ("label", _) => ctx.label.into(),
             ("toolchains", _) => ToolchainsValue::new(ctx, Whose::Own, None)?.into(),
             ("var", _) => Value::dict(ctx.make_variables()?),
-            ("workspace_name", _) => ctx.analyzer.workspace_name()?.into(),
+            ("workspace_name", _) => ctx.analyzer.workspace_name().into(),
             ("outputs", None) => {
                 Outputs { ctx: ctx.clone(), default_executable: self.default_executable.clone() }.into()
             }

@@ -179,7 +179,7 @@ impl Builder<'_> {
         let command = Arc::new(LinkCommand {
             toolchain: toolchain.clone(),
             features: self.features.clone(),
-            workspace_name: self.actions.workspace_name()?,
+            workspace_name: self.actions.workspace_name(),
             kind,
             output,
             alias,

@@ -89,9 +89,8 @@ impl Facts<'_> {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        let (config, name) = building::read_workspace(self.invocation, |it| {
-            Ok((it.configurations.top_level()?, it.workspace_name()?))
-        })??;
+        let (config, name) =
+            building::read_workspace(self.invocation, |it| Ok((it.configurations.top_level()?, it.workspace_name())))??;
         self.workspace_name.get_or_init(|| name);
         Ok(self.config.get_or_init(|| config))
     }
@@ -100,7 +99,7 @@ impl Facts<'_> {
         if let Some(name) = self.workspace_name.get() {
             return Ok(*name);
         }
-        let name = building::read_workspace(self.invocation, |analyzer| analyzer.workspace_name())??;
+        let name = building::read_workspace(self.invocation, |analyzer| Ok(analyzer.workspace_name()))??;
         Ok(*self.workspace_name.get_or_init(|| name))
     }
 
