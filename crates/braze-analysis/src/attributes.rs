@@ -39,7 +39,7 @@ impl Attributes {
         match (self.chosen.iter().find(|(at, _)| *at == index), self.rule) {
             (Some((_, value)), _) => value,
             (None, Some(rule)) => rule.value_at(index),
-            (None, None) => self.definitions[index].default_value(),
+            (None, None) => &self.definitions[index].default,
         }
     }
 

@@ -150,7 +150,7 @@ impl Observer {
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         // The stamp comes first, so that an edit during the read leaves a stamp that no longer matches.
         let stamp = Stamp::settled(path);
-        let bytes = fs::read(path).inspect_err(|_| self.note_failure(path))?;
+        let bytes = fs::read(path).inspect_err(|_| self.identity(path))?;
         self.record(Observation::Contents { path: path.to_owned(), stamp, digest: Digest::of(&bytes) });
         Ok(bytes)
     }
@@ -158,7 +158,7 @@ impl Observer {
     /// The entries of a folder, sorted by name.
     pub fn list(&self, path: &Path) -> io::Result<Vec<DirEntry>> {
         let stamp = Stamp::settled(path);
-        let entries = list(path).inspect_err(|_| self.note_failure(path))?;
+        let entries = list(path).inspect_err(|_| self.identity(path))?;
         // What a link leads to can change without the folder being touched.
         for link in entries.iter().filter(|entry| entry.is_symlink) {
             self.record(Observation::Kind { path: path.join(link.name.as_str()), kind: link.kind });
@@ -202,12 +202,6 @@ impl Observer {
         let all = self.observations.lock();
         let mut seen = rustc_hash::FxHashSet::default();
         all.iter().filter(|observation| seen.insert(*observation)).cloned().collect()
-    }
-
-    fn note_failure(&self, path: &Path) {
-        if self.kind(path) != PathKind::Missing {
-            self.identity(path);
-        }
     }
 }
 

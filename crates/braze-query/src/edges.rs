@@ -55,7 +55,7 @@ impl Followed {
             if self.aspects && labels.len() > before {
                 let aspects_own = attr.aspects.iter().flat_map(|aspect| aspect.attrs.iter());
                 for own in aspects_own.filter(|own| self.follows(own, false)) {
-                    own.default_value().for_each_label(&mut |label| labels.push(label));
+                    own.default.for_each_label(&mut |label| labels.push(label));
                 }
             }
         }

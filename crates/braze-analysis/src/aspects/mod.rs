@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use braze_core::{Depset, OnceMap, Result, bail, name};
-use braze_load::{AspectClass, Attr, AttrValue, Implementation, Rule};
+use braze_load::{AspectClass, Attr, AttrValue, Rule};
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 
@@ -194,10 +194,7 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
         subject.check_dependencies(&attributes)?;
         let view = AspectView { base, rule_attributes, rule_toolchains, path };
         let ctx = Arc::new(RuleContext::new(subject, attributes, exec, Some(view))?);
-        let Implementation::Starlark(function) = &aspect.class.implementation else {
-            bail!("the aspect has no implementation");
-        };
-        ctx.finish(starlark::run_implementation(&ctx, function, Some(target))?, role, hidden)
+        ctx.finish(starlark::run_implementation(&ctx, &aspect.class.implementation, Some(target))?, role, hidden)
     };
     failures::recover(run().map_err(|error| subject.blame(error)), bare).map(ConfiguredTarget::leak)
 }

@@ -78,7 +78,7 @@ impl AttrKind {
     }
 }
 
-/// Where the default comes from, when it is more than [`Attr::default_value`].
+/// Where the default comes from, when it is more than the field `default`.
 #[derive(Clone, Default)]
 pub enum DefaultSource {
     #[default]
@@ -194,10 +194,6 @@ impl Attr {
             is_common: false,
             doc: ArcStr::new(),
         }
-    }
-
-    pub fn default_value(&self) -> &AttrValue {
-        &self.default
     }
 
     pub fn is_private(&self) -> bool {

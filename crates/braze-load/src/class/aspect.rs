@@ -3,7 +3,7 @@
 use braze_core::{Dialect, Label, Name, Result, bail, name};
 use braze_starlark::{ArcStr, Value};
 
-use super::{Attrs, ExecGroup, ExportedName, Implementation, ToolchainRequirement};
+use super::{Attrs, ExecGroup, ExportedName, ToolchainRequirement};
 use crate::{LabelContext, ProviderKey, RequiredProviders};
 
 /// The attributes, or the types of toolchain, along which an aspect goes on to dependencies.
@@ -64,7 +64,7 @@ impl Propagation<Label> {
 /// In Starlark it is a value that downcasts to `&'static AspectClass`.
 pub struct AspectClass {
     pub exported: ExportedName,
-    pub implementation: Implementation,
+    pub implementation: Value,
     /// The public ones are parameters, which take their values from the rule that asks for the aspect.
     pub attrs: Attrs,
     pub attr_aspects: Propagation<Name>,
@@ -89,7 +89,7 @@ impl AspectClass {
     pub(crate) fn new(implementation: Value) -> Self {
         Self {
             exported: ExportedName::default(),
-            implementation: Implementation::Starlark(implementation),
+            implementation,
             attrs: Attrs::default(),
             attr_aspects: Propagation::Named(Vec::new()),
             toolchains_aspects: Propagation::Named(Vec::new()),

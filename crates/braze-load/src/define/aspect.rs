@@ -27,7 +27,7 @@ impl Object for &'static AspectClass {
     }
 
     fn freeze(&self, held: &mut Vec<Value>) {
-        held.extend(self.implementation.starlark_value());
+        held.push(self.implementation.clone());
         let deciding = [self.attr_aspects.function(), self.toolchains_aspects.function()];
         held.extend(deciding.into_iter().flatten().chain(&self.propagation_predicate).cloned());
         held.extend(self.attrs.iter().flat_map(|attr| attr.starlark_values()));

@@ -27,7 +27,7 @@ fn definition(attr: &Attr) -> Message {
         .with_some(4, "allowed_rule_classes", attr.is_dependency().then_some(allowed))
         .with(6, "allow_empty", attr.allow_empty)
         .with(7, "allow_single_file", attr.single_file)
-        .with_some(9, "default", value(attr.default_value()))
+        .with_some(9, "default", value(&attr.default))
         .with(10, "executable", attr.executable)
         .with(11, "configurable", attr.configurable)
         .with(12, "nodep", attr.no_dep)
