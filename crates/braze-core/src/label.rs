@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use parking_lot::Mutex;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::{LabelSyntax, Name, RepoMapping, RepoSyntax, Result, name, paths, sibling_layout};
+use crate::{LabelSyntax, Name, RepoMapping, Result, name, paths, sibling_layout};
 
 /// A package: a folder with a BUILD file. `repo` is empty for the main repository.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -98,15 +98,13 @@ impl Label {
     /// Reads `text` as it would be read in a file of the package `base`.
     pub fn parse(text: &str, base: PackageId, mapping: &RepoMapping) -> Result<Self> {
         let syntax = LabelSyntax::parse(text)?;
-        let repo = match syntax.repo {
-            RepoSyntax::Canonical(repo) => name(repo),
-            RepoSyntax::Apparent(repo) => mapping.resolve(name(repo)),
+        let current = match syntax.package {
             // These packages mean the same wherever they are written.
-            RepoSyntax::Current if matches!(syntax.package, Some("conditions" | "visibility")) => name!(""),
-            RepoSyntax::Current if syntax.package == Some("external") && !mapping.has_own_external_package => name!(""),
-            RepoSyntax::Current => base.repo,
+            Some("conditions" | "visibility") => name!(""),
+            Some("external") if !mapping.has_own_external_package => name!(""),
+            _ => base.repo,
         };
-        Ok(Self::new(repo, syntax.package.map_or(base.path, name), syntax.name))
+        Ok(Self::new(syntax.repo.resolve(current, mapping), syntax.package.map_or(base.path, name), syntax.name))
     }
 
     /// Reads a label whose repository needs no mapping, such as one that braze itself names.

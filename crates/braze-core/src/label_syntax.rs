@@ -1,6 +1,6 @@
 //! The text of a label, before its repository and package are resolved.
 
-use crate::{Result, error};
+use crate::{Name, RepoMapping, Result, error};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RepoSyntax<'a> {
@@ -23,6 +23,15 @@ impl<'a> RepoSyntax<'a> {
             return Err("repository names may contain only letters, digits and '-', '_', '.', '+', '~'");
         }
         Ok((repo, rest))
+    }
+
+    /// The canonical name, where no repository stands for `current`.
+    pub fn resolve(self, current: Name, mapping: &RepoMapping) -> Name {
+        match self {
+            Self::Current => current,
+            Self::Apparent(repo) => mapping.resolve(Name::from(repo)),
+            Self::Canonical(repo) => Name::from(repo),
+        }
     }
 
     fn name(self) -> &'a str {

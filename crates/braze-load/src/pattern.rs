@@ -81,13 +81,11 @@ impl TargetPattern {
 
 impl Kind {
     fn parse(text: &str, base: PackageId, mapping: &RepoMapping) -> Result<Self, &'static str> {
+        if text.is_empty() {
+            return Err("it is empty");
+        }
         let (written_repo, rest) = RepoSyntax::split(text)?;
-        let repo = match written_repo {
-            RepoSyntax::Current if text.is_empty() => return Err("it is empty"),
-            RepoSyntax::Current => base.repo,
-            RepoSyntax::Apparent(repo) => mapping.resolve(name(repo)),
-            RepoSyntax::Canonical(repo) => name(repo),
-        };
+        let repo = written_repo.resolve(base.repo, mapping);
         if rest.is_empty() {
             let target = text.trim_start_matches('@');
             return check_target_name(target).map(|()| Self::Single(Label::new(repo, "", target)));

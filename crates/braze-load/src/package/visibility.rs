@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use braze_core::{Label, Name, PackageId, RepoSyntax, Result, bail, check_package_name, error, label, name, paths};
+use braze_core::{Label, PackageId, RepoSyntax, Result, bail, check_package_name, error, label, paths};
 
 use crate::{LabelContext, Loader, Rule, Target, TargetKind};
 
@@ -85,11 +85,7 @@ impl PackageSpec {
             "private" => return Ok(Self::Nothing),
             _ => RepoSyntax::split(text).map_err(invalid)?,
         };
-        let repo: Name = match repo {
-            RepoSyntax::Current => context.package.repo,
-            RepoSyntax::Apparent(repo) => context.mapping.resolve(name(repo)),
-            RepoSyntax::Canonical(repo) => name(repo),
-        };
+        let repo = repo.resolve(context.package.repo, context.mapping);
         let path = rest.strip_prefix("//");
         let path = path.ok_or_else(|| invalid("must start with '//', '@', or be 'public' or 'private'"))?;
         let beneath = if path == "..." { Some("") } else { path.strip_suffix("/...") };
