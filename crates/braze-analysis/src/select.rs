@@ -1,8 +1,9 @@
 //! Chooses the branches of `select()`.
 
-use braze_core::{Label, Name, Result, bail, error};
+use braze_core::{Error, Label, Name, Result, bail, error};
 use braze_load::{AttrValue, Rule, Selector, default_condition};
 use braze_starlark::Object;
+use rustc_hash::FxHashMap;
 
 use crate::attributes::Attributes;
 use crate::toolchains::{ConstraintValue, Platforms};
@@ -48,8 +49,12 @@ pub(crate) fn met_criteria(platforms: Platforms, condition: Target, config: Conf
     Ok(platforms.target(config)?.has(value).then(|| vec![Criterion::Constraint(value.label)]))
 }
 
-/// The conditions of one rule, each with its criteria if it holds.
-pub struct Conditions(Vec<(Target, Option<Vec<Criterion>>)>);
+/// The conditions of one rule.
+pub struct Conditions {
+    targets: Vec<Target>,
+    /// The criteria of those that hold.
+    met: FxHashMap<Label, Vec<Criterion>>,
+}
 
 impl Conditions {
     pub fn of(platforms: Platforms, rule: &Rule, config: Config) -> Result<Self> {
@@ -58,6 +63,8 @@ impl Conditions {
         for label in labels.iter().skip(1) {
             graph.prefetch(*label, config);
         }
+        let in_select =
+            |error: Error| error.context_if_unplaced(format_args!("in a select() of {}", rule.label), rule.location);
         let evaluate = |label: Label| {
             let condition = graph.configured(label, config)?;
             if config.checks_condition_visibility {
@@ -67,27 +74,28 @@ impl Conditions {
             }
             Ok((condition, met_criteria(platforms, condition, config)?))
         };
-        let mut conditions = Vec::new();
+        let mut conditions = Self { targets: Vec::new(), met: FxHashMap::default() };
         for label in labels {
             match evaluate(label) {
-                Ok(condition) => conditions.push(condition),
+                Ok((condition, criteria)) => {
+                    conditions.targets.push(condition);
+                    if let Some(criteria) = criteria {
+                        conditions.met.insert(condition.requested_label(), criteria);
+                    }
+                }
                 // A survey guesses that the condition does not hold, and goes on to find what else is missing.
                 Err(_) if graph.loader.repos.is_surveying() => {
                     let declared = graph.loader.target(label)?;
-                    conditions.push((ConfiguredTarget::new(declared, None, Role::Plain).leak(), None));
+                    conditions.targets.push(ConfiguredTarget::new(declared, None, Role::Plain).leak());
                 }
-                Err(error) => {
-                    return Err(
-                        error.context_if_unplaced(format_args!("in a select() of {}", rule.label), rule.location)
-                    );
-                }
+                Err(error) => return Err(in_select(error)),
             }
         }
-        Ok(Self(conditions))
+        Ok(conditions)
     }
 
     pub fn targets(&self) -> impl Iterator<Item = Target> {
-        self.0.iter().map(|(target, _)| *target)
+        self.targets.iter().copied()
     }
 
     /// The rule's attributes with every `select()` resolved.
@@ -105,7 +113,7 @@ impl Conditions {
     }
 
     fn criteria(&self, condition: Label) -> Option<&[Criterion]> {
-        self.0.iter().find(|(target, _)| target.requested_label() == condition)?.1.as_deref()
+        self.met.get(&condition).map(Vec::as_slice)
     }
 
     fn branch(&self, rule: &Rule, attribute: &str, selector: &Selector) -> Result<usize> {

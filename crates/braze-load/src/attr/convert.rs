@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use braze_core::{Error, Label, Name, PackageId, RepoMapping, Result, bail, error, name};
 use braze_starlark::{FileInfo, SelectPart, Value};
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Attr, AttrKind, AttrValue, Selector};
 
@@ -74,7 +75,7 @@ impl Attr {
         part_count: usize,
         context: &LabelContext,
     ) -> Result<AttrValue> {
-        let mut branches: Vec<(Label, AttrValue)> = Vec::with_capacity(selector.branches.len());
+        let mut branches = IndexMap::with_capacity_and_hasher(selector.branches.len(), FxBuildHasher);
         for (condition, value) in &selector.branches {
             let condition = context.label(condition)?;
             let value = match value {
@@ -82,11 +83,9 @@ impl Attr {
                 _ => self.convert_part(value, part_count, context)?,
             };
             // Two spellings of one label are one key.
-            match branches.iter_mut().find(|(known, _)| *known == condition) {
-                Some(branch) => branch.1 = value,
-                None => branches.push((condition, value)),
-            }
+            branches.insert(condition, value);
         }
+        let branches = branches.into_iter().collect();
         Ok(AttrValue::Select(Arc::new(Selector { branches, no_match_error: name(&selector.no_match_error) })))
     }
 

@@ -1,6 +1,8 @@
 //! One use of a rule.
 
 use braze_core::{Label, Location, Name, PackageId};
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
 
 use crate::{Attr, AttrValue, RuleClass};
 
@@ -67,15 +69,11 @@ impl Rule {
 
     /// The conditions of all `select()`s, each once.
     pub fn conditions(&self) -> Vec<Label> {
-        let mut conditions = Vec::new();
+        let mut conditions = IndexSet::with_hasher(FxBuildHasher);
         for stored in &self.values {
-            stored.value.for_each_condition(&mut |condition| {
-                if !conditions.contains(&condition) {
-                    conditions.push(condition);
-                }
-            });
+            stored.value.for_each_condition(&mut |condition| _ = conditions.insert(condition));
         }
-        conditions
+        conditions.into_iter().collect()
     }
 
     pub fn has_tag(&self, tag: &str) -> bool {
