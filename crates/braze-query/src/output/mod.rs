@@ -96,13 +96,14 @@ impl<'a> Describer<'a> {
 
     /// The edges that the query went along. Under `query`, a path through nodes outside the result counts as an edge.
     fn shape(&self, nodes: &Set) -> Shape {
+        let bridges = self.bridges(nodes);
         let successors = |from: &Node| {
             let (mut found, mut seen, mut pending) = (Vec::new(), FxHashSet::default(), vec![*from]);
             while let Some(node) = pending.pop() {
                 for next in self.evaluator.known_dependencies(node) {
                     match nodes.get_index_of(&next) {
                         Some(position) => found.push(position),
-                        None if next.configured.is_none() && seen.insert(next) => pending.push(next),
+                        None if bridges.contains(&next) && seen.insert(next) => pending.push(next),
                         None => {}
                     }
                 }
@@ -110,6 +111,31 @@ impl<'a> Describer<'a> {
             found
         };
         Shape::new(nodes.iter().map(successors))
+    }
+
+    /// The unconfigured nodes outside the result that lie on a path from one of its nodes to another.
+    fn bridges(&self, nodes: &Set) -> FxHashSet<Node> {
+        let mut users: FxHashMap<Node, Vec<Node>> = FxHashMap::default();
+        let mut pending: Vec<Node> = nodes.iter().copied().collect();
+        while let Some(node) = pending.pop() {
+            for next in self.evaluator.known_dependencies(node) {
+                if next.configured.is_none() && !nodes.contains(&next) && !users.contains_key(&next) {
+                    pending.push(next);
+                }
+                users.entry(next).or_default().push(node);
+            }
+        }
+
+        let mut bridges = FxHashSet::default();
+        pending.extend(nodes.iter().copied());
+        while let Some(node) = pending.pop() {
+            for user in users.remove(&node).unwrap_or_default() {
+                if !nodes.contains(&user) && bridges.insert(user) {
+                    pending.push(user);
+                }
+            }
+        }
+        bridges
     }
 
     fn packages(&self, nodes: &[Node]) -> BTreeSet<String> {
