@@ -18,6 +18,8 @@ const LONGEST_WORDS: usize = 2048;
 const FLUSH_SIZE: usize = 16 << 10;
 /// Past this size, all but the last two runs of each action are dropped.
 const LARGEST: u64 = 128 << 20;
+/// The oldest of those go too until this much is left, or every later build would write the file anew.
+const SHORTENED: usize = 96 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -154,16 +156,25 @@ impl Journal {
     }
 
     fn shorten(&self) -> io::Result<()> {
-        let (mut entries, mut later) = (read(&self.output_base), NameMap::<u32>::default());
-        entries.reverse();
-        entries.retain(|entry| {
-            let runs = later.entry(name(entry.outputs.first().map_or("", String::as_str))).or_default();
-            *runs += 1;
-            *runs <= 2
-        });
-        let mut out = Writer { bytes: MARK.to_vec() };
-        entries.iter().rev().for_each(|entry| entry.write(&mut out));
-        fs::write(self.output_base.join(FILE), out.bytes)
+        let mut runs = NameMap::<u32>::default();
+        let mut kept = Vec::new();
+        let mut size = 0;
+        for entry in read(&self.output_base).iter().rev() {
+            let count = runs.entry(name(entry.outputs.first().map_or("", String::as_str))).or_default();
+            *count += 1;
+            if *count > 2 {
+                continue;
+            }
+            let mut record = Writer::default();
+            entry.write(&mut record);
+            size += record.bytes.len();
+            if size > SHORTENED {
+                break;
+            }
+            kept.push(record.bytes);
+        }
+        kept.reverse();
+        fs::write(self.output_base.join(FILE), [MARK, &kept.concat()].concat())
     }
 }
 
