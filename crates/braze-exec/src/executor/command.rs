@@ -3,6 +3,7 @@
 use std::fs;
 
 use braze_core::{Artifact, Error, Name, NameSet, name};
+use braze_options::FastCompile;
 use rustc_hash::FxHashMap;
 
 use super::{Executor, Outcome, Task};
@@ -51,7 +52,9 @@ impl Executor<'_> {
         task.record.success = success.filter(|success| success.discovered.iter().all(is_settled));
         self.events.on(Event::Ran(action, ran.served.runner));
         self.share(task, &job, &ran.served.printed);
-        task.said = Some(said_by(&ran));
+        if self.options.fast_compile != FastCompile::Off {
+            task.said = Some(said_by(&ran));
+        }
         Ok(())
     }
 

@@ -60,7 +60,7 @@ pub struct Task<'a> {
     pub shortcut: Option<Shortcut>,
     /// Whether its outputs come from `--fast_compile`.
     is_shared: bool,
-    /// What its command has printed, once it has succeeded.
+    /// Under `--fast_compile`, what its command has printed, once it has succeeded.
     pub said: Option<String>,
     /// Why it has to run; `None` once that is in the journal.
     cause: Option<Cause>,

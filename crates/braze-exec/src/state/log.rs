@@ -43,8 +43,9 @@ pub struct Log {
 struct Appender {
     /// `None` after a failed write: whatever followed a torn record would never be read.
     file: Option<File>,
-    /// Of the paths that are not in the table.
+    /// Of the paths that are not in the table, and of those that have been looked up there.
     numbers: NameMap<usize>,
+    next_number: usize,
     unwritten: Writer,
     length: usize,
 }
@@ -125,7 +126,9 @@ impl Log {
             file.set_len(history.end as u64).map_err(failed)?;
         }
         let numbers = history.paths.iter().copied().zip(history.table.len()..).collect();
-        let appender = Appender { file: Some(file), numbers, unwritten: Writer::default(), length: history.end };
+        let next_number = history.table.len() + history.paths.len();
+        let appender =
+            Appender { file: Some(file), numbers, next_number, unwritten: Writer::default(), length: history.end };
         Ok(Self { path: path.to_owned(), history, appender: Mutex::new(appender) })
     }
 
@@ -148,16 +151,18 @@ impl Log {
     }
 
     fn number_of(&self, path: Name, appender: &mut Appender) -> usize {
-        if let Some(number) = appender.numbers.get(&path).copied().or_else(|| self.history.table.number(path)) {
-            return number;
-        }
-        let mut record = Writer::default();
-        record.number(PATH);
-        record.blob(path.as_str());
-        appender.unwritten.sealed(&record.bytes);
-        let number = self.history.table.len() + appender.numbers.len();
-        appender.numbers.insert(path, number);
-        number
+        *appender.numbers.entry(path).or_insert_with(|| {
+            if let Some(number) = self.history.table.number(path) {
+                return number;
+            }
+            let mut record = Writer::default();
+            record.number(PATH);
+            record.blob(path.as_str());
+            appender.unwritten.sealed(&record.bytes);
+            let number = appender.next_number;
+            appender.next_number += 1;
+            number
+        })
     }
 
     /// Nothing reaches the disk before this.
