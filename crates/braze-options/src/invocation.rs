@@ -282,7 +282,8 @@ impl Invocation<Loading> {
         for folder in [&self.workspace_root, &self.working_directory, &self.output_base] {
             hasher.field(folder.as_os_str().as_encoded_bytes());
         }
-        hasher.field(format!("{:?}", (&self.starlark_flags, &self.targets))).finish()
+        // The home folder is what `~` in a flag stands for.
+        hasher.field(format!("{:?}", (&self.starlark_flags, &self.targets, &self.home))).finish()
     }
 }
 

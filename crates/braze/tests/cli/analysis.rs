@@ -130,3 +130,25 @@ fn keep_going_names_every_mistake_below_one_target_once() {
     assert_eq!([named(""), named("--keep_going")], [[1, 0, 0], [1, 1, 1]]);
     assert!(workspace.braze("build -k //:top").stderr.contains("\n    the same at [WORKSPACE]/BUILD:4:10\n"));
 }
+
+#[test]
+fn a_tilde_in_a_flag_follows_the_home_folder() {
+    let workspace = Workspace::new("");
+    workspace.write("WORKSPACE", "local_repository(name = 'r', path = 'none')");
+    let homes = ["first", "second"];
+    for home in homes {
+        workspace.write(&format!("../{home}/r/WORKSPACE"), "");
+        workspace.write(
+            &format!("../{home}/r/BUILD"),
+            format!("genrule(name = 'g', outs = ['o'], cmd = 'echo {home} >$@')"),
+        );
+    }
+    for home in homes {
+        // The second build stores a plan, as the files have settled by then.
+        for _ in 0..2 {
+            let mut command = workspace.command("build --offline --noenable_bzlmod --override_repository=r=~/r @r//:g");
+            workspace.run(command.env("HOME", workspace.path(&format!("../{home}")))).ok();
+            assert_eq!(workspace.read("bazel-bin/external/r/o"), format!("{home}\n"));
+        }
+    }
+}
