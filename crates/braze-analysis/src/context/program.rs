@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, ArtifactKind, Depset, Name, NameMap, Result, bail, error, name};
+use braze_core::{Artifact, ArtifactKind, Depset, Name, NameMap, Result, bail, error, name, paths};
 use braze_graph::{ActionKind, Environment, Runfiles, RunfilesTree};
 use braze_load::Implementation;
 use braze_options::flag;
@@ -68,8 +68,9 @@ impl RuleContext {
         runfiles: Runfiles,
         repositories: &Repositories,
     ) -> Result<FilesToRun> {
-        check_links(&runfiles.symlinks)?;
-        check_links(&runfiles.root_symlinks)?;
+        let workspace_name = self.analyzer.workspace_name();
+        check_links(&runfiles.symlinks, &workspace_name)?;
+        check_links(&runfiles.root_symlinks, "")?;
         let beside = |suffix: &str, kind| {
             Artifact::generated(executable.root(), &format!("{}{suffix}", executable.root_relative()), kind, self.label)
         };
@@ -77,7 +78,6 @@ impl RuleContext {
         let [manifest, inner_manifest] =
             [".runfiles_manifest", ".runfiles/MANIFEST"].map(|suffix| beside(suffix, ArtifactKind::File));
         let repo_mapping = (!repositories.is_empty()).then(|| beside(".repo_mapping", ArtifactKind::File));
-        let workspace_name = self.analyzer.workspace_name();
         if let Some(file) = repo_mapping {
             self.write_repo_mapping(file, repositories.clone(), runfiles.clone(), workspace_name);
         }
@@ -97,9 +97,15 @@ impl RuleContext {
     }
 }
 
-fn check_links(links: &Depset<(Name, Artifact)>) -> Result<()> {
+/// Their paths start at `folder` in the tree.
+fn check_links(links: &Depset<(Name, Artifact)>, folder: &str) -> Result<()> {
     let mut targets = NameMap::default();
     for (path, target) in links.to_vec() {
+        let place = paths::normalize(&paths::join(folder, &path));
+        if path.is_empty() || place.is_empty() || paths::escapes(&place) {
+            let error = error!("the runfile '{path}', a link to {target}, is not inside the runfiles tree");
+            return Err(error.with_hint("give it another path in symlinks or root_symlinks of ctx.runfiles()"));
+        }
         if let Some(other) = targets.insert(path, target) {
             return Err(
                 error!("the runfile {path} is a link to both {other} and {target}").with_hint("rename one of the two")

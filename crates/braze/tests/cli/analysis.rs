@@ -152,3 +152,28 @@ fn a_tilde_in_a_flag_follows_the_home_folder() {
         }
     }
 }
+
+#[test]
+fn a_runfile_outside_the_tree_is_named() {
+    let workspace = Workspace::new(
+        r#"
+        -- linking.bzl --
+        def _linking(ctx):
+            ctx.actions.write(ctx.outputs.executable, "", is_executable = True)
+            return [DefaultInfo(runfiles = ctx.runfiles(**{ctx.attr.kind: {ctx.attr.path: ctx.file.file}}))]
+        linking = rule(_linking, executable = True, attrs = {"kind": attr.string(), "path": attr.string(), "file": attr.label(allow_single_file = True)})
+        -- data --
+        "#,
+    );
+    let build = |kind: &str, path: &str| {
+        let call = format!("linking(name = 't', kind = '{kind}', path = '{path}', file = 'data')");
+        workspace.write("BUILD", format!("load(':linking.bzl', 'linking')\n{call}\n"));
+        workspace.braze("build //:t")
+    };
+    for (kind, path) in [("root_symlinks", ""), ("root_symlinks", "../x"), ("symlinks", ""), ("symlinks", "../../x")] {
+        let run = build(kind, path);
+        assert!(run.stderr.contains(&format!("the runfile '{path}', a link to data, is not inside")), "{run}");
+    }
+    build("symlinks", "../x").ok();
+    assert!(workspace.path("bazel-bin/t.runfiles/x").exists());
+}
