@@ -95,12 +95,14 @@ impl RuleContext {
             .with_hint("make each the output of an action, or do not declare it"))
     }
 
-    /// Validation outputs do not propagate through tools or private attributes.
+    /// Validation outputs do not propagate through tools, private attributes or those with `skip_validations`.
     fn validations(&self, providers: &Providers) -> Depset<Artifact> {
         let is_built_from = |dep: &&Dependency| {
             let attr = || self.attributes.definitions.find(&dep.attribute);
             !dep.target.validations.is_empty()
-                && attr().is_some_and(|attr| !attr.is_private() && !matches!(attr.cfg, Cfg::Exec(_)))
+                && attr().is_some_and(|attr| {
+                    !attr.is_private() && !attr.skips_validations && !matches!(attr.cfg, Cfg::Exec(_))
+                })
         };
         let inherited = self.attributes.deps.iter().filter(is_built_from).map(|dep| dep.target.validations.clone());
         Depset::union(inherited.chain(providers.output_groups.get(VALIDATION).cloned()))

@@ -156,6 +156,8 @@ pub struct Attr {
     pub allowed_files: AllowedFiles,
     /// A rule among its dependencies need not make any of those files.
     pub skips_file_check: bool,
+    /// The validation outputs of its dependencies do not propagate.
+    pub skips_validations: bool,
     pub single_file: bool,
     pub executable: bool,
     pub cfg: Cfg,
@@ -183,6 +185,7 @@ impl Attr {
             allowed_values: Vec::new(),
             allowed_files: AllowedFiles::None,
             skips_file_check: false,
+            skips_validations: false,
             single_file: false,
             executable: false,
             cfg: Cfg::Target,

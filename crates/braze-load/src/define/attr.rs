@@ -131,7 +131,8 @@ fn describe_dependency(attr: &mut Attr, args: &mut Args) -> Result<()> {
     }
     let flags: Vec<Name> = args.named_or_default("flags")?;
     attr.skips_file_check = flags.iter().any(|flag| flag == "SKIP_ANALYSIS_TIME_FILETYPE_CHECK");
-    args.ignore(&["skip_validations", "for_dependency_resolution"]);
+    attr.skips_validations = args.named_or("skip_validations", false)?;
+    args.ignore(&["for_dependency_resolution"]);
     Ok(())
 }
 

@@ -177,3 +177,25 @@ fn a_runfile_outside_the_tree_is_named() {
     build("symlinks", "../x").ok();
     assert!(workspace.path("bazel-bin/t.runfiles/x").exists());
 }
+
+#[test]
+fn skip_validations_keeps_back_those_of_an_attribute() {
+    let workspace = Workspace::new(
+        r#"
+        -- rules.bzl --
+        def _invalid(ctx):
+            proof = ctx.actions.declare_file("proof")
+            ctx.actions.run_shell(outputs = [proof], command = "exit 1")
+            return [OutputGroupInfo(_validation = depset([proof]))]
+        invalid = rule(_invalid)
+        user = rule(lambda ctx: [], attrs = {"checked": attr.label(), "unchecked": attr.label(skip_validations = True)})
+        -- BUILD --
+        load(":rules.bzl", "invalid", "user")
+        invalid(name = "invalid")
+        user(name = "checked", checked = ":invalid")
+        user(name = "unchecked", unchecked = ":invalid")
+        "#,
+    );
+    assert_eq!(workspace.braze("build //:checked").code, 1);
+    workspace.braze("build //:unchecked").ok();
+}
