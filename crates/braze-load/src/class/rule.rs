@@ -62,6 +62,8 @@ pub struct RuleClass {
     pub subrules: Vec<&'static Subrule>,
     pub initializer: Option<Value>,
     pub parent: Option<&'static RuleClass>,
+    /// Whether it may be another rule's parent.
+    pub is_extendable: bool,
     /// It takes any attribute and ignores those it lacks, as it only has to load.
     pub is_lenient: bool,
     pub doc: ArcStr,
@@ -93,6 +95,7 @@ impl RuleClass {
             subrules: Vec::new(),
             initializer: None,
             parent: None,
+            is_extendable: true,
             is_lenient: false,
             doc: ArcStr::new(),
         }

@@ -117,8 +117,9 @@ pub(super) fn rule(thread: &mut Thread, mut args: Args) -> Result<Value> {
     class.is_testable = args.named_or("_skylark_testable", false)?;
     class.initializer = args.named::<Callable>("initializer")?.map(|initializer| initializer.0);
     class.doc = args.named_or_default("doc")?;
-    args.ignore(&["extendable", "host_fragments", "incompatible_use_toolchain_transition"]);
-    args.ignore(&["dependency_resolution_rule"]);
+    // A label names the packages that may extend it, which is not checked.
+    class.is_extendable = !matches!(args.named::<Value>("extendable")?, Some(Value::Bool(false)));
+    args.ignore(&["dependency_resolution_rule", "host_fragments", "incompatible_use_toolchain_transition"]);
     args.finish()?;
     Ok(Value::object(leak(class)))
 }
@@ -126,6 +127,10 @@ pub(super) fn rule(thread: &mut Thread, mut args: Args) -> Result<Value> {
 fn extending(child: RuleClass, parent: &Value) -> Result<RuleClass> {
     let parent = class_of(parent)?.filter(|parent| matches!(parent.implementation, Implementation::Starlark(_)));
     let parent = parent.ok_or_else(|| error!("Parent needs to be a Starlark rule"))?;
+    if !parent.is_extendable {
+        let error = error!("The rule '{}' is not extendable", parent.name());
+        return Err(error.with_hint("take extendable = False out of its definition"));
+    }
     Ok(RuleClass {
         attrs: parent.attrs.clone(),
         is_test: parent.is_test,
