@@ -2,8 +2,6 @@
 //!
 //! `CC` and `CXX` choose the tools of `@local_config_cc`; the rest apply to any toolchain.
 
-use std::path::Path;
-
 use braze_cc::Options;
 use braze_core::{Result, name, paths, shell};
 
@@ -51,10 +49,8 @@ pub(super) fn apply(options: &mut Options, variable: &dyn Fn(&str) -> Option<Str
         folders.extend(path.split(':').map(str::to_owned));
     }
 
-    // A compiler may report a system header under its real path.
     for folder in folders.iter().filter(|folder| folder.starts_with('/')) {
-        let real = Path::new(folder).canonicalize().ok().map(|real| name(&real.to_string_lossy()));
-        options.site_include_directories.extend(real.into_iter().chain([name(&paths::normalize(folder))]));
+        options.site_include_directories.push(name(&paths::normalize(folder)));
     }
     Ok(())
 }

@@ -87,6 +87,8 @@ impl<'a> Headers<'a> {
             }
         }
         if undeclared.is_empty() {
+            let through_links = entitlement.through_linked_folders(&allowed);
+            allowed.extend(through_links.into_iter().filter(|path| seen.insert(*path)));
             return Ok(allowed);
         }
         let source = action.inputs.any_element().map_or("", |source| source.root_relative());
@@ -228,11 +230,27 @@ impl<'a> Entitlement<'a> {
         // A compiler reached through links may know its own folders, and even our files, by other names.
         let real = self.real(written)?;
         let find_folders = || self.builtin_folders.iter().filter_map(|folder| self.real(folder)).collect();
-        if is_under(&real, self.real_builtin_folders.get_or_init(find_folders)) {
+        let real_folders: &Vec<String> = self.real_builtin_folders.get_or_init(find_folders);
+        if is_under(&path, real_folders) || is_under(&real, real_folders) {
             return Some(name(written));
         }
         let find_files = || self.declared.iter().filter_map(|&input| Some((self.real(&input)?, input))).collect();
         self.real_declared.get_or_init(find_files).get(&real).copied()
+    }
+
+    /// Other names for the headers that are listed by their real path, although a link leads to their folder.
+    /// These are watched too, since the link may come to lead to another version.
+    fn through_linked_folders(&self, headers: &[Name]) -> Vec<Name> {
+        let mut names = Vec::new();
+        for folder in self.builtin_folders.iter().filter(|folder| folder.starts_with('/')) {
+            let Some(real) = self.real(folder).filter(|real| real != folder) else { continue };
+            for header in headers {
+                if let Some(inside) = paths::strip_folder(header, &real) {
+                    names.push(name(&paths::join(folder, inside)));
+                }
+            }
+        }
+        names
     }
 
     /// Bazel lets a compile outside a sandbox read any file in a folder of `includes`, and TensorFlow Lite relies on it.

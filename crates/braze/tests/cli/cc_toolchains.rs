@@ -135,6 +135,35 @@ fn the_sites_variables_reach_targets_and_tools() {
 }
 
 #[test]
+fn a_site_folder_whose_link_is_moved_to_another_version_rebuilds() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_binary(name = "main", srcs = ["main.c"])
+        -- main.c --
+        #include <stdio.h>
+        #include <version.h>
+        int main() { puts(VERSION); }
+        -- ../1/version.h --
+        #define VERSION "1"
+        -- ../2/version.h --
+        #define VERSION "2"
+        -- ../site/cc --
+        #!/bin/sh
+        exec gcc "$@" -fcanonical-system-headers
+        "#,
+    );
+    // GCC lists a system header by its real path if that is the shorter one.
+    let variables = [("CC", "TOP/site/cc"), ("C_INCLUDE_PATH", "TOP/current")];
+    let link = workspace.path("../current");
+    for version in ["1", "2"] {
+        symlink(version, &link).unwrap();
+        assert_eq!(with(&workspace, &variables, "run --site_toolchain //:main").ok().stdout, format!("{version}\n"));
+        std::fs::remove_file(&link).unwrap();
+    }
+}
+
+#[test]
 fn a_compiler_wrapper_gets_the_variables_that_steer_it() {
     let workspace = Workspace::new(
         r#"
