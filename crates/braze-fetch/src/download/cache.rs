@@ -1,6 +1,6 @@
 //! Downloads kept by checksum, in the layout of Bazel's repository cache so that the two can share one.
 
-use std::fs::{self};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 

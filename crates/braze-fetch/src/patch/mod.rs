@@ -8,7 +8,6 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use braze_core::{Error, Location, Result, error, files, paths};
 
@@ -40,7 +39,11 @@ impl From<Failure> for Error {
 /// If any part of it does not fit, nothing is written.
 pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
     let mut tree = Tree::new(folder)?;
-    tree.apply(file, strip)?;
+    let text = read(file)?;
+    let place = Location::whole_file(file);
+    for patch in parse::parse(&text, place)? {
+        tree.apply_to_file(&patch, strip, place)?;
+    }
     Ok(tree.write()?)
 }
 
@@ -76,9 +79,8 @@ fn mismatch(hunk: &Hunk, name: &str, place: Location) -> Error {
         .with_hint("the patch may be for another version of the sources, or be applied already")
 }
 
-/// A folder as it would be after some patches. Nothing is written before [`Tree::write`], so they can be tried out.
-#[derive(Clone)]
-pub struct Tree {
+/// A folder as it would be after a patch. Nothing is written before [`Tree::write`].
+struct Tree {
     root: PathBuf,
     /// By relative name; `None` for a file that is deleted.
     changes: BTreeMap<String, Option<Contents>>,
@@ -86,30 +88,18 @@ pub struct Tree {
 
 #[derive(Clone)]
 struct Contents {
-    bytes: Arc<[u8]>,
+    bytes: Vec<u8>,
     mode: u32,
 }
 
 impl Tree {
-    pub fn new(folder: &Path) -> Result<Self> {
+    fn new(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?;
         Ok(Self { root, changes: BTreeMap::new() })
     }
 
-    /// Adds the patch in `file` to those before it. After a failure the tree is as it was.
-    pub fn apply(&mut self, file: &Path, strip: usize) -> Result<(), Failure> {
-        let text = read(file)?;
-        let place = Location::whole_file(file);
-        let mut patched = self.clone();
-        for patch in parse::parse(&text, place)? {
-            patched.apply_to_file(&patch, strip, place)?;
-        }
-        *self = patched;
-        Ok(())
-    }
-
     /// Files are replaced, never written through: a link there may lead to a file of the user's.
-    pub fn write(self) -> Result<()> {
+    fn write(self) -> Result<()> {
         for (name, contents) in self.changes {
             let path = self.root.join(name);
             let written = match contents {
@@ -135,7 +125,7 @@ impl Tree {
         };
         let before = match &source {
             Some(name) => self.contents(name).map_err(|cause| Error::io("read", &self.root.join(name), &cause))?,
-            None => Contents { bytes: Arc::default(), mode: 0o644 },
+            None => Contents { bytes: Vec::new(), mode: 0o644 },
         };
         let name = source.as_deref().or(target.as_deref()).unwrap_or_default();
         let bytes =
@@ -146,8 +136,7 @@ impl Tree {
             self.changes.insert(source, None);
         }
         if let Some(target) = target {
-            self.changes
-                .insert(target, Some(Contents { bytes: bytes.into(), mode: patch.mode.unwrap_or(before.mode) }));
+            self.changes.insert(target, Some(Contents { bytes, mode: patch.mode.unwrap_or(before.mode) }));
         }
         Ok(())
     }
@@ -199,7 +188,7 @@ impl Tree {
             return Ok(changed.clone());
         }
         let path = self.root.join(name);
-        Ok(Contents { bytes: fs::read(&path)?.into(), mode: fs::metadata(&path)?.permissions().mode() })
+        Ok(Contents { bytes: fs::read(&path)?, mode: fs::metadata(&path)?.permissions().mode() })
     }
 }
 

@@ -63,7 +63,7 @@ fn a_patch_that_does_not_fit_says_where() {
 }
 
 #[test]
-fn a_series_is_tried_without_writing_and_a_misfit_is_told_apart() {
+fn a_misfit_writes_nothing_and_is_told_apart() {
     let scratch = tempfile::tempdir().unwrap();
     let write = |name: &str, text: &str| {
         fs::write(scratch.path().join(name), text).unwrap();
@@ -77,13 +77,10 @@ fn a_series_is_tried_without_writing_and_a_misfit_is_told_apart() {
     let malformed = write("4.patch", "--- a/f\n+++ b/f\n@@ -x +1 @@\n");
     assert_eq!(Vec::from_iter(touched_files(&first, 1).unwrap()), ["d/new", "f"]);
 
-    let mut tree = Tree::new(scratch.path()).unwrap();
-    tree.apply(&first, 1).unwrap();
-    assert!(matches!(tree.apply(&half_fits, 1), Err(Failure::Misfit(_))));
-    assert!(matches!(tree.apply(&malformed, 1), Err(Failure::Other(_))));
-    tree.apply(&last, 1).unwrap();
-    assert_eq!(fs::read_to_string(&source).unwrap(), "a\n");
-    tree.write().unwrap();
+    apply(&first, scratch.path(), 1).unwrap();
+    assert!(matches!(apply(&half_fits, scratch.path(), 1), Err(Failure::Misfit(_))));
+    assert!(matches!(apply(&malformed, scratch.path(), 1), Err(Failure::Other(_))));
+    apply(&last, scratch.path(), 1).unwrap();
     assert_eq!(fs::read_to_string(&source).unwrap(), "c\n");
 }
 
