@@ -5,7 +5,7 @@ mod parse;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -60,7 +60,8 @@ pub fn touched_files(file: &Path, strip: usize) -> Result<BTreeSet<String>> {
 
 /// Applies to `contents` the parts of a patch that change the file called `name`, and ignores the others.
 pub fn apply_to_one(patch: &[u8], place: Location, name: &str, mut contents: Vec<u8>, strip: usize) -> Result<Vec<u8>> {
-    for patch in parse::parse(patch, place)? {
+    let text = decoded(patch).map_err(|cause| error!("{cause}").at(place))?;
+    for patch in parse::parse(&text, place)? {
         let (old, new) = patch.names(strip);
         if old.as_deref() == Some(name) && new.as_deref() == Some(name) {
             contents = hunks::apply(&contents, &patch.hunks).map_err(|hunk| mismatch(hunk, name, place))?;
@@ -70,7 +71,14 @@ pub fn apply_to_one(patch: &[u8], place: Location, name: &str, mut contents: Vec
 }
 
 fn read(file: &Path) -> Result<Vec<u8>> {
-    fs::read(file).map_err(|cause| Error::io("read the patch", file, &cause))
+    fs::File::open(file).and_then(decoded).map_err(|cause| Error::io("read the patch", file, &cause))
+}
+
+/// PowerShell saves the output of `git diff` as UTF-16.
+fn decoded(patch: impl Read) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    braze_core::text::decoder(patch).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn mismatch(hunk: &Hunk, name: &str, place: Location) -> Error {

@@ -46,12 +46,28 @@ pub struct Hunk<'a> {
 type Problem = (u32, String);
 
 pub fn parse(patch: &[u8], place: Location) -> Result<Vec<FilePatch<'_>>> {
-    let patch = patch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(patch);
     let files = file_patches(patch).map_err(|(line, problem)| Error::new(problem).at(Location { line, ..place }))?;
-    if files.is_empty() && patch.split(|byte| *byte == b'\n').any(|line| line.starts_with(b"***************")) {
-        return Err(error!("this is not a unified diff").with_hint("set patch_tool = \"patch\"").at(place));
+    if files.is_empty() {
+        refuse_other_formats(patch).map_err(|error| error.at(place))?;
     }
     Ok(files)
+}
+
+/// A patch may hold only prose, but changes in another format must not pass for that.
+fn refuse_other_formats(patch: &[u8]) -> Result<()> {
+    let mut previous: &[u8] = &[];
+    for line in patch.split(|byte| *byte == b'\n') {
+        if line.starts_with(b"\x1b[") {
+            return Err(error!("this patch holds a terminal's colour codes").with_hint("make it with --color=never"));
+        }
+        let is_context_diff = line.starts_with(b"***************");
+        let is_normal_diff = matches!((previous, line), ([b'0'..=b'9', ..], [b'<' | b'>', b' ', ..]));
+        if is_context_diff || is_normal_diff {
+            return Err(error!("this is not a unified diff").with_hint("set patch_tool = \"patch\""));
+        }
+        previous = line;
+    }
+    Ok(())
 }
 
 fn file_patches(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, Problem> {

@@ -4,7 +4,7 @@ use super::concatenation;
 use crate::harness::Workspace;
 
 /// A workspace whose repository `@made` runs `body`. `//:out` is its file `result`.
-fn running(body: &str, options: &str) -> Workspace {
+pub fn running(body: &str, options: &str) -> Workspace {
     let workspace = Workspace::new("-- MODULE.bazel --\nuse_repo_rule('//:rule.bzl', 'made')(name = 'made')");
     let body: String = body.lines().map(|line| format!("    {}\n", line.trim())).collect();
     let exports = "    ctx.file('BUILD', 'exports_files([\"result\"])')";

@@ -9,6 +9,7 @@ mod modules;
 mod network;
 mod offline;
 mod packagers;
+mod patches;
 mod server;
 mod supplied;
 mod survey;

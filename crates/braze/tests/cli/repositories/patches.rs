@@ -1,0 +1,24 @@
+//! Patches as people's tools write them.
+
+use super::context::running;
+use crate::harness::Workspace;
+
+const CHANGE: &str = "--- a/result\n+++ b/result\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n";
+
+/// A workspace whose `//:out` is the lines `a` and `b` after `patch`.
+fn patching(patch: impl AsRef<[u8]>) -> Workspace {
+    let workspace = running("ctx.file('result', 'a\\nb\\n')\nctx.patch(Label('//:x.patch'), 1)", "");
+    workspace.write("x.patch", patch);
+    workspace
+}
+
+#[test]
+fn a_patch_in_another_form_is_applied_or_refused() {
+    let utf16: Vec<u8> = format!("\u{feff}{CHANGE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(patching(utf16).out(""), "a\nc\n");
+    assert_eq!(patching("Nothing to change for now.\n").out(""), "a\nb\n");
+
+    let refusal = |patch: &str| patching(patch).braze("fetch //:out").errors();
+    assert!(refusal("2c2\n< b\n---\n> c\n").contains("this is not a unified diff"));
+    assert!(refusal("\x1b[1m--- a/result\x1b[m\n\x1b[1m+++ b/result\x1b[m\n").contains("colour codes"));
+}
