@@ -8,7 +8,8 @@ const MAX_FUZZ: usize = 2;
 /// The new contents, or the first hunk that fits nowhere.
 pub fn apply<'a>(old: &[u8], hunks: &'a [Hunk<'a>]) -> Result<Vec<u8>, &'a Hunk<'a>> {
     let old: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
-    let mut new: Vec<&[u8]> = Vec::new();
+    let is_crlf = old.first().is_some_and(|line| line.ends_with(b"\r\n"));
+    let mut new = Vec::new();
     let (mut done, mut drift) = (0, 0_isize);
     for hunk in hunks {
         let fit = |fuzz| {
@@ -18,31 +19,41 @@ pub fn apply<'a>(old: &[u8], hunks: &'a [Hunk<'a>]) -> Result<Vec<u8>, &'a Hunk<
         };
         let (expected, found, lines) = (0..=MAX_FUZZ).find_map(fit).ok_or(hunk)?;
         drift = found.wrapping_sub(expected).cast_signed();
-        new.extend(&old[done..found]);
+        append(&mut new, &old[done..found]);
         done = found;
         for (marker, text) in lines {
-            new.extend(match marker {
-                b' ' => Some(old[done]),
-                b'+' => Some(*text),
-                _ => None,
-            });
+            match marker {
+                b' ' => append(&mut new, &[old[done]]),
+                b'+' if hunk.is_crlf && !is_crlf => {
+                    append(&mut new, &[content(text)]);
+                    if text.ends_with(b"\n") {
+                        new.push(b'\n');
+                    }
+                }
+                b'+' => append(&mut new, &[*text]),
+                _ => {}
+            }
             done += usize::from(*marker != b'+');
         }
     }
-    new.extend(&old[done..]);
-    Ok(join(&new))
+    append(&mut new, &old[done..]);
+    Ok(new)
 }
 
 /// A line that was the last, and had no line end, gets one if others now follow it.
-fn join(lines: &[&[u8]]) -> Vec<u8> {
-    let mut text = Vec::new();
-    for (index, line) in lines.iter().enumerate() {
-        text.extend_from_slice(line);
-        if index + 1 < lines.len() && !line.ends_with(b"\n") {
+fn append(text: &mut Vec<u8>, lines: &[&[u8]]) {
+    for line in lines {
+        if text.last().is_some_and(|last| *last != b'\n') {
             text.push(b'\n');
         }
+        text.extend_from_slice(line);
     }
-    text
+}
+
+/// A line without its end.
+fn content(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
 }
 
 type Line<'a> = (u8, &'a [u8]);
@@ -58,10 +69,6 @@ fn without_context<'a, 'b>(lines: &'b [Line<'a>], fuzz: usize) -> Option<(usize,
 
 /// The place nearest to `expected`, and not before `earliest`, where the old side of `lines` stands.
 fn locate(old: &[&[u8]], earliest: usize, expected: usize, lines: &[Line]) -> Option<usize> {
-    fn content(line: &[u8]) -> &[u8] {
-        let line = line.strip_suffix(b"\n").unwrap_or(line);
-        line.strip_suffix(b"\r").unwrap_or(line)
-    }
     let wanted: Vec<_> = lines.iter().filter(|line| line.0 != b'+').map(|line| content(line.1)).collect();
     let matches = |at: &usize| old[*at..].iter().zip(&wanted).all(|(line, wanted)| content(line) == *wanted);
     let latest = old.len().checked_sub(wanted.len()).filter(|latest| *latest >= earliest)?;

@@ -38,6 +38,8 @@ pub struct Hunk<'a> {
     pub line: u32,
     /// How many lines of the old file come before it.
     pub start: usize,
+    /// Whether the patch itself was saved with CRLF, so that its line ends say nothing of the file's.
+    pub is_crlf: bool,
     /// Each line's marker (` `, `-` or `+`) and its text with the line's end.
     pub lines: Vec<(u8, &'a [u8])>,
 }
@@ -90,7 +92,7 @@ fn file_patches(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, Problem> {
             files.push(FilePatch { old_name: file_name(old), new_name, ..header.unwrap_or_default() });
         } else if text.starts_with("@@ -") {
             let file = files.last_mut().ok_or((number, "no '---' and '+++' lines name this hunk's file".to_owned()))?;
-            file.hunks.push(hunk(number, text, &mut lines)?);
+            file.hunks.push(hunk(number, text, line.ends_with(b"\r\n"), &mut lines)?);
         } else if let (true, Some(file)) = (in_git_header, files.last_mut()) {
             git_header(file, text).map_err(|problem| (number, problem.to_owned()))?;
         }
@@ -134,6 +136,7 @@ fn git_header(file: &mut FilePatch, line: &str) -> Result<(), &'static str> {
 fn hunk<'a>(
     line: u32,
     header: &str,
+    is_crlf: bool,
     lines: &mut Peekable<impl Iterator<Item = (u32, &'a [u8])>>,
 ) -> Result<Hunk<'a>, Problem> {
     let range = |index: usize| -> Option<(usize, usize)> {
@@ -143,7 +146,8 @@ fn hunk<'a>(
     };
     let ranges = range(1).zip(range(2)).ok_or((line, "the hunk's header is malformed".to_owned()))?;
     let ((start, mut old_left), (_, mut new_left)) = ranges;
-    let mut hunk = Hunk { line, start: if old_left == 0 { start } else { start.saturating_sub(1) }, lines: Vec::new() };
+    let start = if old_left == 0 { start } else { start.saturating_sub(1) };
+    let mut hunk = Hunk { line, start, is_crlf, lines: Vec::new() };
     // A patch that ends with only context missing has had its trailing blank lines trimmed.
     while (old_left > 0 || new_left > 0) && (old_left != new_left || lines.peek().is_some()) {
         // Bazel lets the next hunk end one that was edited by hand without being counted again.

@@ -22,3 +22,8 @@ fn a_patch_in_another_form_is_applied_or_refused() {
     assert!(refusal("2c2\n< b\n---\n> c\n").contains("this is not a unified diff"));
     assert!(refusal("\x1b[1m--- a/result\x1b[m\n\x1b[1m+++ b/result\x1b[m\n").contains("colour codes"));
 }
+
+#[test]
+fn the_line_ends_of_a_patch_do_not_reach_the_file() {
+    assert_eq!(patching(CHANGE.replace('\n', "\r\n")).out(""), "a\nc\n");
+}
