@@ -88,8 +88,11 @@ fn file_patches(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, Problem> {
             && let Some((_, new)) = lines.next_if(|(_, next)| next.starts_with(b"+++ "))
         {
             let header = if std::mem::take(&mut in_git_header) { files.pop() } else { None };
-            let new_name = file_name(&String::from_utf8_lossy(&new[4..]));
-            files.push(FilePatch { old_name: file_name(old), new_name, ..header.unwrap_or_default() });
+            let new = String::from_utf8_lossy(&new[4..]);
+            let ranges = String::from_utf8_lossy(lines.peek().map(|next| next.1).unwrap_or_default());
+            let old_name = name_of_side(old, ranges.starts_with("@@ -0,0 "));
+            let new_name = name_of_side(&new, ranges.contains(" +0,0 @@"));
+            files.push(FilePatch { old_name, new_name, ..header.unwrap_or_default() });
         } else if text.starts_with("@@ -") {
             let file = files.last_mut().ok_or((number, "no '---' and '+++' lines name this hunk's file".to_owned()))?;
             file.hunks.push(hunk(number, text, line.ends_with(b"\r\n"), &mut lines)?);
@@ -106,13 +109,17 @@ fn split_git_names(names: &str) -> (&str, &str) {
     halves.or(names.split_once(' ')).unwrap_or((names, names))
 }
 
+/// `diff -N` marks a missing file with the earliest date, which the files of a reproducible archive have too.
+fn name_of_side(text: &str, has_no_lines: bool) -> Option<String> {
+    let has_earliest_date = text.contains("\t1970-01-01 ") || text.contains("\t1969-12-31 ");
+    if has_earliest_date && has_no_lines { None } else { file_name(text) }
+}
+
 fn file_name(text: &str) -> Option<String> {
     let name = text.split('\t').next().unwrap_or(text).trim();
-    // `diff -N` marks a missing file with the earliest date.
-    let is_missing = name == "/dev/null" || text.contains("\t1970-01-01 00:00:00") || text.contains("\t1969-12-31 ");
     // Editors turn the tab before the date into spaces.
     let name = name.split("  ").next().unwrap_or(name);
-    (!is_missing).then(|| name.trim_matches('"').to_owned())
+    (name != "/dev/null").then(|| name.trim_matches('"').to_owned())
 }
 
 fn git_header(file: &mut FilePatch, line: &str) -> Result<(), &'static str> {

@@ -27,3 +27,9 @@ fn a_patch_in_another_form_is_applied_or_refused() {
 fn the_line_ends_of_a_patch_do_not_reach_the_file() {
     assert_eq!(patching(CHANGE.replace('\n', "\r\n")).out(""), "a\nc\n");
 }
+
+#[test]
+fn a_file_of_the_earliest_date_is_not_a_missing_one() {
+    let dated = CHANGE.replace("result\n", "result\t1970-01-01 00:00:00.000000000 +0000\n");
+    assert_eq!(patching(dated).out(""), "a\nc\n");
+}
