@@ -119,7 +119,27 @@ fn file_name(text: &str) -> Option<String> {
     let name = text.split('\t').next().unwrap_or(text).trim();
     // Editors turn the tab before the date into spaces.
     let name = name.split("  ").next().unwrap_or(name);
-    (name != "/dev/null").then(|| name.trim_matches('"').to_owned())
+    (name != "/dev/null").then(|| unquoted(name))
+}
+
+/// Git and diff write a name with unusual characters, such as any outside ASCII, as a string of C.
+fn unquoted(name: &str) -> String {
+    let Some(quoted) = name.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) else { return name.to_owned() };
+    let mut rest = quoted.as_bytes();
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, after) = match rest {
+            [] => return String::from_utf8_lossy(&bytes).into_owned(),
+            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', after @ ..] => {
+                ((*high - b'0') * 64 + (*middle - b'0') * 8 + (*low - b'0'), after)
+            }
+            [b'\\', b'n', after @ ..] => (b'\n', after),
+            [b'\\', b't', after @ ..] => (b'\t', after),
+            [b'\\', byte, after @ ..] | [byte, after @ ..] => (*byte, after),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
 }
 
 fn git_header(file: &mut FilePatch, line: &str) -> Result<(), &'static str> {
@@ -128,10 +148,10 @@ fn git_header(file: &mut FilePatch, line: &str) -> Result<(), &'static str> {
         file.mode = Some(u32::from_str_radix(mode.trim(), 8).map_err(|_| "the mode is not an octal number")?);
         file.old_name.take_if(|_| line.starts_with("new file"));
     } else if let Some(old) = after(["rename from ", "copy from "]) {
-        file.rename.get_or_insert_default().0 = old.to_owned();
+        file.rename.get_or_insert_default().0 = unquoted(old);
         file.is_copy = line.starts_with("copy");
     } else if let Some(new) = after(["rename to ", "copy to "]) {
-        file.rename.get_or_insert_default().1 = new.to_owned();
+        file.rename.get_or_insert_default().1 = unquoted(new);
     } else if line.starts_with("deleted file mode ") {
         file.new_name = None;
     } else if line == "GIT binary patch" {

@@ -33,3 +33,10 @@ fn a_file_of_the_earliest_date_is_not_a_missing_one() {
     let dated = CHANGE.replace("result\n", "result\t1970-01-01 00:00:00.000000000 +0000\n");
     assert_eq!(patching(dated).out(""), "a\nc\n");
 }
+
+#[test]
+fn quoted_names_are_read_as_git_means_them() {
+    let workspace = patching("--- /dev/null\n+++ \"b/caf\\303\\251\"\n@@ -0,0 +1 @@\n+x\n");
+    workspace.braze("fetch //:out").ok();
+    assert_eq!(workspace.read("../base/external/_main~_repo_rules~made/café"), "x\n");
+}
