@@ -128,6 +128,10 @@ impl Repositories {
 
     fn make(&'static self, repo: Name, source: &Source) -> Result<Fetched> {
         let supply = self.options.supplies.of(&self.aliases(repo).collect::<Vec<_>>())?;
+        if !matches!(source, Source::Rule(_)) && !supply.added_patches.is_empty() && !self.is_surveying() {
+            return Err(error!("--repo_patch names '{repo}', which is not fetched but used as it is")
+                .with_hint("supply it with --repo_source, which patches a copy"));
+        }
         let key = self.key(source, &supply)?;
         let mut place = Place::new(&self.options.output_base.join("external"), repo);
         let _turn = Turn::on(&self.options.output_base, &format!("@{repo}"))?;
@@ -230,10 +234,6 @@ impl Repositories {
     fn fill(&'static self, repo: Name, source: &Source, supply: Supply, folder: &Path) -> Result<Record> {
         match source {
             Source::Rule(spec) => return self.run_rule(repo, spec, supply, folder),
-            _ if !supply.added_patches.is_empty() && !self.is_surveying() => {
-                return Err(error!("--repo_patch names '{repo}', which is not fetched but used as it is")
-                    .with_hint("supply it with --repo_source, which patches a copy"));
-            }
             Source::Folder(path, origin) if self.observer.kind(path) != PathKind::Directory => {
                 return Err(error!(
                     "{origin} names {} for the repository '{repo}', which is not a folder",

@@ -40,3 +40,14 @@ fn quoted_names_are_read_as_git_means_them() {
     workspace.braze("fetch //:out").ok();
     assert_eq!(workspace.read("../base/external/_main~_repo_rules~made/café"), "x\n");
 }
+
+#[test]
+fn a_patch_for_an_overridden_repository_is_refused_after_a_build_too() {
+    let workspace = patching(CHANGE);
+    workspace
+        .add("-- ../other/WORKSPACE --\n-- ../other/BUILD --\nexports_files(['result'])\n-- ../other/result --\nb");
+    let flag = "--override_repository=_main~_repo_rules~made=../other";
+    assert_eq!(workspace.out(flag), "b\n");
+    let errors = workspace.braze(&format!("build //:out {flag} --repo_patch=made=x.patch")).errors();
+    assert!(errors.contains("which is not fetched but used as it is"), "{errors}");
+}
