@@ -161,6 +161,10 @@ impl Downloader {
 
     /// A file without a checksum is known only by its URL: in a vendored folder, or offline as it was last seen.
     fn remembered_checksum(&self, request: &Request) -> Option<Checksum> {
+        // A mirror on this machine may have changed since.
+        if request.urls.iter().filter_map(|url| url::local_path(url)).any(|file| file.is_file()) {
+            return None;
+        }
         let options = &self.options;
         let mut stores = options.distdirs.iter().chain(options.cache.iter().filter(|_| options.offline));
         let remote = || request.urls.iter().filter(|url| url::local_path(url).is_none());

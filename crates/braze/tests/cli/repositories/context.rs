@@ -122,3 +122,13 @@ fn writing_outside_is_refused_and_links_are_not_written_through() {
         in made at [WORKSPACE]/MODULE.bazel:1:37
     ");
 }
+
+#[test]
+fn a_changed_local_mirror_is_read_again_offline() {
+    let body = "ctx.download(['file://%s/mirror' % ctx.workspace_root, 'https://example.invalid/x'], 'result')";
+    let workspace = running(body, "");
+    for contents in ["first", "second"] {
+        workspace.write("mirror", contents);
+        assert_eq!(workspace.out(""), contents);
+    }
+}
