@@ -5,7 +5,7 @@
 
 use std::fs::{self, File, Metadata};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -147,12 +147,13 @@ impl Unpacked {
 /// The kernel shares the blocks where the file system can.
 fn copy(from: &Path, to: &Path, state: &FileState) -> io::Result<()> {
     let mut source = File::open(from)?;
-    let mut copy = File::options().write(true).create_new(true).mode(state.mode & 0o777).open(to)?;
+    let mut copy = File::create_new(to)?;
     io::copy(&mut source, &mut copy)?;
     // Afterwards, so that an edit during the copy shows too.
     let metadata = source.metadata()?;
     if FileState::of(&metadata) != *state {
         return Err(io::Error::other("the file was changed after it was unpacked"));
     }
+    copy.set_permissions(metadata.permissions())?;
     copy.set_modified(metadata.modified()?)
 }

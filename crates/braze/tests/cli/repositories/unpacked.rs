@@ -41,3 +41,16 @@ fn the_next_output_base_copies_what_was_unpacked_unless_that_was_edited() {
     assert_eq!(build_in("fourth"), "#!old\n");
     assert_eq!(tool("fourth").metadata().unwrap().nlink(), 1);
 }
+
+#[test]
+fn a_copy_has_the_modes_of_the_archive_whatever_the_umask() {
+    let workspace = Workspace::new("-- WORKSPACE --\n-- ../a/BUILD --\n-- ../a/shared --");
+    workspace.shell("cd ../a && chmod 666 shared && tar czf ../a.tar.gz .");
+    let url = format!("file://{}", workspace.path("../a.tar.gz").display());
+    workspace.write("WORKSPACE", format!("{LOAD_HTTP}\nhttp_archive(name = 'a', url = '{url}')"));
+    for base in ["first", "second"] {
+        workspace.braze(&format!("--output_base=../{base} fetch --repo=@a")).ok();
+        let mode = workspace.path(&format!("../{base}/external/a/shared")).metadata().unwrap().mode();
+        assert_eq!(mode & 0o777, 0o666, "{base}");
+    }
+}
