@@ -121,8 +121,9 @@ impl Options {
     pub fn downloader(&self, invocation: &Invocation<Loading>, observer: &Observer) -> Result<Downloader> {
         let mut rewriter = Rewriter::default();
         if let Some(file) = invocation.workspace_path_flag(flag::DOWNLOADER_CONFIG) {
-            let text = observer.read(&file).map_err(|cause| Error::io("read --downloader_config", &file, &cause))?;
-            rewriter.read(Location::whole_file(&file), &String::from_utf8_lossy(&text))?;
+            let text = observer.read(&file).and_then(|_| braze_core::text::read_file(&file));
+            let text = text.map_err(|cause| Error::io("read --downloader_config", &file, &cause))?;
+            rewriter.read(Location::whole_file(&file), &text)?;
         }
         let distdirs = self.flags[flag::DISTDIR].iter().map(|path| invocation.resolve(path, &self.workspace_root));
         let variables: HashMap<_, _> = self.environment().into_iter().collect();

@@ -132,3 +132,12 @@ fn a_changed_local_mirror_is_read_again_offline() {
         assert_eq!(workspace.out(""), contents);
     }
 }
+
+#[test]
+fn a_downloader_config_may_come_from_windows() {
+    let workspace = running("ctx.download('https://example.invalid/x', 'result')", "");
+    workspace.write("mirror/x", "mirrored");
+    let mirror = workspace.path("mirror");
+    workspace.write("config", format!("\u{feff}rewrite example.invalid/(.*) file://{}/$1\r\n", mirror.display()));
+    assert_eq!(workspace.out("--downloader_config=config"), "mirrored");
+}
