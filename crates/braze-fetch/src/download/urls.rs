@@ -177,6 +177,11 @@ impl Fetch<'_> {
     }
 
     fn summarize(&self, mirrors: &[Mirror]) -> Failure {
+        if let Some(checksum) = self.request.checksum.as_ref().filter(|_| self.request.urls.is_empty()) {
+            let error = error!("the file with the checksum {checksum} is not at hand, and no URL is given for it")
+                .with_hint("put it in a folder, and pass --distdir=FOLDER");
+            return Failure { kind: FailureKind::Other, error };
+        }
         let errors = || mirrors.iter().filter_map(|mirror| Some((&mirror.url, mirror.error.as_ref()?)));
         let Some(kind) = errors().map(|(_, error)| error.kind()).max() else {
             let message = self.downloader.options.rewriter.all_blocked_message.as_deref();

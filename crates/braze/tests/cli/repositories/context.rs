@@ -141,3 +141,9 @@ fn a_downloader_config_may_come_from_windows() {
     workspace.write("config", format!("\u{feff}rewrite example.invalid/(.*) file://{}/$1\r\n", mirror.display()));
     assert_eq!(workspace.out("--downloader_config=config"), "mirrored");
 }
+
+#[test]
+fn a_download_by_checksum_alone_says_that_it_has_no_url() {
+    let errors = running("ctx.download([], 'result', sha256 = 'a' * 64)", "").braze("fetch //:out").errors();
+    assert!(errors.contains("is not at hand, and no URL is given for it"), "{errors}");
+}
