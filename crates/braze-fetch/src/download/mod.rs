@@ -79,6 +79,12 @@ impl Downloader {
         &self.options.distdirs
     }
 
+    /// The files on this machine that the URLs name, once `--downloader_config` has rewritten them.
+    pub fn local_files(&self, request: &Request) -> Vec<PathBuf> {
+        let urls = request.urls.iter().flat_map(|url| self.options.rewriter.rewrite(url));
+        urls.filter_map(|url| url::local_path(&url)).collect()
+    }
+
     /// Puts the file at `destination`, whole and checked or not at all, and returns its checksum.
     pub fn download(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
         self.obtain(request, destination, true)
@@ -162,7 +168,7 @@ impl Downloader {
     /// A file without a checksum is known only by its URL: in a vendored folder, or offline as it was last seen.
     fn remembered_checksum(&self, request: &Request) -> Option<Checksum> {
         // A mirror on this machine may have changed since.
-        if request.urls.iter().filter_map(|url| url::local_path(url)).any(|file| file.is_file()) {
+        if self.local_files(request).iter().any(|file| file.is_file()) {
             return None;
         }
         let options = &self.options;

@@ -221,8 +221,8 @@ impl Work {
     fn try_download(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
         // Nothing else tells a change to a local file that has no checksum.
         if request.checksum.is_none() {
-            let local_files = request.urls.iter().filter_map(|url| braze_fetch::local_path(url));
-            for file in local_files.filter(|file| !file.starts_with(&self.folder)) {
+            let local_files = self.repos.downloader.local_files(request);
+            for file in local_files.into_iter().filter(|file| !file.starts_with(&self.folder)) {
                 self.depend_on(Input::LocalDownload(file));
             }
         }

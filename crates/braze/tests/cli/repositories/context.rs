@@ -134,12 +134,14 @@ fn a_changed_local_mirror_is_read_again_offline() {
 }
 
 #[test]
-fn a_downloader_config_may_come_from_windows() {
+fn a_downloader_config_from_windows_leads_to_a_file_that_is_watched() {
     let workspace = running("ctx.download('https://example.invalid/x', 'result')", "");
     workspace.write("mirror/x", "mirrored");
     let mirror = workspace.path("mirror");
     workspace.write("config", format!("\u{feff}rewrite example.invalid/(.*) file://{}/$1\r\n", mirror.display()));
     assert_eq!(workspace.out("--downloader_config=config"), "mirrored");
+    workspace.write("mirror/x", "changed");
+    assert_eq!(workspace.out("--downloader_config=config"), "changed");
 }
 
 #[test]
