@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use braze_core::{Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths};
+use braze_core::{
+    Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths, report,
+};
 use braze_fetch::Checksum;
 use braze_options::flag;
 use braze_starlark::Value;
@@ -129,6 +131,12 @@ impl Module {
                 let Some(folder) = braze_fetch::local_path(registry) else {
                     bail!("{url} names a local path, which only a file:// registry may do");
                 };
+                if let Some(Override::Single { patches, .. }) = graph.root().file.overrides.get(&self.name)
+                    && (!patches.labels.is_empty() || !patches.commands.is_empty())
+                {
+                    let warning = error!("single_version_override() cannot patch the sources of {}", self.key);
+                    report::warning(warning.with_hint(format!("{url} names a folder, which is used as it is")));
+                }
                 let path = paths::normalize(&folder.join(settings.module_base_path).join(json.path).to_string_lossy());
                 Ok(Source::Folder(path.into(), url))
             }

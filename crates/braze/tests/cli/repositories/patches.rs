@@ -51,3 +51,21 @@ fn a_patch_for_an_overridden_repository_is_refused_after_a_build_too() {
     let errors = workspace.braze(&format!("build //:out {flag} --repo_patch=made=x.patch")).errors();
     assert!(errors.contains("which is not fetched but used as it is"), "{errors}");
 }
+
+#[test]
+fn a_patch_for_a_registrys_own_folder_is_warned_of() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        bazel_dep(name = "m", version = "1")
+        single_version_override(module_name = "m", patch_cmds = ["false"])
+        -- ../registry/modules/m/1/MODULE.bazel --
+        module(name = "m", version = "1")
+        -- ../registry/modules/m/1/source.json --
+        {"type": "local_path", "path": "m"}
+        -- ../registry/m/MODULE.bazel --"#,
+    );
+    let registry = workspace.path("../registry");
+    let run = workspace.braze(&format!("fetch --repo=@m --registry=file://{}", registry.display())).ok();
+    assert!(run.stderr.contains("cannot patch the sources of m@1"), "{run}");
+}
