@@ -14,7 +14,12 @@ const LEVELS: [&str; 4] = ["x86-64-v1", "x86-64-v2", "x86-64-v3", "x86-64-v4"];
 
 /// Whether `text` can be the most that a bundle asks of the system: `GLIBC_2.28`, or `x86-64-v2`.
 pub(crate) fn is_limit(text: &str) -> bool {
-    split_version(text).is_some() || LEVELS.contains(&text)
+    let Some((family, _)) = split_version(text) else { return LEVELS.contains(&text) };
+    // Any library may have a family of its own, but `glibc_2.28` or `manylinux_2_28` would silently limit nothing.
+    let capitals = family.to_uppercase();
+    let looks_known = capitals.starts_with("MANYLINUX") || FAMILIES.iter().any(|known| capitals.starts_with(known));
+    let is_list = family.contains([',', ' ']);
+    FAMILIES.contains(&family) || !(looks_known || is_list)
 }
 
 pub(super) fn level_name(level: u32) -> String {

@@ -405,3 +405,19 @@ fn a_long_version_keeps_its_distance_from_the_file() {
     let script = "library b/libf.so 'int g, *p[] = {&g, &g}; void f() { puts(0); }' -Wl,-z,pack-relative-relocs; braze audit b | grep RELR";
     assert_eq!(judged(script), "  GLIBC_ABI_DT_RELR libf.so\n");
 }
+
+#[test]
+fn a_limit_that_would_match_no_version_is_refused() {
+    assert_snapshot!(output_of(r#"
+        program b/app 'int main() {}'
+        for limit in glibc_2.17 GLIBC_2_17 manylinux_2_17 x86-64-v2,GLIBC_2.17; do code braze audit b --max-version=$limit | sed -n 1p; done
+        for limit in GLIBC_2.1 ZLIB_1.2.9; do code braze audit b --max-version=$limit | tail -1; done
+    "#), @"
+    ERROR: --max-version takes a version such as GLIBC_2.28, not 'glibc_2.17'
+    ERROR: --max-version takes a version such as GLIBC_2.28, not 'GLIBC_2_17'
+    ERROR: --max-version takes a version such as GLIBC_2.28, not 'manylinux_2_17'
+    ERROR: --max-version takes a version such as GLIBC_2.28, not 'x86-64-v2,GLIBC_2.17'
+    exit 1
+    exit 0
+    ");
+}
