@@ -89,9 +89,16 @@ def _archive_impl(rctx):
         package = None if build else {"name": name, "source": urls[0]},
     )
     prefix = attrs.add_prefix.rstrip("/") + "/" if attrs.add_prefix else ""
-    rctx.file("BUILD.bazel", build or _default_build(name, [prefix + file for file in files], prefix), executable = False)
+    files = [prefix + file for file in files]
+    rctx.file("BUILD.bazel", build or _default_build(name, files, prefix), executable = False)
     rctx.file("WORKSPACE", workspace, executable = False)
     patch(rctx)
+
+    # A patch may add or remove files.
+    if attrs.patches and not build:
+        patched = _run_job(rctx, braze, "list_files", skipped = [".download", "BUILD.bazel", "WORKSPACE", prefix + RECORDS])
+        if patched != files:
+            rctx.file("BUILD.bazel", _default_build(name, patched, prefix), executable = False)
 
 _FILTERS = {
     "includes": attr.string_list(doc = "Patterns of the paths to unpack. By default all are."),

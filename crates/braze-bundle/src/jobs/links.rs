@@ -6,10 +6,11 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use braze_core::{Error, Result, check_target_name, paths};
+use braze_core::{Error, Result, paths};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
+use super::list::can_be_label;
 use crate::package::Description;
 
 #[derive(Deserialize)]
@@ -45,7 +46,7 @@ impl JoinPackages {
         }
         let mut gained: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for link in &links {
-            if Path::new(&link.path()).is_file() && link.name.is_ascii() && check_target_name(&link.name).is_ok() {
+            if Path::new(&link.path()).is_file() && can_be_label(&link.name) {
                 gained.entry(link.package).or_default().push(&link.name);
             }
         }

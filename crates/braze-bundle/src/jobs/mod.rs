@@ -5,6 +5,7 @@ mod bundle;
 mod copy;
 mod describe;
 mod links;
+mod list;
 mod unpack;
 
 use std::fs;
@@ -27,6 +28,7 @@ enum Job {
     Copy(Box<copy::Copy>),
     FinishShim { shim: Shim, compiled: PathBuf, output: PathBuf },
     JoinPackages(links::JoinPackages),
+    ListFiles(list::ListFiles),
     ShimSource { shim: Shim, libraries: Vec<PathBuf>, output: PathBuf },
     Unpack(Box<unpack::Unpack>),
 }
@@ -39,6 +41,7 @@ pub fn run(file: &Path) -> Result<()> {
         Job::Copy(job) => job.run(),
         Job::FinishShim { shim, compiled, output } => shim.finish(&compiled, &output),
         Job::JoinPackages(job) => job.run(),
+        Job::ListFiles(job) => job.run(),
         Job::ShimSource { mut shim, libraries, output } => {
             shim.add_libraries(&libraries)?;
             shim.write_source(&output)

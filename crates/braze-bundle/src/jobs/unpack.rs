@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Digest, Error, Result, check_target_name, error, report};
+use braze_core::{Digest, Error, Result, error, report};
 use braze_fetch::archive::{Layout, extract, extract_chosen};
 use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::describe::{Records, is_record};
+use super::list::can_be_label;
 use crate::globs::Globs;
 use crate::package::{Package, file_name_of_url, public_url};
 
@@ -135,9 +136,10 @@ impl Unpack {
             let name = path.strip_prefix(&self.output).unwrap_or(&path).to_string_lossy().into_owned();
             if is_extra(name.as_ref()) && !path.is_dir() {
                 fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
+            } else if path.is_file() && can_be_label(&name) {
+                files.push(name);
             } else if path.is_file() {
-                let can_be_label = name.is_ascii() && check_target_name(&name).is_ok();
-                if can_be_label { &mut files } else { &mut unnameable }.push(name);
+                unnameable.push(name);
             }
         }
         if let Some(first) = unnameable.first() {

@@ -101,3 +101,23 @@ fn mistakes_are_named() {
         ],
     );
 }
+
+#[test]
+fn the_files_are_those_that_the_patches_leave() {
+    let workspace = prepared(
+        r#"
+        -- MODULE.bazel --
+        whl_archive = use_repo_rule("@braze//runtime:defs.bzl", "whl_archive")
+        whl_archive(name = "p", archive = "//:p.whl", patches = ["//:add.patch", "//:remove.patch"])
+        -- BUILD --
+        genrule(name = "all_text", srcs = ["@p//:files"], outs = ["all.txt"], cmd = "cat $(SRCS) > $@")
+    "#,
+        r#"
+        echo kept > kept && echo old > old && python3 -m zipfile -c p.whl kept old
+        printf -- '--- /dev/null\n+++ new\n@@ -0,0 +1 @@\n+new\n' > add.patch
+        printf -- '--- old\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n' > remove.patch
+    "#,
+    );
+    build(&workspace, ":all_text").ok();
+    assert_eq!(shell(&workspace, "cat bazel-bin/all.txt").stdout, "kept\nnew\n");
+}
