@@ -91,7 +91,9 @@ impl Unpack {
         let sha256 = Digest::of_file(&self.archive).map_err(|cause| Error::io("read", &self.archive, &cause))?;
         // A path of this machine would tell a bundle's users nothing, and differ from one build to the next.
         let is_local = known.source.starts_with("file:");
-        let source = if is_local { file_name_of_url(&known.source) } else { public_url(&known.source) };
+        let mut source = if is_local { file_name_of_url(&known.source) } else { public_url(&known.source) };
+        // A bundle is passed on, and the query of a URL often holds a token or a signature.
+        source.truncate(source.find('?').unwrap_or(source.len()));
         Ok(Package { source, sha256: sha256.to_string(), ..known.clone() })
     }
 

@@ -121,3 +121,25 @@ fn the_files_are_those_that_the_patches_leave() {
     build(&workspace, ":all_text").ok();
     assert_eq!(shell(&workspace, "cat bazel-bin/all.txt").stdout, "kept\nnew\n");
 }
+
+/// A bundle of one locked package, whose documents are those of a package that is not locked.
+const LONE_PACKAGE: &str = r#"
+    library ../lone/usr/lib/liblone.so.1 'int lone;' && mkdir -p ../lone/usr/share/doc && ln -s base ../lone/usr/share/doc/lone
+    tar -C ../lone -czf lone.tar.gz usr
+    printf '{"packages": [{"name": "lone", "path": "lone.tar.gz", "sha256": "%s", "url": "%s"}]}' \
+        $(sha256sum < lone.tar.gz | cut -c-64) 'https://example.invalid/lone.tar.gz?token=secret' > lock.json
+    echo 'locked_packages = use_repo_rule("@braze//runtime:defs.bzl", "locked_packages")' > MODULE.bazel
+    echo 'locked_packages(name = "locked", lock = "//:lock.json")' >> MODULE.bazel
+    echo 'load("@braze//runtime:defs.bzl", "runtime_bundle")' > BUILD
+    echo 'runtime_bundle(name = "b", packages = ["@locked//:files"], libraries = ["liblone.so.1"], sbom = True, shim = False)' >> BUILD
+"#;
+
+#[test]
+fn a_bundle_does_not_pass_on_the_token_of_a_url() {
+    let workspace = prepared("", LONE_PACKAGE);
+    build(&workspace, ":b").ok();
+    assert_snapshot!(shell(&workspace, r#"grep -ho 'https:[^"]*' bazel-bin/b/*.json"#).stdout, @"
+    https://example.invalid/lone.tar.gz
+    https://example.invalid/lone.tar.gz
+    ");
+}
