@@ -34,11 +34,14 @@ impl Contents {
             };
             // The packages of one lock file are the packages of one repository.
             let repository = label.split("//").next().unwrap_or_default();
-            pending.extend(uses.iter().map(|other| format!("{repository}//{other}")));
+            let used: Vec<_> = uses.iter().map(|other| format!("{repository}//{other}")).collect();
+            // A package may leave its licence to another, which helps only if that one is at hand.
+            let has_used_records = records.iter().any(|record| used.iter().any(|other| record.package() == other));
+            pending.extend(used);
             if description.is_empty() && notices.is_empty() {
                 continue;
             }
-            if notices.is_empty() && uses.is_empty() {
+            if notices.is_empty() && !has_used_records {
                 report::warning(format_args!("{} has no licence file; see that you may pass it on", package.name));
             }
             if package.name.is_empty() {

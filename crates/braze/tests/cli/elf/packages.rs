@@ -143,3 +143,9 @@ fn a_bundle_does_not_pass_on_the_token_of_a_url() {
     https://example.invalid/lone.tar.gz
     ");
 }
+
+#[test]
+fn a_licence_that_is_left_to_an_absent_package_is_missed() {
+    let run = build(&prepared("", LONE_PACKAGE), ":b").ok();
+    assert!(run.stderr.contains("lone has no licence file; see that you may pass it on"), "{run}");
+}
