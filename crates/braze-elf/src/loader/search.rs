@@ -64,8 +64,10 @@ impl Process<'_> {
             }
         }
         let plain = |path, via| Candidate { path, via, follows_origin: false };
-        let library_path = self.system.library_path.iter().filter_map(|directory| self.anchor(directory));
-        candidates.extend(library_path.map(|path| plain(path, Via::LibraryPath)));
+        for directory in &self.system.library_path {
+            let path = if directory.is_absolute() { Some(directory.clone()) } else { self.anchor(directory) };
+            candidates.extend(path.map(|path| plain(path, Via::LibraryPath)));
+        }
         candidates.extend(directories_of(requester, &object.runpath, Via::Runpath));
         candidates.iter_mut().for_each(|candidate| candidate.path.push(name));
         if !object.dynamic().is_some_and(|dynamic| dynamic.has_flag(DT_FLAGS_1, DF_1_NODEFLIB)) {

@@ -14,7 +14,7 @@ use crate::read::{Encoding, Machine, lossy, text_at};
 /// The file system and environment that the modelled loader works in. It keeps every file that it has read.
 pub struct System {
     root: PathBuf,
-    /// The directories of `LD_LIBRARY_PATH`.
+    /// The directories of `LD_LIBRARY_PATH`. They are this machine's, whatever the root.
     pub library_path: Vec<PathBuf>,
     /// What relative search paths start from. Without one they find nothing.
     pub working_directory: Option<PathBuf>,

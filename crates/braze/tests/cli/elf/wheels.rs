@@ -196,3 +196,15 @@ fn a_damaged_or_escaping_wheel_is_refused_by_name() {
     exit 2
     ");
 }
+
+#[test]
+fn the_library_path_is_of_this_machine_whatever_the_root() {
+    assert_snapshot!(output_of(r#"
+        library host/libdep.so.1 'int dep;' && library ext.so 'extern int dep; int f() { return dep; }' host/libdep.so.1
+        mkdir -p root/lib demo-1.dist-info && cp $(gcc -print-file-name=libc.so.6) root/lib
+        echo 'Wheel-Version: 1.0' > demo-1.dist-info/WHEEL
+        python3 -m zipfile -c demo-1-py3-none-any.whl ext.so demo-1.dist-info
+        braze repair demo-*.whl --root=root --library-path=host > /dev/null 2>&1
+        python3 -m zipfile -l wheelhouse/*.whl | grep -o 'demo.libs/libdep'
+    "#), @"demo.libs/libdep");
+}
