@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::File;
+use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+
+use braze_core::text::decoder;
 
 use crate::read::lossy;
 
@@ -207,8 +210,10 @@ fn resolve(word: &OsStr) -> Result<Vec<u8>, String> {
 }
 
 fn read_text(file: &Path) -> Result<Vec<u8>, String> {
+    let mut text = Vec::new();
+    let read = File::open(file).and_then(|opened| decoder(opened).read_to_end(&mut text));
     // patchelf's tests look for these words.
-    let text = fs::read(file).map_err(|error| format!("getting info about '{}': {error}", file.display()))?;
+    read.map_err(|error| format!("getting info about '{}': {error}", file.display()))?;
     if text.contains(&0) { Err(format!("{} is not text: it holds a NUL byte", file.display())) } else { Ok(text) }
 }
 

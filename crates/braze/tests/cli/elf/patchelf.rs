@@ -168,3 +168,16 @@ fn odd_files_that_a_loop_over_a_package_meets() {
     /other
     ");
 }
+
+#[test]
+fn a_byte_order_mark_is_no_part_of_a_value() {
+    assert_snapshot!(output_of(r#"
+        library libx.so 'int x;'
+        printf '\xef\xbb\xbfx renamed\r\n' > names && printf '\xef\xbb\xbf/new' > value
+        patchelf --rename-dynamic-symbols names --set-rpath @value libx.so
+        patchelf --print-rpath libx.so && nm -D libx.so | grep -o renamed
+    "#), @"
+    /new
+    renamed
+    ");
+}
