@@ -37,10 +37,12 @@ def _chosen(flag, present):
     """The wanted architectures, or None for all."""
     chosen = []
     for word in flag.words:
-        architecture = _architecture(word)
+        # rocminfo prints this feature too, but no file's name has it.
+        plain = word.replace(":sramecc+", "").replace(":sramecc-", "")
+        architecture = _architecture(plain)
         if word in ["all", "none"]:
             chosen = None if word == "all" else []
-        elif not architecture or word not in [name + mode for name in present for mode in _MODES]:
+        elif not architecture or plain not in [name + mode for name in present for mode in _MODES]:
             fail("--{} names '{}', but the files are for {}".format(flag.label, word, ", ".join(sorted(present))))
         elif chosen != None:
             chosen.append(architecture)

@@ -203,7 +203,7 @@ fn kernel_files_are_chosen_by_a_flag() {
         r#"
         -- BUILD --
         load("@braze//runtime:defs.bzl", "gfx_filter", "gfx_flag")
-        FLAGS = {"all": ["all"], "some": ["all", "none", "gfx90a", "gfx1201"], "mode": ["gfx90a:xnack+"], "none": ["gfx90a", "none"]}
+        FLAGS = {"all": ["all"], "some": ["all", "none", "gfx90a", "gfx1201"], "mode": ["gfx90a:sramecc+:xnack+"], "none": ["gfx90a", "none"]}
         [gfx_flag(name = name + "_flag", build_setting_default = words) for name, words in FLAGS.items()]
         [gfx_filter(name = name + "_files", srcs = glob(["k/**"]), gfx = name + "_flag") for name in FLAGS]
         [genrule(name = name + "_list", srcs = [name + "_files"], outs = [name + ".txt"], cmd = "echo $(SRCS) > $@") for name in FLAGS]
