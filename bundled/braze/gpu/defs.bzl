@@ -11,7 +11,7 @@ def _shared_with_cpp(ctx):
     options = ctx.fragments.cpp.copts + ctx.fragments.cpp.cxxopts
     macros = [option for option in options if option.startswith(("-D", "-U")) and len(option) > 2]
     standards = [option.replace("gnu++", "c++") for option in options if option.startswith(("-std=c++", "-std=gnu++"))]
-    has_own_standard = [option for option in ctx.attr.copts if option.lstrip("-").startswith("std")]
+    has_own_standard = [option for option in ctx.attr.copts if option.lstrip("-").split("=")[0] == "std"]
     return macros + ([] if has_own_standard else standards[-1:])
 
 def _objects_impl(ctx):
