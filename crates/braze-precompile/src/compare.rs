@@ -9,7 +9,6 @@ use crate::Catalogue;
 use crate::catalogue::Id;
 use crate::instances::late_overload;
 use crate::lookup::{Names, Placed};
-use crate::start_up::StartUp;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Difference {
@@ -105,13 +104,8 @@ pub(crate) fn compare_orders(
                 is_found_now: clash.is_found_now,
             });
         }
-        match placed.declaration.start_up {
-            StartUp::No => continue,
-            StartUp::IfValue(symbol) if !names.is_value(symbol) => continue,
-            StartUp::IfActive(symbol) if !names.is_active(symbol) => continue,
-            _ => {}
-        }
-        if let Some(last) = last_started.replace(placed)
+        if names.runs_at_start(placed.declaration)
+            && let Some(last) = last_started.replace(placed)
             && last.places[1] > placed.places[1]
         {
             return Err(Difference::StartUp(last.declaration.place.file, file));
@@ -205,7 +199,7 @@ mod tests {
             (
                 "typedef int I; struct E { E() {} }; int f();",
                 "int a = f();",
-                "const I b = int(1); static const E e; void g(I);",
+                "const I b = int(1); const I c = static_cast<I>(b); static const E e; void g(I);",
             ),
             ("", "struct S { char a; int b; };", "#pragma pack(push, 1)\nstruct P {};\n#pragma pack(pop)"),
         ] {

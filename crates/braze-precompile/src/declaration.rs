@@ -44,6 +44,8 @@ pub struct Declaration {
     pub start_up: StartUp,
     /// Whether it is a class with a constructor or destructor that does something.
     pub is_active: bool,
+    /// Whether the values that it declares never change.
+    pub is_constant: bool,
 }
 
 pub struct Declared {
@@ -91,6 +93,7 @@ impl Declaration {
             friends: if is_standard { Vec::new() } else { shape.friends() },
             usage,
             is_active: !is_standard && shape.is_active_class(),
+            is_constant: shape.says(&["const", "constexpr", "enum"]),
             start_up: if is_standard { StartUp::No } else { shape.start_up() },
         }
     }

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol};
 use crate::operands::Operand;
+use crate::start_up::StartUp;
 use crate::usage::{Mention, Qualifier};
 
 const PLAIN: usize = 0;
@@ -86,12 +87,29 @@ impl<'a> Names<'a> {
         names
     }
 
-    pub fn is_value(&self, symbol: Symbol) -> bool {
-        self.by_symbol.get(&symbol).is_some_and(|known| !known.iter().any(is_type))
+    /// Whether it runs code before `main`.
+    pub fn runs_at_start(&self, declaration: &Declaration) -> bool {
+        match declaration.start_up {
+            StartUp::No => false,
+            StartUp::Yes => true,
+            StartUp::IfValue(symbol) => self.by_symbol.contains_key(&symbol) && !self.names_type(symbol),
+            StartUp::UnlessType(symbol) => !self.names_type(symbol),
+            StartUp::IfActive(symbol) => self.is_active(symbol) || self.reads_variable(declaration),
+            StartUp::IfReading => self.reads_variable(declaration),
+        }
+    }
+
+    fn names_type(&self, symbol: Symbol) -> bool {
+        self.by_symbol.get(&symbol).is_some_and(|known| known.iter().any(is_type))
+    }
+
+    fn reads_variable(&self, user: &Declaration) -> bool {
+        let mut named = user.usage.mentions.iter().filter_map(|mention| self.by_symbol.get(&mention.symbol)).flatten();
+        named.any(|(known, declared)| declared.entity == Entity::Value && !known.declaration.is_constant)
     }
 
     /// Whether making an object of the type may run the program's code: its own, or that of a base or a member.
-    pub fn is_active(&self, symbol: Symbol) -> bool {
+    fn is_active(&self, symbol: Symbol) -> bool {
         let mut seen = FxHashSet::from_iter([symbol]);
         let mut pending = vec![symbol];
         while let Some(symbol) = pending.pop() {
@@ -189,8 +207,8 @@ impl<'a> Names<'a> {
             }
             // A template's own uses wait for its instances, and a specialisation for another class is not wanted.
             Entity::Specialisation(arguments) => {
-                let is_class = |word: &&Symbol| self.by_symbol.get(word).is_some_and(|known| known.iter().any(is_type));
-                let names_classes = arguments.words.iter().filter(is_class).all(|&word| user.usage.mentions(word));
+                let mut classes = arguments.words.iter().filter(|&&word| self.names_type(word));
+                let names_classes = classes.all(|&word| user.usage.mentions(word));
                 return !user.is_template && !mention.is_friend && names_classes;
             }
             _ => {}

@@ -294,6 +294,45 @@ fn a_call_in_a_shared_header_names_its_file_as_ever() {
     }
 }
 
+/// Five sources that include `early.h` and `common.h`, and one for each of `lines`, which has it between the two.
+fn assert_same_between(early: &str, common: &str, lines: &[&str]) {
+    let workspace = workspace();
+    write_users_of(&workspace, &format!("#include \"early.h\"\n{common}"), [""; 5]);
+    workspace.write("early.h", format!("#pragma once\n#include \"bulk.h\"\n{early}\n"));
+    for (index, line) in lines.iter().enumerate() {
+        workspace.write(&format!("s5_{index}.cc"), format!("#include \"early.h\"\n{line}\n#include \"common.h\"\n"));
+    }
+    let account = assert_same(&workspace, "run --cxxopt=-std=c++17 --copt=-w :main");
+    assert!(account.contains(" shared "), "{account}");
+}
+
+#[test]
+fn initialisers_of_any_usual_shape_keep_their_order() {
+    let early = r#"
+        inline int say() { return printf("own\n"); }
+        template <class T> bool enrol() { return say(); }
+        enum class Kind { one };
+        struct Label { Label(const char *) {} };
+        struct R { R() { say(); } R(Kind) { say(); } R(Label) { say(); } R(int) { say(); } };
+        struct M { int m = say(); };
+        template <class T> struct Once { static int said; };
+        const int base = 1;
+        static int counter;"#;
+    let lines = [
+        "static const bool r = enrol<int>();",
+        "static R r(Kind::one);",
+        "static R r(Label(\"x\"));",
+        "static R r(!base);",
+        "static R p, q;",
+        "static R p(1), q(2);",
+        "static M m;",
+        "template <> int Once<int>::said = say();",
+        "struct H { static const inline int h = say(); };",
+        "static const int copy = counter;\n#include \"common.h\"\nstatic int shown = printf(\"%d\\n\", copy);",
+    ];
+    assert_same_between(early, "static int first = printf(\"first %d\\n\", ++counter);", &lines);
+}
+
 /// The first source's header changes it and four more, suits six others, and must outlive its second.
 #[test]
 fn a_source_may_lead_another_group_than_the_one_that_it_began() {
