@@ -71,7 +71,7 @@ pub enum Entity {
 #[derive(PartialEq, Eq)]
 pub struct Parameters {
     pub count: RangeInclusive<usize>,
-    /// Every identifier among them, but for their own names and default values.
+    /// Every identifier, `*` and `&` among them, but for their own names and default values.
     pub words: Vec<Symbol>,
 }
 

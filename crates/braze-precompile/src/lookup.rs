@@ -30,6 +30,8 @@ pub struct Names<'a> {
     operators: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     specialisations: FxHashMap<Symbol, Vec<(Placed<'a>, &'a Declared)>>,
     directives: Vec<Placed<'a>>,
+    /// Each alias of a namespace, with the last name of that.
+    aliases: FxHashSet<(Symbol, Symbol)>,
     all: &'a [Placed<'a>],
     /// Every member, function and global with the words of its types, as far as those have operators.
     types: OnceCell<FxHashSet<(Symbol, Symbol)>>,
@@ -54,11 +56,14 @@ struct View<'a> {
 
 impl<'a> Names<'a> {
     pub fn new(all: &'a [Placed<'a>]) -> Self {
-        let (by_symbol, operators, specialisations, directives, types, members) = Default::default();
-        let mut names = Self { by_symbol, operators, specialisations, directives, all, types, members };
+        let (by_symbol, operators, specialisations, directives, aliases, types, members) = Default::default();
+        let mut names = Self { by_symbol, operators, specialisations, directives, aliases, all, types, members };
         for &placed in all {
             let declaration = placed.declaration;
             for declared in &declaration.declares {
+                if let Some(namespace) = declaration.usage.aliased {
+                    names.aliases.insert((declared.symbol, namespace));
+                }
                 match &declared.entity {
                     Entity::Operator(..) | Entity::Specialisation(_) if declaration.is_standard => {}
                     Entity::Specialisation(_) => {
@@ -172,13 +177,19 @@ impl<'a> Names<'a> {
         if !view.precedes(other) {
             return false;
         }
+        let is_alias_for =
+            |alias: Symbol, name: Option<&Symbol>| name.is_some_and(|&name| self.aliases.contains(&(alias, name)));
         match (&declared.entity, mention.qualifier) {
             (Entity::Operator(..) | Entity::Specialisation(_), _) if namespace.is_empty() => true,
             (_, Qualifier::Global) => namespace.is_empty(),
+            (_, Qualifier::Named(owner, _)) if is_alias_for(owner, namespace.last()) => true,
             (_, Qualifier::Named(owner, None)) => {
                 namespace.split_last().is_some_and(|(last, rest)| *last == owner && view.reaches(rest))
             }
-            (_, Qualifier::Named(owner, Some(outer))) => namespace.ends_with(&[outer, owner]),
+            (_, Qualifier::Named(owner, Some(outer))) => match namespace.split_last() {
+                Some((last, rest)) if *last == owner => rest.ends_with(&[outer]) || is_alias_for(outer, rest.last()),
+                _ => false,
+            },
             (Entity::Function(parameters), _)
                 if mention.arguments.is_some() && self.is_found_by_arguments(other, parameters) =>
             {

@@ -100,7 +100,7 @@ impl Shape<'_> {
 }
 
 /// Not so in `return a * b` or `if (a > b)`, where `a` may be declared elsewhere.
-fn may_end_in_type(tokens: &[Token]) -> bool {
+pub fn may_end_in_type(tokens: &[Token]) -> bool {
     let since = |ends: &'static [&str]| tokens.iter().rev().take(FARTHEST).take_while(|token| !token.is_any(ends));
     let closes_nothing = tokens[tokens.len() - 1].is(">") && !since(&[";", "{", "}"]).any(|token| token.is("<"));
     !closes_nothing && !since(&[";", "{", "}", "(", ","]).any(|token| token.is_any(&["return", "="]))

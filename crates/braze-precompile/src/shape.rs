@@ -51,7 +51,7 @@ pub fn count_items(tokens: &[Token]) -> Items {
     items
 }
 
-/// The identifiers in the types of a list of parameters.
+/// The identifiers in the types of a list of parameters, with the marks that tell `f(T)` from `f(T *)` and `f(T &)`.
 fn type_words(list: &[Token]) -> Vec<Symbol> {
     const LAST_OF_TYPES: [&str; 7] = ["char", "const", "double", "int", "long", "short", "unsigned"];
     let mut words = Vec::new();
@@ -64,7 +64,8 @@ fn type_words(list: &[Token]) -> Vec<Symbol> {
         {
             tokens = &tokens[..=rest.len()];
         }
-        words.extend(tokens.iter().filter(|token| token.kind == Kind::Word).map(|word| symbol(word.text)));
+        let parts = tokens.iter().filter(|token| token.kind == Kind::Word || token.is_any(&["*", "&"]));
+        words.extend(parts.map(|part| symbol(part.text)));
     }
     words
 }
@@ -122,6 +123,18 @@ impl<'a> Shape<'a> {
     /// Then it defines what was declared elsewhere.
     pub fn is_qualified(&self, name: usize) -> bool {
         self.before(name, 1).is_any(&["::", "~"]) && !self.says(&["using"])
+    }
+
+    /// The `a` and `S` of `a::S<T>::name`.
+    pub fn qualifiers(&self, name: usize) -> Vec<Symbol> {
+        let mut qualifiers = Vec::new();
+        let mut earlier = self.outer().rev().filter(|(index, token)| *index < name && !token.is_any(&["<", "~"]));
+        while earlier.next().is_some_and(|(_, token)| token.is("::"))
+            && let Some((_, qualifier)) = earlier.next()
+        {
+            qualifiers.push(symbol(qualifier.text));
+        }
+        qualifiers
     }
 
     fn declared(&self, index: usize, entity: Entity) -> Declared {

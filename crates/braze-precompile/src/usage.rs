@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use crate::declaration::{Symbol, symbol};
 use crate::lexer::{Kind, Token};
-use crate::operands::Operand;
+use crate::operands::{Operand, may_end_in_type};
 use crate::shape::{Shape, count_items};
 
 /// After these an identifier is used, not declared.
@@ -32,8 +32,10 @@ pub struct Usage {
     pub mentions: Vec<Mention>,
     /// The members, parameters and local variables that it seems to declare, sorted.
     pub binds: Vec<Symbol>,
-    /// The namespaces that it makes visible with `using namespace`.
+    /// The namespaces that it makes visible with `using namespace`, or by defining something of theirs.
     pub namespaces: Vec<Symbol>,
+    /// For an alias of a namespace, the last name of that.
+    pub aliased: Option<Symbol>,
     pub operands: Vec<Operand>,
     /// The names that it declares, each with the words of its type or result, sorted.
     pub types: Vec<(Symbol, Symbol)>,
@@ -67,6 +69,12 @@ impl Usage {
         let mut braces = 0;
         let mut parentheses = 0;
         let own_name = shape.name();
+        if let Some(name) = own_name.filter(|&name| shape.is_qualified(name)) {
+            usage.namespaces = shape.qualifiers(name);
+        }
+        if shape.at(0).is("namespace") {
+            usage.aliased = shape.tokens.last().map(|last| symbol(last.text));
+        }
         for (index, &token) in shape.tokens.iter().enumerate() {
             braces += i32::from(token.is("{")) - i32::from(token.is("}"));
             parentheses += i32::from(token.is("(")) - i32::from(token.is(")"));
@@ -149,7 +157,10 @@ fn is_declarator(shape: &Shape, index: usize, is_among_members: bool, variables:
     let left = shape.before(index, marks + 1);
     let follows_type =
         left.kind == Kind::Word && !variables.contains(left.text) || before.is(">") && left.kind == Kind::Literal;
-    marks > 0 && follows_type && (is_among_members || !after.is("("))
+    if marks == 0 || !follows_type {
+        return false;
+    }
+    if after.is("(") { is_among_members } else { may_end_in_type(&shape.tokens[..index]) }
 }
 
 /// `None` for a member of a template's instance.

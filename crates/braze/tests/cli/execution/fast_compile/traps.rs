@@ -333,6 +333,22 @@ fn initialisers_of_any_usual_shape_keep_their_order() {
     assert_same_between(early, "static int first = printf(\"first %d\\n\", ++counter);", &lines);
 }
 
+#[test]
+fn a_name_is_followed_through_aliases_qualified_definitions_and_products() {
+    let early = "template <class T> static int which(T) { return 1; }\n\
+                 namespace a { static int pick(long) { return 1; } struct S { int g(); }; }\n\
+                 const int base = 1;\nconst int level = 1;";
+    let common = "template <class T> static int which(T *) { return 2; }\n\
+                  namespace a { static int pick(int) { return 2; } const int level = 2; }";
+    let lines = [
+        "static int own = printf(\"%d\\n\", which((char *)0));",
+        "int a::S::g() { return pick(0); }\nstatic int own = printf(\"%d\\n\", a::S().g());",
+        "namespace b = a;\nstatic int own = printf(\"%d\\n\", b::pick(0));",
+        "namespace a { static int h() { return base * level; } }\nstatic int own = printf(\"%d\\n\", a::h());",
+    ];
+    assert_same_between(early, common, &lines);
+}
+
 /// The first source's header changes it and four more, suits six others, and must outlive its second.
 #[test]
 fn a_source_may_lead_another_group_than_the_one_that_it_began() {
