@@ -164,8 +164,18 @@ impl Compile {
         self.words.iter().filter(move |(role, word)| wanted(*role, word)).map(|(_, word)| word.as_str())
     }
 
+    /// The warnings that it makes errors. An empty name stands for all, or for a group with unknown members.
     pub(crate) fn errors(&self) -> Vec<&str> {
-        self.words.iter().filter_map(|(_, word)| word.strip_prefix("-Werror")).collect()
+        let mut errors = Vec::new();
+        for (_, word) in &self.words {
+            match word.as_str() {
+                "-Werror" | "-Werror=all" | "-Werror=extra" | "-Werror=pedantic" | "-pedantic-errors" => {
+                    errors.push("")
+                }
+                word => errors.extend(word.strip_prefix("-Werror=")),
+            }
+        }
+        errors
     }
 
     /// Equal for compiles that may share a header. Folders and macros may differ: what they come to is compared.

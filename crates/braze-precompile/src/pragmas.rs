@@ -9,10 +9,13 @@ const LASTING: [&str; 6] = ["attribute", "diagnostic", "options", "pack", "visib
 /// These act at once, or on the next statement.
 const PASSING: [&str; 9] =
     ["endregion", "mark", "message", "omp", "once", "pop_macro", "push_macro", "region", "system_header"];
+/// Parts of the names of warnings that GCC or Clang makes errors unasked.
+const ERRORS_BY_DEFAULT: [&str; 5] =
+    ["enum-constexpr-conversion", "narrowing", "non-pod-varargs", "register", "reserved-user-defined-literal"];
 
 pub struct Pragmas<'a> {
     in_force: Vec<Pragma<'a>>,
-    /// What follows `-Werror` in the command's words.
+    /// Parts of the names of the warnings that are errors. An empty one stands for all.
     errors: Vec<&'a str>,
 }
 
@@ -26,7 +29,8 @@ struct Pragma<'a> {
 }
 
 impl<'a> Pragmas<'a> {
-    pub fn new(errors: Vec<&'a str>) -> Self {
+    pub fn new(mut errors: Vec<&'a str>) -> Self {
+        errors.extend(ERRORS_BY_DEFAULT);
         Self { in_force: Vec::new(), errors }
     }
 
@@ -57,7 +61,7 @@ impl<'a> Pragmas<'a> {
             self.in_force.retain(|earlier| earlier.subject != subject);
         } else {
             let is_push = says(b"push");
-            let is_error = |error: &&str| memmem::find(line, error.trim_start_matches('=').as_bytes()).is_some();
+            let is_error = |error: &&str| memmem::find(line, error.as_bytes()).is_some();
             let is_harmless =
                 subject == b"diagnostic" && (is_push || !says(b"error") && !self.errors.iter().any(is_error));
             self.in_force.push(Pragma { line, subject, is_push, is_builtin, is_harmless });

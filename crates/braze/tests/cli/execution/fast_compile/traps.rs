@@ -349,6 +349,15 @@ fn a_name_is_followed_through_aliases_qualified_definitions_and_products() {
     assert_same_between(early, common, &lines);
 }
 
+#[test]
+fn a_shared_header_turns_off_no_error_that_comes_before_it() {
+    let workspace = workspace();
+    write_users_of(&workspace, "#pragma GCC diagnostic ignored \"-Wnarrowing\"", [""; 5]);
+    workspace.write("s5.cc", "char narrow(int wide) { return char{wide}; }\n#include \"common.h\"\n");
+    let run = workspace.braze("build --fast_compile --repo_env=CC=clang :main");
+    assert!(run.code == 1 && run.stderr.contains("cannot be narrowed"), "{run}");
+}
+
 /// The first source's header changes it and four more, suits six others, and must outlive its second.
 #[test]
 fn a_source_may_lead_another_group_than_the_one_that_it_began() {
