@@ -196,6 +196,7 @@ mod tests {
                 "template <class T> struct I<T *> {};",
             ),
             ("struct S;", "S *s();", "struct S {};"),
+            ("", "double g();", "typedef double(F)(int);"),
             (
                 "typedef int I; struct E { E() {} }; int f();",
                 "int a = f();",

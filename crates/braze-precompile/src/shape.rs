@@ -150,10 +150,17 @@ impl<'a> Shape<'a> {
         Parameters { count, words: type_words(&inside[..items.length]) }
     }
 
-    /// In `void (*name)(int)` it is inside the parentheses.
-    fn pointer_name(&self) -> Option<usize> {
+    /// In `void (*name)(int)` and `typedef void (name)(int)` it is inside the parentheses.
+    fn inner_name(&self) -> Option<usize> {
         let opening = self.tokens.iter().position(|token| token.is("("))?;
-        (self.at(opening + 1).is("*") && self.at(opening + 2).kind == Kind::Word).then_some(opening + 2)
+        let name = if self.at(opening + 1).is("*") {
+            opening + 2
+        } else if self.says(&["typedef"]) && self.at(opening + 2).is(")") && self.at(opening + 3).is("(") {
+            opening + 1
+        } else {
+            return None;
+        };
+        (self.at(name).kind == Kind::Word).then_some(name)
     }
 
     pub fn declares(&self) -> Vec<Declared> {
@@ -189,7 +196,7 @@ impl<'a> Shape<'a> {
             }
             return declared;
         }
-        let name = self.pointer_name().filter(|_| !self.ending().is("=")).unwrap_or(name);
+        let name = self.inner_name().filter(|_| !self.ending().is("=")).unwrap_or(name);
         // As in `typedef struct Opaque *Handle`, to which nothing else converts.
         let is_handle = is_typedef && self.tokens.len() == 5 && self.at(1).is("struct") && self.at(3).is("*");
         let entity = if is_handle {
