@@ -44,10 +44,18 @@ impl Source<'_> {
     fn may_share(&self, file: &str) -> bool {
         !self.unshared.iter().any(|unshared| paths::basename(unshared) == paths::basename(file))
     }
+}
 
-    pub fn includes_all(&self, contents: &Contents) -> bool {
-        let own: FxHashSet<_> = self.unit.parts.iter().map(|part| (part.name, part.version)).collect();
-        contents.parts.iter().all(|part| own.contains(part))
+/// All parts of a unit, each in its version.
+pub struct Included(FxHashSet<(Name, u64)>);
+
+impl Included {
+    pub fn by(unit: &Unit) -> Self {
+        Self(unit.parts.iter().map(|part| (part.name, part.version)).collect())
+    }
+
+    pub fn covers(&self, contents: &Contents) -> bool {
+        contents.parts.iter().all(|part| self.0.contains(part))
     }
 }
 

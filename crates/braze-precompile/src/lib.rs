@@ -30,7 +30,7 @@ mod usage;
 pub use catalogue::Catalogue;
 pub use command::{Compile, Compiler, Templates};
 pub use compare::Difference;
-pub use group::{Contents, Group, SMALLEST_GROUP, Source, group};
+pub use group::{Contents, Group, Included, SMALLEST_GROUP, Source, group};
 pub use header::{GCC_PLUGIN, INSTANTIATE, SharedHeader, is_read_once};
 pub use objects::compare_objects;
 pub use preprocess::{GaveUp, Preprocessed, Preprocessor, Probed, Surroundings};

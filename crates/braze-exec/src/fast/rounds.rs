@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use braze_graph::Action;
-use braze_precompile::{Compile, Compiler, Contents, Difference, Source, group};
+use braze_precompile::{Compile, Compiler, Contents, Difference, Included, Source, group};
 use parking_lot::Mutex;
 
 use super::aside::{Aside, Scratch};
@@ -75,11 +75,14 @@ impl<'a> Member<'a> {
 
     /// The largest of `accepted` that it has not been offered, and that holds only what it includes.
     fn best_of<'c>(&self, accepted: &'c [Accepted<'a>]) -> Option<&'c Arc<Candidate<'a>>> {
-        let source = self.as_source(0).filter(|_| self.offers.len() < MOST_OFFERS)?;
+        if accepted.is_empty() || self.offers.len() >= MOST_OFFERS {
+            return None;
+        }
+        let included = Included::by(&self.scan.as_ref()?.unit);
         let fits = |Candidate { header, scanned }: &Candidate| {
             !self.offers.contains(&scanned.file.file.path())
                 && self.compile.has_defines(&header.defines)
-                && source.includes_all(&header.contents)
+                && included.covers(&header.contents)
         };
         let candidates = accepted.iter().map(|accepted| &accepted.candidate);
         candidates.filter(|candidate| fits(candidate)).max_by_key(|candidate| candidate.header.contents.size)
