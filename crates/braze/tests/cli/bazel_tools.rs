@@ -84,3 +84,28 @@ fn a_rule_test_is_a_shell_test_of_a_private_script_in_every_dialect() {
         assert_eq!(found.stdout, "//:holds\n//:makes\n//:makes_impl\n");
     }
 }
+
+#[test]
+fn a_python_zip_holds_generated_directories_and_the_repository_mapping() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        module(name = "mine")
+        -- tree.bzl --
+        def _tree(ctx):
+            tree = ctx.actions.declare_directory(ctx.label.name)
+            ctx.actions.run_shell(outputs = [tree], command = "mkdir -p $1/in; echo deep >$1/in/word", arguments = [tree.path])
+            return DefaultInfo(files = depset([tree]))
+        tree = rule(_tree)
+        -- BUILD --
+        load(":tree.bzl", "tree")
+        tree(name = "tree")
+        py_binary(name = "app", srcs = ["app.py"], data = [":tree"], deps = ["@bazel_tools//tools/python/runfiles"])
+        -- app.py --
+        from bazel_tools.tools.python.runfiles import runfiles
+        print(open(runfiles.Create().Rlocation("mine/tree/in/word")).read(), end="")
+        "#,
+    );
+    workspace.braze("build :app --output_groups=python_zip_file").ok();
+    assert_eq!(workspace.run(workspace.program("python3").arg("bazel-bin/app.zip")).ok().stdout, "deep\n");
+}
