@@ -27,6 +27,14 @@ def _runtime(ctx):
 def _collects_coverage(ctx, runtime):
     return ctx.configuration.coverage_enabled and getattr(runtime, "coverage_tool", None)
 
+def _launcher_template(ctx, runtime):
+    template = getattr(runtime, "bootstrap_template", None)
+
+    # The default of rules_python's runtimes is written for the rules of rules_python.
+    if template and template.owner.package != "python/private":
+        return template
+    return ctx.file._bootstrap_template
+
 def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
     def in_runfiles(file):
         return normalize(ctx.workspace_name + "/" + file.short_path)
@@ -36,7 +44,7 @@ def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
         return json.encode(text)[1:-1].replace("'", "\\'")
 
     ctx.actions.expand_template(
-        template = ctx.file._bootstrap_template,
+        template = _launcher_template(ctx, runtime),
         output = launcher,
         substitutions = {
             "%shebang%": runtime.stub_shebang,
@@ -46,6 +54,7 @@ def _write_launcher(ctx, launcher, runtime, imports, is_zipped = False):
             "%is_zipfile%": str(is_zipped),
             "%main%": quoted(in_runfiles(_main_file(ctx))),
             "%python_binary%": quoted(runtime.interpreter_path or in_runfiles(runtime.interpreter)),
+            "%target%": str(ctx.label),
             "%workspace_name%": ctx.workspace_name,
         },
         is_executable = True,

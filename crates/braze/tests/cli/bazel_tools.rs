@@ -109,3 +109,22 @@ fn a_python_zip_holds_generated_directories_and_the_repository_mapping() {
     workspace.braze("build :app --output_groups=python_zip_file").ok();
     assert_eq!(workspace.run(workspace.program("python3").arg("bazel-bin/app.zip")).ok().stdout, "deep\n");
 }
+
+#[test]
+fn a_python_launcher_is_made_from_the_template_of_its_runtime() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        load("@bazel_tools//tools/python:toolchain.bzl", "py_runtime_pair")
+        py_runtime(name = "runtime", interpreter_path = "/usr/bin/python3", bootstrap_template = "start.tpl")
+        py_runtime_pair(name = "pair", py3_runtime = ":runtime")
+        toolchain(name = "own", toolchain = ":pair", toolchain_type = "@bazel_tools//tools/python:toolchain_type")
+        py_binary(name = "app", srcs = ["app.py"])
+        -- start.tpl --
+        %shebang%
+        print("%python_binary% %main%")
+        -- app.py --
+        "#,
+    );
+    assert_eq!(workspace.braze("run :app --extra_toolchains=//:own").ok().stdout, "/usr/bin/python3 _main/app.py\n");
+}
