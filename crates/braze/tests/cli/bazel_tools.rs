@@ -128,3 +128,23 @@ fn a_python_launcher_is_made_from_the_template_of_its_runtime() {
     );
     assert_eq!(workspace.braze("run :app --extra_toolchains=//:own").ok().stdout, "/usr/bin/python3 _main/app.py\n");
 }
+
+#[test]
+fn the_branch_of_a_git_repository_may_be_any_reference() {
+    let workspace = Workspace::new(
+        r#"
+        -- ../upstream/BUILD --
+        filegroup(name = "files")
+        "#,
+    );
+    let script = "cd ../upstream; git init -q; git add .; git -c user.name=t -c user.email=t@localhost commit -qm one
+        git tag v1; git update-ref refs/pull/1/head HEAD";
+    workspace.run(workspace.program("sh").args(["-ec", script])).ok();
+    let rule = "use_repo_rule('@bazel_tools//tools/build_defs/repo:git.bzl', 'git_repository')";
+    let remote = workspace.path("../upstream");
+    for branch in ["v1", "refs/pull/1/head"] {
+        let module = format!("git = {rule}\ngit(name = 'lib', remote = {remote:?}, branch = '{branch}')\n");
+        workspace.write("MODULE.bazel", module);
+        workspace.braze("build @lib//:files").ok();
+    }
+}

@@ -53,7 +53,8 @@ def _check_out(ctx, directory, reference):
         _git(ctx, directory, "fetch", "--tags", "origin")
         _git(ctx, directory, "reset", "--hard", reference, "--")
     else:
-        _git(ctx, directory, "fetch", "--", "origin", reference)
+        # As in Bazel, `branch` may name any reference, such as a tag or refs/pull/1/head.
+        _git(ctx, directory, "fetch", "--", "origin", _attr(ctx, "branch") or reference)
         _git(ctx, directory, "reset", "--hard", "FETCH_HEAD", "--")
     recursive = ["--recursive"] if _attr(ctx, "recursive_init_submodules") else []
     if recursive or _attr(ctx, "init_submodules"):
