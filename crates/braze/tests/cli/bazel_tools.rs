@@ -148,3 +148,23 @@ fn the_branch_of_a_git_repository_may_be_any_reference() {
         workspace.braze("build @lib//:files").ok();
     }
 }
+
+#[test]
+fn bash_finds_a_name_with_a_space_in_a_manifest() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        sh_binary(name = "find", srcs = ["find.sh"], deps = ["@bazel_tools//tools/bash/runfiles"])
+        -- find.sh --
+        #!/bin/bash
+        source "$0.runfiles/bazel_tools/tools/bash/runfiles/runfiles.bash"
+        cat "$(rlocation "_main/a b.txt")"
+        -- a b.txt --
+        spaced
+        "#,
+    );
+    workspace.write("manifest", " _main/a\\sb.txt a b.txt\n");
+    workspace.braze("build :find").ok();
+    let mut find = workspace.program(workspace.path("bazel-bin/find"));
+    assert_eq!(workspace.run(find.env("RUNFILES_MANIFEST_FILE", "manifest")).ok().stdout, "spaced\n");
+}

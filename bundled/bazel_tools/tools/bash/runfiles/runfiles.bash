@@ -13,8 +13,14 @@ runfiles_rlocation_checked() {
   if [[ -d "${RUNFILES_DIR:-}" && -e "$RUNFILES_DIR/$1" ]]; then
     printf '%s\n' "$RUNFILES_DIR/$1"
   elif [[ -f "${RUNFILES_MANIFEST_FILE:-}" ]]; then
-    local key target
-    while read -r key target; do
+    local line key target
+    while IFS= read -r line; do
+      key="${line# }" target="${key#* }" key="${key%% *}"
+      # A leading space marks a line with escapes.
+      if [[ "$line" == ' '* ]]; then
+        key="${key//\\s/ }" key="${key//\\n/$'\n'}" key="${key//\\b/\\}"
+        target="${target//\\n/$'\n'}" target="${target//\\b/\\}"
+      fi
       # A folder is listed once, for all that is in it.
       if [[ ("$1" == "$key" || "$1" == "$key"/*) && -e "$target${1#"$key"}" ]]; then
         printf '%s\n' "$target${1#"$key"}"
