@@ -3,6 +3,7 @@
 
 import argparse
 import re
+import stat
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ EPOCH = (2010, 1, 1, 0, 0, 0)
 MANIFEST = "META-INF/MANIFEST.MF"
 # A signature covers the jar that it came in, and would make the JVM reject this one.
 SIGNATURE = re.compile(r"META-INF/[^/]*\.(SF|RSA|DSA|EC)")
+# Lists to which every jar adds its own lines.
+REGISTRY = re.compile(r"META-INF/(services/.*[^/]|spring\.handlers|spring\.schemas)")
 LONGEST_MANIFEST_LINE = 72
 
 
@@ -39,6 +42,12 @@ def entries(options: argparse.Namespace) -> Iterator[tuple[str, bytes]]:
                     yield entry.filename, archive.read(entry)
 
 
+def add(jar: zipfile.ZipFile, name: str, contents: bytes) -> None:
+    entry = zipfile.ZipInfo(name, EPOCH)
+    entry.external_attr = (stat.S_IFDIR | 0o755 if entry.is_dir() else stat.S_IFREG | 0o644) << 16
+    jar.writestr(entry, contents, zipfile.ZIP_DEFLATED)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     parser.add_argument("--output", required=True)
@@ -46,17 +55,17 @@ def main() -> None:
         parser.add_argument(repeated, action="append", default=[])
     options = parser.parse_args()
     written = set()
-    services: dict[str, list[bytes]] = {}
+    registries: dict[str, list[bytes]] = {}
     with zipfile.ZipFile(options.output, "w") as jar:
         for name, contents in entries(options):
-            # As on a class path, the first of a name wins. But the lists of services add up.
-            if name.startswith("META-INF/services/") and not name.endswith("/"):
-                services.setdefault(name, []).append(contents.removesuffix(b"\n") + b"\n")
+            if REGISTRY.fullmatch(name):
+                registries.setdefault(name, []).append(contents.removesuffix(b"\n") + b"\n")
             elif name not in written:
+                # As on a class path, the first of a name wins.
                 written.add(name)
-                jar.writestr(zipfile.ZipInfo(name, EPOCH), contents, zipfile.ZIP_DEFLATED)
-        for name, lists in services.items():
-            jar.writestr(zipfile.ZipInfo(name, EPOCH), b"".join(lists), zipfile.ZIP_DEFLATED)
+                add(jar, name, contents)
+        for name, lists in registries.items():
+            add(jar, name, b"".join(lists))
 
 
 if __name__ == "__main__":

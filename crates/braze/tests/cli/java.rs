@@ -87,3 +87,26 @@ fn compiling_and_a_missing_jdk_are_errors_that_say_so() {
     assert_snapshot!(error("build :library"), @"braze does not support compiling Java, and library has srcs. It runs prebuilt jars, given with java_import. Leave this target out with a negative pattern (-- //... -//path/to:target), or build it with Bazel.");
     assert_snapshot!(error("build :program --repo_env=JAVA_HOME=/nowhere"), @"error during the fetch of repository 'local_jdk': /nowhere is no JDK, as it has no bin/java: name another with --repo_env=JAVA_HOME=DIR");
 }
+
+#[test]
+fn a_deploy_jar_joins_the_registries_of_its_jars_and_unpacks_readable() {
+    let workspace = Workspace::new(
+        r#"
+        -- a/META-INF/spring.handlers --
+        a=A
+        -- b/META-INF/spring.handlers --
+        b=B
+        -- BUILD --
+        [java_library(name = it, resources = [it + "/META-INF/spring.handlers"], resource_strip_prefix = it) for it in ("a", "b")]
+        java_binary(name = "app", main_class = "App", runtime_deps = [":a", ":b"])
+        "#,
+    );
+    workspace.braze("build :app_deploy.jar").ok();
+    let bsdtar = |mode: &str, entry: &str| {
+        workspace.run(workspace.program("bsdtar").args([mode, "bazel-bin/app_deploy.jar", entry])).ok().stdout
+    };
+    assert_eq!(bsdtar("-xOf", "META-INF/spring.handlers"), "a=A\nb=B\n");
+    let listing = bsdtar("-tvf", "META-INF");
+    let modes: Vec<&str> = listing.lines().map(|line| &line[..10]).collect();
+    assert_eq!(modes, ["drwxr-xr-x", "-rw-r--r--", "-rw-r--r--"]);
+}
