@@ -10,7 +10,7 @@ load(
     "resource_directory",
     "search_directories",
 )
-load(":lib_cc_configure.bzl", "escape_string", "split_escaped", "which", "write_builtin_include_directory_paths")
+load(":lib_cc_configure.bzl", "auto_configure_warning", "escape_string", "split_escaped", "which", "write_builtin_include_directory_paths")
 
 # --site_toolchain sets it to a list: 1, then the names of the variables that steer a compiler wrapper.
 _SITE = "BRAZE_SITE_TOOLCHAIN"
@@ -113,13 +113,18 @@ def _as_one_program(repository_ctx, command, script):
     repository_ctx.file(script, "#!/bin/sh\n{}exec {} \"$@\"\n".format(setup, _quote(command)))
     return script
 
+def _find_tool(repository_ctx, tool, named):
+    if named.startswith("/"):
+        return named
+    found = which(repository_ctx, named or tool)
+    if named and not found:
+        auto_configure_warning("'{}' is not in PATH, so /usr/bin/{} is used in its place".format(named, tool))
+    return found or "/usr/bin/" + tool
+
 def _tool_paths(repository_ctx, overriden_tools):
     named = {tool: repository_ctx.os.environ.get(variable, "").strip() for tool, variable in _TOOLS.items()}
     named |= {tool: _site_variable(repository_ctx, variable) for tool, variable in _SITE_TOOLS.items()}
-    return {
-        tool: str(overriden_tools.get(tool) or (path if path.startswith("/") else which(repository_ctx, path or tool, "/usr/bin/" + tool)))
-        for tool, path in named.items()
-    }
+    return {tool: str(overriden_tools.get(tool) or _find_tool(repository_ctx, tool, path)) for tool, path in named.items()}
 
 def _coverage_tools(repository_ctx, compiler, is_clang):
     """Those that belong to the compiler, as another version's cannot read its files. The variables still win."""

@@ -221,3 +221,10 @@ fn nothing_needs_bin_bash_when_another_shell_is_named() {
     workspace.braze("clean").ok();
     without_bash(&format!("run :test --shell_executable={}", shell.display()), &[]).ok();
 }
+
+#[test]
+fn a_named_tool_that_is_missing_is_not_replaced_in_silence() {
+    let workspace = Workspace::new(PROGRAM);
+    let run = with(&workspace, &[("AR", "no-such-ar")], "build --nobuild //:main").ok();
+    assert!(run.stderr.contains("'no-such-ar' is not in PATH, so /usr/bin/ar is used in its place"), "{run}");
+}
