@@ -1,14 +1,9 @@
 package(default_visibility = ["//visibility:public"])
 
-[
-    alias(
-        name = name,
-        actual = "@bazel_tools//tools/cpp:" + name,
-    )
-    for name in [
-        "compiler",
-    ]
-]
+alias(
+    name = "compiler",
+    actual = "@bazel_tools//tools/cpp:compiler",
+)
 
 [
     config_setting(
