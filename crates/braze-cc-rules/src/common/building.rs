@@ -12,6 +12,7 @@ use braze_cc::{
 };
 use braze_core::{Artifact, Name, Result, bail, error};
 use braze_starlark::{Args, Struct, Thread, Value};
+use rustc_hash::FxHashSet;
 
 use super::contexts::check_objects;
 use super::{elements, features, toolchain, variables_extension, wrapped};
@@ -62,7 +63,7 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
     let call = Call::new(&mut args)?;
     let deps: Vec<Arc<CompilationContextValue>> = args.named_or_default("compilation_contexts")?;
     let hidden: Vec<Arc<CompilationContextValue>> = args.named_or_default("implementation_compilation_contexts")?;
-    let request = CompileRequest {
+    let mut request = CompileRequest {
         name: call.name(&mut args)?,
         sources: sources(&mut args, "srcs")?,
         public_headers: sources(&mut args, "public_hdrs")?,
@@ -102,6 +103,8 @@ pub(super) fn compile(_: &mut Thread, mut args: Args) -> Result<Value> {
         return Err(error!("'{}' in srcs is not a C, C++ or assembly source", source.file)
             .with_hint("pass headers in public_hdrs or private_hdrs"));
     }
+    let mut seen = FxHashSet::default();
+    request.sources.retain(|source| seen.insert(source.file));
     let (context, outputs) = call.builder().compile(request)?;
     Ok(Value::tuple([Value::object(CompilationContextValue::from(context)), CompilationOutputsValue(outputs).into()]))
 }

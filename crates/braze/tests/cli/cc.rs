@@ -313,3 +313,30 @@ fn mistakes_in_attributes_say_what_to_do() {
     hint: register a C++ toolchain for that platform, or pass one with --extra_toolchains
     "#);
 }
+
+#[test]
+fn a_source_that_a_starlark_rule_names_twice_is_compiled_once() {
+    let workspace = Workspace::new(
+        r#"
+        -- twice.bzl --
+        def _twice(ctx):
+            toolchain = ctx.attr._toolchain[cc_common.CcToolchainInfo]
+            features = cc_common.configure_features(ctx = ctx, cc_toolchain = toolchain)
+            common = dict(actions = ctx.actions, name = ctx.label.name, cc_toolchain = toolchain, feature_configuration = features)
+            _, objects = cc_common.compile(srcs = ctx.files.srcs + ctx.files.srcs, **common)
+            return [DefaultInfo(executable = cc_common.link(compilation_outputs = objects, **common).executable)]
+
+        twice = rule(_twice, executable = True, fragments = ["cpp"], attrs = {
+            "srcs": attr.label_list(allow_files = True),
+            "_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+        })
+        -- BUILD --
+        load(":twice.bzl", "twice")
+        twice(name = "main", srcs = ["main.c"])
+        -- main.c --
+        int puts(const char *);
+        int main(void) { puts("once"); }
+        "#,
+    );
+    assert_eq!(run(&workspace, "//:main"), "once\n");
+}
