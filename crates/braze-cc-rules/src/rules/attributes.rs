@@ -157,7 +157,7 @@ impl CcRule<'_> {
 
     /// `libraries` with the rule's `linkopts`, its `additional_linker_inputs` and the linker scripts among `deps`.
     pub(super) fn linker_input(&self, expander: &Expander<'_>, libraries: Vec<Shared<Library>>) -> Result<LinkerInput> {
-        let scripts = self.ctx.deps("deps").filter(|dep| dep.is_file()).flat_map(|dep| dep.files().to_vec());
+        let scripts = self.ctx.deps("deps").flat_map(|dep| dep.files().to_vec());
         let scripts = scripts.filter(|file| FileKind::of(*file) == FileKind::LinkerScript);
         Ok(LinkerInput {
             flags: self.words(expander, "linkopts")?,

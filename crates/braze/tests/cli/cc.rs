@@ -340,3 +340,19 @@ fn a_source_that_a_starlark_rule_names_twice_is_compiled_once() {
     );
     assert_eq!(run(&workspace, "//:main"), "once\n");
 }
+
+#[test]
+fn a_linker_script_may_come_from_a_genrule_in_deps() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        genrule(name = "script", outs = ["hide.lds"], cmd = "echo '{ local: *; };' > $@")
+        cc_library(name = "hidden", deps = [":script"], linkopts = ["-Wl,--version-script=$(location :script)"])
+        cc_binary(name = "main", srcs = ["main.c"], deps = [":hidden"])
+        -- main.c --
+        int puts(const char *);
+        int main(void) { puts("linked"); }
+        "#,
+    );
+    assert_eq!(run(&workspace, "//:main"), "linked\n");
+}
