@@ -23,8 +23,8 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         strip: strips(flags),
         fission: uses_fission(flags),
         start_end_lib: flags[flag::START_END_LIB],
-        legacy_whole_archive: flags[flag::LEGACY_WHOLE_ARCHIVE]
-            && !flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE],
+        legacy_whole_archive: flags[flag::LEGACY_WHOLE_ARCHIVE],
+        remove_legacy_whole_archive: flags[flag::INCOMPATIBLE_REMOVE_LEGACY_WHOLE_ARCHIVE],
         process_headers_in_dependencies: flags[flag::PROCESS_HEADERS_IN_DEPENDENCIES],
         stamp: flags[flag::STAMP],
         coverage_features: coverage_features(flags),

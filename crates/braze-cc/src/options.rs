@@ -29,6 +29,8 @@ pub struct Options {
     pub start_end_lib: bool,
     /// Whether a shared library takes in every object of its static dependencies.
     pub legacy_whole_archive: bool,
+    /// Turns off both `legacy_whole_archive` and the feature of that name.
+    pub remove_legacy_whole_archive: bool,
     pub process_headers_in_dependencies: bool,
     pub stamp: bool,
     /// The features that collecting coverage asks for.

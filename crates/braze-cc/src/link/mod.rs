@@ -121,13 +121,11 @@ impl Builder<'_> {
         flags.extend(request.deps.iter().flat_map(|input| &input.flags).chain(&toolchain.options.linkopts));
 
         let is_shared = kind.is_shared() || flags.contains(&name!("-shared"));
-        let may_take_all =
-            toolchain.options.legacy_whole_archive && !self.features.is_requested(name!("force_no_whole_archive"));
         let choice = Choice {
             statically: request.deps_statically,
             supports_dynamic: self.is_enabled(name!("supports_dynamic_linker")),
             prefers_pic: kind.is_shared(),
-            whole_archives: is_shared && request.deps_statically && may_take_all,
+            whole_archives: is_shared && request.deps_statically && self.uses_legacy_whole_archive(),
             by_members: toolchain.options.start_end_lib && self.is_enabled(name!("supports_start_end_lib")),
         };
         let own = request.own.into_iter().flat_map(|own| &own.objects[pic]);
@@ -149,6 +147,14 @@ impl Builder<'_> {
         };
         self.register_link(output, link.filter(|_| kind == LinkKind::SharedLibrary), items, flags, request)?;
         Ok(SharedObject { file: link.unwrap_or(output), target: link.and(Some(output)) })
+    }
+
+    fn uses_legacy_whole_archive(self) -> bool {
+        let options = &self.toolchain.options;
+        if options.remove_legacy_whole_archive || self.features.is_requested(name!("force_no_whole_archive")) {
+            return false;
+        }
+        options.legacy_whole_archive || self.features.is_requested(name!("legacy_whole_archive"))
     }
 
     pub fn uses_pic_for(self, kind: LinkKind) -> bool {

@@ -356,3 +356,23 @@ fn a_linker_script_may_come_from_a_genrule_in_deps() {
     );
     assert_eq!(run(&workspace, "//:main"), "linked\n");
 }
+
+#[test]
+fn one_shared_library_can_ask_for_whole_archives_until_they_are_removed() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_library(name = "spare", srcs = ["spare.c"])
+        cc_binary(name = "whole.so", deps = [":spare"], linkshared = True, features = ["legacy_whole_archive"])
+        -- spare.c --
+        int never_called(void) { return 1; }
+        "#,
+    );
+    let is_whole = |flags: &str| {
+        workspace.braze(&format!("build --nolegacy_whole_archive {flags} //:whole.so")).ok();
+        let symbols = workspace.run(workspace.program("readelf").args(["-sW", "bazel-bin/whole.so"])).ok().stdout;
+        symbols.contains("never_called")
+    };
+    assert!(is_whole("--noincompatible_remove_legacy_whole_archive"));
+    assert!(!is_whole("--incompatible_remove_legacy_whole_archive"));
+}
