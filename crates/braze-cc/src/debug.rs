@@ -23,7 +23,7 @@ impl Builder<'_> {
         variables.set(name!("stripopts"), self.toolchain.options.stripopts.clone());
         let words = self.features.command(action, &variables)?;
         let spawn = self.spawn(action, CommandLine::from_words(words), || Ok(variables))?;
-        let inputs = inputs_of(vec![program], [&self.toolchain.files.all]);
+        let inputs = inputs_of(vec![program], [&self.toolchain.files.all, &self.toolchain.files.strip]);
         self.run(name!("CcStrip"), name!("Stripping %{output} for %{label}"), inputs, vec![stripped], spawn)
     }
 

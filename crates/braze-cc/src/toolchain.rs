@@ -39,6 +39,8 @@ pub struct ToolchainFiles {
     pub archiver: Depset<Artifact>,
     pub linker: Depset<Artifact>,
     pub dwp: Depset<Artifact>,
+    pub strip: Depset<Artifact>,
+    pub coverage: Depset<Artifact>,
     pub static_runtime: Option<Depset<Artifact>>,
     /// Links to the libraries, all in one folder.
     pub dynamic_runtime: Option<Depset<Artifact>>,

@@ -29,13 +29,18 @@ impl CcRule<'_> {
         let outputs = actions.iter().flat_map(|action| &action.outputs);
         let named = |(tool, variable): (&str, &str)| Some((name(variable), self.toolchain.tool_path(tool)?));
         let environment: Vec<_> = TOOLS.into_iter().filter_map(named).collect();
+        let files = &self.toolchain.files;
         let has_own_tools = environment.iter().any(|(_, path)| !path.starts_with('/'));
         providers.add(self.ctx.instrumented_files(Instrumentation {
             source_attributes: ["srcs", "hdrs", "textual_hdrs"].map(name).into(),
             dependency_attributes: ["deps", "implementation_deps", "dynamic_deps", "data"].map(name).into(),
             extensions: Some(EXTENSIONS.split(' ').map(name).collect()),
             metadata: outputs.filter(|file| file.extension() == "gcno").copied().collect(),
-            tools: if has_own_tools { self.toolchain.files.all.clone() } else { Depset::empty() },
+            tools: if has_own_tools {
+                Depset::union([files.all.clone(), files.coverage.clone()])
+            } else {
+                Depset::empty()
+            },
             environment,
         }))?;
         Ok(())

@@ -82,6 +82,8 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         archiver: ctx.file_set(if is_given("ar_files") { "ar_files" } else { "linker_files" }),
         linker: with_libc("linker_files"),
         dwp: ctx.file_set("dwp_files"),
+        strip: ctx.file_set("strip_files"),
+        coverage: ctx.file_set("coverage_files"),
         static_runtime: is_given("static_runtime_lib").then(|| ctx.file_set("static_runtime_lib")),
         dynamic_runtime: if is_given("dynamic_runtime_lib") { Some(link_dynamic_runtime(ctx)?) } else { None },
         build_info: ctx.dep("_build_info").map(build_info::headers).unwrap_or_default(),

@@ -228,3 +228,34 @@ fn a_named_tool_that_is_missing_is_not_replaced_in_silence() {
     let run = with(&workspace, &[("AR", "no-such-ar")], "build --nobuild //:main").ok();
     assert!(run.stderr.contains("'no-such-ar' is not in PATH, so /usr/bin/ar is used in its place"), "{run}");
 }
+
+#[test]
+fn the_files_for_stripping_and_coverage_need_not_be_among_all_files() {
+    let workspace = Workspace::new(
+        r#"
+        -- config.bzl --
+        load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "tool_path")
+        def _config(ctx):
+            paths = [tool_path(name = "gcov", path = "gcov")]
+            return cc_common.create_cc_toolchain_config_info(ctx = ctx, toolchain_identifier = "own", compiler = "gcc", target_cpu = "k8", tool_paths = paths)
+        config = rule(_config, provides = [CcToolchainConfigInfo])
+        -- BUILD --
+        load(":config.bzl", "config")
+        config(name = "config")
+        filegroup(name = "none")
+        cc_toolchain(
+            name = "cc",
+            toolchain_config = ":config",
+            coverage_files = "for_gcov.txt",
+            strip_files = "for_strip.txt",
+            **{kind + "_files": ":none" for kind in ["all", "compiler", "dwp", "linker", "objcopy"]}
+        )
+        toolchain(name = "own", toolchain = ":cc", toolchain_type = "@bazel_tools//tools/cpp:toolchain_type")
+        cc_test(name = "test")
+        -- for_gcov.txt --
+        -- for_strip.txt --
+        "#,
+    );
+    let run = workspace.braze("aquery --extra_toolchains=//:own --collect_code_coverage //:test").ok();
+    assert!(run.stdout.contains("for_strip.txt") && run.stdout.contains("for_gcov.txt"), "{run}");
+}
