@@ -102,8 +102,15 @@ impl<'a> Inputs<'a> {
             return Ok(());
         }
         visit(path, Input::Directory);
-        for file in self.files.list(source)? {
+        let listing = self.files.listing(source)?;
+        for file in listing.files {
             visit(&[path, &file[source.len()..]].concat(), self.input(file, self.files.content(file)?)?);
+        }
+        // A tree artifact is just its files. Any other directory is linked whole, so a command sees these too.
+        if !artifact.is_tree() {
+            for folder in listing.empty_folders {
+                visit(&[path, &folder[source.len()..]].concat(), Input::Directory);
+            }
         }
         Ok(())
     }

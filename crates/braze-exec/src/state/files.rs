@@ -65,6 +65,13 @@ enum Proof {
     None,
 }
 
+/// All that is below a directory, each kind sorted.
+#[derive(Default)]
+pub struct Listing {
+    pub files: Vec<Name>,
+    pub empty_folders: Vec<Name>,
+}
+
 /// Paths are relative to the execution root, or absolute.
 pub struct Files<'a> {
     /// The execution root.
@@ -142,9 +149,9 @@ impl<'a> Files<'a> {
         match proof {
             Proof::Stamp(stamp) => has(stamp),
             Proof::StampAndReading(stamp) => has(stamp) && self.read(path).is_ok_and(|now| now == content.digest),
-            Proof::Listing => self.list(path).is_ok_and(|files| {
-                files.iter().all(|file| self.is_unchanged(*file))
-                    && self.summarize(path, &files).is_some_and(|now| now == content.digest)
+            Proof::Listing => self.listing(path).is_ok_and(|listing| {
+                listing.files.iter().all(|file| self.is_unchanged(*file))
+                    && self.summarize(path, &listing).is_some_and(|now| now == content.digest)
             }),
             Proof::None => true,
         }
@@ -194,10 +201,15 @@ impl<'a> Files<'a> {
 
     /// Every file below `directory`, sorted. Links are followed, and dangling ones count as files.
     pub fn list(&self, directory: Name) -> io::Result<Vec<Name>> {
-        let mut files = Vec::new();
-        self.walk(&directory, &mut Vec::new(), &mut files)?;
-        files.sort_unstable();
-        Ok(files)
+        Ok(self.listing(directory)?.files)
+    }
+
+    pub fn listing(&self, directory: Name) -> io::Result<Listing> {
+        let mut listing = Listing::default();
+        self.walk(&directory, &mut Vec::new(), &mut listing)?;
+        listing.files.sort_unstable();
+        listing.empty_folders.sort_unstable();
+        Ok(listing)
     }
 
     /// Waits for the clock's next tick if need be, so that any later change to an output shows in its stamp.
@@ -260,36 +272,41 @@ impl<'a> Files<'a> {
     }
 
     fn directory(&self, path: Name, just_built: bool) -> io::Result<Entry> {
-        let files = self.list(path)?;
+        let listing = self.listing(path)?;
         let is_output = path.starts_with("bazel-out/");
         // A source may be an input in its own right as well, and must keep the content that it was first seen with.
-        for &file in files.iter().filter(|file| is_output || self.entry(**file).is_none()) {
+        for &file in listing.files.iter().filter(|file| is_output || self.entry(**file).is_none()) {
             let entry = self.look(file, just_built).or_else(|error| self.link(file).map_err(|_| error))?;
             let mut shard = self.shard(file).write();
             if is_output || !shard.contains_key(&file) {
                 shard.insert(file, entry);
             }
         }
-        let digest = self.summarize(path, &files).ok_or(io::ErrorKind::NotFound)?;
+        let digest = self.summarize(path, &listing).ok_or(io::ErrorKind::NotFound)?;
         Ok(Entry { content: Content { kind: ContentKind::Directory, digest, size: 0 }, proof: Proof::Listing })
     }
 
-    fn summarize(&self, directory: Name, files: &[Name]) -> Option<Digest> {
+    fn summarize(&self, directory: Name, listing: &Listing) -> Option<Digest> {
         let mut hasher = Hasher::default();
-        for &file in files {
+        for &file in &listing.files {
             self.entry(file)?.content.add_to(hasher.field(&file[directory.len()..]));
+        }
+        for &folder in &listing.empty_folders {
+            hasher.field(&folder[directory.len()..]).raw(&[ContentKind::Directory as u8]);
         }
         Some(hasher.finish())
     }
 
-    fn walk(&self, directory: &str, above: &mut Vec<(u64, u64)>, files: &mut Vec<Name>) -> io::Result<()> {
+    fn walk(&self, directory: &str, above: &mut Vec<(u64, u64)>, listing: &mut Listing) -> io::Result<()> {
         let absolute = self.root.join(directory);
         let identity = fs::metadata(&absolute).map(|metadata| (metadata.dev(), metadata.ino()))?;
         if above.contains(&identity) || directory == "./bazel-out" {
             return Ok(());
         }
         above.push(identity);
+        let mut is_empty = true;
         for entry in fs::read_dir(absolute)? {
+            is_empty = false;
             let entry = entry?;
             let file_name = entry.file_name().into_string();
             let file_name =
@@ -297,12 +314,15 @@ impl<'a> Files<'a> {
             let path = format!("{directory}/{file_name}");
             let file_type = entry.file_type()?;
             if file_type.is_dir() || (file_type.is_symlink() && entry.path().is_dir()) {
-                self.walk(&path, above, files)?;
+                self.walk(&path, above, listing)?;
             } else {
-                files.push(name(&path));
+                listing.files.push(name(&path));
             }
         }
         above.pop();
+        if is_empty && !above.is_empty() {
+            listing.empty_folders.push(name(directory));
+        }
         Ok(())
     }
 }

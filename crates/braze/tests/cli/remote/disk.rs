@@ -176,3 +176,21 @@ fn entries_of_the_first_release_are_still_found() {
     assert!(run.stderr.contains("made by input\n"), "{run}");
     assert_eq!([out(&workspace, "input.txt"), out(&workspace, "on_path.tree/link")], ["text\n"; 2]);
 }
+
+#[test]
+fn an_empty_folder_is_part_of_a_directory() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        genrule(name = "make", srcs = ["wanted"], outs = ["made"], cmd = "mkdir -p $@/$$(cat $<)")
+        genrule(name = "of_output", srcs = ["made"], outs = ["of_output.txt"], cmd = "ls $</ > $@")
+        genrule(name = "of_source", srcs = ["folder"], outs = ["of_source.txt"], cmd = "ls $</ > $@")
+        "#,
+    );
+    for (name, expected) in [("a", ["a\n", "a\n"]), ("b", ["b\n", "a\nb\n"])] {
+        workspace.write("wanted", name);
+        fs::create_dir_all(workspace.path("folder").join(name)).unwrap();
+        workspace.braze("build :all --disk_cache=../cache").ok();
+        assert_eq!([out(&workspace, "of_output.txt"), out(&workspace, "of_source.txt")], expected);
+    }
+}
