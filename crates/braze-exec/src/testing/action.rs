@@ -314,5 +314,9 @@ fn requirements(test: &Test, options: &TestOptions) -> braze_graph::Pairs {
     if options.streamed || !options.sandboxes_exclusive && all.contains_key(&name!("exclusive")) {
         all.insert(name!("local"), name!(""));
     }
+    // A server would run it beside other tests.
+    if all.contains_key(&name!("exclusive")) {
+        all.insert(name!("no-remote-exec"), name!(""));
+    }
     all.into_iter().collect()
 }

@@ -117,6 +117,21 @@ fn tags_and_strategies_keep_actions_here() {
     assert_eq!(build("no-cache --spawn_strategy=local --strategy=Genrule=remote,local"), "1 remote");
 }
 
+#[test]
+fn an_exclusive_test_runs_here() {
+    let server = Server::start();
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        [sh_test(name = tag, srcs = ["t.sh"], tags = [tag]) for tag in ["exclusive", "exclusive-if-local"]]
+        -- t.sh --
+        #!/bin/sh
+        "#,
+    );
+    let test = |name| runners(&workspace.braze(&format!("test :{name} {}", server.flag("remote_executor"))).ok());
+    assert_eq!(["exclusive", "exclusive-if-local"].map(test), ["1 here", "1 remote"]);
+}
+
 /// `between` runs on this machine after one remote action and before another.
 fn disturbed(between: &str) -> Workspace {
     Workspace::new(&format!(
