@@ -301,6 +301,9 @@ fn environment(
         ("TESTBRIDGE_TEST_RUNNER_FAIL_FAST", options.fail_fast.then(|| "1".to_owned())),
     ];
     let described = described.into_iter().filter_map(|(variable, value)| Some((variable, value?)));
+    // Runs differ in their seed unless the user has chosen one.
+    let has_seed = all.contains_key(&name!("TEST_RANDOM_SEED"));
+    let of_run = of_run.into_iter().filter(|(variable, _)| !has_seed || *variable != "TEST_RANDOM_SEED");
     all.extend(described.chain(of_run).map(|(variable, value)| (name(variable), name(&value))));
     Environment { fixed: all.into_iter().collect(), ..Environment::default() }
 }

@@ -206,3 +206,14 @@ fn tests_are_set_up_by_the_shell_that_was_named() {
     workspace.braze(&format!("test :passes --shell_executable={}", workspace.path("../shell").display())).ok();
     assert_has(&workspace.read("bazel-testlogs/passes/test.log"), "named shell\n");
 }
+
+#[test]
+fn repeated_runs_keep_a_seed_that_was_given() {
+    let workspace = Workspace::new(
+        "-- BUILD --\nsh_test(name = 't', srcs = ['t.sh'])\n-- t.sh --\n#!/bin/sh\necho seed $TEST_RANDOM_SEED",
+    );
+    for (flags, expected) in [("", "seed 2\n"), ("--test_env=TEST_RANDOM_SEED=77", "seed 77\n")] {
+        workspace.braze(&format!("test :t --runs_per_test=2 {flags}")).ok();
+        assert_has(&workspace.read("bazel-testlogs/t/run_2_of_2/test.log"), expected);
+    }
+}
