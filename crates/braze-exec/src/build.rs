@@ -274,6 +274,7 @@ impl<'a> Build<'a> {
             _ => {}
         }
         let test = self.tests.run_at(node);
+        let key = test.map_or(key, |test| key.for_test(test.options));
         let accepts_cached = test.is_none_or(|test| test.accepts_cached);
         let accepts_cached = accepts_cached && self.options.uses_action_cache;
         let Some(cause) = self.executor.reuse.staleness(action, &key, accepts_cached) else {

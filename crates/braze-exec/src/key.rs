@@ -6,11 +6,11 @@ use std::sync::OnceLock;
 use braze_core::{Artifact, Depset, Digest, Hasher, Name, Result};
 use braze_graph::{Action, ActionKind, Content as Text, Environment, LinkTarget};
 
-use crate::Layout;
 use crate::graph::NodeId;
 use crate::inputs::Inputs;
 use crate::state::{Content, ContentKind};
 use crate::tools::Tools;
+use crate::{Layout, TestOptions};
 
 /// Half a digest: plenty against accidents, and keys never leave the output base.
 pub type Fingerprint = u128;
@@ -45,6 +45,13 @@ impl Key {
     /// The key of a result of `--fast_compile`, which a plain build does not take.
     pub fn shared(self) -> Self {
         Self { recipe: !self.recipe, ..self }
+    }
+
+    /// With the flags that are not in a test's command, but decide its verdict or what is left of its outputs.
+    pub fn for_test(self, options: &TestOptions) -> Self {
+        let mut recipe = Hasher::default();
+        recipe.raw(&self.recipe.to_le_bytes()).raw(&[options.zips_outputs.into(), options.check_sharding.into()]);
+        Self { recipe: fingerprint(&mut recipe), ..self }
     }
 
     pub fn parts(&self) -> [Fingerprint; 5] {

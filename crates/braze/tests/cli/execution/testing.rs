@@ -217,3 +217,13 @@ fn repeated_runs_keep_a_seed_that_was_given() {
         assert_has(&workspace.read("bazel-testlogs/t/run_2_of_2/test.log"), expected);
     }
 }
+
+#[test]
+fn a_pass_is_not_reused_under_flags_that_treat_it_otherwise() {
+    let workspace = workspace();
+    workspace.braze("test :shows").ok();
+    workspace.braze("test :shows --nozip_undeclared_test_outputs").ok();
+    assert_eq!(workspace.read("bazel-testlogs/shows/test.outputs/note"), "kept\n");
+    workspace.braze("test :unshardable --noincompatible_check_sharding_support").ok();
+    assert_eq!(workspace.braze("test :unshardable").code, 1);
+}
