@@ -204,6 +204,11 @@ impl Sandbox {
                 && let Ok(inside) = fs::read_link(entry.path())?.strip_prefix(&self.root)
             {
                 fs::remove_file(entry.path())?;
+                // A test's TEST_TMPDIR ends with the sandbox, so what is linked from there has to be copied.
+                if inside.starts_with(Layout::SCRATCH) && copy(&self.root.join(inside), entry.path()).is_ok() {
+                    continue;
+                }
+                files::remove(entry.path())?;
                 symlink(execution_root.join(inside), entry.path())?;
             }
         }
@@ -218,6 +223,10 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     }
     if file_type.is_file() {
         return fs::copy(from, to).map(drop);
+    }
+    // Sockets and pipes hold nothing to keep.
+    if !file_type.is_dir() {
+        return Ok(());
     }
     fs::create_dir(to)?;
     for entry in fs::read_dir(from)? {

@@ -101,7 +101,8 @@ impl<'a> Results<'a> {
             log.write_all(&ran.printed)?;
             log.write_all(remark.as_bytes())?;
             let report = self.folder.join("test.xml");
-            if !report.exists() {
+            if !report.is_file() {
+                files::remove(&report)?;
                 xml::write(&report, &self.test.case_name, verdict, ran, &self.log())?;
             }
             Ok(verdict)

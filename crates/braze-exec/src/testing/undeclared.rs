@@ -28,7 +28,7 @@ const SIGNATURES: [(&[u8], &str); 11] = [
 /// Writes `MANIFEST` in `annotations`, with the path, size and media type of each file in `outputs`, if there are any.
 pub fn write_manifest(outputs: &Path, annotations: &Path) -> io::Result<()> {
     let mut lines = Vec::new();
-    for entry in WalkDir::new(outputs).into_iter().flatten() {
+    for entry in WalkDir::new(outputs).follow_links(true).into_iter().flatten() {
         if let Some(file) = entry.path().metadata().ok().filter(fs::Metadata::is_file) {
             let path = entry.path().strip_prefix(outputs).unwrap_or(entry.path());
             lines.push(format!("{}\t{}\t{}\n", path.display(), file.len(), media_type(entry.path())));
@@ -81,8 +81,9 @@ pub fn pack(folder: &Path) -> io::Result<()> {
     }
     let packed = folder.with_extension("zip");
     let mut archive = ZipWriter::new(File::create(&packed)?);
-    for entry in WalkDir::new(folder) {
-        let path = entry?.into_path();
+    // Dangling links, and links that lead in a circle, are left out.
+    for entry in WalkDir::new(folder).follow_links(true).into_iter().flatten() {
+        let path = entry.into_path();
         if let Some(file) = path.metadata().ok().filter(fs::Metadata::is_file) {
             let options = SimpleFileOptions::default().unix_permissions(file.mode()).large_file(file.len() >= 1 << 31);
             archive.start_file(path.strip_prefix(folder).unwrap_or(&path).display().to_string(), options)?;

@@ -227,3 +227,28 @@ fn a_pass_is_not_reused_under_flags_that_treat_it_otherwise() {
     workspace.braze("test :unshardable --noincompatible_check_sharding_support").ok();
     assert_eq!(workspace.braze("test :unshardable").code, 1);
 }
+
+#[test]
+fn what_a_test_links_among_its_outputs_is_kept() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        sh_test(name = "links", srcs = ["links.sh"])
+        sh_test(name = "dangles", srcs = ["dangles.sh"])
+        -- links.sh --
+        #!/bin/sh
+        cd "$TEST_TMPDIR" && mkdir dumps && echo kept > dumps/note && echo '<testsuites/>' > report
+        ln -s "$PWD/dumps" "$TEST_UNDECLARED_OUTPUTS_DIR/dumps" && ln -s "$PWD/report" "$XML_OUTPUT_FILE"
+        -- dangles.sh --
+        #!/bin/sh
+        ln -s no/such/report "$XML_OUTPUT_FILE"
+        "#,
+    );
+    for strategy in ["sandboxed", "local"] {
+        workspace.braze(&format!("test :all -t- --spawn_strategy={strategy}")).ok();
+        assert_eq!(workspace.read("bazel-testlogs/links/test.xml"), "<testsuites/>\n");
+        assert_has(&workspace.read("bazel-testlogs/dangles/test.xml"), r#"errors="0""#);
+        let archive = std::fs::read(workspace.path("bazel-testlogs/links/test.outputs/outputs.zip")).unwrap();
+        assert_has(&String::from_utf8_lossy(&archive), "dumps/note");
+    }
+}
