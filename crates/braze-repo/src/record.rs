@@ -30,6 +30,8 @@ pub enum Input {
     LocalDownload(PathBuf),
     Listing(PathBuf),
     Tree(PathBuf),
+    /// A tree with the folders that its links lead to.
+    WatchedTree(PathBuf),
 }
 
 impl Input {
@@ -48,13 +50,20 @@ impl Input {
                     hasher.field(entry.name.as_bytes());
                 }
             }
-            Self::LocalDownload(path) | Self::Tree(path) => {
+            Self::LocalDownload(path) | Self::Tree(path) | Self::WatchedTree(path) => {
                 let name = Digest::of(path.as_os_str().as_encoded_bytes()).to_string();
                 let memo = repos.options.output_base.join("tree-digests-v1").join(name);
-                hasher.digest(&Tree::scan(path, observer).digest(&memo));
+                hasher.digest(&self.scan(path, observer).digest(&memo));
             }
         }
         hasher.finish().to_string()
+    }
+
+    fn scan(&self, top: &Path, observer: &Observer) -> Tree {
+        match self {
+            Self::WatchedTree(_) => Tree::scan_through_links(top, observer),
+            _ => Tree::scan(top, observer),
+        }
     }
 
     fn still_has(&self, state: &str, repos: &'static Repositories) -> bool {
@@ -68,7 +77,9 @@ impl Input {
     fn writes(&self) -> Digest {
         let stamps: Vec<Stamp> = match self {
             Self::Contents(path) => stamp_of_file(path).into_iter().collect(),
-            Self::LocalDownload(path) | Self::Tree(path) => Tree::scan(path, &Observer::default()).stamps().collect(),
+            Self::LocalDownload(path) | Self::Tree(path) | Self::WatchedTree(path) => {
+                self.scan(path, &Observer::default()).stamps().collect()
+            }
             _ => Vec::new(),
         };
         let mut hasher = Hasher::default();
@@ -112,7 +123,8 @@ impl Sighting {
         if input.writes() == self.writes {
             return self.state;
         }
-        if let Input::Contents(path) | Input::LocalDownload(path) | Input::Tree(path) = input {
+        if let Input::Contents(path) | Input::LocalDownload(path) | Input::Tree(path) | Input::WatchedTree(path) = input
+        {
             repos.observer.unsettled(path);
         }
         UNSTEADY.to_owned()

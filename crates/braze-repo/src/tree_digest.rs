@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use braze_core::observed::{Observation, Observer, PathKind, Stamp};
 use braze_core::{Digest, Hasher, files, pool};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 const FILES_PER_TASK: usize = 256;
 
@@ -19,6 +19,8 @@ pub struct Tree {
     files: Vec<File>,
     /// Names, modes and the targets of links.
     shape: Hasher,
+    /// Set if links to folders are followed: the real folders that no further link is followed into.
+    entered: Option<FxHashSet<PathBuf>>,
 }
 
 struct File {
@@ -40,13 +42,29 @@ impl File {
 impl Tree {
     /// `top` may also be a single file.
     pub fn scan(top: &Path, observer: &Observer) -> Self {
-        let mut tree = Self::default();
+        Self::default().with(top, observer)
+    }
+
+    /// The same with the folders that links lead to. A link to `top`, or to a folder above it, is not followed.
+    pub fn scan_through_links(top: &Path, observer: &Observer) -> Self {
+        let real_top = top.canonicalize().unwrap_or_default();
+        let entered = Some(real_top.ancestors().map(Path::to_path_buf).collect());
+        Self { entered, ..Self::default() }.with(top, observer)
+    }
+
+    fn with(mut self, top: &Path, observer: &Observer) -> Self {
         match observer.kind(top) {
-            PathKind::Directory => tree.add_folder(top, observer),
-            PathKind::File => tree.add_file(top.to_owned(), observer),
+            PathKind::Directory => self.add_folder(top, observer),
+            PathKind::File => self.add_file(top.to_owned(), observer),
             PathKind::Missing => {}
         }
-        tree
+        self
+    }
+
+    /// Whether to follow a link to a folder. Each folder is entered once, which ends cycles.
+    fn enters(&mut self, link: &Path) -> bool {
+        let Some(entered) = &mut self.entered else { return false };
+        link.canonicalize().is_ok_and(|real| entered.insert(real))
     }
 
     fn add_folder(&mut self, folder: &Path, observer: &Observer) {
@@ -59,10 +77,10 @@ impl Tree {
             if entry.is_symlink {
                 self.shape.field(path.read_link().unwrap_or_default().as_os_str().as_encoded_bytes());
             }
-            match entry.kind {
-                PathKind::File => self.add_file(path, observer),
-                PathKind::Directory if !entry.is_symlink => self.add_folder(&path, observer),
-                _ => {}
+            if entry.kind == PathKind::File {
+                self.add_file(path, observer);
+            } else if entry.kind == PathKind::Directory && (!entry.is_symlink || self.enters(&path)) {
+                self.add_folder(&path, observer);
             }
         }
         self.shape.field("/");

@@ -92,7 +92,7 @@ impl Work {
     }
 
     pub fn watch_tree(&self, _: &mut Thread, args: Args) -> Result<()> {
-        self.watch_as(args, Input::Tree)
+        self.watch_as(args, Input::WatchedTree)
     }
 
     fn watch_as(&self, args: Args, input: fn(PathBuf) -> Input) -> Result<()> {

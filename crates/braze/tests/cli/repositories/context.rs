@@ -149,3 +149,21 @@ fn a_download_by_checksum_alone_says_that_it_has_no_url() {
     let errors = running("ctx.download([], 'result', sha256 = 'a' * 64)", "").braze("fetch //:out").errors();
     assert!(errors.contains("is not at hand, and no URL is given for it"), "{errors}");
 }
+
+#[test]
+fn a_watched_tree_takes_in_its_linked_folders() {
+    let workspace = running(
+        r#"tree = ctx.workspace_root.get_child("tree")
+        ctx.watch_tree(tree)
+        ctx.file("result", ctx.read(tree.get_child("link/file"), watch = "no"))
+        print("fetched")"#,
+        "",
+    );
+    workspace.shell("mkdir tree real; ln -s ../real tree/link; ln -s .. tree/up; ln -s . real/cycle");
+    for contents in ["first", "second"] {
+        workspace.write("real/file", contents);
+        assert_eq!(workspace.out(""), contents);
+    }
+    workspace.write("unwatched", "");
+    assert_eq!(workspace.braze("fetch //:out").ok().printed(), "");
+}
