@@ -79,13 +79,27 @@ impl Discovery {
         Ok(discovery)
     }
 
+    /// Bazel refuses these. Here the graph may lack what only Bazel's own tools depend on, so it is a warning.
     fn warn_of_idle_overrides(&self) {
         let present = || self.found.keys().map(|key| key.name.as_str());
-        for module in self.repos.options.module_overrides.keys().filter(|module| **module != self.root.name) {
-            if !present().any(|known| known == module.as_str()) {
-                let warning = error!("--override_module names '{module}', on which nothing depends");
-                report::warning(warning.with_optional_hint(did_you_mean(module, present())));
+        let options = &self.repos.options;
+        // A module that was not read may depend on any other.
+        let is_whole = !self.found.values().any(|module| matches!(module.origin, Origin::Given | Origin::StandBy(_)));
+        let implied: Vec<Name> =
+            implied::dependencies(options.dialect, &self.registries.lockfile).map(|dep| dep.key.name).collect();
+        for module in self.root.overrides.keys() {
+            if present().any(|known| known == module.as_str()) {
+                continue;
             }
+            let asker = if options.module_overrides.contains_key(module) {
+                "--override_module"
+            } else if is_whole && !implied.contains(module) && !names::is_built_in(*module) {
+                "an override in MODULE.bazel"
+            } else {
+                continue;
+            };
+            let warning = error!("{asker} names '{module}', on which nothing depends");
+            report::warning(warning.with_optional_hint(did_you_mean(module, present())));
         }
     }
 

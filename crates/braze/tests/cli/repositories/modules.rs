@@ -353,3 +353,19 @@ fn random_graphs_select_the_highest_version_that_anything_found_asks_for() {
         );
     }
 }
+
+#[test]
+fn an_override_on_which_nothing_depends_is_warned_of() {
+    let workspace = Workspace::new(
+        r#"
+        -- MODULE.bazel --
+        local_path_override(module_name = "typo", path = "elsewhere")
+        single_version_override(module_name = "zlib", version = "1.3")
+        -- BUILD --
+        filegroup(name = "nothing")"#,
+    );
+    let run = workspace.braze("fetch //:nothing").ok();
+    assert!(run.stderr.contains("an override in MODULE.bazel names 'typo', on which nothing depends"), "{run}");
+    // Bazel's own tools depend on it.
+    assert!(!run.stderr.contains("zlib"), "{run}");
+}
