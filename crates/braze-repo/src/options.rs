@@ -62,9 +62,10 @@ impl Options {
             Command::Fetch | Command::Sync if flags[flag::CONFIGURE] => Refetch::Configuring,
             Command::Fetch if flags[flag::FORCE] => Refetch::All,
             Command::Sync => Refetch::All,
+            Command::Vendor if cache_for_vendoring(invocation).is_some() => Refetch::All,
             _ => Refetch::None,
         };
-        let offline = flags[flag::OFFLINE] || flags[flag::REPOSITORY_DISABLE_DOWNLOAD];
+        let offline = is_offline(invocation);
         let vendor_dir = invocation.workspace_path_flag(flag::VENDOR_DIR);
         let mut wheel_folders = folders(invocation, flag::WHEEL_DIR);
         // `vendor` puts wheels there unless it is given a folder for them.
@@ -130,13 +131,25 @@ impl Options {
         Ok(Downloader::new(braze_fetch::Options {
             offline: self.offline,
             distdirs: distdirs.chain(self.vendor_dir.clone()).chain(self.wheel_folders.clone()).collect(),
-            cache: cache_folder(invocation),
+            cache: cache_folder(invocation).or_else(|| cache_for_vendoring(invocation)),
             rewriter,
             patience: Patience::of(&invocation.flags),
             credentials: Credentials::of(invocation, |name| variables.get(name).cloned()),
             variables,
         }))
     }
+}
+
+fn is_offline(invocation: &Invocation<Loading>) -> bool {
+    invocation.flags[flag::OFFLINE] || invocation.flags[flag::REPOSITORY_DISABLE_DOWNLOAD]
+}
+
+/// `vendor` copies from the repository cache, since only a rule knows the login and headers of its download.
+/// If that cache is turned off, the rules run again and fill this one.
+fn cache_for_vendoring(invocation: &Invocation<Loading>) -> Option<PathBuf> {
+    let is_needed =
+        invocation.command == Command::Vendor && !is_offline(invocation) && cache_folder(invocation).is_none();
+    is_needed.then(|| invocation.output_base.join("vendor-cache"))
 }
 
 /// The last use of a name wins, and an empty value takes the name back.

@@ -222,3 +222,15 @@ fn git_checks_out_a_commit_a_tag_or_a_branch() {
         assert_eq!(workspace.out(""), expected);
     }
 }
+
+#[test]
+fn vendoring_without_a_cache_uses_the_login_of_the_rule() {
+    let (workspace, server, _) = served();
+    workspace.write("../home/.netrc", "machine 127.0.0.1 login me password word");
+    declare(&workspace, &[format!("{}/lib.tar.gz", server.url)], "auth_patterns = {'127.0.0.1': 'Bearer <password>'}");
+    for command in ["fetch", "vendor ../dist"] {
+        workspace.braze(&format!("{command} --nooffline --repository_cache= --repo=@lib")).ok();
+        assert_eq!(server.requests(), ["/lib.tar.gz Bearer word"]);
+    }
+    assert!(workspace.path("../dist/lib.tar.gz").is_file());
+}
