@@ -9,7 +9,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Error, Location, Result, error, files, paths};
+use braze_core::{Error, Location, Result, error, files, paths, report};
 
 use self::parse::{FilePatch, Hunk};
 
@@ -38,7 +38,15 @@ impl From<Failure> for Error {
 /// Applies the patch in `file` to `folder`, dropping `strip` leading folders from the names in it.
 /// If any part of it does not fit, nothing is written.
 pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
-    let mut tree = Tree::new(folder)?;
+    apply_to_tree(file, Tree::new(folder)?, strip)
+}
+
+/// The same for another version of the sources, which may have gained a file that the patch creates. It is replaced.
+pub fn apply_to_other_version(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
+    apply_to_tree(file, Tree { is_other_version: true, ..Tree::new(folder)? }, strip)
+}
+
+fn apply_to_tree(file: &Path, mut tree: Tree, strip: usize) -> Result<(), Failure> {
     let text = read(file)?;
     let place = Location::whole_file(file);
     for patch in parse::parse(&text, place)? {
@@ -90,6 +98,7 @@ fn mismatch(hunk: &Hunk, name: &str, place: Location) -> Error {
 /// A folder as it would be after a patch. Nothing is written before [`Tree::write`].
 struct Tree {
     root: PathBuf,
+    is_other_version: bool,
     /// By relative name; `None` for a file that is deleted.
     changes: BTreeMap<String, Option<Contents>>,
 }
@@ -103,7 +112,7 @@ struct Contents {
 impl Tree {
     fn new(folder: &Path) -> Result<Self> {
         let root = folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?;
-        Ok(Self { root, changes: BTreeMap::new() })
+        Ok(Self { root, is_other_version: false, changes: BTreeMap::new() })
     }
 
     /// Files are replaced, never written through: a link there may lead to a file of the user's.
@@ -128,9 +137,19 @@ impl Tree {
         if let Some(name) = old.iter().chain(&new).find(|name| !self.is_inside(name)) {
             return Err(error!("the patch names '{name}', which is outside the repository").at(place).into());
         }
-        let Some((source, target)) = self.source_and_target(patch, old, new) else {
+        let Some((mut source, target)) = self.source_and_target(patch, old, new) else {
             return Err(Failure::Misfit(self.missing_file(patch).at(place)));
         };
+        if let Some(name) = &target
+            && source.is_none()
+            && !self.is_other_version
+            && self.has(name)
+        {
+            let warning =
+                error!("the patch creates '{name}', which exists; as in Bazel, its lines stay below the new ones");
+            report::warning(warning.at(place));
+            source = Some(name.clone());
+        }
         let before = match &source {
             Some(name) => self.contents(name).map_err(|cause| Error::io("read", &self.root.join(name), &cause))?,
             None => Contents { bytes: Vec::new(), mode: 0o644 },

@@ -67,6 +67,9 @@ impl Work {
                 self.copy_early(&directory.join(touched))?;
             }
         }
+        if self.uses_source() {
+            return patch::apply_to_other_version(file, directory, strip);
+        }
         patch::apply(file, directory, strip)
     }
 

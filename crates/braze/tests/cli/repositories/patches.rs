@@ -69,3 +69,11 @@ fn a_patch_for_a_registrys_own_folder_is_warned_of() {
     let run = workspace.braze(&format!("fetch --repo=@m --registry=file://{}", registry.display())).ok();
     assert!(run.stderr.contains("cannot patch the sources of m@1"), "{run}");
 }
+
+#[test]
+fn creating_a_file_that_exists_keeps_its_lines() {
+    let workspace = patching("--- /dev/null\n+++ b/result\n@@ -0,0 +1 @@\n+x\n");
+    let run = workspace.braze("fetch //:out").ok();
+    assert!(run.stderr.contains("the patch creates 'result', which exists"), "{run}");
+    assert_eq!(workspace.out(""), "x\na\nb\n");
+}
