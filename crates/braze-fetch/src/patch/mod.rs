@@ -52,7 +52,24 @@ fn apply_to_tree(file: &Path, mut tree: Tree, strip: usize) -> Result<(), Failur
     for patch in parse::parse(&text, place)? {
         tree.apply_to_file(&patch, strip, place)?;
     }
+    warn_of_lost_changes(&text, place);
     Ok(tree.write()?)
+}
+
+/// Bazel does not make these changes either. The lines of a hunk start with a marker, so none passes for one.
+fn warn_of_lost_changes(patch: &[u8], place: Location) {
+    for (line, text) in (1..).zip(patch.split(|byte| *byte == b'\n')) {
+        let text = text.trim_ascii_end();
+        let warning = if text.starts_with(b"Binary files ") && text.ends_with(b" differ") {
+            error!("the patch names a binary file, but does not hold its contents")
+        } else if text == b"new file mode 120000" {
+            error!("the symbolic link that this patch creates becomes a regular file")
+                .with_hint("make it with patch_cmds, or set patch_tool = \"patch\"")
+        } else {
+            continue;
+        };
+        report::warning(warning.at(Location { line, ..place }));
+    }
 }
 
 /// The files that the patch in `file` may read, create or delete, relative to the folder that it is applied to.

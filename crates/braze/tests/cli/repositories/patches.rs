@@ -77,3 +77,11 @@ fn creating_a_file_that_exists_keeps_its_lines() {
     assert!(run.stderr.contains("the patch creates 'result', which exists"), "{run}");
     assert_eq!(workspace.out(""), "x\na\nb\n");
 }
+
+#[test]
+fn links_and_binary_files_in_a_patch_are_warned_of() {
+    let link = "diff --git a/link b/link\nnew file mode 120000\n--- /dev/null\n+++ b/link\n@@ -0,0 +1 @@\n+result\n";
+    let run = patching(format!("{link}Binary files a/logo and b/logo differ\n")).braze("fetch //:out").ok();
+    assert!(run.stderr.contains("the symbolic link that this patch creates becomes a regular file"), "{run}");
+    assert!(run.stderr.contains("the patch names a binary file, but does not hold its contents"), "{run}");
+}
