@@ -68,8 +68,12 @@ def _archive_impl(rctx):
     # Under Bazel the first use of a label may start the rule again, so all come before the download.
     braze, attrs = rctx.path(BRAZE), rctx.attr
     build, workspace = _own_text(rctx, "build_file"), _own_text(rctx, "workspace_file")
-    for file in attrs.patches:
+    for file in attrs.patches + ([attrs.archive] if attrs.archive else []):
         rctx.path(file)
+
+        # From Bazel 8 on, `path` does not watch the file.
+        if hasattr(rctx, "watch"):
+            rctx.watch(file)
     urls = ([attrs.url] if attrs.url else []) + attrs.urls
     if bool(urls) == bool(attrs.archive):
         fail("give either `urls` or `archive`")
