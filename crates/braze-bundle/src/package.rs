@@ -113,9 +113,24 @@ pub(crate) fn plain_name(text: &str) -> String {
     text.trim_start_matches(['.', '@', '/']).replace(|it: char| !it.is_ascii_alphanumeric() && !".+-".contains(it), "_")
 }
 
-/// A URL without the user and password that it may hold.
+/// A URL without the user, password and conda token that it may hold.
 pub(crate) fn public_url(text: &str) -> String {
-    Url::parse(text).map_or(text.to_owned(), |parsed| without_login(&parsed).into())
+    let Ok(parsed) = Url::parse(text) else { return text.to_owned() };
+    let mut public = without_login(&parsed);
+    if parsed.scheme() != "file"
+        && let Some(path) = without_conda_token(parsed.path())
+    {
+        public.set_path(&path);
+    }
+    public.into()
+}
+
+/// A private channel's packages are at `/t/TOKEN/CHANNEL/PLATFORM/FILE`.
+fn without_conda_token(path: &str) -> Option<String> {
+    let (before, rest) = path.split_once("/t/")?;
+    let (_token, package) = rest.split_once('/')?;
+    let is_conda = package.ends_with(".conda") || package.ends_with(".tar.bz2");
+    (is_conda && package.matches('/').count() >= 2).then(|| format!("{before}/{package}"))
 }
 
 pub(crate) fn file_name_of_url(text: &str) -> String {

@@ -4,6 +4,7 @@
 use insta::assert_snapshot;
 
 use super::{build, prepared, shell};
+use crate::harness::Workspace;
 
 /// `libfront1` has only a link into `libimpl1`, and that package's documents are those of `common`.
 const INDEXES: &str = r#"
@@ -133,4 +134,22 @@ for it in json.load(open('b/braze-bundle.cdx.json'))['components']: print(it['pu
     workspace.braze("clean --expunge").ok();
     build(&workspace, ":b.tar.zst").ok();
     shell(&workspace, "cmp bazel-bin/b.tar.zst ../first.tar.zst");
+}
+
+/// A workspace whose `../conda` resolves anything to one package of a private channel.
+fn with_private_channel() -> Workspace {
+    let url = "https://example.invalid/t/secret/team/noarch/a-1-0.conda";
+    let record =
+        serde_json::json!({"name": "a", "version": "1", "fn": "a-1-0.conda", "url": url, "sha256": "0".repeat(64)});
+    let workspace = Workspace::new("");
+    workspace.write("../conda", format!("#!/bin/sh\necho '{}'\n", serde_json::json!({"actions": {"FETCH": [record]}})));
+    workspace
+}
+
+#[test]
+fn the_token_of_a_channel_stays_out_of_the_lock_file() {
+    let workspace = with_private_channel();
+    shell(&workspace, "braze lock --conda=../conda conda:a");
+    let lock = workspace.read("packages.lock.json");
+    assert!(lock.contains("https://example.invalid/team/noarch/a-1-0.conda"), "{lock}");
 }
