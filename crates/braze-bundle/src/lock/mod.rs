@@ -4,10 +4,11 @@ mod apt;
 mod conda;
 mod pip;
 
+use std::cell::Cell;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Digest, Error, Result, bail, error, files, paths};
+use braze_core::{Digest, Error, Result, bail, error, files, paths, report};
 use braze_process::Command;
 use serde::Serialize;
 use walkdir::WalkDir;
@@ -74,6 +75,11 @@ pub(crate) trait Resolver {
     /// The packages that an empty system would get, but for those that `is_wanted` refuses.
     fn resolve(&self, scratch: &Path, is_wanted: &dyn Fn(&str) -> bool) -> Result<Vec<Entry>>;
 
+    /// The one spelling of a name, or of a pattern of names, among those that mean the same.
+    fn normalized(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
     /// Puts the files of `entries` somewhere below `scratch`.
     fn download(&self, entries: &[Entry], scratch: &Path) -> Result<()>;
 }
@@ -87,12 +93,26 @@ impl Locking {
 
     /// Returns what it has locked. The file is written last, and whole.
     pub fn run(&self) -> Result<Vec<Entry>> {
-        let excluded = Globs::try_from(self.excluded.clone())?;
+        let has_matched = vec![Cell::new(false); self.excluded.len()];
         let mut all: Vec<Entry> = Vec::new();
         for resolver in self.resolvers() {
             let scratch =
                 tempfile::tempdir().map_err(|cause| error!("cannot create a temporary directory: {cause}"))?;
-            let mut entries = resolver.resolve(scratch.path(), &|name| !excluded.matches(name))?;
+            let mut excluded = Vec::new();
+            for pattern in &self.excluded {
+                excluded.push(Globs::try_from(vec![resolver.normalized(pattern)])?);
+            }
+            let is_wanted = |name: &str| {
+                let mut is_excluded = false;
+                for (pattern, has_matched) in excluded.iter().zip(&has_matched) {
+                    if pattern.matches(name) {
+                        has_matched.set(true);
+                        is_excluded = true;
+                    }
+                }
+                !is_excluded
+            };
+            let mut entries = resolver.resolve(scratch.path(), &is_wanted)?;
             entries.sort_by(|left, right| left.name.cmp(&right.name));
             if let Some(directory) = self.downloads.as_ref().filter(|_| !entries.is_empty()) {
                 resolver.download(&entries, scratch.path())?;
@@ -106,6 +126,11 @@ impl Locking {
                     entry.name.push('_');
                 }
                 all.push(entry);
+            }
+        }
+        for (pattern, has_matched) in self.excluded.iter().zip(&has_matched) {
+            if !has_matched.get() {
+                report::warning(format_args!("--exclude={pattern} matches no package"));
             }
         }
         let lock = serde_json::json!({"version": LOCK_VERSION, "packages": all});

@@ -70,7 +70,7 @@ impl Resolver for Pip {
         let report: Report = read_json("pip", &ask("pip", command.args(&self.requirements))?)?;
         let mut entries = Vec::new();
         for Item { metadata, download_info } in report.install {
-            let name = metadata.name.to_lowercase().replace(['_', '.'], "-");
+            let name = self.normalized(&metadata.name);
             if is_wanted(&name) {
                 let sha256 = download_info.archive_info.sha256();
                 let url = &download_info.url;
@@ -78,6 +78,10 @@ impl Resolver for Pip {
             }
         }
         Ok(entries)
+    }
+
+    fn normalized(&self, name: &str) -> String {
+        name.to_lowercase().replace(['_', '.'], "-")
     }
 
     fn download(&self, entries: &[Entry], scratch: &Path) -> Result<()> {

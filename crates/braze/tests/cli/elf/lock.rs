@@ -153,3 +153,16 @@ fn the_token_of_a_channel_stays_out_of_the_lock_file() {
     let lock = workspace.read("packages.lock.json");
     assert!(lock.contains("https://example.invalid/team/noarch/a-1-0.conda"), "{lock}");
 }
+
+#[test]
+fn exclusions_take_any_spelling_of_pips_names_and_idle_ones_are_warned_of() {
+    let workspace = with_private_channel();
+    let item = r#"{"metadata": {"name": "Two_Lib", "version": "2"}, "download_info": {"url": "file:///two.whl"}}"#;
+    workspace.write("../python", format!("#!/bin/sh\necho '{{\"install\": [{item}]}}'\n"));
+    let run = shell(
+        &workspace,
+        "braze lock --conda=../conda --python=../python --exclude='Two_*' --exclude=typo conda:a pip:two-lib",
+    );
+    assert_eq!(run.stdout, "a 1\n");
+    assert_eq!(run.stderr, "WARNING: --exclude=typo matches no package\n");
+}
