@@ -22,6 +22,20 @@ def _directories(log, variable, option):
     words = "".join([line for line in log.splitlines() if line.startswith("#$ {}=".format(variable))]).split('"')
     return [word.removeprefix(option) for word in words if word.startswith(option) and not word.endswith("/stubs")]
 
+def _link_stages(rctx, log):
+    """Links what nvcc compiles with. These come in packages of their own, so they can change while nvcc does not."""
+    directories = []
+    for variable in ["CICC_PATH", "NVVMIR_LIBRARY_DIR", "PATH"]:
+        for line in log.splitlines():
+            if line.startswith("#$ {}=".format(variable)):
+                directories += [path for path in line.partition("=")[2].strip().split(":") if path.startswith("/")]
+    for name in ["cicc", "cudafe++", "fatbinary", "libdevice.10.bc", "ptxas"]:
+        for directory in directories:
+            file = rctx.path(directory + "/" + name)
+            if file.exists:
+                rctx.symlink(file, "tools/" + name)
+                break
+
 def find_cuda(rctx):
     """Links the toolkit's files into the repository, and describes it."""
     nvcc, absent = find_compiler(rctx, "nvcc", _ROOTS, "/usr/local/cuda")
@@ -53,6 +67,7 @@ def find_cuda(rctx):
         rctx.symlink(rctx.path(directory).realpath, "include")
     rctx.symlink(nvcc, "tools/nvcc")
     rctx.symlink(host, "tools/host")
+    _link_stages(rctx, probe.text)
     rctx.symlink(library, "lib/" + library.basename)
     return {
         "title": title,

@@ -37,6 +37,10 @@ def find_rocm(rctx):
     rctx.symlink(headers, "include/hip")
     rctx.symlink(hipcc, "tools/hipcc")
     rctx.symlink(clang, "tools/clang")
+    device_libraries = rctx.path(bitcode[0]).dirname
+    for file in device_libraries.readdir():
+        if file.basename.endswith(".bc"):
+            rctx.symlink(file, "tools/" + file.basename)
 
     # The runtime finds its own libraries from where it lies, so it is not linked into the build's tree.
     directory = str(library.dirname)
@@ -46,6 +50,6 @@ def find_rocm(rctx):
         "compiler": str(hipcc),
         "flags": ["-x", "hip", "-fPIC"],
         "env": env,
-        "architectures": _architectures(rctx, env, clang, rctx.path(bitcode[0]).dirname),
+        "architectures": _architectures(rctx, env, clang, device_libraries),
         "runtime": {"defines": ["__HIP_PLATFORM_AMD__"], "linkopts": linkopts},
     }

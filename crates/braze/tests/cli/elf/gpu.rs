@@ -28,7 +28,7 @@ fn workspace() -> Workspace {
             --help) echo "Allowed values: 'compute_90','sm_100','sm_80','sm_90a'." ;;
             --version) echo 'Cuda compilation tools, release 12.9, V12.9.86' ;;
             *clang*) echo 'host_config.h:157:2: error: #error -- unsupported clang version! The nvcc flag x can' >&2; exit 1 ;;
-            *--verbose*) echo "#\$ INCLUDES=\"-I$kit/include\""; echo "#\$ LIBRARIES= \"-L$kit/lib/stubs\" \"-L$kit/lib\"" ;;
+            *--verbose*) echo "#\$ PATH=$kit/nvvm/bin:$kit/bin"; echo "#\$ INCLUDES=\"-I$kit/include\""; echo "#\$ LIBRARIES= \"-L$kit/lib/stubs\" \"-L$kit/lib\"" ;;
             *-###*) echo "\"$kit/bin/hipcc\" \"-cc1\" \"$kit/lib/oclc_isa_version_906.bc\"" ;;
             *--print-supported-cpus) printf '\tgfx%s\n' 906 90a 1100 ;;
             *) echo "char options[] = \"${*:1:$#-4}\";" | gcc -x c -c -fPIC - -o "${@: -1}" ;;
@@ -126,4 +126,15 @@ fn implementation_deps_reach_the_compiler_and_no_dependent() {
     let (kernel, user) = (action("CudaCompile"), action("CppCompile"));
     assert!(["private/inner.cuh", "-DINNER", "private/table.txt"].iter().all(|text| kernel.contains(text)), "{kernel}");
     assert!(user.contains("private/app.c") && !user.contains("-DINNER"), "{user}");
+}
+
+#[test]
+fn the_stages_of_the_compiler_and_its_device_libraries_are_inputs() {
+    let workspace = workspace();
+    workspace.add("-- ../kit/nvvm/bin/cicc --\n-- ../kit/bin/ptxas --");
+    let flags = format!("--@braze//gpu:hip_archs=gfx90a {}", toolkits(&workspace));
+    let actions = workspace.braze(&format!("aquery //:all {flags}")).ok().stdout;
+    for input in ["tools/cicc", "tools/ptxas", "tools/oclc_isa_version_90a.bc"] {
+        assert!(actions.contains(input), "{input} is not in {actions}");
+    }
 }
