@@ -445,3 +445,14 @@ fn places_are_those_that_a_person_can_open() {
     let linked = "bazel-out/k8-opt/bin/external/dep/lib/_virtual_includes/shapes/dep/area.h:3:1: error: expected ';'";
     assert_snapshot!(report(linked).findings[0].summary, @"`dep/area.h` of `@dep//lib:shapes` has an error: expected ';'");
 }
+
+#[test]
+fn a_name_of_a_newer_standard_raises_the_standard_and_never_lowers_it() {
+    let missing = |name: &str| format!("a.h:5:1: error: '{name}' is not a member of 'std'");
+    for (name, year) in [("enable_if_t", 14), ("is_same_v", 17), ("void_t", 17), ("remove_cvref_t", 20)] {
+        let flags = first_flags(&failed("/src/BUILD:1:1: Compiling a.cc", &missing(name)));
+        assert_eq!(flags[0], format!("--cxxopt=-std=c++{year}"), "{name}");
+    }
+    let log = failed("/src/BUILD:1:1: Compiling a.cc", &missing("make_unique")).replace("/gcc", "/gcc -std=c++17");
+    assert_eq!(first_flags(&log), ["--cxxopt=-includememory"]);
+}

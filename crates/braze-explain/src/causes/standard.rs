@@ -45,7 +45,7 @@ pub static MISSING_INCLUDE: Cause = Cause {
 };
 
 /// A header, the standard that added its names, and the names.
-const STANDARD_NAMES: [(&str, u8, &str); 24] = [
+const STANDARD_NAMES: [(&str, u8, &str); 32] = [
     ("limits", 11, "numeric_limits"),
     ("cstddef", 11, "size_t ptrdiff_t nullptr_t"),
     ("climits", 11, "INT_MAX INT_MIN UINT_MAX LONG_MAX LONG_MIN ULONG_MAX CHAR_BIT"),
@@ -65,19 +65,39 @@ const STANDARD_NAMES: [(&str, u8, &str); 24] = [
     ("atomic", 11, "atomic"),
     ("mutex", 11, "mutex lock_guard unique_lock"),
     ("memory", 14, "make_unique"),
+    ("utility", 14, "index_sequence make_index_sequence integer_sequence"),
+    ("type_traits", 17, "void_t bool_constant conjunction disjunction invoke_result invoke_result_t"),
+    ("utility", 17, "in_place in_place_t as_const"),
+    ("functional", 17, "invoke"),
+    ("algorithm", 17, "clamp"),
+    ("any", 17, "any any_cast"),
     ("optional", 17, "optional nullopt"),
     ("string_view", 17, "string_view"),
     ("variant", 17, "variant monostate"),
     ("filesystem", 17, "filesystem"),
     ("span", 20, "span"),
+    ("bit", 20, "bit_cast bit_width popcount countl_zero countr_zero"),
+    ("type_traits", 20, "remove_cvref remove_cvref_t type_identity type_identity_t"),
 ];
 
+/// The header that declares a name, and the standard that added it.
+fn origin(name: &str) -> Option<(&'static str, u8)> {
+    let listed = STANDARD_NAMES.iter().find(|(_, _, names)| names.split(' ').any(|it| it == name));
+    if let Some((header, standard, _)) = listed {
+        return Some((*header, *standard));
+    }
+    let alias = regex!("^(?:enable_if|conditional|decay|(?:add|remove|make)_[a-z_]+|(?:common|underlying)_type)_t$");
+    if alias.is_match(name) {
+        return Some(("type_traits", 14));
+    }
+    if regex!("^(?:is_[a-z_]+|conjunction|disjunction|negation)_v$").is_match(name) {
+        return Some(("type_traits", 17));
+    }
+    regex!("^(?:u?int.*_t|U?INT[0-9].*|SIZE_MAX)$").is_match(name).then_some(("cstdint", 11))
+}
+
 fn advise_on_standard_names(cases: &Cases) -> Advice {
-    let entry = |name: &str| match STANDARD_NAMES.iter().find(|(_, _, names)| names.split(' ').any(|it| it == name)) {
-        Some((header, standard, _)) => Some((*header, *standard)),
-        None => regex!("^(?:u?int.*_t|U?INT[0-9].*|SIZE_MAX)$").is_match(name).then_some(("cstdint", 11)),
-    };
-    let entries: Vec<_> = cases.subjects().iter().filter_map(|name| entry(name)).collect();
+    let entries: Vec<_> = cases.subjects().iter().filter_map(|name| origin(name)).collect();
     let suggested = cases.find(regex!(r"is defined in header .?<([a-z_.]+)>"));
     let headers = distinct(entries.iter().map(|(header, _)| *header).chain(suggested));
     let is_c = cases.actions().any(|action| action.description.trim_end_matches(" [for tool]").ends_with(".c"));
@@ -88,7 +108,10 @@ fn advise_on_standard_names(cases: &Cases) -> Advice {
         None => cases.flag("cxxopt", &format!("-include{header}")),
     };
     let mut fixes = Vec::new();
-    if let Some(standard) = entries.iter().map(|(_, standard)| *standard).max().filter(|standard| *standard > 11) {
+    let used = cases.find_in_command(regex!(r".*-std=(?:c|gnu)\+\+([12][0-9])\b"));
+    let used: u8 = used.and_then(|year| year.parse().ok()).unwrap_or(11);
+    let needed = entries.iter().map(|(_, standard)| *standard).max().filter(|standard| *standard > used);
+    if let Some(standard) = needed {
         let text = format!("If the build uses a standard before C++{standard}, which added it, raise that.");
         fixes.push(Fix::flags(text, both("cxxopt", &format!("-std=c++{standard}"))));
     }
@@ -99,6 +122,9 @@ fn advise_on_standard_names(cases: &Cases) -> Advice {
         headers.first().map_or_else(|| "the missing `#include`".to_owned(), |it| format!("`#include <{it}>`"));
     fixes.push(Fix::advice(format!("Add {include} to the file, or update {}.", cases.owner())));
     let names = cases.named("a standard name");
+    if let Some(standard) = needed {
+        return advice(format!("The code uses {names} without C++{standard}, or without its header."), fixes);
+    }
     advice(format!("The code uses {names} without its header, which older compilers often included anyway."), fixes)
 }
 
