@@ -456,3 +456,24 @@ fn a_name_of_a_newer_standard_raises_the_standard_and_never_lowers_it() {
     let log = failed("/src/BUILD:1:1: Compiling a.cc", &missing("make_unique")).replace("/gcc", "/gcc -std=c++17");
     assert_eq!(first_flags(&log), ["--cxxopt=-includememory"]);
 }
+
+fn assert_first_fixes(cases: &[(&str, &str)]) {
+    for (message, wanted) in cases {
+        let fix = format!("{:?}", report(failed("/src/BUILD:1:1: Compiling a.cc", message)).findings[0].fixes[0]);
+        assert!(fix.contains(wanted), "{message}\n{fix}");
+    }
+}
+
+#[test]
+fn a_fault_of_the_gpu_toolkit_is_not_blamed_on_the_source() {
+    assert_first_fixes(&[
+        ("__clang_cuda_texture_intrinsics.h:9:13: error: no template named 'texture'", "older CUDA"),
+        ("__clang_cuda_runtime_wrapper.h:9:10: fatal error: 'cmath' file not found", "C++ library"),
+        ("/usr/include/stdlib.h(9): error: identifier \"_Float64\" is undefined", "newer CUDA"),
+        ("hip_runtime.h:9:2: error: (\"Must define exactly one of __HIP_PLATFORM_AMD__\");", "--copt=-D__HIP"),
+        ("sh: line 1: /opt/rocm/hip/bin/hipcc: No such file or directory", "ROCM_PATH"),
+        ("clang: error: cannot find ROCm device library; provide its path", "rocm-device-libs"),
+        ("clang: error: unknown argument: '-nvcc_options=ftz=true'", "wrapper around nvcc"),
+        ("gen: error while loading shared libraries: libcuda.so.1: cannot open shared object file", "driver"),
+    ]);
+}

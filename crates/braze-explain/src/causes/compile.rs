@@ -170,6 +170,10 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
         specific(r"(unrecognized|unknown) option:? `(?P<it>--start-lib)")
             .cure("This linker is not the gold or lld that was detected. Give it archives instead.")
             .flags(&["--{host}features=-supports_start_end_lib"]),
+        specific(r"(unknown argument:|unrecognized command[- ]line option) `(?P<it>-nvcc_options)").cure(
+            "That flag is for the project's wrapper around nvcc, which this build does not use. Run the project's \
+             `configure` again, and do not mix the `--config` for nvcc with the one for Clang.",
+        ),
         specific(r"unrecognized command[- ]line option `NAME").unless(UNKNOWN_SILENCER),
         specific(concat!(
             r"error: (unknown argument:?|unsupported option|invalid argument|the clang compiler does not support) `",

@@ -26,6 +26,10 @@ pub static HOST_COMPILER_MISMATCH: Cause = Cause {
             r"nvcc fatal *: (The version \S+ of the host compiler|Host compiler targets unsupported",
             r"|.* version is not supported)"
         )),
+        specific(r"__clang_cuda_\w+\.h:[\d:]+ (error: |fatal error: `texture_fetch_functions\.h)")
+            .unless("namespace")
+            .means("Clang's own CUDA headers do not fit this CUDA toolkit.")
+            .cure("Use a Clang that was released after this CUDA, or an older CUDA."),
     ],
     advise: |cases| {
         let limit =
@@ -132,6 +136,10 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
     id: "gpu-toolkit-not-found",
     role: Role::Plain,
     signs: &[
+        specific(r"cannot find ROCm device library;")
+            .means("Clang does not find ROCm's device libraries.")
+            .cure("Install them (`rocm-device-libs`). If you have them, name their `amdgcn/bitcode` folder.")
+            .flags(&["--{host}action_env=HIP_DEVICE_LIB_PATH=DIR"]),
         specific(concat!(
             r"((can ?not|can't|could not|couldn't|unable to|failed to|did not) (find|locate|detect|determine)",
             r"|found no|no library found under:|none of the libraries match their so\w+:) (\w+ ){0,3}?`",

@@ -41,6 +41,10 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
     signs: &[
         specific(r"(?P<it>libtinfo\.so\.5|libxml2\.so\.2|libcrypt\.so\.1): cannot open shared object")
             .cure("A prebuilt tool needs this older system library. Install it, or use a newer release of the tool."),
+        specific(r"(?P<it>libcuda\.so\.1|libnvidia-ml\.so\.1): cannot open shared object").cure(
+            "It comes with NVIDIA's driver, not the toolkit. Install that, or start the container with `--gpus`. A \
+             step that needs no GPU can load the copy in the toolkit's `stubs` folder, linked under this name.",
+        ),
         specific(r"NAME: cannot open shared object"),
         specific(r"error while loading shared libraries(: NAME)?|DLL load failed.*could not be found"),
         specific(r"(Library not loaded:|Error loading shared library) `NAME"),

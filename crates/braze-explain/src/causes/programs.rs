@@ -194,6 +194,10 @@ pub static TOOL_NOT_FOUND: Cause = Cause {
                 "Under Nix there is no `/bin/bash`, `/usr/bin/env` or usual ELF loader. Patch the script's `#!` line \
                  (`patchShebangs`) or the downloaded program (`patchelf`), or use the one from nixpkgs.",
             )]
+        } else if tool.ends_with("/hipcc") {
+            let text = "Install hipcc, and name the root that has `bin/hipcc`. ROCm no longer keeps it in `hip/bin`, \
+                        where older projects look: link it there.";
+            vec![Fix::flags(text, ["--repo_env=ROCM_PATH=DIR"])]
         } else if tool.contains('/') {
             vec![Fix::advice(
                 "If the file exists, what is missing is the interpreter on its `#!` line (often `python`) or its ELF \

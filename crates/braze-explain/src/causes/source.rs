@@ -140,12 +140,15 @@ pub static COMPILE_ERROR: Cause = Cause {
         ),
         general(concat!(
             r"(intrin\.h|/bits/[\w-]+\.h|/c\+\+/[\d.]+/\S+|arm_neon\.h|math-vector\.h",
-            r"|crt/math_functions\.h)\(\d+\): error: ",
+            r"|/include/(stdlib|wchar|math)\.h|crt/math_functions\.h)\(\d+\): error: ",
             r"(?P<it>.*)",
         ))
         .cure(
             "nvcc cannot read the headers of this compiler or C library. Use a newer CUDA, or an older host compiler.",
         ),
+        general(concat!(diagnostic!(), r"(?P<it>.*Must define exactly one of __HIP_PLATFORM_.*)"))
+            .cure("A compiler other than hipcc reads HIP's headers, and must be told whose GPUs they are for.")
+            .flags(&["--{host}copt=-D__HIP_PLATFORM_AMD__"]),
         general(r"std_function\.h:[\d:]+ error: (?P<it>parameter packs not expanded.*)")
             .cure("nvcc before CUDA 11.6.2 cannot read GCC 11's headers. Use a newer CUDA, or GCC 10."),
         general(concat!(
