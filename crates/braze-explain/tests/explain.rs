@@ -477,3 +477,13 @@ fn a_fault_of_the_gpu_toolkit_is_not_blamed_on_the_source() {
         ("gen: error while loading shared libraries: libcuda.so.1: cannot open shared object file", "driver"),
     ]);
 }
+
+#[test]
+fn what_builds_of_llvm_and_with_clang_miss_is_named() {
+    assert_first_fixes(&[
+        ("ops.td:4:9: error: Could not find include file 'mlir/IR/OpBase.td'", "td_library"),
+        ("/usr/include/stdio.h:9:10: fatal error: 'stddef.h' file not found", "real compiler"),
+        ("ld.lld: error: undefined symbol: setupterm", "--linkopt=-ltinfo"),
+        ("ld.lld: error: undefined symbol: ZSTD_decompress", "--linkopt=-lzstd"),
+    ]);
+}

@@ -119,6 +119,9 @@ pub static ASSEMBLER_TOO_OLD: Cause = Cause {
         specific(r"error: (invalid|unrecognized) instruction mnemonic( `NAME)?")
             .cure("Use a newer Clang, whose assembler is built in, or turn off the code that uses the instruction."),
         specific(r"(^|[/ -])as: unrecognized option `NAME"),
+        specific(r"is compressed with ELFCOMPRESS_ZSTD, but")
+            .means("The linker cannot read debug information that is compressed with zstd.")
+            .cure("Use a linker that is built with zstd, such as the one that came with the compiler."),
         // What the compiler wrote itself.
         sign(Rank::Summary, r"(/cc\w+\.s|\{standard input\}):\d+: (?-i:Error): "),
         decisive(concat!(

@@ -110,12 +110,14 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
 };
 
 /// System libraries, by how their symbols start.
-const SYMBOL_LIBRARIES: [(&str, &str); 9] = [
+const SYMBOL_LIBRARIES: [(&str, &str); 11] = [
     ("pthread_ sem_", "-lpthread"),
     ("dlopen dlsym dlclose dlerror dladdr", "-ldl"),
     ("clock_gettime shm_open shm_unlink timer_create", "-lrt"),
     ("__atomic_", "-latomic"),
-    ("deflate inflate gzopen", "-lz"),
+    ("deflate inflate gzopen compress2 compressBound", "-lz"),
+    ("ZSTD_", "-lzstd"),
+    ("setupterm set_curterm del_curterm tigetnum", "-ltinfo"),
     ("GOMP_ omp_get_", "-fopenmp"),
     ("std::filesystem::", "-lstdc++fs"),
     ("std::__throw_ std::ios_base std::__once __cxa_ __gxx_personality operator", "-lstdc++"),

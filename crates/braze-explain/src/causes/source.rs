@@ -16,6 +16,9 @@ pub static MISSING_HEADER: Cause = Cause {
         // GCC in any language.
         sign(Rank::Summary, r":\d+: [^:]+: (?P<it>[^\s:']+\.(h|hh|hpp|inc|cuh)) ?: \D"),
         specific(r"no include path in which to search for NAME"),
+        specific(r"\.td:[\d:]+ error: could not find include file `NAME")
+            .means("TableGen cannot find `{it}`.")
+            .cure("Add the `td_library` that has it to the rule's `deps`, and check that library's `includes`."),
     ],
     advise: advise_on_header,
 };
@@ -31,6 +34,11 @@ fn advise_on_header(cases: &Cases) -> Advice {
         None if is_standard => {
             "Install the C++ library that this compiler looks for (for Clang, that of the newest GCC \
              present: `clang -v` names it), or use a newer compiler."
+                .to_owned()
+        }
+        None if ["stddef.h", "stdarg.h", "stdbool.h"].contains(&header) => {
+            "This header comes with the compiler, which looks for it from the path that it was started by. Point `CC` \
+             at the real compiler, not at a link or at ccache, then `clean --expunge`."
                 .to_owned()
         }
         None if is_libc.is_match(header) => {
