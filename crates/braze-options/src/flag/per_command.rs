@@ -214,7 +214,7 @@ implemented! {
     for Commands::of(&[Run]), Execution {
         /// Runs the program; --norun stops after building it
         RUN: bool = on("run");
-        /// Sets NAME=VALUE for the program
+        /// Sets NAME=VALUE for the program; =NAME unsets it
         RUN_ENV: Vec<Variable> = list("run_env");
         /// Starts the program here rather than in its runfiles
         RUN_IN_CWD: bool = off("run_in_cwd");

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use braze_core::{Error, Result, error, report, shell};
 use braze_graph::{Plan, Program};
-use braze_options::{Invocation, flag};
+use braze_options::{Invocation, Variable, flag};
 
 use crate::building::{self, Built, Finished, settings};
 use crate::exit::{Exit, Failure, Outcome};
@@ -20,6 +20,8 @@ struct Start {
     directory: PathBuf,
     /// On top of braze's own.
     environment: Vec<(String, String)>,
+    /// Taken out of braze's own.
+    unset: Vec<String>,
     words: Vec<String>,
 }
 
@@ -55,7 +57,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
         return Ok(failed);
     }
     let mut command = std::process::Command::new(&start.words[0]);
-    for name in UNSET {
+    for name in &start.unset {
         command.env_remove(name);
     }
     let cause = command.args(&start.words[1..]).current_dir(&start.directory).envs(start.environment).exec();
@@ -74,12 +76,14 @@ fn program_of(plan: &Plan) -> Result<&Program> {
 }
 
 impl Start {
+    fn new(directory: PathBuf, environment: Vec<(String, String)>, words: Vec<String>) -> Self {
+        Self { directory, environment, unset: UNSET.map(str::to_owned).into(), words }
+    }
+
     fn of(invocation: &Invocation, built: &Built, program: &Program) -> Result<Self> {
         let Built { plan, layout, .. } = built;
         let mut start = match braze_exec::command_to_run_test(plan, &settings::test_options(invocation)).transpose()? {
-            Some(test) => {
-                Self { directory: layout.execution_root.clone(), environment: test.environment, words: test.words }
-            }
+            Some(test) => Self::new(layout.execution_root.clone(), test.environment, test.words),
             None => Self::of_program(invocation, built, program),
         };
         let places = [
@@ -87,6 +91,12 @@ impl Start {
             ("BUILD_WORKSPACE_DIRECTORY", &invocation.workspace_root),
         ];
         start.environment.extend(places.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
+        for variable in &invocation.flags[flag::RUN_ENV] {
+            if let Variable::Unset(name) = variable {
+                start.environment.retain(|(known, _)| known != name);
+                start.unset.push(name.clone());
+            }
+        }
         start.environment.extend(settings::assignments(&invocation.flags[flag::RUN_ENV]));
         start.words.extend(invocation.residue.iter().cloned());
         Ok(start)
@@ -112,13 +122,15 @@ impl Start {
         };
         let variables = program.environment.resolve();
         let environment = variables.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect();
-        Self { directory, environment, words }
+        Self::new(directory, environment, words)
     }
 
     fn write_script(&self, interpreter: &str, path: &Path) -> Result<()> {
         let mut text =
             format!("#!{interpreter}\ncd {} && \\\n  exec env \\\n", shell::quote(&self.directory.to_string_lossy()));
-        text.extend(UNSET.map(|name| format!("    -u {name} \\\n")));
+        for name in &self.unset {
+            text += &format!("    -u {} \\\n", shell::quote(name));
+        }
         for (name, value) in &self.environment {
             text += &format!("    {}={} \\\n", shell::quote(name), shell::quote(value));
         }

@@ -1,4 +1,4 @@
-//! `compile-commands` and `--report`.
+//! `compile-commands`, `--report` and the environment of `run`.
 
 use std::process::Command;
 
@@ -69,4 +69,23 @@ fn a_report_shows_the_command_line_without_its_secrets() {
     let page = workspace.read("page.html");
     assert!(page.contains("--remote_header=X-Id='***' --action_env TOKEN='***'"), "{page}");
     assert!(!page.contains("hunter2"), "{page}");
+}
+
+const SHOWS_VARIABLES: &str = r#"
+    -- BUILD --
+    sh_binary(name = "show", srcs = ["show.sh"], env = {"OWN": "1"})
+    -- show.sh --
+    #!/bin/sh
+    for name in "$@"; do printenv "$name" || echo unset; done
+"#;
+
+#[test]
+fn run_env_unsets_variables() {
+    let workspace = Workspace::new(SHOWS_VARIABLES);
+    let flags = "--run_env==OUTER --run_env==OWN --run_env==LATER --run_env=LATER=2";
+    let mut run = workspace.command(&format!("run :show {flags} -- OUTER OWN LATER"));
+    assert_eq!(workspace.run(run.env("OUTER", "1")).ok().stdout, "unset\nunset\n2\n");
+    workspace.braze(&format!("run :show {flags} --script_path=../script -- OUTER OWN LATER")).ok();
+    let mut script = workspace.program(workspace.path("../script"));
+    assert_eq!(workspace.run(script.env("OUTER", "1")).ok().stdout, "unset\nunset\n2\n");
 }
