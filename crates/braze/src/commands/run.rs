@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use braze_core::{Error, Result, error, report, shell};
 use braze_graph::{Plan, Program};
 use braze_options::{Invocation, Variable, flag};
+use braze_remote::Identity;
 
 use crate::building::{self, Built, Finished, settings};
 use crate::exit::{Exit, Failure, Outcome};
@@ -91,6 +92,11 @@ impl Start {
             ("BUILD_WORKSPACE_DIRECTORY", &invocation.workspace_root),
         ];
         start.environment.extend(places.map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())));
+        if invocation.dialect.at_least(8, 0) {
+            let execution_root = layout.execution_root.to_string_lossy().into_owned();
+            start.environment.push(("BUILD_EXECROOT".to_owned(), execution_root));
+            start.environment.push(("BUILD_ID".to_owned(), Identity::of(&invocation.flags)?.invocation.clone()));
+        }
         for variable in &invocation.flags[flag::RUN_ENV] {
             if let Variable::Unset(name) = variable {
                 start.environment.retain(|(known, _)| known != name);

@@ -89,3 +89,24 @@ fn run_env_unsets_variables() {
     let mut script = workspace.program(workspace.path("../script"));
     assert_eq!(workspace.run(script.env("OUTER", "1")).ok().stdout, "unset\nunset\n2\n");
 }
+
+#[test]
+fn run_names_the_execution_root_and_the_invocation() {
+    let workspace = Workspace::new(
+        r##"
+        -- .bazelversion --
+        8.7.0
+        -- MODULE.bazel --
+        -- rules.bzl --
+        def _show(ctx):
+            ctx.actions.write(ctx.outputs.executable, "#!/bin/sh\necho $BUILD_ID $BUILD_EXECROOT", is_executable = True)
+        show = rule(_show, executable = True)
+        -- BUILD --
+        load(":rules.bzl", "show")
+        show(name = "show")
+        "##,
+    );
+    let id = "0a1b2c3d-0000-4000-8000-0123456789ab";
+    let shown = workspace.braze(&format!("run :show --invocation_id={id}")).ok().stdout;
+    assert_eq!(shown, format!("{id} {}", workspace.braze("info execution_root").ok().stdout));
+}
