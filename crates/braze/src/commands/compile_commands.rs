@@ -102,6 +102,21 @@ fn without_nvcc_options(arguments: Vec<String>) -> Vec<String> {
     kept
 }
 
+/// TensorFlow, XLA and JAX compile for GPUs through a script, which takes some options of its own.
+fn without_wrapper_options(arguments: Vec<String>) -> Vec<String> {
+    let mut words = arguments.into_iter();
+    let mut kept: Vec<String> = Vec::new();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "-nvcc_options" => _ = words.next(),
+            "rocm" if kept.last().is_some_and(|last| last == "-x") => kept.push("hip".to_owned()),
+            option if option.starts_with("-nvcc_options=") => {}
+            _ => kept.push(word),
+        }
+    }
+    kept
+}
+
 pub fn run(invocation: &Invocation) -> Outcome {
     let mut invocation = invocation.clone();
     if invocation.targets.is_empty() {
@@ -147,6 +162,7 @@ fn entry<'a>(source: Artifact, action: &Action, directory: &'a Path, layout: &La
     if action.mnemonic == "CudaCompile" {
         arguments = without_nvcc_options(arguments);
     }
+    arguments = without_wrapper_options(arguments);
     arguments.retain(|word| !ONLY_FOR_GCC.contains(&word.as_str()));
     for word in arguments.iter_mut().filter(|word| source.path() == **word) {
         *word = file.to_string_lossy().into_owned();

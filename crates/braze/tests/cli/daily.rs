@@ -110,3 +110,18 @@ fn run_names_the_execution_root_and_the_invocation() {
     let shown = workspace.braze(&format!("run :show --invocation_id={id}")).ok().stdout;
     assert_eq!(shown, format!("{id} {}", workspace.braze("info execution_root").ok().stdout));
 }
+
+#[test]
+fn compile_commands_leave_out_what_only_a_gpu_wrapper_reads() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_library(name = "k", srcs = ["k.cc"], copts = ["-DA -x rocm -nvcc_options=ftz=true -nvcc_options use_fast_math -DB"])
+        -- k.cc --
+        "#,
+    );
+    workspace.braze("compile-commands").ok();
+    let entries: Vec<Value> = serde_json::from_str(&workspace.read("compile_commands.json")).unwrap();
+    let words: Vec<String> = serde_json::from_value(entries[0]["arguments"].clone()).unwrap();
+    assert!(words.join(" ").contains(" -DA -x hip -DB "), "{words:?}");
+}
