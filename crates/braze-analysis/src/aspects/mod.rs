@@ -55,12 +55,15 @@ pub(crate) struct Aspects {
     /// What the last aspect of a path returned.
     results: OnceMap<Key, Target>,
     merged: OnceMap<Key, Target>,
+    /// The same for the targets and aspects of the command line.
+    top_level: OnceMap<Key, Target>,
 }
 
 impl Default for Aspects {
     fn default() -> Self {
         let (instances, paths) = Default::default();
-        Self { instances, paths, results: OnceMap::new("dependency graph"), merged: OnceMap::new("dependency graph") }
+        let nodes = || OnceMap::new("dependency graph");
+        Self { instances, paths, results: nodes(), merged: nodes(), top_level: nodes() }
     }
 }
 
@@ -143,8 +146,35 @@ fn with_visible(aspects: &[&'static Aspect]) -> Vec<&'static Aspect> {
     kept
 }
 
+/// Who reads what aspects returned.
+#[derive(Clone, Copy)]
+enum Reader {
+    /// A rule or an aspect, which sees one set of providers.
+    Dependent,
+    /// It only builds output groups, so several aspects may return the same group or provider.
+    CommandLine,
+}
+
 /// `target` with the providers of those aspects that apply to it.
 pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static Aspect]) -> Result<Target> {
+    apply_for(Reader::Dependent, analyzer, target, aspects)
+}
+
+/// `target` with the output groups of those of `--aspects` that apply to it.
+pub(crate) fn apply_at_top_level(
+    analyzer: &'static Analyzer,
+    target: Target,
+    aspects: &[&'static Aspect],
+) -> Result<Target> {
+    apply_for(Reader::CommandLine, analyzer, target, aspects)
+}
+
+fn apply_for(
+    reader: Reader,
+    analyzer: &'static Analyzer,
+    target: Target,
+    aspects: &[&'static Aspect],
+) -> Result<Target> {
     let base = target.without_aspects();
     let actual = base.actual();
     let (subject, is_output) = if let Role::Output { rule } = actual.role { (rule, true) } else { (actual, false) };
@@ -160,12 +190,16 @@ pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static As
     if aspects.is_empty() {
         return Ok(base);
     }
-    analyzer.aspects.merged.get(&Key(base, analyzer.aspects.path(&aspects)), || {
+    let known = match reader {
+        Reader::Dependent => &analyzer.aspects.merged,
+        Reader::CommandLine => &analyzer.aspects.top_level,
+    };
+    known.get(&Key(base, analyzer.aspects.path(&aspects)), || {
         let result_of = |end: usize| {
             let key = Key(subject, analyzer.aspects.path(&with_visible(&aspects[..=end])));
             analyzer.aspects.results.get(&key, || run_aspect(analyzer, rule, key))
         };
-        merge(base, (0..aspects.len()).map(result_of).collect::<Result<_>>()?)
+        merge(reader, base, (0..aspects.len()).map(result_of).collect::<Result<_>>()?)
     })
 }
 
@@ -207,10 +241,14 @@ fn own_attributes(subject: Subject, aspect: &'static Aspect) -> Result<(Attribut
     Ok((attributes, exec))
 }
 
-fn merge(base: Target, results: Vec<Target>) -> Result<Target> {
+fn merge(reader: Reader, base: Target, results: Vec<Target>) -> Result<Target> {
     let mut providers = base.providers.clone();
     for result in &results {
         let Role::Aspect { aspect, .. } = result.role else { continue };
+        if matches!(reader, Reader::CommandLine) {
+            providers.output_groups.extend(&result.providers.output_groups);
+            continue;
+        }
         let merged = providers.merge(&result.providers);
         merged
             .map_err(|error| error.context(format_args!("in {aspect} aspect on {base}")).at(base.declared.location))?;

@@ -181,7 +181,7 @@ impl Planner {
 
     fn configure(self, label: Label, aspects: &[&'static Aspect]) -> Result<Target> {
         let target = self.analyzer.graph.configured(label, self.analyzer.configurations.top_level()?)?;
-        aspects::apply(self.analyzer, target, aspects)
+        aspects::apply_at_top_level(self.analyzer, target, aspects)
     }
 
     fn top_level_aspects(self) -> Result<Vec<&'static Aspect>> {

@@ -167,3 +167,26 @@ fn a_transition_that_sets_a_flag_of_execution_earns_a_warning() {
     let stderr = workspace.braze("build //:a").ok().stderr;
     assert!(stderr.contains("WARNING: ignoring --test_arg=-v of a transition or a platform"), "{stderr}");
 }
+
+#[test]
+fn aspects_of_the_command_line_may_return_the_same_group_and_provider() {
+    let workspace = Workspace::new(
+        r#"
+        -- lint.bzl --
+        LintInfo = provider()
+        def _lint(tool):
+            def implementation(target, ctx):
+                report = ctx.actions.declare_file(ctx.label.name + "." + tool)
+                ctx.actions.write(report, tool)
+                return [LintInfo(), OutputGroupInfo(report = [report])]
+            return implementation
+        style = aspect(_lint("style"))
+        types = aspect(_lint("types"))
+        -- BUILD --
+        filegroup(name = "t")
+        "#,
+    );
+    workspace.braze("build //:t --aspects=//:lint.bzl%style,//:lint.bzl%types --output_groups=report").ok();
+    assert_eq!(workspace.read("bazel-bin/t.style"), "style");
+    assert_eq!(workspace.read("bazel-bin/t.types"), "types");
+}
