@@ -139,6 +139,7 @@ fn extending(child: RuleClass, parent: &Value) -> Result<RuleClass> {
         exec: parent.exec.clone(),
         exec_groups: parent.exec_groups.clone(),
         provides: parent.provides.clone(),
+        subrules: parent.subrules.clone(),
         parent: Some(parent),
         ..child
     })
@@ -170,7 +171,7 @@ fn add_attrs_and_toolchains(class: &mut RuleClass, thread: &Thread, args: &mut A
     own.toolchains.into_iter().for_each(|requirement| class.exec.require(requirement));
     class.exec.exec_compatible_with.extend(own.exec_compatible_with);
     class.exec_groups.extend(toolchain::exec_groups(args)?);
-    class.subrules = aspect::subrules(args)?;
+    class.subrules.extend(aspect::subrules(args)?);
     aspect::lift_subrules(&class.subrules, &mut class.attrs, &mut class.exec);
     class.fragments.extend(args.named_or_default::<Vec<Name>>("fragments")?);
     Ok(())

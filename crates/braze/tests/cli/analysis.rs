@@ -199,3 +199,23 @@ fn skip_validations_keeps_back_those_of_an_attribute() {
     assert_eq!(workspace.braze("build //:checked").code, 1);
     workspace.braze("build //:unchecked").ok();
 }
+
+#[test]
+fn an_extended_rule_still_calls_its_subrules() {
+    let workspace = Workspace::new(
+        r#"
+        -- rules.bzl --
+        greet = subrule(implementation = lambda ctx: print("hello from", ctx.label.name))
+        def _base(ctx):
+            greet()
+            return []
+        base = rule(_base, subrules = [greet])
+        extended = rule(lambda ctx: ctx.super(), parent = base)
+        -- BUILD --
+        load(":rules.bzl", "extended")
+        extended(name = "child")
+        "#,
+    );
+    let run = workspace.braze("build //:child").ok();
+    assert!(run.stderr.contains("hello from child"), "{run}");
+}
