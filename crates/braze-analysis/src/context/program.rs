@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use braze_core::{Artifact, ArtifactKind, Depset, Name, NameMap, Result, bail, error, name, paths};
-use braze_graph::{ActionKind, Environment, Runfiles, RunfilesTree};
+use braze_graph::{ActionKind, Environment, Pairs, Runfiles, RunfilesTree};
 use braze_load::Implementation;
 use braze_options::flag;
 
@@ -46,7 +46,7 @@ impl RuleContext {
             arguments: if has_args { self.expander(PathStyle::Runfiles).words("args")? } else { Vec::new() },
             environment: run_environment(providers)?,
             requirements: self.requirements(name!("TestRunner"), self.test_requirements(providers)?)?,
-            exec_properties: if class.is_test { self.exec_properties(Some(name!("test")))? } else { Arc::default() },
+            exec_properties: if class.is_test { self.test_exec_properties(providers)? } else { Arc::default() },
             coverage: if class.is_test { self.coverage_of_test(providers) } else { None },
         })))
     }
@@ -60,6 +60,15 @@ impl RuleContext {
     fn test_requirements(&self, providers: &Providers) -> Result<Vec<(Name, Name)>> {
         let asked: StringMap = field(providers.get(EXECUTION_INFO.id()), "requirements")?;
         Ok(self.own_requirements().into_iter().chain(asked).collect())
+    }
+
+    /// A test runs in the exec group that its `ExecutionInfo` names, if the rule has that group.
+    fn test_exec_properties(&self, providers: &Providers) -> Result<Pairs> {
+        let named: Option<Name> = field(providers.get(EXECUTION_INFO.id()), "exec_group")?;
+        match named {
+            Some(group) if self.exec_group_names().contains(&group) => self.exec_properties(Some(group)),
+            _ => self.exec_properties(Some(name!("test"))),
+        }
     }
 
     fn runfiles_tree(

@@ -219,3 +219,22 @@ fn an_extended_rule_still_calls_its_subrules() {
     let run = workspace.braze("build //:child").ok();
     assert!(run.stderr.contains("hello from child"), "{run}");
 }
+
+#[test]
+fn a_test_has_the_properties_of_the_exec_group_that_it_names() {
+    let workspace = Workspace::new(
+        r##"
+        -- rules.bzl --
+        def _gpu_test(ctx):
+            ctx.actions.write(ctx.outputs.executable, "#!/bin/sh\n", is_executable = True)
+            return [testing.ExecutionInfo(exec_group = "gpu")]
+        gpu_test = rule(_gpu_test, test = True, exec_groups = {"gpu": exec_group()})
+        -- BUILD --
+        load(":rules.bzl", "gpu_test")
+        gpu_test(name = "t", exec_properties = {"gpu.pool": "accelerated", "test.pool": "ordinary"})
+        "##,
+    );
+    workspace.braze("test //:t --execution_log_json_file=log.json").ok();
+    let log = workspace.read("log.json");
+    assert!(log.contains("accelerated") && !log.contains("ordinary"), "{log}");
+}
