@@ -34,8 +34,11 @@ def _compile(
     if not generated_files:
         return
     toolchain = proto_lang_toolchain_info
-    if experimental_output_files != "legacy":
-        single = experimental_output_files == "single"
+    output_files = experimental_output_files
+    if output_files == "legacy":
+        output_files = getattr(toolchain, "output_files", "legacy")
+    if output_files != "legacy" and toolchain.out_replacement_format_flag:
+        single = output_files == "single"
         plugin_output = generated_files[0] if single else _output_folder(proto_info, generated_files[0])
 
     args = actions.args()

@@ -238,3 +238,52 @@ fn a_test_has_the_properties_of_the_exec_group_that_it_names() {
     let log = workspace.read("log.json");
     assert!(log.contains("accelerated") && !log.contains("ordinary"), "{log}");
 }
+
+/// With a rule that generates code for a `proto_library`, as a rule set for a language does.
+fn proto_workspace() -> Workspace {
+    Workspace::new(
+        r#"
+        -- .bazelrc --
+        build --proto_compiler=//:protoc
+        -- generate.bzl --
+        def _generate(ctx):
+            info = ctx.attr.proto[ProtoInfo]
+            language = ctx.attr.language[proto_common.ProtoLangToolchainInfo]
+            proto_common.check_collocated(ctx.label, info, language)
+            code = ctx.actions.declare_file(ctx.label.name + ".x")
+            proto_common.compile(ctx.actions, info, language, [code])
+            return [DefaultInfo(files = depset([code]))]
+        generate = rule(_generate, attrs = {"proto": attr.label(), "language": attr.label(default = "//:single")})
+        -- BUILD --
+        package(default_visibility = ["//visibility:public"])
+        sh_binary(name = "protoc", srcs = ["protoc.sh"])
+        proto_lang_toolchain(name = "single", command_line = "--x_out=$(OUT)", output_files = "single")
+        proto_lang_toolchain(name = "multiple", command_line = "--x_out=$(OUT)", output_files = "multiple")
+        -- protoc.sh --
+        #!/bin/sh
+        -- lib/a.proto --
+        "#,
+    )
+}
+
+#[test]
+fn output_files_of_a_proto_toolchain_says_where_protoc_writes() {
+    let workspace = proto_workspace();
+    workspace.add(
+        r#"
+        -- lib/BUILD --
+        load("//:generate.bzl", "generate")
+        proto_library(name = "a", srcs = ["a.proto"])
+        generate(name = "file", proto = ":a")
+        generate(name = "folder", proto = ":a", language = "//:multiple")
+        "#,
+    );
+    let run = workspace.braze("aquery //lib:file").ok();
+    assert!(run.stdout.contains("--x_out=bazel-out/k8-fastbuild/bin/lib/file.x"), "{run}");
+    let run = workspace.braze("aquery //lib:folder").ok();
+    assert!(
+        run.stdout.contains("--x_out=bazel-out/k8-fastbuild/bin")
+            && !run.stdout.contains("--x_out=bazel-out/k8-fastbuild/bin/"),
+        "{run}"
+    );
+}
