@@ -55,10 +55,21 @@ def _write_descriptor_set(ctx, info, deps):
         experimental_output_files = "single",
     )
 
+def _check_exports(ctx):
+    """A library without sources exports its deps too."""
+    for library in ctx.attr.exports + ([] if ctx.files.srcs else ctx.attr.deps):
+        allowed = getattr(library[ProtoInfo], "allow_exports", None)
+        if allowed and not allowed[PackageSpecificationInfo].contains(ctx.label):
+            fail("{} may not be exported from this package: add it to {}, the allow_exports of that library".format(
+                short_label(library.label),
+                short_label(allowed.label),
+            ))
+
 def _proto_library(ctx):
     for src in ctx.attr.srcs:
         if src.label.same_package_label("_") != ctx.label.same_package_label("_"):
             fail("Proto source with label '{}' must be in same package as consuming rule.".format(src.label))
+    _check_exports(ctx)
     deps = [dep[ProtoInfo] for dep in ctx.attr.deps]
     proto_path, srcs = _importable_sources(ctx)
     info = ProtoInfo(

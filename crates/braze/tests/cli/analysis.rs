@@ -287,3 +287,31 @@ fn output_files_of_a_proto_toolchain_says_where_protoc_writes() {
         "{run}"
     );
 }
+
+#[test]
+fn allow_exports_limits_exports_and_code_in_other_packages() {
+    let workspace = proto_workspace();
+    workspace.add(
+        r#"
+        -- lib/BUILD --
+        load("//:generate.bzl", "generate")
+        package_group(name = "friends", packages = ["//friend"])
+        proto_library(name = "a", srcs = ["a.proto"], allow_exports = ":friends", visibility = ["//visibility:public"])
+        generate(name = "code", proto = ":a")
+        -- friend/BUILD --
+        proto_library(name = "exporter", deps = ["//lib:a"])
+        -- stranger/b.proto --
+        -- stranger/BUILD --
+        load("//:generate.bzl", "generate")
+        proto_library(name = "importer", srcs = ["b.proto"], deps = ["//lib:a"])
+        proto_library(name = "exporter", srcs = ["b.proto"], deps = ["//lib:a"], exports = ["//lib:a"])
+        proto_library(name = "empty", deps = ["//lib:a"])
+        generate(name = "code", proto = "//lib:a")
+        "#,
+    );
+    workspace.braze("build --nobuild //lib:code //friend:exporter //stranger:importer").ok();
+    for (target, refusal) in [("exporter", "be exported"), ("empty", "be exported"), ("code", "generate code")] {
+        let run = workspace.braze(&format!("build --nobuild //stranger:{target}"));
+        assert!(run.stderr.contains(&format!("may not {refusal}")), "{run}");
+    }
+}
