@@ -21,6 +21,8 @@ pub struct Options {
     /// Writes the files of the workspace's status even if no action reads them.
     pub writes_status: bool,
     pub fast_compile: FastCompile,
+    /// The targets whose commands' output is shown if they succeed; `None` for all.
+    pub output_filter: Option<Pattern>,
     /// In bytes.
     pub earlier_results_size: u64,
     /// Without it every action runs, whatever is remembered of it.

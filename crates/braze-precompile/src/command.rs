@@ -100,6 +100,8 @@ pub struct Compile {
     pub source: String,
     pub(crate) object: String,
     dependency_file: String,
+    /// Whether nobody will see what it prints if it succeeds. Then its warnings need not be the plain command's.
+    pub is_unheard: bool,
 }
 
 impl Compile {
@@ -110,6 +112,7 @@ impl Compile {
             source: source.to_owned(),
             object: String::new(),
             dependency_file: String::new(),
+            is_unheard: false,
         };
         let mut words = all_words.into_iter().peekable();
         compile.words.extend(words.next().map(|program| (Role::Code, program)));
@@ -190,6 +193,7 @@ impl Compile {
 
     fn digest(&self, wanted: impl Fn(Role) -> bool) -> Digest {
         let mut hasher = Hasher::default();
+        hasher.raw(&[u8::from(self.is_unheard)]);
         for word in self.words(|role, _| wanted(role)) {
             hasher.field(word);
         }
@@ -199,6 +203,12 @@ impl Compile {
     pub(crate) fn needs_compiler_to_scan(&self) -> bool {
         let is_unknown = |word: &str| FOR_COMPILER_TO_SCAN.iter().any(|start| word.starts_with(start));
         self.words(|role, word| role == Role::Layering || is_unknown(word)).next().is_some()
+    }
+
+    /// Whether a warning of the preprocessor would be seen, or would fail the compile.
+    pub(crate) fn minds_warnings(&self) -> bool {
+        let is_silent = self.words.iter().any(|(_, word)| word == "-w");
+        !is_silent && (!self.is_unheard || !self.errors().is_empty())
     }
 
     pub(crate) fn warns_of_undefined(&self) -> bool {

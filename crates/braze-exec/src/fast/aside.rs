@@ -90,7 +90,7 @@ impl Aside<'_> {
         }));
     }
 
-    /// Shows it as a command of its own, and takes any word from it as a refusal. It is derived from `origin`.
+    /// Shows it as a command of its own, and takes any word as a refusal if those of `origin` would be shown.
     pub fn run_silent(
         self,
         mnemonic: &str,
@@ -104,6 +104,9 @@ impl Aside<'_> {
         let ran = self.run(errand, slot);
         self.end(span, ran.as_ref().ok());
         let ran = ran?;
+        if origin.is_unheard {
+            return Ok(ran);
+        }
         let chatter = &self.executor.chatter;
         let said = said_by(&ran);
         if !chatter.covers(&said) {

@@ -177,7 +177,11 @@ impl<'a> FastCompiles<'a> {
             return Err(format!("it also writes a .{} file", other.extension()));
         }
         let words = spawn.command.all_words(self.executor.records.inputs.files).map_err(|error| error.to_string())?;
-        Compile::parse(words, &cpp_source(action, spawn).unwrap_or_default())
+        let mut compile = Compile::parse(words, &cpp_source(action, spawn).unwrap_or_default())?;
+        if let Some(filter) = &self.executor.options.output_filter {
+            compile.is_unheard = !filter.matches_or_warn(&action.owner.label.to_string());
+        }
+        Ok(compile)
     }
 
     /// For every node that is done or has failed. `said` is what it printed, if it ran and succeeded.

@@ -56,7 +56,11 @@ impl Shortcut {
                     verify(aside, job, precompiled, compile, slot)?;
                 }
                 let words = compile.compile_behind(precompiled.file.path(), precompiled.compiler);
-                let ran = precompiled.run_with(aside, job, words, job.outputs, slot)?;
+                let mut ran = precompiled.run_with(aside, job, words, job.outputs, slot)?;
+                if compile.is_unheard {
+                    // Or a cache could show them to another build.
+                    ran.served.printed.clear();
+                }
                 // The plain command would name other files as the includers.
                 let names_header = memmem::find(&ran.served.printed, SCRATCH.as_bytes()).is_some();
                 if names_header || precompiled.changes_warnings && !aside.executor.chatter.covers(&said_by(&ran)) {

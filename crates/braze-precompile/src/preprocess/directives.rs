@@ -142,14 +142,15 @@ impl<'a> Run<'a> {
                 let earlier = self.macros.insert(definition.name, Definition::Text(definition.clone()));
                 let is_same = |earlier| matches!(earlier, Definition::Text(it) if it.line == definition.line);
                 if !earlier.is_none_or(is_same) && !self.current().is_system {
-                    self.would_complain()?;
+                    self.would_warn()?;
                 }
                 self.print_line(&[&definition.line]);
             }
             (_, "undef", [word]) => self.set_macro(word.text, None),
             (_, "include" | "include_next", operand) => self.include(directive.name, operand)?,
             (_, "pragma", operand) => self.pragma(operand)?,
-            (_, "error" | "warning", _) => self.would_complain()?,
+            (_, "error", _) => self.would_complain()?,
+            (_, "warning", _) => self.would_warn()?,
             _ => return Err(GaveUp("a rare directive")),
         }
         Ok(())
@@ -168,6 +169,10 @@ impl<'a> Run<'a> {
     /// With questions open, this may be a place that the compiler never reaches, and more are to be found behind it.
     fn would_complain(&self) -> Result<()> {
         if self.questions.is_empty() { Err(GaveUp("a warning or an error")) } else { Ok(()) }
+    }
+
+    fn would_warn(&self) -> Result<()> {
+        if self.compile.minds_warnings() { self.would_complain() } else { Ok(()) }
     }
 
     fn set_macro(&mut self, word: Name, definition: Option<Definition>) {
@@ -193,7 +198,7 @@ impl<'a> Run<'a> {
                 }
                 let verdict = evaluate(&tokens)?;
                 if verdict.has_undefined && !self.current().is_system && self.compile.warns_of_undefined() {
-                    self.would_complain()?;
+                    self.would_warn()?;
                 }
                 Ok(verdict.holds)
             }

@@ -165,6 +165,14 @@ fn what_the_compiler_would_complain_of_is_left_to_it() {
 }
 
 #[test]
+fn a_warning_that_is_turned_off_is_no_reason_to_give_up() {
+    let text = "#define A 1\nint a = A;\n#define A 2\n#warning old\nint b = A;\n";
+    for compiler in COMPILERS {
+        assert_eq!(compare(compiler, "-w -Werror", &[("a.cc", text)]), Ok(()));
+    }
+}
+
+#[test]
 fn random_macros_expand_as_the_compilers_expand_them() {
     let mut compared = 0;
     for seed in 0..60 {

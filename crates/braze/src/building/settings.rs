@@ -41,6 +41,7 @@ pub fn options(invocation: &Invocation) -> Result<Options> {
         embed_label: flags[flag::EMBED_LABEL].clone(),
         writes_status: crate::events::is_wanted(),
         fast_compile: flags[flag::FAST_COMPILE],
+        output_filter: flags[flag::OUTPUT_FILTER].clone(),
         earlier_results_size: flags[flag::EARLIER_RESULTS_SIZE].0,
         uses_action_cache: flags[flag::USE_ACTION_CACHE],
         links_runfiles: flags[flag::BUILD_RUNFILE_LINKS] || invocation.command == Command::Run,

@@ -184,6 +184,27 @@ fn a_wrapper_that_always_prints_a_warning_shares_all_the_same() {
     assert!(account(&run).contains(" 7 for tools took the target's object"), "{run}");
 }
 
+/// XLA's headers define `LOG` twice, and its rc file hides all warnings.
+#[test]
+fn warnings_that_nobody_will_see_do_not_stand_in_the_way() {
+    let workspace = workspace();
+    let warns = "#define LOG 1\n#define LOG 2\n[[deprecated]] void old();\ninline void calls() { old(); }\n";
+    workspace.write("common.h", format!("#pragma once\n#include \"bulk.h\"\ninline void say(int) {{}}\n{warns}"));
+    for compiler in ["gcc", "clang"] {
+        let build = |flags: &str| {
+            workspace.braze("clean").ok();
+            workspace.braze(&format!("build --fast_compile --repo_env=CC={compiler} {flags} :main"))
+        };
+        let hidden = build("--output_filter=NOTHING --profile=../p.json").ok();
+        assert_shared(&hidden);
+        assert!(!hidden.stderr.contains("warning") && !workspace.read("../p.json").contains("Scanning part1.cc\""));
+        let one_shown = build("--output_filter=part3").ok();
+        assert!(account(&one_shown).contains(" 5 shared "), "{one_shown}");
+        assert!(one_shown.stderr.contains("In file included from part3.cc"), "{one_shown}");
+        assert_eq!(build("--output_filter=NOTHING --copt=-Werror").code, 1);
+    }
+}
+
 /// Only the compiler knows that the choice depends on whether the class is complete.
 #[test]
 fn verify_finds_what_the_checks_cannot() {
