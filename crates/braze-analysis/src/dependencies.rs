@@ -71,6 +71,7 @@ impl Subject {
             match attr.cfg {
                 Cfg::Target => add(None, self.config),
                 Cfg::NoConfig => add(None, self.analyzer.graph.blank_config),
+                Cfg::Exec(_) if self.skips_exec_transition(attr, attributes) => add(None, self.config),
                 Cfg::Exec(group) => {
                     let platform = &exec.toolchains(group)?.execution_platform;
                     add(None, self.analyzer.configurations.for_tools(self.config, platform)?);
@@ -85,6 +86,11 @@ impl Subject {
             }
         }
         Ok(edges)
+    }
+
+    fn skips_exec_transition(&self, attr: &Attr, attributes: &Attributes) -> bool {
+        let dialect = self.analyzer.dialect();
+        self.analyzer.languages.iter().any(|language| language.skips_exec_transition(attr, attributes, dialect))
     }
 
     /// Fills in the defaults that `configuration_field` stands for.

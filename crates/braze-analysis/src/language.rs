@@ -2,11 +2,11 @@
 
 use braze_core::{Dialect, Error, Label, Name, Result};
 use braze_graph::Spawn;
-use braze_load::RuleClass;
+use braze_load::{Attr, RuleClass};
 use braze_options::ConfigFlags;
 use braze_starlark::{Globals, Value};
 
-use crate::{Analyzer, Config};
+use crate::{Analyzer, Attributes, Config};
 
 /// The languages that the binary registers.
 pub type Languages = &'static [&'static dyn Language];
@@ -37,6 +37,11 @@ pub trait Language: Sync {
 
     /// Whether the configuration finds toolchains of this type by other means than resolution.
     fn bypasses_resolution(&self, _toolchain_type: Label, _config: Config) -> bool {
+        false
+    }
+
+    /// Whether an attribute that is declared for tools leaves this rule's dependencies in its own configuration.
+    fn skips_exec_transition(&self, _attr: &Attr, _attributes: &Attributes, _dialect: Dialect) -> bool {
         false
     }
 

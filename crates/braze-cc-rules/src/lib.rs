@@ -10,10 +10,10 @@ mod rules;
 mod site;
 mod values;
 
-use braze_analysis::{Analyzer, Config, Language};
+use braze_analysis::{Analyzer, Attributes, Config, Language};
 use braze_core::{Dialect, Error, Label, Name, Result};
 use braze_graph::{Spawn, Workload};
-use braze_load::RuleClass;
+use braze_load::{Attr, RuleClass};
 use braze_options::{ConfigFlags, flag};
 use braze_starlark::{Globals, Value};
 
@@ -62,6 +62,10 @@ impl Language for Cc {
 
     fn bypasses_resolution(&self, toolchain_type: Label, config: Config) -> bool {
         toolchain_type == rules::toolchain_type() && !resolves_by_platform(config)
+    }
+
+    fn skips_exec_transition(&self, attr: &Attr, attributes: &Attributes, dialect: Dialect) -> bool {
+        rules::is_file_for_target(attr, attributes, dialect)
     }
 
     fn refusal_of_flags(&self, analyzer: &Analyzer) -> Result<Option<Error>> {

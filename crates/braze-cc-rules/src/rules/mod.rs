@@ -25,6 +25,7 @@ use braze_options::flag;
 
 pub(super) use self::binary::DEBUG_PACKAGE_INFO;
 pub(super) use self::dynamic_deps::{CC_SHARED_LIBRARY_HINT_INFO, CC_SHARED_LIBRARY_INFO};
+pub(super) use self::toolchain::is_file_for_target;
 use super::values::{CC_INFO, CcInfoValue, ToolchainValue};
 use crate::actions::RuleActions;
 

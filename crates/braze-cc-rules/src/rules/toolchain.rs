@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use braze_analysis::Attributes;
 use braze_analysis::providers::template_variable_info;
 use braze_cc::{Toolchain, ToolchainFiles, solib_escape};
-use braze_core::{Artifact, Depset, Name, Result, bail, error, label, name};
+use braze_core::{Artifact, Depset, Dialect, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
 use braze_options::flag;
 use braze_starlark::{Struct, Value};
@@ -27,6 +28,21 @@ const TOOL_FILES: [&str; 10] = [
     "strip_files",
 ];
 
+const EXEC_SWITCH: &str = "exec_transition_for_inputs";
+
+/// Whether the attribute has a `cc_toolchain`'s files, and they are built for the target, as a sysroot should be.
+pub(crate) fn is_file_for_target(attr: &Attr, attributes: &Attributes, dialect: Dialect) -> bool {
+    let switch = attributes.get(EXEC_SWITCH);
+    if switch.is_none() || !TOOL_FILES.contains(&attr.name.as_str()) {
+        return false;
+    }
+    match dialect.major {
+        ..=6 => !switch.as_bool() && attributes.rule.is_some_and(|rule| rule.is_explicit(EXEC_SWITCH)),
+        7 => !switch.as_bool(),
+        _ => true,
+    }
+}
+
 pub(super) fn classes() -> Vec<RuleClass> {
     let files = |attribute| Attr::label(attribute).any_files();
     let own = [
@@ -36,7 +52,7 @@ pub(super) fn classes() -> Vec<RuleClass> {
         files("module_map"),
         Attr::label("libc_top"),
         Attr::label("_build_info").default(label!("bazel_tools", "tools/build_defs/build_info", "cc_build_info")),
-        Attr::bool("exec_transition_for_inputs").default(true),
+        Attr::bool(EXEC_SWITCH),
         Attr::bool("supports_header_parsing"),
         Attr::bool("supports_param_files").default(true),
         Attr::string("toolchain_identifier"),
