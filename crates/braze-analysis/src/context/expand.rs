@@ -179,6 +179,28 @@ impl<'a> Expander<'a> {
         Ok(expanded + rest)
     }
 
+    /// For `heuristic_label_expansion`: every word that `$(location)` would know becomes its file's path.
+    pub fn bare_labels(&self, text: &str) -> Result<String> {
+        let locations = self.locations.get_or_init(|| self.collect_locations());
+        let is_delimiter = |c: char| !c.is_ascii_alphanumeric() && !":/_.-+".contains(c);
+        let mut expanded = String::new();
+        for piece in text.split_inclusive(is_delimiter) {
+            let word = piece.trim_end_matches(is_delimiter);
+            let files = self.ctx.parse_label(word).ok().and_then(|label| locations.get(&label));
+            match files.map(|files| files.iter().map(|file| file.path().as_str()).collect::<BTreeSet<_>>()) {
+                None => expanded += word,
+                Some(paths) if paths.len() == 1 => expanded.extend(paths),
+                Some(paths) => {
+                    let error =
+                        error!("heuristic label expansion found '{word}', which expands to {} files", paths.len());
+                    return Err(error.with_hint(format!("write $(locations {word})")));
+                }
+            }
+            expanded += &piece[word.len()..];
+        }
+        Ok(expanded)
+    }
+
     fn variable(&self, variable: &str) -> Result<Expansion> {
         if let Some(value) = self.extra_variables.as_ref().map(|look_up| look_up(variable)).transpose()?.flatten() {
             return Ok(value);

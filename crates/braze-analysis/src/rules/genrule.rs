@@ -57,7 +57,11 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
         return Err(error!("it has no command for this system").with_hint("set cmd or cmd_bash"));
     }
     let expander = ctx.expander(PathStyle::Exec).with_variables(|name| variable(ctx, name, &sources, &outputs));
-    let command = expander.with_programs(tools).expand(attribute, ctx.attr(attribute).as_str())?;
+    let expander = expander.with_programs(tools);
+    let mut command = expander.expand(attribute, ctx.attr(attribute).as_str())?;
+    if ctx.attr("heuristic_label_expansion").as_bool() {
+        command = expander.bare_labels(&command).map_err(|error| ctx.in_attribute(attribute, error))?;
+    }
     let setup: String = setup.to_vec().iter().map(|script| format!("source {script}; ")).collect();
     let (words, script) = ctx.shell_command(&(setup + &command), || format!("{}.genrule_script.sh", ctx.label.name));
     inputs.add_all(script);
