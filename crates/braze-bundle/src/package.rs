@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Error, Result, error, files, paths};
+use braze_core::{Error, Result, error, files, paths, report};
 use braze_fetch::{Url, percent_decoded, url_file_name, without_login};
 use serde::{Deserialize, Serialize};
 
@@ -118,19 +118,11 @@ pub(crate) fn public_url(text: &str) -> String {
     let Ok(parsed) = Url::parse(text) else { return text.to_owned() };
     let mut public = without_login(&parsed);
     if parsed.scheme() != "file"
-        && let Some(path) = without_conda_token(parsed.path())
+        && let Some((before, package)) = report::around_conda_token(parsed.path())
     {
-        public.set_path(&path);
+        public.set_path(&format!("{before}/{package}"));
     }
     public.into()
-}
-
-/// A private channel's packages are at `/t/TOKEN/CHANNEL/PLATFORM/FILE`.
-fn without_conda_token(path: &str) -> Option<String> {
-    let (before, rest) = path.split_once("/t/")?;
-    let (_token, package) = rest.split_once('/')?;
-    let is_conda = package.ends_with(".conda") || package.ends_with(".tar.bz2");
-    (is_conda && package.matches('/').count() >= 2).then(|| format!("{before}/{package}"))
 }
 
 pub(crate) fn file_name_of_url(text: &str) -> String {

@@ -61,7 +61,7 @@ pub fn emit(level: Level, message: impl fmt::Display) {
     }
 }
 
-/// Hides the secret in each URL of `text`: the password, or for http(s) a user alone, which is a token.
+/// Hides the secret in each URL of `text`: the password, for http(s) a user alone, which is a token, and conda's token.
 pub fn mask_passwords(text: &str) -> String {
     let mut pieces = text.split("://");
     let mut masked = pieces.next().unwrap_or_default().to_owned();
@@ -77,9 +77,23 @@ pub fn mask_passwords(text: &str) -> String {
             None if is_web && !login.is_empty() => masked.push_str("***"),
             None => masked.push_str(login),
         }
-        masked.push_str(&piece[login.len()..]);
+        let rest = &piece[login.len()..];
+        let url = rest.split(|c: char| c.is_whitespace() || "'\"?#".contains(c)).next().unwrap_or_default();
+        let url = url.trim_end_matches(['.', ',', ':', ')']);
+        match around_conda_token(url) {
+            Some((before, package)) => masked.extend([before, "/t/***/", package, &rest[url.len()..]]),
+            None => masked.push_str(rest),
+        }
     }
     masked
+}
+
+/// A private channel's packages are at `BEFORE/t/TOKEN/CHANNEL/PLATFORM/FILE`. Gives what is on either side.
+pub fn around_conda_token(url: &str) -> Option<(&str, &str)> {
+    let (before, rest) = url.split_once("/t/")?;
+    let (_token, package) = rest.split_once('/')?;
+    let is_conda = package.ends_with(".conda") || package.ends_with(".tar.bz2");
+    (is_conda && package.matches('/').count() >= 2).then_some((before, package))
 }
 
 pub fn progress(message: impl fmt::Display) {
@@ -109,5 +123,7 @@ mod tests {
         let text = "https://me:p@ss@a.test/x@y 'http://token@b.test' ssh://git@c.test http://d.test:80 to a@b";
         let masked = "https://me:***@a.test/x@y 'http://***@b.test' ssh://git@c.test http://d.test:80 to a@b";
         assert_eq!(super::mask_passwords(text), masked);
+        let text = "https://a.test/t/secret/team/noarch/a.conda: see https://b.test/t/topic/12";
+        assert_eq!(super::mask_passwords(text), text.replace("secret", "***"));
     }
 }
