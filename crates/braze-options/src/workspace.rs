@@ -18,16 +18,20 @@ pub fn find_root(working_directory: &Path) -> Result<&Path> {
     })
 }
 
-/// Looks where Bazelisk does: the environment, `.bazeliskrc`, then `.bazelversion`.
+/// Looks where Bazelisk does: the environment, the workspace's `.bazeliskrc`, the user's, then `.bazelversion`.
 pub fn dialect(root: &Path, environment: &Environment) -> Result<Dialect> {
     if let Some(version) = environment.variable(VERSION_VARIABLE) {
         return Dialect::parse(&version.to_string_lossy()).map_err(|error| error.context(VERSION_VARIABLE));
     }
     let assignment = format!("{VERSION_VARIABLE}=");
-    for (file, prefix) in [(".bazeliskrc", assignment.as_str()), (".bazelversion", "")] {
-        let path = root.join(file);
+    let mut files = vec![(root.join(".bazeliskrc"), assignment.as_str())];
+    if let Some(home) = environment.home() {
+        files.push((home.join(".bazeliskrc"), &assignment));
+    }
+    files.push((root.join(".bazelversion"), ""));
+    for (path, prefix) in files {
         let text = match text::read_file(&path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
+            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
             result => result.map_err(|cause| Error::io("read", &path, &cause))?,
         };
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));

@@ -15,6 +15,14 @@ fn scripts_can_parse_the_version() {
 }
 
 #[test]
+fn the_version_is_looked_for_where_bazelisk_looks() {
+    let workspace = Workspace::new("-- .bazelversion --\n6.1.0\n-- ../home/.bazeliskrc --\nUSE_BAZEL_VERSION=8.1.0");
+    assert!(workspace.braze("--version").ok().stdout.ends_with(" 8.1.0\n"));
+    workspace.write(".bazeliskrc", "USE_BAZEL_VERSION=7.1.0\n");
+    assert!(workspace.braze("--version").ok().stdout.ends_with(" 7.1.0\n"));
+}
+
+#[test]
 fn help_needs_no_workspace() {
     let workspace = Workspace::new("");
     assert_snapshot!(workspace.run(workspace.command("version --help").current_dir("/")), @r#"
