@@ -3,7 +3,7 @@
 //! The `.d` file only spares work: a declared header that it leaves out may change without the compile running again.
 //! So wherever the compiler may have read more than it lists, all the inputs in question count.
 
-use std::cell::OnceCell;
+use std::cell::{LazyCell, OnceCell};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -163,6 +163,9 @@ pub fn declares_all(action: &Action, builtin_folders: &[Name], files: &[Name]) -
     let mut declared = NameSet::default();
     action.inputs.visit_unseen(&mut FxHashSet::default(), |input| _ = declared.insert(input.path()));
     let builtin_folders: Vec<String> = builtin_folders.iter().map(|folder| paths::normalize(folder)).collect();
+    let input_folders = LazyCell::new(|| -> FxHashSet<&str> {
+        declared.iter().flat_map(|input| with_enclosing(input.as_str())).collect()
+    });
     for file in files {
         let path = paths::normalize(file);
         if is_under(&path, &builtin_folders) {
@@ -174,7 +177,7 @@ pub fn declares_all(action: &Action, builtin_folders: &[Name], files: &[Name]) -
         // `sub/../a.h` is found only where there is a `sub`, and a sandbox has no folder without an input.
         for (end, _) in file.match_indices("/../") {
             let folder = paths::normalize(&file[..end]);
-            if !declared.iter().any(|input| paths::strip_folder(input, &folder).is_some()) {
+            if !folder.is_empty() && !input_folders.contains(folder.as_str()) {
                 return false;
             }
         }
@@ -184,8 +187,12 @@ pub fn declares_all(action: &Action, builtin_folders: &[Name], files: &[Name]) -
 
 /// Itself, or through a directory that it is in.
 fn is_declared(path: &str, declared: &NameSet) -> bool {
-    let mut enclosing = std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder));
-    enclosing.any(|path| Name::from_existing(path).is_some_and(|path| declared.contains(&path)))
+    with_enclosing(path).any(|path| Name::from_existing(path).is_some_and(|path| declared.contains(&path)))
+}
+
+/// `path`, and each folder that it is in.
+fn with_enclosing(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder))
 }
 
 /// The files that a compile may read.
@@ -193,21 +200,25 @@ struct Entitlement<'a> {
     execution_root: &'a Path,
     declared: NameSet,
     builtin_folders: Vec<String>,
+    /// The same, with their links followed.
+    real_builtin_folders: Vec<String>,
     command: &'a Command,
-    // The same two with their links followed, which is seldom needed.
+    /// The declared files by their real paths, which are seldom needed.
     real_declared: OnceCell<FxHashMap<String, Name>>,
-    real_builtin_folders: OnceCell<Vec<String>>,
 }
 
 impl<'a> Entitlement<'a> {
     fn new(execution_root: &'a Path, declared: NameSet, scan: &HeaderScan, command: &'a Command) -> Self {
+        let builtin_folders: Vec<_> = scan.builtin_include_dirs.iter().map(|folder| paths::normalize(folder)).collect();
+        let follow = |folder: &String| real_path(execution_root, folder).unwrap_or_else(|| folder.clone());
+        let real_builtin_folders = builtin_folders.iter().map(follow).collect();
         Self {
             execution_root,
             declared,
-            builtin_folders: scan.builtin_include_dirs.iter().map(|folder| paths::normalize(folder)).collect(),
+            builtin_folders,
+            real_builtin_folders,
             command,
             real_declared: OnceCell::new(),
-            real_builtin_folders: OnceCell::new(),
         }
     }
 
@@ -228,24 +239,24 @@ impl<'a> Entitlement<'a> {
                 .then(|| name(&self.execution_root.join(path).to_string_lossy()));
         }
         // A compiler reached through links may know its own folders, and even our files, by other names.
-        let real = self.real(written)?;
-        let find_folders = || self.builtin_folders.iter().filter_map(|folder| self.real(folder)).collect();
-        let real_folders: &Vec<String> = self.real_builtin_folders.get_or_init(find_folders);
-        if is_under(&path, real_folders) || is_under(&real, real_folders) {
+        let real = real_path(self.execution_root, written)?;
+        if is_under(&path, &self.real_builtin_folders) || is_under(&real, &self.real_builtin_folders) {
             return Some(name(written));
         }
-        let find_files = || self.declared.iter().filter_map(|&input| Some((self.real(&input)?, input))).collect();
-        self.real_declared.get_or_init(find_files).get(&real).copied()
+        let with_real_path = |&input: &Name| Some((real_path(self.execution_root, &input)?, input));
+        self.real_declared.get_or_init(|| self.declared.iter().filter_map(with_real_path).collect()).get(&real).copied()
     }
 
     /// Other names for the headers that are listed by their real path, although a link leads to their folder.
     /// These are watched too, since the link may come to lead to another version.
     fn through_linked_folders(&self, headers: &[Name]) -> Vec<Name> {
         let mut names = Vec::new();
-        for folder in self.builtin_folders.iter().filter(|folder| folder.starts_with('/')) {
-            let Some(real) = self.real(folder).filter(|real| real != folder) else { continue };
+        for (folder, real) in self.builtin_folders.iter().zip(&self.real_builtin_folders) {
+            if !folder.starts_with('/') || folder == real {
+                continue;
+            }
             for header in headers {
-                if let Some(inside) = paths::strip_folder(header, &real) {
+                if let Some(inside) = paths::strip_folder(header, real) {
                     names.push(name(&paths::join(folder, inside)));
                 }
             }
@@ -261,10 +272,10 @@ impl<'a> Entitlement<'a> {
         // An undeclared output is there or not by the order of actions.
         is_under(path, &folders) && !path.starts_with("bazel-out/")
     }
+}
 
-    fn real(&self, path: &str) -> Option<String> {
-        self.execution_root.join(path).canonicalize().ok()?.into_os_string().into_string().ok()
-    }
+fn real_path(execution_root: &Path, path: &str) -> Option<String> {
+    execution_root.join(path).canonicalize().ok()?.into_os_string().into_string().ok()
 }
 
 fn is_under(path: &str, folders: &[String]) -> bool {
