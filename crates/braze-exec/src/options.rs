@@ -35,6 +35,11 @@ pub struct Options {
     pub termination_grace: Duration,
 }
 
+/// Whether `--output_filter` leaves out what the action prints if it succeeds.
+pub fn is_unheard(action: &Action, output_filter: Option<&Pattern>) -> bool {
+    output_filter.is_some_and(|filter| !filter.matches_or_warn(&action.owner.label.to_string()))
+}
+
 /// What may be in use at once. One action is always allowed, whatever it asks for.
 #[derive(Clone, Debug)]
 pub struct Limits {

@@ -35,10 +35,10 @@ use self::scan::Scan;
 pub use self::shortcut::Shortcut;
 pub use self::stages::Stage;
 use self::waves::Waves;
-use crate::Event;
 use crate::executor::{Executor, Task};
 use crate::graph::{Graph, NodeId};
 use crate::schedule::Priority;
+use crate::{Event, is_unheard};
 
 const CPP_EXTENSIONS: [&str; 5] = ["cc", "cpp", "cxx", "c++", "C"];
 
@@ -178,9 +178,7 @@ impl<'a> FastCompiles<'a> {
         }
         let words = spawn.command.all_words(self.executor.records.inputs.files).map_err(|error| error.to_string())?;
         let mut compile = Compile::parse(words, &cpp_source(action, spawn).unwrap_or_default())?;
-        if let Some(filter) = &self.executor.options.output_filter {
-            compile.is_unheard = !filter.matches_or_warn(&action.owner.label.to_string());
-        }
+        compile.is_unheard = is_unheard(action, self.executor.options.output_filter.as_ref());
         Ok(compile)
     }
 

@@ -57,13 +57,13 @@ impl Shortcut {
                 }
                 let words = compile.compile_behind(precompiled.file.path(), precompiled.compiler);
                 let mut ran = precompiled.run_with(aside, job, words, job.outputs, slot)?;
-                if compile.is_unheard {
-                    // Or a cache could show them to another build.
-                    ran.served.printed.clear();
-                }
                 // The plain command would name other files as the includers.
                 let names_header = memmem::find(&ran.served.printed, SCRATCH.as_bytes()).is_some();
-                if names_header || precompiled.changes_warnings && !aside.executor.chatter.covers(&said_by(&ran)) {
+                if compile.is_unheard {
+                    // Or a cache could show its warnings to another build.
+                    ran.served.printed.clear();
+                } else if names_header || precompiled.changes_warnings && !aside.executor.chatter.covers(&said_by(&ran))
+                {
                     return Err(refusal(&ran));
                 }
                 (Sharing::Header { header: precompiled.text.file.path(), is_verified: *verifies }, ran)

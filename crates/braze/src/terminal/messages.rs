@@ -121,9 +121,7 @@ impl<'a> Messages<'a> {
     }
 
     fn output(&self, action: &Action, printed: &[u8]) {
-        if let Some(filter) = &self.flags[flag::OUTPUT_FILTER]
-            && !filter.matches_or_warn(&action.owner.label.to_string())
-        {
+        if braze_exec::is_unheard(action, self.flags[flag::OUTPUT_FILTER].as_ref()) {
             return;
         }
         let text = [format!("From {}:\n", title(action)).as_bytes(), printed].concat();
