@@ -1,7 +1,7 @@
 //! The tree of files that a translation unit includes, from its line markers and `#include` lines.
 
 use braze_core::{Digest, Name, NameMap, name, paths};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A file that the unit includes, or a macro that it defines in order to configure such files.
 #[derive(Clone, Copy)]
@@ -32,6 +32,8 @@ pub struct OpenFile {
     /// Its index among the parts, which the source itself lacks.
     part: Option<usize>,
     has_declared: bool,
+    /// How many the unit had when the file was entered.
+    declarations_before: usize,
     /// Whether a `#define` now is no include guard.
     is_past_guard: bool,
     /// The switches, such as `EIGEN_USE_THREADS`, that it has defined since its last `#include`.
@@ -44,11 +46,14 @@ pub struct Inclusions {
     /// Each before those that it includes.
     parts: Vec<Part>,
     builtin_folders: Vec<String>,
+    declarations: usize,
     minds_spellings: bool,
     /// What the `#include` just read has named.
     operand: Option<String>,
     /// The parts that have been read to their end, by their base names.
     closed: FxHashMap<&'static str, Vec<usize>>,
+    /// The operands, such as `<time.h>`, that have led to a header of the toolchain.
+    builtin_operands: FxHashSet<String>,
 }
 
 impl Inclusions {
@@ -59,9 +64,11 @@ impl Inclusions {
             includers: Vec::new(),
             parts: Vec::new(),
             builtin_folders: builtin_folders.map(paths::normalize).collect(),
+            declarations: 0,
             minds_spellings: false,
             operand: None,
             closed: FxHashMap::default(),
+            builtin_operands: FxHashSet::default(),
         }
     }
 
@@ -107,6 +114,9 @@ impl Inclusions {
     pub fn enter(&mut self, written_path: &str, is_system: bool, is_at_top: bool) {
         let path = name(&paths::normalize(written_path));
         let is_builtin = self.builtin_folders.iter().any(|folder| paths::strip_folder(&path, folder).is_some());
+        if is_builtin {
+            self.builtin_operands.extend(self.operand.clone());
+        }
         let spelling = self.operand.take().and_then(|operand| self.spelling(operand, path));
         // A header that declares something and then includes another has usually prepared for it.
         let is_prepared_for = self.file.has_declared && self.is_in_header();
@@ -125,7 +135,8 @@ impl Inclusions {
             size: 0,
             end: self.parts.len() as u32 + 1,
         });
-        let file = OpenFile { path, spelling, part, is_builtin, is_system, ..OpenFile::default() };
+        let declarations_before = self.declarations;
+        let file = OpenFile { path, spelling, part, is_builtin, is_system, declarations_before, ..OpenFile::default() };
         self.includers.push(std::mem::replace(&mut self.file, file));
     }
 
@@ -136,7 +147,14 @@ impl Inclusions {
         let Some(index) = file.part else { return };
         self.parts[index].end = self.parts.len() as u32;
         if !file.is_builtin {
-            self.closed.entry(paths::basename(file.path.as_str())).or_default().push(index);
+            let alike = self.closed.entry(paths::basename(file.path.as_str())).or_default();
+            let earlier = alike.iter().rfind(|&&earlier| self.parts[earlier].name == file.path);
+            // A file such as Eigen's `Tensor` has no guard, and is empty the next time because its parts have. Its
+            // includers then must not differ by which of them came first.
+            if let Some(&earlier) = earlier.filter(|_| file.declarations_before == self.declarations) {
+                self.parts[index].version = self.parts[earlier].version;
+            }
+            alike.push(index);
             self.add_version_of(index);
             // It can be shared only together with its includer.
             if let Some(includer) = self.file.part.filter(|_| self.parts[index].line.is_none()) {
@@ -154,7 +172,8 @@ impl Inclusions {
         let is_exact = |index: &&usize| [path, &neighbour].contains(&self.parts[**index].name.as_str());
         let is_below =
             |index: &&usize| self.parts[**index].name.strip_suffix(path).is_some_and(|rest| rest.ends_with('/'));
-        if let Some(&index) = alike.iter().rfind(is_exact).or(alike.iter().rfind(is_below)) {
+        let below = alike.iter().rfind(is_below).filter(|_| !self.builtin_operands.contains(&operand));
+        if let Some(&index) = alike.iter().rfind(is_exact).or(below) {
             self.add_version_of(index);
         }
     }
@@ -167,6 +186,7 @@ impl Inclusions {
 
     pub fn add_declaration(&mut self, digest: &Digest, size: usize) {
         self.file.has_declared = true;
+        self.declarations += 1;
         let Some(index) = self.file.part else { return };
         let part = &mut self.parts[index];
         part.size = part.size.saturating_add(size as u32);
