@@ -47,6 +47,7 @@ impl Token<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct Lexer<'a> {
     text: &'a [u8],
     at: usize,
@@ -59,6 +60,15 @@ fn is_word_byte(byte: u8) -> bool {
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8]) -> Self {
         Self { text, at: 0 }
+    }
+
+    /// What it has not read yet.
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text[self.at..]
+    }
+
+    pub fn pass(&mut self, length: usize) {
+        self.at += length;
     }
 
     fn byte(&self, at: usize) -> u8 {
