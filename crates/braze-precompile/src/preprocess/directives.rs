@@ -84,6 +84,9 @@ impl<'a> Run<'a> {
         self.print_line(&["# 1 \"", source, "\""]);
         self.open.push(OpenFile { found: Found { file, next_folder: 0 }, is_system: false, place: 0 });
         while !self.open.is_empty() {
+            if self.expansion.is_idle() {
+                self.copy_plain_tokens();
+            }
             let token = self.next_expanded()?;
             match token.kind {
                 Kind::End => self.leave(),
@@ -96,6 +99,22 @@ impl<'a> Run<'a> {
             }
         }
         Ok(std::mem::take(&mut self.result))
+    }
+
+    /// Up to the next that may need more than printing. Most tokens go this way.
+    fn copy_plain_tokens(&mut self) {
+        let Some(open) = self.open.last_mut() else { return };
+        for token in &open.found.file.source.tokens[open.place..] {
+            match token.kind {
+                Kind::Directive | Kind::Hash | Kind::Paste => break,
+                Kind::Word if self.macros.contains_key(&token.text) || token.text == name!("_Pragma") => break,
+                _ => {}
+            }
+            self.result.text.push(b' ');
+            self.result.text.extend_from_slice(token.text.as_bytes());
+            self.expansion.owes_space = false;
+            open.place += 1;
+        }
     }
 
     fn current(&mut self) -> &mut OpenFile {

@@ -21,7 +21,7 @@ pub struct Expansion {
     /// The macros that are being expanded.
     active: Vec<Name>,
     /// Whether something that came to nothing had a space before it.
-    owes_space: bool,
+    pub owes_space: bool,
     /// How many lists of arguments are being read or expanded.
     depth: usize,
     tokens: usize,
@@ -31,6 +31,11 @@ pub struct Expansion {
 impl Expansion {
     pub fn is_in_arguments(&self) -> bool {
         self.depth > 0
+    }
+
+    /// Whether the next token is the file's.
+    pub fn is_idle(&mut self) -> bool {
+        self.peek().is_none()
     }
 
     fn push(&mut self, tokens: &[Token], end: Token) {
