@@ -166,6 +166,7 @@ mod tests {
             ("struct S; int f(void *);", "int g(S *s) { return f(s); }", "int f(S *);"),
             ("typedef struct O *H; int f(void *);", "int g(H h) { return f(h); }", "int f(H);"),
             ("", "Missing *m;", "struct Missing;"),
+            ("", "struct S { void g() { (*hook)(); } };", "extern void (*hook)();"),
             ("int f();", "static int a = f();", "static int b = f();"),
             ("struct R { R(const char *); }; const char *n;", "R a(\"a\");", "R b(n);"),
             ("struct R { R(); }; struct D : R {};", "D a;", "struct S { static inline R r; };"),
@@ -196,6 +197,8 @@ mod tests {
                 "template <class T> struct I<T *> {};",
             ),
             ("struct S;", "S *s();", "struct S {};"),
+            ("", "struct S { void (*free)(void *); };", "void free(void *);"),
+            ("", "struct S { union { int a; } value; };", "int value();"),
             ("", "double g();", "typedef double(F)(int);"),
             (
                 "typedef int I; struct E { E() {} }; int f();",

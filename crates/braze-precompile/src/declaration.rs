@@ -75,6 +75,13 @@ pub struct Parameters {
     pub words: Vec<Symbol>,
 }
 
+impl Parameters {
+    /// `arguments` are the fewest and the most that a call may have.
+    pub fn take(&self, (fewest, most): (usize, usize)) -> bool {
+        *self.count.start() <= most && fewest <= *self.count.end()
+    }
+}
+
 impl Declaration {
     pub fn of(tokens: &[Token], head: &Head, place: Place) -> Self {
         let standard = ["std", "__gnu_cxx", "__gnu_debug", "__cxxabiv1", "__pstl"].map(|it| symbol(it.as_bytes()));

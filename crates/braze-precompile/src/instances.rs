@@ -18,7 +18,9 @@ const ALWAYS_CALLED: [&str; 8] =
 /// Gives its name and its file.
 pub fn late_overload(names: &Names, all: &[Placed], header_length: usize) -> Option<(Name, Name)> {
     let is_in_header = |placed: Placed| placed.places[SHARED] < header_length;
-    let mut called: FxHashSet<Symbol> = ALWAYS_CALLED.iter().map(|word| symbol(word.as_bytes())).collect();
+    // Each name with the fewest and the most arguments of its calls.
+    let mut called: FxHashMap<Symbol, (usize, usize)> =
+        ALWAYS_CALLED.iter().map(|word| (symbol(word.as_bytes()), (0, usize::MAX))).collect();
     let mut namespaces = FxHashSet::default();
     let mut known: FxHashMap<(&[Symbol], Symbol), Vec<&Declared>> = FxHashMap::default();
     for declaration in all.iter().filter(|placed| is_in_header(**placed)).map(|placed| placed.declaration) {
@@ -29,15 +31,19 @@ pub fn late_overload(names: &Names, all: &[Placed], header_length: usize) -> Opt
         for mention in declaration.usage.mentions.iter().filter(|_| declaration.is_template) {
             let is_member = declaration.is_in_class && names.members.contains(&mention.symbol);
             let is_own = is_member || declaration.usage.binds.binary_search(&mention.symbol).is_ok();
-            if mention.qualifier == Qualifier::None && mention.arguments.is_some() && !is_own {
-                called.insert(mention.symbol);
+            if let Some((fewest, most)) = mention.arguments.filter(|_| mention.qualifier == Qualifier::None && !is_own)
+            {
+                let known = called.entry(mention.symbol).or_insert((fewest, most));
+                *known = (known.0.min(fewest), known.1.max(most));
             }
         }
     }
     for &late in all.iter().filter(|placed| !is_in_header(**placed) && !placed.declaration.is_standard) {
         for declared in &late.declaration.declares {
             let parameters = match &declared.entity {
-                Entity::Function(parameters) if called.contains(&declared.symbol) => parameters,
+                Entity::Function(parameters) if called.get(&declared.symbol).is_some_and(|&it| parameters.take(it)) => {
+                    parameters
+                }
                 Entity::Operator(_, parameters) => parameters,
                 // The compiler itself refuses a full specialisation that comes too late.
                 Entity::Specialisation(arguments) if arguments.count.contains(&1) => arguments,

@@ -253,8 +253,8 @@ impl<'a> Names<'a> {
             has_rival = true;
         }
         if let Entity::Function(parameters) = &declared.entity {
-            let fits = |(fewest, most)| *parameters.count.start() <= most && fewest <= *parameters.count.end();
-            if !mention.arguments.is_none_or(fits) || has_rival && !could_be_passed(parameters) {
+            let fits = mention.arguments.is_none_or(|arguments| parameters.take(arguments));
+            if !fits || has_rival && !could_be_passed(parameters) {
                 return false;
             }
         }

@@ -146,6 +146,11 @@ fn is_declarator(shape: &Shape, index: usize, is_among_members: bool, variables:
     if before.is("(") && after.is(")") && shape.at(index + 2).is("(") {
         return shape.is_class_definition;
     }
+    // As in `void (*free)(void *);` and `union { int a; } value;`.
+    let is_pointer = before.is("*") && shape.before(index, 2).is("(") && after.is(")") && shape.at(index + 2).is("(");
+    if is_among_members && (is_pointer || before.is("}") && after.is(";")) {
+        return true;
+    }
     if !after.is_any(&[",", ")", "=", ";", "(", "{", "[", ":", ">", ""]) {
         return false;
     }

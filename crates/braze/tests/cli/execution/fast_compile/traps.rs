@@ -250,6 +250,9 @@ fn a_template_of_the_shared_headers_finds_an_overload_that_comes_after_them() {
         let account = assert_same(&workspace, &format!("run --repo_env=CC={compiler} :main"));
         assert!(account.contains(" 5 shared "), "{account}");
     }
+    // No call has two arguments.
+    write_users_of(&workspace, common, ["", "", "", "", "namespace n { static int which(S, S) { return 2; } }"]);
+    assert!(assert_same(&workspace, "run :main").contains(" 5 shared "));
     // One source is not worth leaving the instances to all.
     write_users_of(&workspace, common, ["", "", "", "", overload]);
     for compiler in ["gcc", "clang"] {
