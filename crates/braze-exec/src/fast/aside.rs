@@ -16,6 +16,9 @@ use crate::machine::Ran;
 use crate::{Command, Event, Span};
 
 pub const SCRATCH: &str = "bazel-out/_fast_compile";
+const TUNABLES: &str = "GLIBC_TUNABLES";
+/// From glibc 2.35 on, `malloc` then asks for transparent huge pages, which spares Clang two thirds of its page faults.
+const HUGE_PAGES: &str = "glibc.malloc.hugetlb=1";
 
 /// A file of the scratch folder, which goes when nothing needs it any more.
 pub struct Scratch {
@@ -121,7 +124,10 @@ impl Aside<'_> {
     pub fn run(self, errand: Errand, slot: usize) -> Result<Ran, Unshared> {
         let Errand { compile, words, more_inputs, outputs } = errand;
         let spawn = compile.spawn().ok_or(Unshared::Alone)?;
-        let command = Command { words, environment: Command::environment_of(spawn), param_files: Vec::new() };
+        let mut command = Command { words, environment: Command::environment_of(spawn), param_files: Vec::new() };
+        if command.variable(TUNABLES).is_none() {
+            command.environment.push((TUNABLES.to_owned(), HUGE_PAGES.to_owned()));
+        }
         let job = crate::Job { more_inputs, outputs, ..self.executor.job(compile, spawn, command) };
         job.clear_outputs().map_err(|error| Unshared::Unfit(error.to_string()))?;
         let ran =
