@@ -47,7 +47,7 @@ pub enum Templates<'a> {
 }
 
 /// These have the compiler read or write more than a shared header could stand for, or hide other flags.
-const UNFIT: [&str; 20] = [
+const UNFIT: [&str; 19] = [
     "@",
     "--analyze",
     "--coverage",
@@ -61,7 +61,6 @@ const UNFIT: [&str; 20] = [
     "-fmodules",
     "-fplugin",
     "-fprofile",
-    "-fsyntax-only",
     "-ftest-coverage",
     "-imacros",
     "-include",
@@ -69,9 +68,15 @@ const UNFIT: [&str; 20] = [
     "-save-temps",
     "-x",
 ];
+/// With both, a command checks that a header compiles on its own, for `parse_headers`.
+const AS_HEADER: &str = "-xc++-header";
+const SYNTAX_ONLY: &str = "-fsyntax-only";
+const MODULE_NAME: &str = "-fmodule-name=";
+const MODULE_MAP: &str = "-fmodule-map-file=";
+const HOME_IS_CWD: &str = "-fmodule-map-file-home-is-cwd";
 /// Only the preprocessor reads these, for `layering_check`.
-const LAYERING: [&str; 3] = ["-fmodule-name=", "-fmodule-map-file=", "-fmodules-strict-decluse"];
-const LAYERING_IN_CC1: [&str; 2] = ["-fno-cxx-modules", "-fmodule-map-file-home-is-cwd"];
+const LAYERING: [&str; 3] = [MODULE_NAME, MODULE_MAP, "-fmodules-strict-decluse"];
+const LAYERING_IN_CC1: [&str; 2] = ["-fno-cxx-modules", HOME_IS_CWD];
 /// braze's own preprocessor does not follow these, or list the files that they name.
 const FOR_COMPILER_TO_SCAN: [&str; 5] =
     ["-I-", "-finput-charset", "-fsanitize-blacklist", "-fsanitize-ignorelist", "-traditional"];
@@ -93,15 +98,23 @@ enum Role {
     Seed,
 }
 
+pub(crate) struct ModuleFlags<'a> {
+    pub name: Option<&'a str>,
+    pub maps: Vec<&'a str>,
+    pub home_is_cwd: bool,
+}
+
 #[derive(Clone)]
 pub struct Compile {
-    /// Without the source, `-c`, `-o` and the flags for the `.d` file.
+    /// Without the source, `-c`, `-o`, `-fsyntax-only` and the flags for the `.d` file.
     words: Vec<(Role, String)>,
     pub source: String,
     pub(crate) object: String,
     dependency_file: String,
     /// Whether nobody will see what it prints if it succeeds. Then its warnings need not be the plain command's.
     pub is_unheard: bool,
+    /// Whether its source is a header, of which it makes no code.
+    pub only_checks: bool,
 }
 
 impl Compile {
@@ -113,6 +126,7 @@ impl Compile {
             object: String::new(),
             dependency_file: String::new(),
             is_unheard: false,
+            only_checks: [AS_HEADER, SYNTAX_ONLY].iter().all(|flag| all_words.iter().any(|word| word == flag)),
         };
         let mut words = all_words.into_iter().peekable();
         compile.words.extend(words.next().map(|program| (Role::Code, program)));
@@ -139,6 +153,9 @@ impl Compile {
                     continue;
                 }
                 "-xc++" => Role::Code,
+                AS_HEADER if compile.only_checks => Role::Code,
+                SYNTAX_ONLY if compile.only_checks => continue,
+                SYNTAX_ONLY => return Err(format!("its command has {word}")),
                 _ if word.strip_prefix("-Xclang=").is_some_and(|inner| LAYERING_IN_CC1.contains(&inner)) => {
                     Role::Layering
                 }
@@ -188,7 +205,7 @@ impl Compile {
 
     /// Of all that decides how the preprocessor starts.
     pub(crate) fn flags(&self) -> Digest {
-        self.digest(|role| role != Role::Seed)
+        self.digest(|role| !matches!(role, Role::Seed | Role::Layering))
     }
 
     fn digest(&self, wanted: impl Fn(Role) -> bool) -> Digest {
@@ -202,7 +219,18 @@ impl Compile {
 
     pub(crate) fn needs_compiler_to_scan(&self) -> bool {
         let is_unknown = |word: &str| FOR_COMPILER_TO_SCAN.iter().any(|start| word.starts_with(start));
-        self.words(|role, word| role == Role::Layering || is_unknown(word)).next().is_some()
+        self.words(|_, word| is_unknown(word)).next().is_some()
+    }
+
+    pub(crate) fn module_flags(&self) -> Option<ModuleFlags<'_>> {
+        let words: Vec<&str> = self.words(|role, _| role == Role::Layering).collect();
+        let values = |flag| words.iter().filter_map(move |word| word.strip_prefix(flag));
+        let flags = ModuleFlags {
+            name: values(MODULE_NAME).next_back(),
+            maps: values(MODULE_MAP).collect(),
+            home_is_cwd: words.iter().any(|word| word.ends_with(HOME_IS_CWD)),
+        };
+        (flags.name.is_some() || !flags.maps.is_empty()).then_some(flags)
     }
 
     /// Whether a warning of the preprocessor would be seen, or would fail the compile.
@@ -269,7 +297,7 @@ impl Compile {
 
     /// Preprocesses a file of questions, and prints the folders that are searched.
     pub fn probe(&self, questions: &str, output: &str) -> Vec<String> {
-        joined(self.words(|_, _| true), &[&["-v"], &preprocessing(questions, output)])
+        joined(self.words(|role, _| role != Role::Layering), &[&["-v"], &preprocessing(questions, output)])
     }
 
     /// Shows what the compiler prints for any source.
@@ -330,12 +358,18 @@ impl Compile {
             Compiler::Clang(_) => &["-include-pch", precompiled],
         };
         let words = self.words(|role, _| role != Role::Layering);
-        joined(words, &[self.own_flags(compiler), header, &["-c", &self.source, "-o", &self.object]])
+        joined(words, &[self.own_flags(compiler), header, &self.compiling()])
     }
 
     /// Without a `.d` file.
     pub fn plain(&self) -> Vec<String> {
-        joined(self.words(|_, _| true), &[&["-c", &self.source, "-o", &self.object]])
+        joined(self.words(|_, _| true), &[&self.compiling()])
+    }
+
+    fn compiling(&self) -> Vec<&str> {
+        let mut words = vec!["-c", &self.source, "-o", &self.object];
+        words.extend(self.only_checks.then_some(SYNTAX_ONLY));
+        words
     }
 
     /// The same compile, for an object that [`crate::compare_objects`] can take apart.

@@ -118,11 +118,12 @@ pub struct FastCompiles<'a> {
     released: &'a Released<'a>,
 }
 
-/// The source, if `action` compiles C++ and lists the headers that it reads.
+/// The source, if `action` compiles C++, or checks a header of it, and lists the headers that it reads.
 pub fn cpp_source(action: &Action, spawn: &Spawn) -> Option<Name> {
     let source = action.inputs.any_element()?;
     let is_compile = spawn.workload == Workload::Compile && spawn.header_scan.is_some();
-    (is_compile && CPP_EXTENSIONS.contains(&source.extension())).then(|| source.path())
+    let is_cpp = CPP_EXTENSIONS.contains(&source.extension()) || action.outputs.first()?.extension() == "processed";
+    (is_compile && is_cpp).then(|| source.path())
 }
 
 impl<'a> FastCompiles<'a> {

@@ -171,7 +171,8 @@ impl<'a> FastCompiles<'a> {
         };
         sort(&mut group);
         for (index, mut member) in group.into_iter().enumerate() {
-            let verifies = self.mode == FastCompile::Verify && index % VERIFIED_ONE_IN == 0;
+            let verifies =
+                self.mode == FastCompile::Verify && !member.compile.only_checks && index % VERIFIED_ONE_IN == 0;
             // Before another header is precompiled, or the disk would hold them all at once.
             member.task.priority.urgency = member.task.priority.urgency.max(Urgency::Prepared);
             let means = Means::Header { precompiled: precompiled.clone(), compile: member.compile.clone(), verifies };

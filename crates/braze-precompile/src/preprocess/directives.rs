@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::condition::evaluate;
 use super::expand::Expansion;
-use super::files::{Files, SourceFile};
+use super::files::{Files, Identity, SourceFile};
+use super::layering::Layering;
 use super::macros::{Builtin, Definition};
 use super::probe::{Setting, whether};
 use super::source::{Directive, Kind, Meaning, Source, Token, spell};
@@ -22,6 +23,7 @@ pub struct Run<'a> {
     pub setting: &'a Setting,
     answers: &'a Answers,
     pub compile: &'a Compile,
+    layering: Option<&'a Layering>,
     /// Those without an answer, which have been taken as 0. Then the run is good for nothing else.
     pub questions: Vec<Name>,
     pub macros: NameMap<Definition>,
@@ -32,7 +34,7 @@ pub struct Run<'a> {
     open: Vec<OpenFile>,
     /// By the index of the first folder to look in, and a header's name.
     found: FxHashMap<(usize, Name), Option<Found>>,
-    read_once: FxHashSet<(u64, u64)>,
+    read_once: FxHashSet<Identity>,
     entered: NameSet,
     listed: NameSet,
     result: Preprocessed,
@@ -53,12 +55,19 @@ struct OpenFile {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(files: &'a Files, setting: &'a Setting, answers: &'a Answers, compile: &'a Compile) -> Self {
+    pub fn new(
+        files: &'a Files,
+        setting: &'a Setting,
+        answers: &'a Answers,
+        compile: &'a Compile,
+        layering: Option<&'a Layering>,
+    ) -> Self {
         let mut run = Self {
             files,
             setting,
             answers,
             compile,
+            layering,
             questions: Vec::new(),
             macros: setting.builtins.iter().map(|&(word, builtin)| (word, Definition::Builtin(builtin))).collect(),
             expansion: Expansion::default(),
@@ -80,6 +89,16 @@ impl<'a> Run<'a> {
         let file = self.files.read(source)?.ok_or(GaveUp("a missing source"))?;
         for &path in [file.path].iter().chain(&self.setting.files) {
             self.list(path);
+        }
+        if let Some(layering) = self.layering {
+            // The compiler may then take its name, and so its `__FILE__`, from the map.
+            if layering.allows(file.identity) && !self.compile.only_checks {
+                return Err(GaveUp("a source that is also a header"));
+            }
+            self.macros.insert(name!("__MODULE__"), Definition::Builtin(Builtin::Unsupported));
+            for &map in &layering.files {
+                self.list(map);
+            }
         }
         self.print_line(&["# 1 \"", source, "\""]);
         self.open.push(OpenFile { found: Found { file, next_folder: 0 }, is_system: false, place: 0 });
@@ -233,6 +252,12 @@ impl<'a> Run<'a> {
         self.print_line(&["#", &directive, " ", &header]);
         let Some(found) = self.find(&header, directive == "include_next")? else { return self.would_complain() };
         let SourceFile { path, identity, source } = &*found.file;
+        if let Some(layering) = self.layering
+            && (self.open.len() == 1 || layering.is_own(self.current().found.file.identity))
+            && !layering.allows(*identity)
+        {
+            self.would_complain()?;
+        }
         let is_guarded = source.guard.is_some_and(|guard| self.macros.contains_key(&guard));
         if self.read_once.contains(identity) || !self.entered.insert(*path) && is_guarded {
             return Ok(());

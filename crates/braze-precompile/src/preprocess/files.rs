@@ -16,10 +16,12 @@ use super::{GaveUp, Result};
 /// At 16 bytes each. With more, all are forgotten, and those that are still in demand are read again.
 const MOST_TOKENS: usize = 12_000_000;
 
+/// A file's device and inode, by which the compiler knows it under any path.
+pub type Identity = (u64, u64);
+
 pub struct SourceFile {
     pub path: Name,
-    /// Its device and inode, by which `#pragma once` knows it under any path.
-    pub identity: (u64, u64),
+    pub identity: Identity,
     pub source: Source,
 }
 

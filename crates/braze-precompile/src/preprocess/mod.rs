@@ -9,6 +9,7 @@ mod condition;
 mod directives;
 mod expand;
 mod files;
+mod layering;
 mod macros;
 mod probe;
 mod source;
@@ -24,6 +25,7 @@ use rustc_hash::FxHashMap;
 
 use self::directives::Run;
 use self::files::Files;
+use self::layering::ModuleMaps;
 pub use self::probe::Probed;
 use self::probe::Setting;
 use crate::{Compile, Reading};
@@ -43,6 +45,7 @@ type Answers = RwLock<NameMap<Name>>;
 /// For compiles whose inputs no longer change.
 pub struct Preprocessor {
     files: Files,
+    module_maps: ModuleMaps,
     settings: RwLock<FxHashMap<(Name, Digest), Arc<Setting>>>,
     answers: RwLock<FxHashMap<(Digest, u128), Arc<Answers>>>,
 }
@@ -65,7 +68,12 @@ pub struct Preprocessed {
 
 impl Preprocessor {
     pub fn new(execution_root: &Path) -> Self {
-        Self { files: Files::new(execution_root), settings: RwLock::default(), answers: RwLock::default() }
+        Self {
+            files: Files::new(execution_root),
+            module_maps: ModuleMaps::new(execution_root),
+            settings: RwLock::default(),
+            answers: RwLock::default(),
+        }
     }
 
     /// `probe` runs [`Compile::probe`] on a file of the given text.
@@ -79,6 +87,7 @@ impl Preprocessor {
         if compile.needs_compiler_to_scan() {
             return Err(GaveUp("a flag for the preprocessor"));
         }
+        let layering = self.module_maps.layering(compile)?;
         let probe = |text: &str| probe(text).ok_or(GaveUp("a compiler that cannot be asked"));
         let key = (surroundings.target, compile.flags());
         let known = self.settings.read().get(&key).cloned();
@@ -92,7 +101,7 @@ impl Preprocessor {
         };
         let answers = self.answers.write().entry((compile.family(), surroundings.environment)).or_default().clone();
         for _ in 0..MOST_ROUNDS {
-            let mut run = Run::new(&self.files, &setting, &answers, compile);
+            let mut run = Run::new(&self.files, &setting, &answers, compile, layering.as_ref());
             let result = run.preprocess(&compile.source);
             if run.questions.is_empty() {
                 return result;

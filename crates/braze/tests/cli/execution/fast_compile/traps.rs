@@ -398,3 +398,80 @@ fn an_include_through_a_folder_that_the_sandbox_lacks_fails_as_ever() {
     assert!(run.code == 1 && run.stderr.contains("sub/../bulk.h: No such file"), "{run}");
     assert!(account(&run).contains(" 5 shared "), "{run}");
 }
+
+#[test]
+fn a_header_that_does_not_compile_on_its_own_fails_its_check_as_ever() {
+    let workspace = workspace();
+    let library =
+        "cc_library(name = 'lib', hdrs = ['h%d.h' % n for n in range(8)], textual_hdrs = ['bulk.h', 'packed.h'])";
+    workspace.write("BUILD", library);
+    for index in 0..6 {
+        workspace.write(&format!("h{index}.h"), "#include \"packed.h\"\nextern Packed packed;\n");
+    }
+    workspace.write("h6.h", "extern Packed packed;\n#include \"packed.h\"\n");
+    workspace.write("h7.h", "#include \"packed.h\"\nextern Missing missing;\n");
+    for compiler in ["gcc", "clang"] {
+        let flags = "--features=parse_headers --process_headers_in_dependencies --fast_compile=verify";
+        let run = workspace.braze(&format!("build -k --repo_env=CC={compiler} {flags} :lib"));
+        assert!(account(&run).contains(" 6 shared 1 precompiled header, 2 ran plainly"), "{run}");
+        assert!(run.stderr.contains("Compiling h6.h failed") && run.stderr.contains("Compiling h7.h failed"), "{run}");
+        assert!(workspace.path("bazel-bin/_objs/lib/h0.h.processed").exists());
+    }
+}
+
+#[test]
+fn layering_is_checked_as_ever() {
+    let workspace = workspace();
+    workspace.add(
+        r#"
+        -- BUILD --
+        package(features = ["layering_check"])
+        cc_library(name = "far", hdrs = ["far.h"])
+        cc_library(name = "near", hdrs = ["near.h", "bulk.h"], srcs = ["private.h"], deps = [":far"])
+        [cc_library(name = "good%d" % n, srcs = ["good.cc"], deps = [":near"]) for n in range(5)]
+        cc_library(name = "indirect", srcs = ["indirect.cc"], deps = [":near"])
+        cc_library(name = "private", srcs = ["private.cc"], deps = [":near"])
+        cc_library(name = "through", srcs = ["through.cc", "own.h"], deps = [":near"])
+        -- far.h --
+        #pragma once
+        -- private.h --
+        #pragma once
+        -- near.h --
+        #pragma once
+        #include <stddef.h>
+        #include "bulk.h"
+        #include "far.h"
+        #include "private.h"
+        -- own.h --
+        #include "far.h"
+        -- good.cc --
+        #include "near.h"
+        #include <stddef.h>
+        -- indirect.cc --
+        #include "near.h"
+        #include "far.h"
+        -- private.cc --
+        #include "near.h"
+        #include "private.h"
+        -- through.cc --
+        #include "near.h"
+        #include "own.h"
+        "#,
+    );
+    for compiler in ["clang", "clang-19"] {
+        let [fast, plain] = ["--fast_compile --profile=../profile.json", ""].map(|flags| {
+            workspace.braze("clean").ok();
+            workspace.braze(&format!("build -k --repo_env=CC={compiler} {flags} :all"))
+        });
+        let errors = |run: &Run| -> BTreeSet<String> {
+            run.stderr
+                .lines()
+                .filter(|line| line.contains("error: ") && !line.starts_with(' '))
+                .map(str::to_owned)
+                .collect()
+        };
+        assert!(errors(&plain).len() >= 2 && account(&fast).contains(" shared "), "{fast}");
+        assert_eq!(errors(&fast), errors(&plain));
+        assert!(!workspace.read("../profile.json").contains("Scanning good.cc\""));
+    }
+}
