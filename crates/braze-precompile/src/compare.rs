@@ -127,7 +127,8 @@ mod tests {
         let words = ["c++", "-c", "a.cc", "-o", "a.o", "-MF", "a.d"].map(str::to_owned);
         let compile = &Compile::parse(words.into(), "a.cc").unwrap();
         let catalogue = &Catalogue::default();
-        let read = |text: String| Unit::read(text.as_bytes(), Reading { compile, builtin_folders: &[], catalogue });
+        let builtin_folders = &["/usr/include".into()];
+        let read = |text: String| Unit::read(text.as_bytes(), Reading { compile, builtin_folders, catalogue });
         let plain = read(format!("{common}\n{passed}\n{moved}\n")).declarations();
         let shared = read(format!("{common}\n{moved}\n{passed}\n")).declarations();
         compare_orders([&plain, &shared], 0, catalogue).is_ok()
@@ -174,6 +175,25 @@ mod tests {
             ("", "struct S { char a; int b; };", "#pragma pack(1)"),
         ] {
             assert!(!may_move(common, passed, moved), "{moved} passed {passed}");
+        }
+    }
+
+    #[test]
+    fn the_overloads_of_math_h_may_pass_only_calls_that_keep_their_function() {
+        let standard = |text: &str| format!("# 1 \"/usr/include/math.h\" 1 3\n{text}\n# 1 \"a.cc\" 2");
+        let common =
+            standard("double round(double); int abs(int); namespace std { float round(float); double abs(double); }");
+        for (user, is_same) in [
+            ("double g(const double &x) { return ::round(x); }", true),
+            ("double g(float x, double y) { return round(x - y); }", true),
+            ("double g(float x) { return round(x * static_cast<double>(1 << (2))); }", true),
+            ("double g(float x) { return round(x); }", false),
+            ("double g(double x, long double y) { return round(x * y); }", false),
+            ("struct S { double x; double g(float x) { return round(x); } };", false),
+            ("double g(double x) { return round(narrow(x)); }", false),
+            ("double g(double x) { return abs(x); }", false),
+        ] {
+            assert_eq!(may_move(&common, user, &standard("using std::round; using std::abs;")), is_same, "{user}");
         }
     }
 

@@ -9,7 +9,7 @@ use std::cell::OnceCell;
 use braze_core::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol};
+use crate::declaration::{Declaration, Declared, Entity, Parameters, Symbol, symbol};
 use crate::operands::Operand;
 use crate::start_up::StartUp;
 use crate::usage::{Mention, Qualifier};
@@ -244,7 +244,13 @@ impl<'a> Names<'a> {
             let rival_namespace = &rival.declaration.place.namespace;
             let is_inner =
                 rival_namespace.len() > namespace.len() && without.is_inside(rival) && without.is_inside(other);
+            // <math.h> adds overloads for `float` and `long double` to those of C.
+            let is_best = is_standard_import
+                && mention.passes_double
+                && rival.declaration.is_standard
+                && matches!(&rival_declared.entity, Entity::Function(it) if it.words == [symbol(b"double")]);
             if is_inner
+                || is_best
                 || adds_nothing
                 || rival_namespace == namespace && is_redeclaration(&declared.entity, &rival_declared.entity)
             {

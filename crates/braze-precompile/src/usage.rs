@@ -49,6 +49,8 @@ pub struct Mention {
     pub qualifier: Qualifier,
     /// For a call: the fewest and the most arguments, since a comma may belong to template arguments.
     pub arguments: Option<(usize, usize)>,
+    /// Whether it is a call with one argument, which is a `double`.
+    pub passes_double: bool,
     /// Whether it only makes a friend of a class, which instantiates nothing.
     pub is_friend: bool,
 }
@@ -65,6 +67,7 @@ impl Usage {
     pub fn of(shape: &Shape) -> Self {
         let mut usage = Self::default();
         let mut declarators = Vec::new();
+        let mut mentioned = Vec::new();
         let mut variables = FxHashSet::default();
         let mut braces = 0;
         let mut parentheses = 0;
@@ -98,7 +101,7 @@ impl Usage {
                     variables.insert(token.text);
                 }
             } else {
-                usage.mentions.extend(mention(shape, index));
+                mentioned.push(index);
             }
         }
         for &index in &declarators {
@@ -109,10 +112,11 @@ impl Usage {
             usage.binds.push(symbol(b"this"));
         }
         usage.operands = shape.operands(&declarators);
+        settle(&mut usage.types);
+        usage.mentions = mentioned.into_iter().filter_map(|index| mention(shape, index, &usage.types)).collect();
         settle(&mut usage.mentions);
         settle(&mut usage.binds);
         settle(&mut usage.operands);
-        settle(&mut usage.types);
         settle(&mut usage.outer_types);
         usage
     }
@@ -169,7 +173,7 @@ fn is_declarator(shape: &Shape, index: usize, is_among_members: bool, variables:
 }
 
 /// `None` for a member of a template's instance.
-fn mention(shape: &Shape, index: usize) -> Option<Mention> {
+fn mention(shape: &Shape, index: usize, types: &[(Symbol, Symbol)]) -> Option<Mention> {
     let owner = shape.before(index, 2);
     let qualifier = if !shape.before(index, 1).is("::") {
         Qualifier::None
@@ -187,8 +191,38 @@ fn mention(shape: &Shape, index: usize) -> Option<Mention> {
         symbol: symbol(shape.at(index).text),
         qualifier,
         arguments: arguments.map(|it| (it.fewest, it.most)),
+        passes_double: shape.at(index + 1).is("(") && is_double(&shape.tokens[index + 2..], types),
         is_friend: shape.before(index, 2).is("friend") && shape.before(index, 1).is_any(&["class", "struct"]),
     })
+}
+
+/// Whether all before the first `)` is a sum or product of variables and casts, of which one is a `double`.
+fn is_double(mut tokens: &[Token], types: &[(Symbol, Symbol)]) -> bool {
+    let mut has_double = false;
+    loop {
+        let length = match tokens {
+            [cast, _, to, close, _, inside @ ..] if cast.is("static_cast") && to.is("double") && close.is(">") => {
+                has_double = true;
+                count_items(inside).length + 6
+            }
+            [variable, ..] if variable.kind == Kind::Word => {
+                let name = symbol(variable.text);
+                let own = types[types.partition_point(|(known, _)| *known < name)..].iter();
+                let words: Vec<Symbol> = own.take_while(|(known, _)| *known == name).map(|(_, word)| *word).collect();
+                if words.contains(&symbol(b"long")) {
+                    return false;
+                }
+                let [double, constant] = [symbol(b"double"), symbol(b"const")];
+                has_double |= words.contains(&double) && words.iter().all(|word| [double, constant].contains(word));
+                1
+            }
+            _ => return false,
+        };
+        match tokens.get(length) {
+            Some(next) if next.is_any(&["+", "-", "*", "/"]) => tokens = &tokens[length + 1..],
+            next => return has_double && next.is_some_and(|next| next.is(")")),
+        }
+    }
 }
 
 /// For the token before a `::`.
