@@ -20,6 +20,10 @@ use crate::schedule::{Priority, Urgency};
 
 /// Under `--fast_compile=verify`, the first source of each group and one in this many of the rest.
 const VERIFIED_ONE_IN: usize = 8;
+/// Fewer sources gain less from sharing the standard library than it costs to scan them and precompile it.
+const FEWEST_FOR_STANDARD_LIBRARY: usize = 12;
+/// Unless their declared headers, counted for each source, come to this many bytes.
+const LEAST_DECLARED: u64 = 800_000;
 
 pub enum Stage<'a> {
     Scan(Arc<Scanning<'a>>),
@@ -100,7 +104,7 @@ impl<'a> FastCompiles<'a> {
         for_compiler.sort_unstable();
         let mut scanned = Vec::new();
         for family in families(wave) {
-            let is_large = family.len() >= SMALLEST_GROUP;
+            let is_large = self.is_worth_scanning(&family);
             for member in family {
                 if is_large || paired.binary_search(&member.node).is_ok() {
                     scanned.push(member);
@@ -118,6 +122,24 @@ impl<'a> FastCompiles<'a> {
         for member in scanned {
             self.release_stage(member, priority, Stage::Scan(scanning.clone()));
         }
+    }
+
+    fn is_worth_scanning(&self, family: &[Member]) -> bool {
+        if !(SMALLEST_GROUP..FEWEST_FOR_STANDARD_LIBRARY).contains(&family.len()) {
+            return family.len() >= FEWEST_FOR_STANDARD_LIBRARY;
+        }
+        let files = self.executor.records.inputs.files;
+        let mut declared = 0;
+        for member in family {
+            for input in member.task.action.inputs.to_vec() {
+                if input.is_tree() {
+                    return true;
+                } else if matches!(input.extension(), "h" | "hh" | "hpp" | "hxx") {
+                    declared += files.content(input.path()).map_or(0, |content| content.size);
+                }
+            }
+        }
+        declared >= LEAST_DECLARED
     }
 
     pub fn run(&self, member: Member<'a>, stage: Stage<'a>, slot: usize) {

@@ -252,11 +252,19 @@ fn sources_of_another_repository_share_their_neighbours_and_the_standard_library
         #include <string>
         "#,
     );
-    for n in 0..6 {
+    for n in 0..12 {
         let source = format!("#include <limits.h>\n#include \"own.h\"\nstd::string name{n}() {{ return \"{n}\"; }}\n");
         workspace.write(&format!("../other/src/part{n}.cc"), source);
     }
-    assert_shared(&workspace.braze("build --fast_compile @other").ok());
+    let run = workspace.braze("build --fast_compile @other").ok();
+    assert!(account(&run).contains(" 12 shared 1 precompiled header"), "{run}");
+    // With fewer, even to scan them would cost more than could be saved.
+    workspace.write("../other/BUILD", "cc_library(name = 'few', srcs = glob(['src/own.h', 'src/part*.cc'])[:7])");
+    let run = workspace.braze("build --fast_compile --profile=../profile.json @other//:few").ok();
+    assert!(
+        account(&run).contains(" 6 ran plainly") && !workspace.read("../profile.json").contains("Reading"),
+        "{run}"
+    );
 }
 
 /// As that of JAX and TensorFlow has them.
