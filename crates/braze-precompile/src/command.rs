@@ -177,6 +177,9 @@ impl Compile {
         if !has_source || compile.object.is_empty() || compile.dependency_file.is_empty() {
             return Err("its command is not one of GCC or Clang".to_owned());
         }
+        if compile.object.ends_with(".processed") && !compile.only_checks {
+            return Err(format!("it checks a header without {AS_HEADER} and {SYNTAX_ONLY}"));
+        }
         Ok(compile)
     }
 

@@ -168,6 +168,7 @@ mod tests {
             ("typedef struct O *H; int f(void *);", "int g(H h) { return f(h); }", "int f(H);"),
             ("", "Missing *m;", "struct Missing;"),
             ("", "struct S { void g() { (*hook)(); } };", "extern void (*hook)();"),
+            ("", "struct S { int a; S() : a((*hook)()) {} };", "extern int (*hook)();"),
             ("int f();", "static int a = f();", "static int b = f();"),
             ("struct R { R(const char *); }; const char *n;", "R a(\"a\");", "R b(n);"),
             ("struct R { R(); }; struct D : R {};", "D a;", "struct S { static inline R r; };"),

@@ -151,7 +151,8 @@ fn is_declarator(shape: &Shape, index: usize, is_among_members: bool, variables:
         return shape.is_class_definition;
     }
     // As in `void (*free)(void *);` and `union { int a; } value;`.
-    let is_pointer = before.is("*") && shape.before(index, 2).is("(") && after.is(")") && shape.at(index + 2).is("(");
+    let is_enclosed = before.is("*") && shape.before(index, 2).is("(") && after.is(")") && shape.at(index + 2).is("(");
+    let is_pointer = is_enclosed && !shape.before(index, 3).is_any(&["(", ",", "="]);
     if is_among_members && (is_pointer || before.is("}") && after.is(";")) {
         return true;
     }
