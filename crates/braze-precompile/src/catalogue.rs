@@ -6,7 +6,8 @@ use braze_core::Digest;
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use crate::declaration::{Declaration, Symbol};
+use crate::declaration::Declaration;
+use crate::unit::Passage;
 
 /// A place in the [`Catalogue`]. It depends on which source was read first, so nothing may be decided by its size.
 pub type Id = u32;
@@ -16,32 +17,6 @@ pub struct Catalogue {
     entries: RwLock<Entries>,
     /// By their text and all around it that bears on their meaning.
     passages: RwLock<FxHashMap<Digest, Arc<Passage>>>,
-}
-
-/// What the text between two directives has come to, so that the next unit with the same text need not read it.
-pub struct Passage {
-    pub declarations: Vec<Sighting>,
-    /// Those that are open at its end.
-    pub scopes: Vec<Scope>,
-    /// In bytes, without a last declaration that may go on.
-    pub length: usize,
-}
-
-#[derive(Clone, Copy)]
-pub struct Sighting {
-    pub id: Id,
-    pub digest: Digest,
-    /// In bytes, weighted by the time that they take.
-    pub size: usize,
-}
-
-/// A pair of braces around declarations.
-#[derive(Clone)]
-pub struct Scope {
-    pub head: Vec<u8>,
-    pub is_linkage: bool,
-    /// What it adds to a qualified name: nothing if it is inline or anonymous.
-    pub names: Vec<Symbol>,
 }
 
 #[derive(Default)]

@@ -1,20 +1,23 @@
 //! A translation unit, read from the output of `-E -dD -dI` and cut into the declarations of its namespaces.
 
+mod passages;
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use braze_core::{Digest, Hasher, Name, paths};
-use memchr::{memchr_iter, memmem};
+use memchr::memmem;
 
-use crate::catalogue::{Catalogue, Id, Passage, Scope, Sighting};
-use crate::declaration::{Declaration, Place, symbol};
+pub use self::passages::Passage;
+use self::passages::Sighting;
+use crate::catalogue::{Catalogue, Id};
+use crate::declaration::{Declaration, Place, Symbol, symbol};
 use crate::head::Head;
 use crate::inclusions::{Inclusions, Part};
 use crate::lexer::{Kind, Lexer, Token};
 use crate::pragmas::{Pragmas, spell_pragma};
 use crate::{Compile, Compiler};
-
-/// In bytes. A shorter one is read as quickly as it is looked up.
-const SHORTEST_PASSAGE: usize = 256;
 
 /// What it takes to read the output of a compile's preprocessor.
 #[derive(Clone, Copy)]
@@ -40,6 +43,15 @@ pub struct Unit {
     /// In runs, since a header's declarations mostly have consecutive ids.
     declarations: Vec<Range<Id>>,
     pub(crate) parts: Box<[Part]>,
+}
+
+/// A pair of braces around declarations.
+#[derive(Clone)]
+struct Scope {
+    head: Vec<u8>,
+    is_linkage: bool,
+    /// What it adds to a qualified name: nothing if it is inline or anonymous.
+    names: Vec<Symbol>,
 }
 
 struct Reader<'a> {
@@ -109,66 +121,6 @@ impl Unit {
 }
 
 impl<'a> Reader<'a> {
-    /// Reads up to the next directive, and gives that.
-    fn passage(&mut self, lexer: &mut Lexer<'a>) -> Option<Token<'a>> {
-        // A declaration that began before the last directive is read to its end first.
-        while !self.tokens.is_empty() {
-            let token = lexer.clone().next()?;
-            if token.kind == Kind::Directive {
-                return lexer.next();
-            } else if self.ends_function(token) {
-                self.end_declaration();
-            } else {
-                self.token(lexer.next()?);
-            }
-        }
-        let rest = lexer.rest();
-        let text = &rest[..memchr_iter(b'#', rest).find(|&at| at == 0 || rest[at - 1] == b'\n').unwrap_or(rest.len())];
-        if text.len() < SHORTEST_PASSAGE {
-            return self.tokens_before_directive(lexer);
-        }
-        let key = self.passage_key(text);
-        if let Some(known) = self.catalogue.passage(&key) {
-            for &sighting in &known.declarations {
-                self.add(sighting);
-            }
-            self.scopes.clone_from(&known.scopes);
-            lexer.pass(known.length);
-            return self.tokens_before_directive(lexer);
-        }
-        self.sightings.clear();
-        let directive = self.tokens_before_directive(lexer)?;
-        let offset = |token: &Token| token.text.as_ptr().addr() - text.as_ptr().addr();
-        // Not so if that `#` is inside a raw string.
-        if offset(&directive) == text.len() {
-            let length = self.tokens.first().map_or(text.len(), offset);
-            let passage = Passage { declarations: self.sightings.clone(), scopes: self.scopes.clone(), length };
-            self.catalogue.add_passage(key, passage);
-        }
-        Some(directive)
-    }
-
-    fn passage_key(&mut self, text: &[u8]) -> Digest {
-        self.spell_surroundings();
-        let mut hasher = Hasher::default();
-        hasher.field(&self.spelling);
-        for scope in &self.scopes {
-            hasher.field(&scope.head);
-        }
-        hasher.field(text);
-        hasher.finish()
-    }
-
-    fn tokens_before_directive(&mut self, lexer: &mut Lexer<'a>) -> Option<Token<'a>> {
-        for token in lexer {
-            if token.kind == Kind::Directive {
-                return Some(token);
-            }
-            self.token(token);
-        }
-        None
-    }
-
     /// What looked like a function's body may have been a member's initialiser, or a `try` block.
     fn ends_function(&self, next: Token) -> bool {
         let is_past_body = self.head.is_function() && self.tokens.last().is_some_and(|last| last.is("}"));
@@ -319,68 +271,4 @@ fn without_order_of_glibc<'t, 'a>(tokens: &'t [Token<'a>]) -> &'t [Token<'a>] {
     let is_prototype = tokens.last().is_some_and(|last| last.is(")"));
     let is_cut = |token: &Token| if is_prototype { token.is("__malloc__") } else { token.is("__realpath_alias") };
     &tokens[..tokens.iter().position(is_cut).unwrap_or(tokens.len())]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn read(text: &str, catalogue: &Catalogue) -> Unit {
-        let words = ["c++", "-c", "a.cc", "-o", "a.o", "-MF", "a.d"].map(str::to_owned);
-        let compile = &Compile::parse(words.into(), "a.cc").unwrap();
-        Unit::read(text.as_bytes(), Reading { compile, builtin_folders: &["/usr/include".into()], catalogue })
-    }
-
-    #[test]
-    fn a_unit_is_the_same_whatever_was_read_before() {
-        let long = format!("int {};", "long_name".repeat(40));
-        let pieces = [
-            long.as_str(),
-            "\n#define A\n",
-            "\n#pragma pack(1)\n",
-            "\n# 1 \"a.h\" 1\n",
-            "\n# 1 \"/usr/include/b.h\" 1 3\n",
-            "namespace a {",
-            "extern \"C\" {",
-            "}",
-            "void f() {}",
-            "struct S {",
-            "const char *raw = R\"(\n#define B\n",
-            ")\";",
-        ];
-        let kept = Catalogue::default();
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..5000 {
-            // Half are the long one, or few passages would be worth keeping.
-            let mut piece = || pieces[if random.bool() { 0 } else { random.usize(..pieces.len()) }];
-            let text: String = (0..10).map(|_| piece()).collect();
-            assert_eq!(read(&text, &kept).digest, read(&text, &Catalogue::default()).digest, "{text}");
-        }
-    }
-
-    /// `path` as an `#include` of `operand` enters it.
-    fn file(operand: &str, path: &str, text: &str) -> String {
-        format!("\n#include {operand}\n# 1 \"{path}\" 1\n{text}\n# 1 \"a.cc\" 2\n")
-    }
-
-    fn version_of_user(text: &str) -> u64 {
-        read(text, &Catalogue::default()).parts.iter().find(|part| part.name == "user.h").unwrap().version
-    }
-
-    #[test]
-    fn a_header_has_one_version_whether_or_not_it_is_the_first_to_include_an_umbrella() {
-        let first =
-            file("<Umbrella>", "lib/Umbrella", &format!("int own;{}", file("<part.h>", "lib/part.h", "int a;")));
-        let again = file("<Umbrella>", "lib/Umbrella", "#include <part.h>");
-        let user = |text: &str| file("\"user.h\"", "user.h", text);
-        assert_eq!(version_of_user(&user(&first)), version_of_user(&(first.clone() + &user(&again))));
-    }
-
-    #[test]
-    fn a_standard_header_is_not_taken_for_another_of_its_name() {
-        let standard = file("<time.h>", "/usr/include/time.h", "int time();");
-        let other = file("\"absl/time.h\"", "absl/time.h", "int now();");
-        let user = file("\"user.h\"", "user.h", "#include <time.h>");
-        assert_eq!(version_of_user(&format!("{standard}{user}")), version_of_user(&format!("{standard}{other}{user}")));
-    }
 }
