@@ -25,13 +25,14 @@ pub fn dialect(root: &Path, environment: &Environment) -> Result<Dialect> {
     }
     let assignment = format!("{VERSION_VARIABLE}=");
     let mut files = vec![(root.join(".bazeliskrc"), assignment.as_str())];
-    if let Some(home) = environment.home() {
-        files.push((home.join(".bazeliskrc"), &assignment));
+    // HOME may be a folder that this user cannot enter, as after `su`.
+    if let Some(own) = environment.home().map(|home| home.join(".bazeliskrc")).filter(|path| path.exists()) {
+        files.push((own, &assignment));
     }
     files.push((root.join(".bazelversion"), ""));
     for (path, prefix) in files {
         let text = match text::read_file(&path) {
-            Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => continue,
+            Err(cause) if cause.kind() == ErrorKind::NotFound => continue,
             result => result.map_err(|cause| Error::io("read", &path, &cause))?,
         };
         let lines = text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
