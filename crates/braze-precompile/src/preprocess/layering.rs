@@ -29,7 +29,7 @@ struct ModuleMap {
 pub struct ModuleMaps {
     root: PathBuf,
     /// By whether their paths start at the execution root, and then by their own.
-    known: [RwLock<NameMap<Arc<ModuleMap>>>; 2],
+    known: [RwLock<NameMap<Option<Arc<ModuleMap>>>>; 2],
 }
 
 /// What one compile may include.
@@ -50,23 +50,23 @@ impl ModuleMaps {
         let files: Vec<Name> = flags.maps.into_iter().map(name).collect();
         let mut used = Vec::new();
         for &file in &files {
-            used.push(self.get(file, flags.home_is_cwd)?);
+            used.push(self.get(file, flags.home_is_cwd).ok_or(UNKNOWN)?);
         }
         let own = used.iter().find(|map| Some(map.name.as_str()) == flags.name).ok_or(UNKNOWN)?.clone();
         used.retain(|map| own.uses.contains(&map.name));
         Ok(Some(Layering { own, used, files }))
     }
 
-    fn get(&self, path: Name, home_is_cwd: bool) -> Result<Arc<ModuleMap>> {
+    fn get(&self, path: Name, home_is_cwd: bool) -> Option<Arc<ModuleMap>> {
         let known = &self.known[usize::from(home_is_cwd)];
         if let Some(map) = known.read().get(&path) {
-            return Ok(map.clone());
+            return map.clone();
         }
-        let text = fs::read_to_string(self.root.join(path)).or(Err(UNKNOWN))?;
         let home = self.root.join(if home_is_cwd { "" } else { paths::dirname(&path) });
-        let map = Arc::new(ModuleMap::read(&text, &home).ok_or(UNKNOWN)?);
+        let text = fs::read_to_string(self.root.join(path)).ok();
+        let map = text.and_then(|text| ModuleMap::read(&text, &home)).map(Arc::new);
         known.write().insert(path, map.clone());
-        Ok(map)
+        map
     }
 }
 
