@@ -111,10 +111,7 @@ impl<'a> Run<'a> {
                 Kind::End => self.leave(),
                 Kind::Word if token.text == name!("_Pragma") => self.pragma_operator()?,
                 Kind::Hash | Kind::Paste => return Err(GaveUp("a stray #")),
-                _ => {
-                    self.result.text.push(b' ');
-                    self.result.text.extend_from_slice(token.text.as_bytes());
-                }
+                _ => self.result.print(token),
             }
         }
         Ok(std::mem::take(&mut self.result))
@@ -129,9 +126,8 @@ impl<'a> Run<'a> {
                 Kind::Word if self.macros.contains_key(&token.text) || token.text == name!("_Pragma") => break,
                 _ => {}
             }
-            self.result.text.push(b' ');
-            self.result.text.extend_from_slice(token.text.as_bytes());
-            self.expansion.owes_space = false;
+            self.result.print(*token);
+            self.expansion.take_space();
             open.place += 1;
         }
     }

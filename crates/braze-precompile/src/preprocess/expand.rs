@@ -21,7 +21,7 @@ pub struct Expansion {
     /// The macros that are being expanded.
     active: Vec<Name>,
     /// Whether something that came to nothing had a space before it.
-    pub owes_space: bool,
+    owes_space: bool,
     /// How many lists of arguments are being read or expanded.
     depth: usize,
     tokens: usize,
@@ -36,6 +36,11 @@ impl Expansion {
     /// Whether the next token is the file's.
     pub fn is_idle(&mut self) -> bool {
         self.peek().is_none()
+    }
+
+    /// Whether the token that is read now gets a space from before it.
+    pub fn take_space(&mut self) -> bool {
+        std::mem::take(&mut self.owes_space)
     }
 
     fn push(&mut self, tokens: &[Token], end: Token) {
@@ -75,7 +80,7 @@ impl Run<'_> {
             }
             None => self.next_in_file()?,
         };
-        token.is_spaced |= std::mem::take(&mut self.expansion.owes_space);
+        token.is_spaced |= self.expansion.take_space();
         if token.kind == Kind::Word && self.expansion.active.contains(&token.text) {
             token.kind = Kind::SpentWord;
         }

@@ -28,6 +28,7 @@ use self::files::Files;
 use self::layering::ModuleMaps;
 pub use self::probe::Probed;
 use self::probe::Setting;
+use self::source::Token;
 use crate::{Compile, Reading};
 
 /// An answer may bring further questions to light.
@@ -114,6 +115,11 @@ impl Preprocessor {
 }
 
 impl Preprocessed {
+    fn print(&mut self, token: Token) {
+        self.text.push(b' ');
+        self.text.extend_from_slice(token.text.as_bytes());
+    }
+
     /// What `-MD` would write.
     pub fn dependency_file(&self, compile: &Compile) -> String {
         let escaped = |path: &str| path.replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");

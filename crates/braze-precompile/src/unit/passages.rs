@@ -32,13 +32,15 @@ impl<'a> Reader<'a> {
     pub(super) fn passage(&mut self, lexer: &mut Lexer<'a>) -> Option<Token<'a>> {
         // A declaration that began before the last directive is read to its end first.
         while !self.tokens.is_empty() {
-            let token = lexer.clone().next()?;
+            let before = lexer.clone();
+            let token = lexer.next()?;
             if token.kind == Kind::Directive {
-                return lexer.next();
+                return Some(token);
             } else if self.ends_function(token) {
                 self.end_declaration();
+                *lexer = before;
             } else {
-                self.token(lexer.next()?);
+                self.token(token);
             }
         }
         let rest = lexer.rest();
