@@ -20,6 +20,8 @@ fn the_version_is_looked_for_where_bazelisk_looks() {
     assert!(workspace.braze("--version").ok().stdout.ends_with(" 8.1.0\n"));
     workspace.write(".bazeliskrc", "USE_BAZEL_VERSION=7.1.0\n");
     assert!(workspace.braze("--version").ok().stdout.ends_with(" 7.1.0\n"));
+    // A HOME that cannot be entered has no such file.
+    assert!(workspace.run(workspace.command("--version").env("HOME", "/dev/null")).ok().stdout.ends_with(" 7.1.0\n"));
 }
 
 #[test]
