@@ -138,6 +138,8 @@ mod tests {
     fn what_could_change_a_program_may_not_move() {
         for (common, passed, moved) in [
             ("int f(long);", "int g() { return f(0); }", "int f(int);"),
+            ("int f(long);", "int g() { return f(0); }", "int (f)(int);"),
+            ("int f(long);", "int g() { return f(0); }", "inline int *(f)(int) { return 0; }"),
             ("int f(long);", "struct S { int g(int x) { return x * f(0); } };", "int f(int);"),
             (
                 "namespace a { int f(long); }",
@@ -182,8 +184,11 @@ mod tests {
     #[test]
     fn the_overloads_of_math_h_may_pass_only_calls_that_keep_their_function() {
         let standard = |text: &str| format!("# 1 \"/usr/include/math.h\" 1 3\n{text}\n# 1 \"a.cc\" 2");
-        let common =
-            standard("double round(double); int abs(int); namespace std { float round(float); double abs(double); }");
+        let common = standard(
+            "double round(double); int abs(int); long lrint(double);
+            namespace std { float round(float); double abs(double); long lrint(float); }",
+        );
+        let moved = standard("using std::round; using std::abs; using std::lrint;");
         for (user, is_same) in [
             ("double g(const double &x) { return ::round(x); }", true),
             ("double g(float x, double y) { return round(x - y); }", true),
@@ -193,8 +198,11 @@ mod tests {
             ("struct S { double x; double g(float x) { return round(x); } };", false),
             ("double g(double x) { return round(narrow(x)); }", false),
             ("double g(double x) { return abs(x); }", false),
+            ("struct S { long n; S(int v) {} S(const float v) : n(lrint(v)) {} };", true),
+            ("long g(long double v) { { float v; } return lrint(v); }", false),
+            ("long g(float v, long double w) { return lrint(v * w); }", false),
         ] {
-            assert_eq!(may_move(&common, user, &standard("using std::round; using std::abs;")), is_same, "{user}");
+            assert_eq!(may_move(&common, user, &moved), is_same, "{user}");
         }
     }
 
@@ -220,7 +228,10 @@ mod tests {
             ("struct S;", "S *s();", "struct S {};"),
             ("", "struct S { void (*free)(void *); };", "void free(void *);"),
             ("", "struct S { union { int a; } value; };", "int value();"),
+            ("", "char *g();", "extern __attribute__((weak)) char *(*hook)(int);"),
             ("", "double g();", "typedef double(F)(int);"),
+            ("", "namespace a { struct S {}; bool (isnan)(S s) { return true; } }", "bool isnan(double);"),
+            ("int get(long);", "struct S { template <int I> E<I> &get() { return *e; } };", "int get();"),
             (
                 "typedef int I; struct E { E() {} }; int f();",
                 "int a = f();",

@@ -29,6 +29,8 @@ pub struct Head {
     pub outer: Vec<usize>,
     /// The token that ended the head: the `(` of parameters, or else a `=`, `{` or `:`.
     pub end: Option<usize>,
+    /// The first `(` that is no attribute's.
+    pub first_parenthesis: Option<usize>,
     has_parameters: bool,
 }
 
@@ -39,7 +41,11 @@ impl Head {
 
     pub fn take_last(&mut self, tokens: &[Token]) {
         let index = tokens.len() - 1;
-        if self.depth == 0 && self.end.is_none() {
+        if self.depth == 0 && self.is_past_enclosed_name(tokens) {
+            self.outer.push(index - 2);
+            self.has_parameters = true;
+            self.end = Some(index);
+        } else if self.depth == 0 && self.end.is_none() {
             self.take_outer(tokens, index);
         }
         match tokens[index].text {
@@ -47,6 +53,14 @@ impl Head {
             b")" | b"]" | b"}" => self.depth = self.depth.saturating_sub(1),
             _ => {}
         }
+    }
+
+    /// As in `bool (isnan)(`, which keeps a macro of that name away.
+    fn is_past_enclosed_name(&self, tokens: &[Token]) -> bool {
+        let [.., before, opening, name, closing, last] = tokens else { return false };
+        let is_enclosed = last.is("(") && closing.is(")") && name.kind == Kind::Word && opening.is("(");
+        let is_in_head = self.end.is_none_or(|end| end == tokens.len() - 4) && self.angles == 0 && !self.is_operator;
+        is_enclosed && is_in_head && !before.is_any(&NOT_FUNCTIONS)
     }
 
     fn take_outer(&mut self, tokens: &[Token], index: usize) {
@@ -60,8 +74,11 @@ impl Head {
         } else if self.angles > 0 {
             self.angles -= u32::from(token.is(">"));
         } else if token.is("(") {
-            let follows_name = before.kind == Kind::Word && !before.is_any(&NOT_FUNCTIONS) || before.is(">");
-            if follows_name || self.is_operator {
+            if before.is_any(&NOT_FUNCTIONS) && !self.is_operator {
+                return;
+            }
+            self.first_parenthesis.get_or_insert(index);
+            if before.kind == Kind::Word || before.is(">") || self.is_operator {
                 self.has_parameters = true;
                 self.end = Some(index);
             }

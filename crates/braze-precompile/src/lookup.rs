@@ -246,7 +246,7 @@ impl<'a> Names<'a> {
                 rival_namespace.len() > namespace.len() && without.is_inside(rival) && without.is_inside(other);
             // <math.h> adds overloads for `float` and `long double` to those of C.
             let is_best = is_standard_import
-                && mention.passes_double
+                && mention.suits_double
                 && rival.declaration.is_standard
                 && matches!(&rival_declared.entity, Entity::Function(it) if it.words == [symbol(b"double")]);
             if is_inner

@@ -150,17 +150,10 @@ impl<'a> Shape<'a> {
         Parameters { count, words: type_words(&inside[..items.length]) }
     }
 
-    /// In `void (*name)(int)` and `typedef void (name)(int)` it is inside the parentheses.
+    /// In `void (*name)(int)` it is inside the parentheses.
     fn inner_name(&self) -> Option<usize> {
-        let opening = self.tokens.iter().position(|token| token.is("("))?;
-        let name = if self.at(opening + 1).is("*") {
-            opening + 2
-        } else if self.says(&["typedef"]) && self.at(opening + 2).is(")") && self.at(opening + 3).is("(") {
-            opening + 1
-        } else {
-            return None;
-        };
-        (self.at(name).kind == Kind::Word).then_some(name)
+        let name = self.head.first_parenthesis? + 2;
+        (self.before(name, 1).is("*") && self.at(name).kind == Kind::Word).then_some(name)
     }
 
     pub fn declares(&self) -> Vec<Declared> {

@@ -49,8 +49,8 @@ pub struct Mention {
     pub qualifier: Qualifier,
     /// For a call: the fewest and the most arguments, since a comma may belong to template arguments.
     pub arguments: Option<(usize, usize)>,
-    /// Whether it is a call with one argument, which is a `double`.
-    pub passes_double: bool,
+    /// Whether it is a call that gives the same with only C's function for `double` as with C++'s overloads.
+    pub suits_double: bool,
     /// Whether it only makes a friend of a class, which instantiates nothing.
     pub is_friend: bool,
 }
@@ -165,8 +165,9 @@ fn is_declarator(shape: &Shape, index: usize, is_among_members: bool, variables:
     // `T *p` declares, and `x * p` multiplies.
     let marks = shape.tokens[..index].iter().rev().take_while(|token| token.is_any(&["*", "&", ">", "."])).count();
     let left = shape.before(index, marks + 1);
-    let follows_type =
-        left.kind == Kind::Word && !variables.contains(left.text) || before.is(">") && left.kind == Kind::Literal;
+    let is_template_argument = shape.before(index, marks).is(">") && shape.before(index, marks + 2).is("<");
+    let follows_type = left.kind == Kind::Word && (is_template_argument || !variables.contains(left.text))
+        || before.is(">") && left.kind == Kind::Literal;
     if marks == 0 || !follows_type {
         return false;
     }
@@ -188,11 +189,12 @@ fn mention(shape: &Shape, index: usize, types: &[(Symbol, Symbol)]) -> Option<Me
         Qualifier::Global
     };
     let arguments = shape.at(index + 1).is("(").then(|| count_items(&shape.tokens[index + 2..]));
+    let has_one_argument = arguments.as_ref().is_some_and(|it| it.most == 1);
     Some(Mention {
         symbol: symbol(shape.at(index).text),
         qualifier,
         arguments: arguments.map(|it| (it.fewest, it.most)),
-        passes_double: shape.at(index + 1).is("(") && is_double(&shape.tokens[index + 2..], types),
+        suits_double: has_one_argument && (is_double(&shape.tokens[index + 2..], types) || rounds_float(shape, index)),
         is_friend: shape.before(index, 2).is("friend") && shape.before(index, 1).is_any(&["class", "struct"]),
     })
 }
@@ -224,6 +226,16 @@ fn is_double(mut tokens: &[Token], types: &[(Symbol, Symbol)]) -> bool {
             next => return has_double && next.is_some_and(|next| next.is(")")),
         }
     }
+}
+
+/// Whether the call at `index` rounds a `float` variable to an integer. Every `float` is exactly a `double`.
+fn rounds_float(shape: &Shape, index: usize) -> bool {
+    if !shape.at(index).is_any(&["lrint", "llrint", "lround", "llround"]) || !shape.at(index + 3).is(")") {
+        return false;
+    }
+    let variable = shape.at(index + 2).text;
+    let last_seen = shape.tokens[..index].iter().rposition(|token| token.text == variable || token.is("}"));
+    last_seen.is_some_and(|at| shape.before(at, 1).is("float"))
 }
 
 /// For the token before a `::`.
