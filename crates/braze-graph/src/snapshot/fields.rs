@@ -1,7 +1,5 @@
 //! The order in which each type's fields are stored. A field or variant that is missing here does not compile.
 
-use std::sync::Arc;
-
 use braze_core::observed::{Observation, PathKind};
 use braze_core::{ArtifactKind, Error, Frame, Location, Order};
 
@@ -93,16 +91,6 @@ enums! {
     Observation {
         0 Contents { path, stamp, digest }, 1 Listing { path, stamp, digest }, 2 Kind { path, kind },
         3 Identity { path, stamp }, 4 Variable { name, value }, 5 Flag { name, value }
-    }
-}
-
-impl Stored for Arc<Action> {
-    fn put(&self, encoder: &mut Encoder) {
-        Action::put(self, encoder);
-    }
-
-    fn get(decoder: &mut Decoder) -> Option<Self> {
-        Action::get(decoder).map(Self::new)
     }
 }
 

@@ -11,7 +11,7 @@ use braze_core::{Artifact, Depset, Digest, Label, Name};
 use rustc_hash::FxHashMap;
 
 use crate::codec::{Reader, Writer};
-use crate::{CommandLine, Owner, Pairs};
+use crate::{Action, CommandLine, Owner, Pairs, RunfilesTree, Spawn};
 
 pub trait Stored: Sized {
     fn put(&self, encoder: &mut Encoder);
@@ -220,6 +220,9 @@ plain! {
     OsString: |text, to| to.out.blob(text.as_bytes()), |from| Some(OsStr::from_bytes(from.input.blob()?).into());
     PathBuf: |path, to| to.out.blob(path.as_os_str().as_bytes()), |from| OsString::get(from).map(PathBuf::from);
     CommandLine: |line, to| to.commands.push(line.clone()), |from| from.commands.next();
+    Arc<Action>: |action, to| Action::put(action, to), |from| Action::get(from).map(Arc::new);
+    Box<Spawn>: |spawn, to| Spawn::put(spawn, to), |from| Spawn::get(from).map(Box::new);
+    Box<RunfilesTree>: |tree, to| RunfilesTree::put(tree, to), |from| RunfilesTree::get(from).map(Box::new);
 }
 
 impl<T: Stored> Stored for Vec<T> {
@@ -244,16 +247,6 @@ impl<T: Stored> Stored for Option<T> {
 
     fn get(decoder: &mut Decoder) -> Option<Self> {
         if decoder.input.flag()? { T::get(decoder).map(Some) } else { Some(None) }
-    }
-}
-
-impl<T: Stored> Stored for Box<T> {
-    fn put(&self, encoder: &mut Encoder) {
-        T::put(self, encoder);
-    }
-
-    fn get(decoder: &mut Decoder) -> Option<Self> {
-        T::get(decoder).map(Self::new)
     }
 }
 
