@@ -37,6 +37,12 @@ pub struct Finished {
     pub has_left_servers: bool,
 }
 
+impl Finished {
+    pub(crate) fn of(status: Status) -> Self {
+        Self { status, wall: Duration::ZERO, peak_memory: None, has_left_servers: false }
+    }
+}
+
 #[derive(Debug)]
 pub struct Output {
     pub status: Status,
@@ -148,21 +154,16 @@ impl<'a> Command<'a> {
         }
         let stdin = self.open_stdin()?;
         let started = Instant::now();
-        let report = supervisor::run(
+        let finished = supervisor::run(
             Some(&Program::new(&path, &arguments, &variables)),
             &c_string(&self.directory)?,
             [stdin.as_fd(), stdout, stderr],
             &self.terms,
         )?;
         // A child inherits braze's own peak, which the kernel counts only to within a few megabytes.
-        let is_own_peak = report.peak_memory > supervisor::own_peak_memory() + (4 << 20);
-        let peak_memory = is_own_peak.then_some(report.peak_memory);
-        Ok(Finished {
-            status: report.status,
-            wall: started.elapsed(),
-            peak_memory,
-            has_left_servers: report.has_left_servers,
-        })
+        let inherited_peak = supervisor::own_peak_memory() + (4 << 20);
+        let peak_memory = finished.peak_memory.filter(|peak| *peak > inherited_peak);
+        Ok(Finished { wall: started.elapsed(), peak_memory, ..finished })
     }
 
     fn open_stdin(&self) -> io::Result<File> {

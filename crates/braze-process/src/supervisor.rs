@@ -16,7 +16,7 @@ use rustix::process::{Pid, WaitOptions};
 
 use crate::signals::Lifeline;
 use crate::watch::watch;
-use crate::{Isolation, Status, Stop, checked, isolation, offline};
+use crate::{Finished, Isolation, Status, Stop, checked, isolation, offline};
 
 const STACK_SIZE: usize = 64 << 10;
 // The supervisor keeps what it watches next to the three standard descriptors.
@@ -59,19 +59,6 @@ impl<'a> Program<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Report {
-    pub status: Status,
-    pub peak_memory: u64,
-    pub has_left_servers: bool,
-}
-
-impl Report {
-    pub fn of(status: Status) -> Self {
-        Self { status, peak_memory: 0, has_left_servers: false }
-    }
-}
-
-#[derive(Clone, Copy)]
 pub struct StepError {
     /// Completes "cannot ..."; empty for `exec` itself.
     doing: &'static str,
@@ -96,7 +83,7 @@ struct Shared<'a> {
     terms: &'a Terms<'a>,
     command_stack: *mut c_void,
     exec_errno: Cell<i32>,
-    result: Cell<Result<Report, StepError>>,
+    result: Cell<Result<Finished, StepError>>,
 }
 
 pub fn own_peak_memory() -> u64 {
@@ -109,7 +96,12 @@ pub fn own_peak_memory() -> u64 {
 }
 
 /// Without a `program`, this only tries out the isolation. `streams` are the standard three.
-pub fn run(program: Option<&Program>, directory: &CStr, streams: [BorrowedFd; 3], terms: &Terms) -> io::Result<Report> {
+pub fn run(
+    program: Option<&Program>,
+    directory: &CStr,
+    streams: [BorrowedFd; 3],
+    terms: &Terms,
+) -> io::Result<Finished> {
     let Lifeline { interrupt, suspended } = Lifeline::get()?;
     let [stdin, stdout, stderr] = streams;
     let stop = terms.stop.unwrap_or(interrupt);
@@ -124,7 +116,7 @@ pub fn run(program: Option<&Program>, directory: &CStr, streams: [BorrowedFd; 3]
         command_stack: top.wrapping_byte_sub(STACK_SIZE),
         exec_errno: Cell::new(0),
         // What stands if the supervisor is killed before it can say.
-        result: Cell::new(Ok(Report::of(Status::Signalled(libc::SIGKILL)))),
+        result: Cell::new(Ok(Finished::of(Status::Signalled(libc::SIGKILL)))),
     };
     let flags = libc::CLONE_VM | libc::SIGCHLD | terms.isolation.map_or(0, Isolation::clone_flags);
     // SAFETY: the stacks and `shared` outlive the supervisor, which is waited for here. With all signals blocked, no
@@ -160,7 +152,7 @@ extern "C" fn supervise(shared: *mut c_void) -> c_int {
     0
 }
 
-fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
+fn start_and_watch(shared: &Shared) -> Result<Finished, StepError> {
     leave_the_terminal().step("start a process group")?;
     arrange_descriptors(shared.descriptors).step("redirect the output")?;
     if let Some(isolation) = shared.terms.isolation {
@@ -168,7 +160,7 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
     }
     rustix::process::chdir(shared.directory).step("enter the working directory")?;
     if shared.program.is_none() {
-        return Ok(Report::of(Status::Exited(0)));
+        return Ok(Finished::of(Status::Exited(0)));
     }
     // Orphans become our children, whatever session they have moved to.
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
@@ -180,9 +172,9 @@ fn start_and_watch(shared: &Shared) -> Result<Report, StepError> {
         let child = libc::clone(execute, shared.command_stack, flags, ptr::from_ref(shared).cast_mut().cast());
         (signals, checked(child).step("start a process")?)
     };
-    let report = watch(child, signals, shared.terms);
+    let finished = watch(child, signals, shared.terms);
     match shared.exec_errno.get() {
-        0 => Ok(report),
+        0 => Ok(finished),
         errno => Err(StepError { doing: "", errno }),
     }
 }

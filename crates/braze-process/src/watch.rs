@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use libc::{POLLHUP, POLLIN, POLLOUT, pollfd};
 use rustix::process::{Pid, Signal, WaitOptions};
 
-use crate::Status;
-use crate::supervisor::{INTERRUPT_FD, Report, STOP_FD, SUSPENDED_FD, Terms};
+use crate::supervisor::{INTERRUPT_FD, STOP_FD, SUSPENDED_FD, Terms};
+use crate::{Finished, Status};
 
 struct Watch {
     child: libc::pid_t,
@@ -24,31 +24,31 @@ struct Watch {
 }
 
 /// Waits until `child` has ended, by itself or by force, and then kills what it has left behind.
-pub fn watch(child: libc::pid_t, signals: RawFd, terms: &Terms) -> Report {
+pub fn watch(child: libc::pid_t, signals: RawFd, terms: &Terms) -> Finished {
     let deadline = terms.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let mut watch = Watch { child, grace: terms.grace, deadline, verdict: None, suspended_since: None };
-    let report = loop {
+    let finished = loop {
         if watch.wait_for_signal(signals)
-            && let Some(report) = reap(child, signals)
+            && let Some(finished) = reap(child, signals)
         {
-            break report;
+            break finished;
         }
     };
     // SAFETY: a number is not given out again while a process group has it.
     unsafe { libc::kill(-child, libc::SIGKILL) };
     if watch.verdict.is_none() && terms.spares_servers {
-        return Report { has_left_servers: has_children_beyond_group(child), ..report };
+        return Finished { has_left_servers: has_children_beyond_group(child), ..finished };
     }
     if let Some(early_status) = terms.early_status
         && watch.verdict.is_none()
         && has_children_beyond_group(child)
     {
         // Nothing else sets it while this process lives, so this takes no lock.
-        _ = early_status.set(Ok(report.status));
+        _ = early_status.set(Ok(finished.status));
         watch.wait_for_servers(signals);
     }
     while kill_children() {}
-    Report { status: watch.verdict.unwrap_or(report.status), ..report }
+    Finished { status: watch.verdict.unwrap_or(finished.status), ..finished }
 }
 
 /// The group has just been killed.
@@ -165,7 +165,7 @@ impl Watch {
 }
 
 /// Takes one signal, and collects the orphans that have ended. Gives a report once `child` is among them.
-fn reap(child: libc::pid_t, signals: RawFd) -> Option<Report> {
+fn reap(child: libc::pid_t, signals: RawFd) -> Option<Finished> {
     take_signal(signals);
     // SAFETY: an all-zero `rusage` is valid, and each pointer is valid for its call.
     unsafe {
@@ -185,7 +185,7 @@ fn reap(child: libc::pid_t, signals: RawFd) -> Option<Report> {
         } else {
             Status::Signalled(libc::WTERMSIG(status))
         };
-        Some(Report { peak_memory: usage.ru_maxrss as u64 * 1024, ..Report::of(status) })
+        Some(Finished { peak_memory: Some(usage.ru_maxrss as u64 * 1024), ..Finished::of(status) })
     }
 }
 
