@@ -15,7 +15,6 @@ use crate::background::Background;
 use crate::blob::{Blob, Key};
 use crate::cache::{Cache, Health};
 use crate::collect::Outcome;
-use crate::disk::Disk;
 use crate::fault::{self, Context, Fault, Kind};
 use crate::grpc::Server;
 use crate::identity::Identity;
@@ -30,7 +29,6 @@ use crate::web::Web;
 pub struct Remote {
     options: Arc<Options>,
     identity: &'static Identity,
-    disk: Option<Arc<Disk>>,
     /// The nearest first.
     caches: Vec<Arc<Cache>>,
     executor: Option<Server>,
@@ -48,22 +46,21 @@ impl Remote {
     /// `None` when the flags name no cache and no server.
     pub fn new(invocation: &Invocation) -> Result<Option<Self>> {
         let Some(options) = Options::of(invocation)? else { return Ok(None) };
-        let disk = options.disk.clone().map(|disk| Arc::new(Disk(disk)));
-        let mut caches = Vec::from_iter(disk.clone().map(|disk| Cache::new(disk, "the disk cache".into(), false)));
+        let disk = options.disk.clone().map(Arc::new);
+        let mut caches = Vec::from_iter(disk.map(|disk| Cache::new(disk, "the disk cache".into(), false)));
         if let Some(endpoint) = &options.cache {
             let store: Arc<dyn Store> = if endpoint.is_grpc {
-                Arc::new(Server::new(endpoint, &options.cache_headers, &options)?)
+                Arc::new(Server::new(endpoint, &options)?)
             } else {
                 Arc::new(Web::new(endpoint, &options)?)
             };
             caches.push(Cache::new(store, format!("the remote cache {endpoint}"), true));
         }
-        let executor = options.executor.as_ref().map(|it| Server::new(it, &options.executor_headers, &options));
+        let executor = options.executor.as_ref().map(|it| Server::new(it, &options));
         Ok(Some(Self {
             executor: executor.transpose()?,
             options: Arc::new(options),
             identity: Identity::of(&invocation.flags)?,
-            disk,
             caches: caches.into_iter().map(Arc::new).collect(),
             executor_health: Health::default(),
             forest: Forest::default(),
@@ -107,7 +104,7 @@ impl Remote {
     /// Waits for the uploads, and brings the disk cache back within its limits.
     pub fn finish(&self) {
         self.background.wait();
-        if let Some(disk) = &self.disk
+        if let Some(disk) = &self.options.disk
             && self.was_used.load(Ordering::Relaxed)
             && let Err(cause) = disk.collect()
         {

@@ -15,7 +15,6 @@ use prost::Message;
 use crate::api::ActionResult;
 use crate::blob::{Blob, Key};
 use crate::fault::{Context, Fault, Kind, Result};
-use crate::options::DiskOptions;
 use crate::store::{Sink, Store};
 
 const RESULTS: &str = "ac";
@@ -25,12 +24,17 @@ const UNFINISHED: &str = "tmp";
 const SEAL_HEADER: [u8; 3] = [0xfa, 0x7f, 32];
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
-pub struct Disk(pub DiskOptions);
+#[derive(Clone)]
+pub struct Disk {
+    pub folder: PathBuf,
+    pub max_bytes: Option<u64>,
+    pub max_age: Option<Duration>,
+}
 
 impl Disk {
     fn path(&self, kind: &str, key: Key) -> PathBuf {
         let name = key.digest.to_string();
-        self.0.folder.join(kind).join(&name[..2]).join(name)
+        self.folder.join(kind).join(&name[..2]).join(name)
     }
 
     /// Marks the entry as lately used.
@@ -49,14 +53,14 @@ impl Disk {
 
     fn create(&self, path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
         let failed = Fault::local("write", path);
-        let mut draft = Draft::in_folder(&self.0.folder.join(UNFINISHED)).map_err(&failed)?;
+        let mut draft = Draft::in_folder(&self.folder.join(UNFINISHED)).map_err(&failed)?;
         fill(draft.file())?;
         draft.publish(path).map_err(failed)
     }
 
     /// Removes the least lately used entries, until the cache is within its limits.
     pub fn collect(&self) -> io::Result<()> {
-        let DiskOptions { folder, max_bytes, max_age } = &self.0;
+        let Self { folder, max_bytes, max_age } = self;
         let is_older = |time: SystemTime, age: Duration| time.elapsed().is_ok_and(|elapsed| elapsed > age);
         for (time, _, path) in files_in(&folder.join(UNFINISHED)) {
             if is_older(time, ABANDONED_AFTER) {

@@ -1,19 +1,24 @@
-//! The address of a server, as a flag gives it.
+//! The address of a server, as a flag gives it, and the headers that go with every request to it.
 
 use std::fmt;
 use std::path::PathBuf;
 
 use braze_core::{Result, error};
 use braze_fetch::Url;
+use http::HeaderMap;
 
-#[derive(Clone, PartialEq, Eq)]
+use crate::fault::{self, Context, Fault, Kind};
+
+#[derive(Clone)]
 pub struct Endpoint {
     pub is_grpc: bool,
     pub is_encrypted: bool,
     /// With the scheme `http` or `https`, whatever the protocol.
     url: Url,
     /// What credentials are looked up for: it keeps the login, and is `https` for all gRPC, as in Bazel.
-    pub login_url: Url,
+    login_url: Url,
+    /// From flags.
+    headers: HeaderMap,
     /// A Unix socket that leads to the server.
     pub socket: Option<PathBuf>,
 }
@@ -45,7 +50,27 @@ impl Endpoint {
         if url.query().is_some() || url.fragment().is_some() || is_grpc && url.path() != "/" {
             return Err(invalid("has something after the address; an instance is named by --remote_instance_name"));
         }
-        Ok(Self { is_grpc, is_encrypted, url, login_url: with_scheme(is_grpc || is_encrypted)?, socket: None })
+        let login_url = with_scheme(is_grpc || is_encrypted)?;
+        Ok(Self { is_grpc, is_encrypted, url, login_url, headers: HeaderMap::new(), socket: None })
+    }
+
+    pub fn with_headers(self, headers: HeaderMap) -> Self {
+        Self { headers, ..self }
+    }
+
+    /// Those from flags, and the credentials.
+    pub fn headers(&self, context: &Context) -> fault::Result<HeaderMap> {
+        let mut headers = self.headers.clone();
+        let added = context.options.credentials.add_to(&mut headers, &self.login_url);
+        context.go_on()?;
+        added.map(|()| headers).map_err(|error| Kind::Refused.because(error))
+    }
+
+    /// Forgets credentials that the server no longer takes.
+    pub fn note(&self, context: &Context, fault: &Fault) {
+        if fault.kind == Kind::Unauthenticated {
+            context.options.credentials.forget(&self.login_url);
+        }
     }
 
     /// Where requests go, without the login and without a slash at its end.

@@ -153,7 +153,7 @@ impl EventService {
         let handles = [flag::BES_HEADER, flag::REMOTE_HEADER];
         let headers = options::headers(flags, if is_cache { &handles } else { &handles[..1] })?;
         Ok(Some(Self {
-            channel: Channel::new(&endpoint, &headers, &options)?,
+            channel: Channel::new(&endpoint.with_headers(headers), &options)?,
             options,
             identity: Identity::of(flags)?,
             keywords,

@@ -18,7 +18,6 @@ mod event_service;
 mod fault;
 mod grpc;
 mod identity;
-mod login;
 mod merkle;
 mod options;
 mod outside;

@@ -1,7 +1,6 @@
 //! The flags of caches and remote execution, checked before the build starts.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use braze_core::{Result, bail, error, report};
@@ -10,26 +9,18 @@ use braze_options::stage::Execution;
 use braze_options::{Command, Downloads, FlagValues, Handle, Invocation, WholePattern, flag};
 use http::HeaderMap;
 
+use crate::disk::Disk;
 use crate::endpoint::{Endpoint, socket_path};
-
-#[derive(Clone)]
-pub struct DiskOptions {
-    pub folder: PathBuf,
-    pub max_bytes: Option<u64>,
-    pub max_age: Option<Duration>,
-}
 
 #[derive(Default)]
 pub struct Options {
-    pub disk: Option<DiskOptions>,
+    pub disk: Option<Disk>,
     pub cache: Option<Endpoint>,
     pub executor: Option<Endpoint>,
     pub instance: String,
     pub tls: Tls,
     /// The name that a gRPC server's certificate must have, in place of its host's.
     pub tls_server_name: Option<String>,
-    pub cache_headers: HeaderMap,
-    pub executor_headers: HeaderMap,
     pub credentials: Credentials,
     /// For an action whose platform has none.
     pub default_properties: BTreeMap<String, String>,
@@ -68,6 +59,8 @@ impl Options {
         }
         let max_bytes = flags[flag::EXPERIMENTAL_DISK_CACHE_GC_MAX_SIZE].map(|size| size.0);
         let max_age = flags[flag::EXPERIMENTAL_DISK_CACHE_GC_MAX_AGE];
+        let cache_headers = headers(flags, &[flag::REMOTE_HEADER, flag::REMOTE_CACHE_HEADER])?;
+        let executor_headers = headers(flags, &[flag::REMOTE_HEADER, flag::REMOTE_EXEC_HEADER])?;
         let cache = cache.or_else(|| executor.clone());
         let instance = flags[flag::REMOTE_INSTANCE_NAME].clone().unwrap_or_default();
         let address_prefix = cache.as_ref().filter(|cache| cache.is_grpc).map(|cache| {
@@ -77,19 +70,17 @@ impl Options {
         let threshold = flags[flag::EXPERIMENTAL_REMOTE_CACHE_COMPRESSION_THRESHOLD].max(0).unsigned_abs().into();
         let properties = flags[flag::REMOTE_DEFAULT_EXEC_PROPERTIES].iter().cloned();
         Ok(Some(Self {
-            disk: path(flag::DISK_CACHE).map(|folder| DiskOptions {
+            disk: path(flag::DISK_CACHE).map(|folder| Disk {
                 folder,
                 max_bytes: max_bytes.filter(|limit| *limit > 0),
                 max_age: max_age.filter(|limit| !limit.is_zero()),
             }),
-            cache,
-            executor,
+            cache: cache.map(|cache| cache.with_headers(cache_headers)),
+            executor: executor.map(|executor| executor.with_headers(executor_headers)),
             instance,
             address_prefix,
             uploads_in_background: flags[flag::REMOTE_CACHE_ASYNC],
             compress_from: flags[flag::REMOTE_CACHE_COMPRESSION].then_some(threshold),
-            cache_headers: headers(flags, &[flag::REMOTE_HEADER, flag::REMOTE_CACHE_HEADER])?,
-            executor_headers: headers(flags, &[flag::REMOTE_HEADER, flag::REMOTE_EXEC_HEADER])?,
             default_properties: properties.map(|property| (property.name, property.value)).collect(),
             execution_priority: flags[flag::REMOTE_EXECUTION_PRIORITY],
             cache_priority: flags[flag::REMOTE_RESULT_CACHE_PRIORITY],

@@ -17,7 +17,6 @@ use crate::api::ActionResult;
 use crate::blob::{Blob, Key, PIECE_BYTES, Pieces};
 use crate::endpoint::Endpoint;
 use crate::fault::{Context, Fault, Kind, POLL, Result};
-use crate::login::Login;
 use crate::options::Options;
 use crate::store::{MAX_MESSAGE_BYTES, Sink, Store};
 
@@ -27,7 +26,6 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 100_000;
 
 pub struct Web {
     endpoint: Endpoint,
-    login: Login,
     agent: Agent,
 }
 
@@ -42,7 +40,7 @@ impl Web {
         let unused = Tls::default();
         // No proxy is set: as in Bazel, the variables that name one are for downloads.
         let agent = net::agent(config, if endpoint.is_encrypted { &options.tls } else { &unused })?;
-        Ok(Self { endpoint: endpoint.clone(), login: Login::new(endpoint, &options.cache_headers), agent })
+        Ok(Self { endpoint: endpoint.clone(), agent })
     }
 
     /// Makes one request and gives the body of its answer to `read`.
@@ -59,7 +57,7 @@ impl Web {
         context.retry(|| {
             let mut request =
                 Request::builder().method(&method).uri(&url).body(()).map_err(|it| Kind::Refused.because(it))?;
-            *request.headers_mut() = self.login.headers(context)?;
+            *request.headers_mut() = self.endpoint.headers(context)?;
             let (sender, answers) = mpsc::sync_channel(2);
             let (agent, body) = (self.agent.clone(), body.cloned());
             let exchange = move || {
@@ -69,7 +67,7 @@ impl Web {
             };
             std::thread::Builder::new().spawn(exchange).map_err(|cause| Kind::Transient.because(cause))?;
             let outcome = read(&mut Pieces::new(|| receive(context, patience, &answers)));
-            outcome.inspect_err(|fault| self.login.note(context, fault))
+            outcome.inspect_err(|fault| self.endpoint.note(context, fault))
         })
     }
 

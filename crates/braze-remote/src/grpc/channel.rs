@@ -24,7 +24,6 @@ use tokio_rustls::TlsConnector;
 use crate::api;
 use crate::endpoint::Endpoint;
 use crate::fault::{Context, Fault, Kind, POLL, Result};
-use crate::login::Login;
 use crate::options::Options;
 use crate::store::MAX_MESSAGE_BYTES;
 
@@ -69,7 +68,6 @@ struct Connection {
 
 pub struct Channel {
     pub endpoint: Endpoint,
-    login: Login,
     tls: Option<(TlsConnector, rustls::pki_types::ServerName<'static>)>,
     /// Each call holds a reference to its own.
     connections: Mutex<Vec<Arc<Connection>>>,
@@ -78,7 +76,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    pub fn new(endpoint: &Endpoint, headers: &HeaderMap, options: &Options) -> braze_core::Result<Self> {
+    pub fn new(endpoint: &Endpoint, options: &Options) -> braze_core::Result<Self> {
         let mut tls = None;
         if endpoint.is_encrypted {
             let name = options.tls_server_name.as_deref().unwrap_or(endpoint.address().0).to_owned();
@@ -88,13 +86,7 @@ impl Channel {
             config.alpn_protocols = vec![b"h2".to_vec()];
             tls = Some((Arc::new(config).into(), name));
         }
-        Ok(Self {
-            endpoint: endpoint.clone(),
-            login: Login::new(endpoint, headers),
-            tls,
-            connections: Mutex::default(),
-            turn: Default::default(),
-        })
+        Ok(Self { endpoint: endpoint.clone(), tls, connections: Mutex::default(), turn: Default::default() })
     }
 
     /// One request and its answer, tried again if need be.
@@ -124,7 +116,7 @@ impl Channel {
                 STANDARD_NO_PAD.encode(context.metadata.encode_to_vec()),
             );
         let mut request = request.body(()).map_err(|cause| Kind::Refused.because(cause))?;
-        request.headers_mut().extend(self.login.headers(context)?);
+        request.headers_mut().extend(self.endpoint.headers(context)?);
         let connection = wait(context, self.connection())?;
         let opened =
             wait(context, async { Ok(connection.requests.clone().ready().await?.send_request(request, false)?) });
@@ -208,7 +200,7 @@ impl Call<'_> {
     /// The next answer, or `None` at a good end. It may be asked again after it has timed out.
     pub fn receive<Answer: Message + Default>(&mut self) -> Result<Option<Answer>> {
         let message = self.next_message(self.context.options.timeout).inspect_err(|fault| {
-            self.channel.login.note(self.context, fault);
+            self.channel.endpoint.note(self.context, fault);
             // A connection may have died without a sign.
             if fault.kind == Kind::Silent {
                 self.channel.retire(&self.connection);

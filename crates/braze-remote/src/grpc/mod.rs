@@ -7,7 +7,6 @@ mod storage;
 use std::sync::Once;
 
 use braze_core::report;
-use http::HeaderMap;
 use parking_lot::Mutex;
 
 pub use self::channel::{Call, Channel};
@@ -43,8 +42,8 @@ struct Abilities {
 }
 
 impl Server {
-    pub fn new(endpoint: &Endpoint, headers: &HeaderMap, options: &Options) -> braze_core::Result<Self> {
-        Ok(Self { channel: Channel::new(endpoint, headers, options)?, abilities: Mutex::default() })
+    pub fn new(endpoint: &Endpoint, options: &Options) -> braze_core::Result<Self> {
+        Ok(Self { channel: Channel::new(endpoint, options)?, abilities: Mutex::default() })
     }
 
     pub fn endpoint(&self) -> &Endpoint {
