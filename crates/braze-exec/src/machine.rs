@@ -21,8 +21,6 @@ const LONGEST_OUTPUT: u64 = 4 << 20;
 pub struct Machine<'a> {
     layout: &'a Layout,
     options: &'a Options,
-    /// The actions' `TMPDIR`.
-    temporary: PathBuf,
     sandboxes: Sandboxes<'a>,
     /// Under `--nobuild_runfile_links`, the trees that have been linked after all.
     linked_runfiles: Mutex<FxHashSet<Name>>,
@@ -60,10 +58,8 @@ impl NotRun {
 
 impl<'a> Machine<'a> {
     pub fn new(layout: &'a Layout, options: &'a Options, repositories: &'a [(Name, PathBuf)]) -> Self {
-        let asked = std::env::var_os("TMPDIR").map(PathBuf::from);
-        let temporary = asked.filter(|path| path.is_absolute() && path.is_dir()).unwrap_or_else(|| "/tmp".into());
-        let sandboxes = Sandboxes::new(layout, options, repositories, temporary.clone());
-        Self { layout, options, temporary, sandboxes, linked_runfiles: Mutex::default() }
+        let sandboxes = Sandboxes::new(layout, options, repositories);
+        Self { layout, options, sandboxes, linked_runfiles: Mutex::default() }
     }
 
     /// Leaves the outputs in the execution root, whatever the command's verdict.
@@ -130,7 +126,7 @@ impl<'a> Machine<'a> {
 
     fn run_in_sandbox(&self, job: &Job, slot: usize, namespaces: Option<Namespaces>) -> Result<Ran, NotRun> {
         let prepared = self.sandboxes.prepare(job, slot, namespaces);
-        let sandbox = prepared.map_err(NotRun::because("prepare a sandbox in", self.sandboxes.folder()))?;
+        let sandbox = prepared.map_err(NotRun::because("prepare a sandbox in", &self.sandboxes.folder))?;
         let root = sandbox.root.clone();
         let (finished, mut printed) = self.launch(job, slot, &root, sandbox.isolation.as_ref())?;
         for &output in job.outputs {
@@ -157,7 +153,7 @@ impl<'a> Machine<'a> {
             return Err(NotRun { error: error!("the command line is empty"), is_crowded: false });
         };
         let mut child = braze_process::Command::new(program);
-        child.args(arguments).current_dir(root).env_clear().env("TMPDIR", &self.temporary);
+        child.args(arguments).current_dir(root).env_clear().env("TMPDIR", &self.sandboxes.temporary);
         for (name, value) in &job.command.environment {
             child.env(name, value);
         }

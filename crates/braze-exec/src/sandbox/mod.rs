@@ -9,27 +9,33 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use braze_core::{Artifact, Digest, Name, files};
+use braze_core::{Artifact, Digest, Name, NameMap, files};
 use braze_graph::Workload;
 use braze_process::{Isolation, Namespaces};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use self::kept::KeptTree;
-use self::view::Views;
+use self::view::Common;
 use crate::inputs::SourceDirectories;
 use crate::tree::{Node, Tree};
-use crate::{Input, Job, Layout, Options, SandboxOptions};
+use crate::{Input, Job, Layout, Options};
 
 pub struct Sandboxes<'a> {
     layout: &'a Layout,
-    options: &'a SandboxOptions,
-    folder: PathBuf,
+    options: &'a Options,
+    repositories: &'a [(Name, PathBuf)],
+    pub folder: PathBuf,
     has_folder: Mutex<bool>,
-    views: Views<'a>,
+    /// The actions' `TMPDIR`.
+    pub temporary: PathBuf,
+    common: OnceLock<Common>,
+    /// For each path that a job has needed, the entries of `/tmp` that it lies in or leads to.
+    entries_of_tmp: RwLock<NameMap<Vec<PathBuf>>>,
     /// By their folders.
     idle: Mutex<FxHashMap<PathBuf, KeptTree>>,
     kept_for_debugging: AtomicUsize,
@@ -44,12 +50,7 @@ pub struct Sandbox {
 }
 
 impl<'a> Sandboxes<'a> {
-    pub fn new(
-        layout: &'a Layout,
-        options: &'a Options,
-        repositories: &'a [(Name, PathBuf)],
-        temporary: PathBuf,
-    ) -> Self {
+    pub fn new(layout: &'a Layout, options: &'a Options, repositories: &'a [(Name, PathBuf)]) -> Self {
         let folder = match &options.sandbox.base {
             Some(base) => {
                 let owner = Digest::of(layout.output_base.as_os_str().as_encoded_bytes()).to_string();
@@ -57,24 +58,24 @@ impl<'a> Sandboxes<'a> {
             }
             None => layout.sandboxes(),
         };
+        let asked = std::env::var_os("TMPDIR").map(PathBuf::from);
         Self {
             layout,
-            options: &options.sandbox,
-            views: Views::new(layout, options, repositories, folder.clone(), temporary),
+            options,
+            repositories,
             folder,
             has_folder: Mutex::new(false),
+            temporary: asked.filter(|path| path.is_absolute() && path.is_dir()).unwrap_or_else(|| "/tmp".into()),
+            common: OnceLock::new(),
+            entries_of_tmp: RwLock::default(),
             idle: Mutex::default(),
             kept_for_debugging: AtomicUsize::new(0),
         }
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     pub fn prepare(&self, job: &Job, slot: usize, namespaces: Option<Namespaces>) -> io::Result<Sandbox> {
         self.make_folder()?;
-        let name = if self.options.debug {
+        let name = if self.options.sandbox.debug {
             format!("kept-{}", self.kept_for_debugging.fetch_add(1, Ordering::Relaxed))
         } else if job.spawn.workload == Workload::Compile {
             // Compiles share most of their inputs with each other, and few with other commands.
@@ -84,12 +85,12 @@ impl<'a> Sandboxes<'a> {
         };
         let folder = self.folder.join(name);
         let root = folder.join(self.layout.workspace_name);
-        let (mut inputs, sources) = self.stage(job, namespaces.is_some() && self.options.is_hermetic)?;
+        let (mut inputs, sources) = self.stage(job, namespaces.is_some() && self.options.sandbox.is_hermetic)?;
         let mut contents = inputs.take_parent();
         contents.add(&self.layout.workspace_name, Node::Directory(inputs));
         let mut isolation = None;
         if let Some(namespaces) = namespaces {
-            let view = self.views.of(job, &sources, &folder, &mut contents);
+            let view = self.view(job, &sources, &folder, &mut contents);
             isolation = Some(Isolation::new(namespaces, &view)?);
         }
         let idle = self.idle.lock().remove(&folder);
@@ -100,7 +101,7 @@ impl<'a> Sandboxes<'a> {
 
     /// A server that the command has left behind may go on writing where it started, so that folder is given up.
     pub fn release(&self, sandbox: Sandbox, has_left_servers: bool) {
-        if self.options.debug {
+        if self.options.sandbox.debug {
             return;
         }
         if has_left_servers {
@@ -113,7 +114,7 @@ impl<'a> Sandboxes<'a> {
 
     /// `--sandbox_base` is usually in memory, and `clean` does not know of it.
     pub fn finish(&self) {
-        if self.options.base.is_some() && !self.options.debug {
+        if self.options.sandbox.base.is_some() && !self.options.sandbox.debug {
             // The next build tries again.
             drop(files::remove(&self.folder));
         }
@@ -124,7 +125,7 @@ impl<'a> Sandboxes<'a> {
         if *has_folder {
             return Ok(());
         }
-        if self.options.base.is_some() {
+        if self.options.sandbox.base.is_some() {
             // Other users may share the base, so the folder must be new and ours.
             files::remove(&self.folder)?;
             DirBuilder::new().mode(0o700).create(&self.folder)?;

@@ -3,32 +3,19 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
-use braze_core::{Name, NameMap, name, report};
+use braze_core::{Name, name, report};
 use braze_process::{Mount, Network, User, View};
-use parking_lot::RwLock;
 
+use super::Sandboxes;
+use crate::Job;
 use crate::tree::{Node, Tree};
-use crate::{Job, Layout, Options};
 
 /// The folder, beside a sandbox's tree of inputs, that becomes its `/tmp` or, in a hermetic one, its `/`.
 const PRIVATE: &str = ".private";
 
-pub struct Views<'a> {
-    layout: &'a Layout,
-    options: &'a Options,
-    repositories: &'a [(Name, PathBuf)],
-    sandboxes: PathBuf,
-    /// The actions' `TMPDIR`.
-    temporary: PathBuf,
-    common: OnceLock<Common>,
-    /// For each path that a job has needed, the entries of `/tmp` that it lies in or leads to.
-    entries_of_tmp: RwLock<NameMap<Vec<PathBuf>>>,
-}
-
 /// What all sandboxes share.
-struct Common {
+pub struct Common {
     mounts: Vec<Mount>,
     /// Where `/tmp` really is, if each command gets its own.
     private_tmp: Option<PathBuf>,
@@ -36,20 +23,9 @@ struct Common {
     shown: BTreeSet<PathBuf>,
 }
 
-impl<'a> Views<'a> {
-    pub fn new(
-        layout: &'a Layout,
-        options: &'a Options,
-        repositories: &'a [(Name, PathBuf)],
-        sandboxes: PathBuf,
-        temporary: PathBuf,
-    ) -> Self {
-        let (common, entries_of_tmp) = Default::default();
-        Self { layout, options, repositories, sandboxes, temporary, common, entries_of_tmp }
-    }
-
+impl Sandboxes<'_> {
     /// For a job whose inputs link to `sources`. Adds the mount points to the `contents` of its sandbox's `folder`.
-    pub fn of(&self, job: &Job, sources: &[Name], folder: &Path, contents: &mut Tree) -> View {
+    pub(super) fn view(&self, job: &Job, sources: &[Name], folder: &Path, contents: &mut Tree) -> View {
         let options = &self.options.sandbox;
         let common = self.common.get_or_init(|| self.find_common());
         let mut mounts = common.mounts.clone();
@@ -99,7 +75,7 @@ impl<'a> Views<'a> {
 
     fn find_common(&self) -> Common {
         let options = &self.options.sandbox;
-        let ours = [&self.layout.workspace, &self.layout.output_base, &self.sandboxes];
+        let ours = [&self.layout.workspace, &self.layout.output_base, &self.folder];
         let mut mounts = Vec::new();
         if options.is_hermetic {
             mounts.extend(["/dev", "/proc"].map(Mount::read_only));
