@@ -78,31 +78,27 @@ pub enum Strategy {
 impl Strategy {
     /// The first that braze has of a list in order of preference; `None` for an empty list.
     pub fn choose<'a>(names: impl IntoIterator<Item = &'a str>) -> Result<Option<Choice>> {
-        let (mut first_lacking, mut may_be_remote) = (None, false);
+        let mut choice = Choice { here: None, may_be_remote: false };
+        let mut first_lacking = None;
         for name in names {
-            let here = match name {
-                "sandboxed" | "linux-sandbox" => Some(Self::Sandboxed),
-                "processwrapper-sandbox" => Some(Self::ProcessWrapper),
-                "local" | "standalone" => Some(Self::Local),
+            match name {
+                "sandboxed" | "linux-sandbox" => choice.here = Some(Self::Sandboxed),
+                "processwrapper-sandbox" => choice.here = Some(Self::ProcessWrapper),
+                "local" | "standalone" => choice.here = Some(Self::Local),
                 // A worker's tool also runs once per action, with the same result.
-                "worker" | "" => None,
-                "remote" | "dynamic" => {
-                    may_be_remote = true;
-                    None
-                }
-                lacking => {
-                    first_lacking.get_or_insert(lacking);
-                    None
-                }
-            };
-            if here.is_some() {
-                return Ok(Some(Choice { here, may_be_remote }));
+                "worker" | "" => {}
+                "remote" | "dynamic" => choice.may_be_remote = true,
+                lacking => first_lacking = first_lacking.or(Some(lacking)),
+            }
+            if choice.here.is_some() {
+                return Ok(Some(choice));
             }
         }
-        first_lacking.map_or(Ok(may_be_remote.then_some(Choice { here: None, may_be_remote })), |name| {
-            Err(error!("'{name}' is not a strategy that is available here")
-                .with_hint("use sandboxed, linux-sandbox, processwrapper-sandbox or local"))
-        })
+        if let Some(name) = first_lacking {
+            return Err(error!("'{name}' is not a strategy that is available here")
+                .with_hint("use sandboxed, linux-sandbox, processwrapper-sandbox or local"));
+        }
+        Ok(choice.may_be_remote.then_some(choice))
     }
 }
 
