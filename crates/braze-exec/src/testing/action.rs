@@ -101,20 +101,14 @@ impl<'a> TestRun<'a> {
         for run in 0..runs {
             for shard in 0..shards {
                 let position = Position { target: index, run, runs, shard, shards };
-                all.push(Self::new(plan, target.label, test, program, options, position));
+                all.push(Self::new(plan, test, program, options, position));
             }
         }
         all
     }
 
-    fn new(
-        plan: &Plan,
-        label: Label,
-        test: &Test,
-        program: &Program,
-        options: &'a TestOptions,
-        position: Position,
-    ) -> Self {
+    fn new(plan: &Plan, test: &Test, program: &Program, options: &'a TestOptions, position: Position) -> Self {
+        let label = plan.targets[position.target].label;
         let timeout = time_limit(test, options);
         let numbering = position.numbering();
         let folder = paths::join(&test.log_directory, &numbering.join(" ").replace(' ', "_"));
