@@ -3,7 +3,7 @@
 use braze_core::{Result, name};
 
 use super::parser::{Parser, function};
-use super::token::{Keyword, Token};
+use super::token::Token;
 use super::{BinaryOp, Call, Clause, Code, Comprehension, Expr, ExprKind, Operation, Statement, UnaryOp};
 use crate::{ArcStr, FileKind, Value};
 
@@ -58,16 +58,16 @@ impl Parser<'_> {
     /// An expression that is no bare tuple.
     pub(super) fn test(&mut self) -> Result<Expr> {
         self.nested(|parser| {
-            if parser.token == Token::Keyword(Keyword::Lambda) {
+            if parser.token == Token::Lambda {
                 return parser.lambda();
             }
             let value = parser.binary(0)?;
             let position = parser.position;
-            if !parser.eat(Token::Keyword(Keyword::If))? {
+            if !parser.eat(Token::If)? {
                 return Ok(value);
             }
             let condition = parser.binary(0)?;
-            if !parser.eat(Token::Keyword(Keyword::Else))? {
+            if !parser.eat(Token::Else)? {
                 return Err(parser.error("missing else clause in conditional expression or semicolon before if"));
             }
             Ok(Expr { position, kind: ExprKind::Conditional(Box::new([condition, value, parser.test()?])) })
@@ -87,7 +87,7 @@ impl Parser<'_> {
     fn binary_operator(&self) -> Option<BinaryOp> {
         match self.token {
             Token::Operator(op) => Some(op),
-            Token::Keyword(Keyword::Not) => Some(BinaryOp::NotIn),
+            Token::Not => Some(BinaryOp::NotIn),
             _ => None,
         }
     }
@@ -95,7 +95,7 @@ impl Parser<'_> {
     /// Operands joined by operators of at least the precedence `lowest`.
     fn binary(&mut self, lowest: u8) -> Result<Expr> {
         let first = match self.token {
-            Token::Keyword(Keyword::Not) if lowest <= NOT => self.prefix(UnaryOp::Not, |parser| parser.binary(NOT))?,
+            Token::Not if lowest <= NOT => self.prefix(UnaryOp::Not, |parser| parser.binary(NOT))?,
             _ => self.unary()?,
         };
         let mut operations: Vec<Operation> = Vec::new();
@@ -163,7 +163,7 @@ impl Parser<'_> {
                 self.expect(Token::Mark(','))?;
             }
         }
-        self.advance().map(|_| call)
+        self.advance().map(|()| call)
     }
 
     /// Adds an argument to `call`, and says what is wrong if it may not stand where it does.
@@ -249,7 +249,7 @@ impl Parser<'_> {
         let mut items = Vec::new();
         while !self.eat(Token::Mark(']'))? {
             let item = self.test()?;
-            if items.is_empty() && self.token == Token::Keyword(Keyword::For) {
+            if items.is_empty() && self.token == Token::For {
                 return self.comprehension(None, item, ']');
             }
             items.push(item);
@@ -265,7 +265,7 @@ impl Parser<'_> {
             let key = self.test()?;
             self.expect(Token::Mark(':'))?;
             let value = self.test()?;
-            if entries.is_empty() && self.token == Token::Keyword(Keyword::For) {
+            if entries.is_empty() && self.token == Token::For {
                 return self.comprehension(Some(key), value, '}');
             }
             entries.push((key, value));
@@ -285,9 +285,9 @@ impl Parser<'_> {
         let mut clauses = Vec::new();
         while !self.eat(Token::Mark(end))? {
             self.deepen()?;
-            clauses.push(if self.eat(Token::Keyword(Keyword::For))? {
+            clauses.push(if self.eat(Token::For)? {
                 Clause::For { target: self.loop_target()?, iterable: self.binary(0)? }
-            } else if self.eat(Token::Keyword(Keyword::If))? {
+            } else if self.eat(Token::If)? {
                 Clause::If(self.binary(0)?)
             } else {
                 return Err(self.expected(&format!("'{end}', 'for' or 'if'")));

@@ -5,6 +5,7 @@ use braze_core::{Error, Name, Result};
 use super::token::Token;
 use super::{Position, literal};
 
+#[derive(Default)]
 pub struct Lexer<'a> {
     path: Name,
     source: &'a str,
@@ -22,17 +23,7 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(path: Name, source: &'a str) -> Self {
-        Lexer {
-            path,
-            source,
-            offset: 0,
-            line: 1,
-            line_start: 0,
-            open_brackets: 0,
-            indents: Vec::new(),
-            pending_outdents: 0,
-            in_statement: false,
-        }
+        Lexer { path, source, line: 1, ..Lexer::default() }
     }
 
     pub fn next(&mut self) -> Result<(Token<'a>, Position)> {
@@ -76,11 +67,7 @@ impl<'a> Lexer<'a> {
         loop {
             match self.rest() {
                 [b' ' | b'\t' | b'\r', ..] => self.offset += 1,
-                [b'\n', ..] if self.open_brackets > 0 || !self.in_statement => {
-                    self.offset += 1;
-                    self.line += 1;
-                    self.line_start = self.offset;
-                }
+                [b'\n', ..] if self.open_brackets > 0 || !self.in_statement => self.advance_lines(1),
                 rest @ [b'#', ..] => self.offset += memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
                 [b'\\', b'\n', ..] => self.advance_lines(2),
                 _ => return,

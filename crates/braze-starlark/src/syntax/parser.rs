@@ -6,7 +6,7 @@ use braze_core::{Error, Name, Result, name};
 use rustc_hash::FxHashMap;
 
 use super::lexer::Lexer;
-use super::token::{Keyword, Token};
+use super::token::Token;
 use super::{BinaryOp, Binding, Code, Definition, Expr, ExprKind, Operation, Position, Statement, Variable};
 use crate::value::with_stack;
 use crate::{FileKind, Load, Value};
@@ -42,24 +42,23 @@ impl<'a> Parser<'a> {
         Ok((code, self.loads))
     }
 
-    pub(super) fn advance(&mut self) -> Result<Token<'a>> {
-        let (token, position) = self.lexer.next()?;
-        self.position = position;
-        Ok(std::mem::replace(&mut self.token, token))
+    pub(super) fn advance(&mut self) -> Result<()> {
+        (self.token, self.position) = self.lexer.next()?;
+        Ok(())
     }
 
     pub(super) fn eat(&mut self, token: Token) -> Result<bool> {
         if self.token != token {
             return Ok(false);
         }
-        self.advance().map(|_| true)
+        self.advance().map(|()| true)
     }
 
     pub(super) fn expect(&mut self, token: Token) -> Result<()> {
         if self.token != token {
             return Err(self.expected(&token.describe()));
         }
-        self.advance().map(drop)
+        self.advance()
     }
 
     pub(super) fn error_at(&self, position: Position, message: impl Into<String>) -> Error {
@@ -109,9 +108,9 @@ impl<'a> Parser<'a> {
         let mut statements = Vec::new();
         while !self.eat(end.clone())? {
             match self.token {
-                Token::Keyword(Keyword::Def) => statements.push(self.def()?),
-                Token::Keyword(Keyword::If) => statements.push(self.if_statement()?),
-                Token::Keyword(Keyword::For) => statements.push(self.for_statement()?),
+                Token::Def => statements.push(self.def()?),
+                Token::If => statements.push(self.if_statement()?),
+                Token::For => statements.push(self.for_statement()?),
                 _ => self.simple_statements(&mut statements)?,
             }
         }
@@ -218,10 +217,10 @@ impl<'a> Parser<'a> {
         self.check_in_function("if", "an expression such as 'a if condition else b'")?;
         self.advance()?;
         let mut branches = vec![(self.test()?, self.block()?)];
-        while self.eat(Token::Keyword(Keyword::Elif))? {
+        while self.eat(Token::Elif)? {
             branches.push((self.test()?, self.block()?));
         }
-        let otherwise = if self.eat(Token::Keyword(Keyword::Else))? { self.block()? } else { Vec::new() };
+        let otherwise = if self.eat(Token::Else)? { self.block()? } else { Vec::new() };
         Ok(Statement::If { branches, otherwise })
     }
 
@@ -238,7 +237,7 @@ impl<'a> Parser<'a> {
 
     fn simple_statements(&mut self, statements: &mut Vec<Statement>) -> Result<()> {
         loop {
-            if !self.eat(Token::Keyword(Keyword::Pass))? {
+            if !self.eat(Token::Pass)? {
                 statements.push(self.simple_statement()?);
             }
             if !self.eat(Token::Mark(';'))? || self.token == Token::Newline {
@@ -249,20 +248,20 @@ impl<'a> Parser<'a> {
 
     fn simple_statement(&mut self) -> Result<Statement> {
         let statement = match self.token {
-            Token::Keyword(Keyword::Return) if !self.in_function => {
+            Token::Return if !self.in_function => {
                 return Err(self.error("return statements must be inside a function"));
             }
-            Token::Keyword(Keyword::Break | Keyword::Continue) if !self.in_loop => {
+            Token::Break | Token::Continue if !self.in_loop => {
                 return Err(self.error(format!("{} statement must be inside a for loop", self.token.describe())));
             }
-            Token::Keyword(Keyword::Return) => {
+            Token::Return => {
                 self.advance()?;
                 let bare = matches!(self.token, Token::Newline | Token::Mark(';'));
                 Statement::Return(if bare { self.none() } else { self.expression()? })
             }
-            Token::Keyword(Keyword::Break) => self.advance().map(|_| Statement::Break)?,
-            Token::Keyword(Keyword::Continue) => self.advance().map(|_| Statement::Continue)?,
-            Token::Keyword(Keyword::Load) => self.load()?,
+            Token::Break => self.advance().map(|()| Statement::Break)?,
+            Token::Continue => self.advance().map(|()| Statement::Continue)?,
+            Token::Load => self.load()?,
             _ => self.assignment_or_expression()?,
         };
         Ok(statement)
@@ -331,7 +330,7 @@ impl<'a> Parser<'a> {
     fn string(&mut self) -> Result<Name> {
         let Token::Literal(Value::Str(text)) = &self.token else { return Err(self.expected("string literal")) };
         let text = name(text);
-        self.advance().map(|_| text)
+        self.advance().map(|()| text)
     }
 
     pub(super) fn none(&self) -> Expr {

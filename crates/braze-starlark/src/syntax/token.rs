@@ -3,11 +3,10 @@
 use super::BinaryOp;
 use crate::Value;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Token<'a> {
     Identifier(&'a str),
     Literal(Value),
-    Keyword(Keyword),
     Operator(BinaryOp),
     /// `+=` and its like.
     Update(BinaryOp),
@@ -18,10 +17,7 @@ pub enum Token<'a> {
     Indent,
     Outdent,
     End,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Keyword {
+    // The keywords.
     Break,
     Continue,
     Def,
@@ -40,22 +36,22 @@ impl<'a> Token<'a> {
     /// Fails with the reason for a word of Python that Starlark reserves.
     pub fn from_word(word: &'a str) -> Result<Self, String> {
         let instead = |advice: &str| Err(format!("'{word}' not supported, {advice}"));
-        Ok(Token::Keyword(match word {
-            "and" => return Ok(Token::Operator(BinaryOp::And)),
-            "or" => return Ok(Token::Operator(BinaryOp::Or)),
-            "in" => return Ok(Token::Operator(BinaryOp::In)),
-            "break" => Keyword::Break,
-            "continue" => Keyword::Continue,
-            "def" => Keyword::Def,
-            "elif" => Keyword::Elif,
-            "else" => Keyword::Else,
-            "for" => Keyword::For,
-            "if" => Keyword::If,
-            "lambda" => Keyword::Lambda,
-            "load" => Keyword::Load,
-            "not" => Keyword::Not,
-            "pass" => Keyword::Pass,
-            "return" => Keyword::Return,
+        Ok(match word {
+            "and" => Token::Operator(BinaryOp::And),
+            "or" => Token::Operator(BinaryOp::Or),
+            "in" => Token::Operator(BinaryOp::In),
+            "break" => Token::Break,
+            "continue" => Token::Continue,
+            "def" => Token::Def,
+            "elif" => Token::Elif,
+            "else" => Token::Else,
+            "for" => Token::For,
+            "if" => Token::If,
+            "lambda" => Token::Lambda,
+            "load" => Token::Load,
+            "not" => Token::Not,
+            "pass" => Token::Pass,
+            "return" => Token::Return,
             "assert" | "raise" => return instead("use 'fail' instead"),
             "del" => return instead("use '.pop()' to delete an item from a dictionary or a list"),
             "import" => return instead("use 'load' instead"),
@@ -65,8 +61,8 @@ impl<'a> Token<'a> {
             "as" | "class" | "except" | "finally" | "from" | "global" | "nonlocal" | "with" | "yield" => {
                 return Err(format!("keyword '{word}' not supported"));
             }
-            _ => return Ok(Token::Identifier(word)),
-        }))
+            _ => Token::Identifier(word),
+        })
     }
 
     /// The symbol at the start of `text`, and its length.
@@ -108,15 +104,12 @@ impl<'a> Token<'a> {
         match self {
             Token::Identifier(word) => (*word).to_owned(),
             Token::Literal(value) => value.to_string(),
-            Token::Keyword(keyword) => format!("{keyword:?}").to_lowercase(),
             Token::Operator(op) => op.symbol().to_owned(),
             Token::Update(op) => format!("{}=", op.symbol()),
             Token::Mark(mark) => mark.to_string(),
             Token::StarStar => "**".to_owned(),
-            Token::Newline => "newline".to_owned(),
-            Token::Indent => "indent".to_owned(),
-            Token::Outdent => "outdent".to_owned(),
             Token::End => "EOF".to_owned(),
+            keyword_or_layout => format!("{keyword_or_layout:?}").to_lowercase(),
         }
     }
 }
