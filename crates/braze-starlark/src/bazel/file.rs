@@ -4,38 +4,29 @@ use braze_core::{Artifact, ArtifactKind, Name, Result, bail, name};
 
 use crate::{Object, Printer, Value, fields};
 
-pub const FIELDS: &[&str] = &[
-    "basename",
-    "dirname",
-    "extension",
-    "is_directory",
-    "is_source",
-    "is_symlink",
-    "owner",
-    "path",
-    "root",
-    "short_path",
-    "tree_relative_path",
+type Getter = fn(Artifact) -> Result<Value>;
+
+/// The most used come first.
+pub const FIELDS: &[(&str, Getter)] = &[
+    ("path", |file| Ok(file.path().into())),
+    ("short_path", |file| Ok(file.short_path().into())),
+    ("basename", |file| Ok(file.basename().into())),
+    ("dirname", |file| Ok(file.dirname().into())),
+    ("extension", |file| Ok(file.extension().into())),
+    ("is_directory", |file| Ok(file.is_tree().into())),
+    ("is_source", |file| Ok(file.is_source().into())),
+    ("is_symlink", |file| Ok((file.kind() == ArtifactKind::Symlink).into())),
+    ("owner", |file| Ok(file.owner().into())),
+    ("root", |file| Ok(Root(name(file.root())).into())),
+    ("tree_relative_path", |file| match file.tree_relative() {
+        Some(path) => Ok(path.into()),
+        None => bail!("tree_relative_path not allowed for files that are not tree artifact files."),
+    }),
 ];
 
 pub fn field(file: Artifact, field: &str) -> Result<Option<Value>> {
-    Ok(Some(match field {
-        "path" => file.path().into(),
-        "short_path" => file.short_path().into(),
-        "basename" => file.basename().into(),
-        "dirname" => file.dirname().into(),
-        "extension" => file.extension().into(),
-        "is_directory" => file.is_tree().into(),
-        "is_source" => file.is_source().into(),
-        "is_symlink" => (file.kind() == ArtifactKind::Symlink).into(),
-        "owner" => file.owner().into(),
-        "root" => Root(name(file.root())).into(),
-        "tree_relative_path" => match file.tree_relative() {
-            Some(path) => path.into(),
-            None => bail!("tree_relative_path not allowed for files that are not tree artifact files."),
-        },
-        _ => return Ok(None),
-    }))
+    let Some((_, get)) = FIELDS.iter().find(|(known, _)| *known == field) else { return Ok(None) };
+    get(file).map(Some)
 }
 
 pub fn write_repr(file: Artifact, out: &mut Printer) {

@@ -172,7 +172,7 @@ pub fn declare(_: &mut Thread, mut args: Args) -> Result<Value> {
         Some(documented) => Some(Value::list(documented.read().keys()).unpack("fields")?),
         None => declared.as_ref().map(|names| names.unpack("fields")).transpose()?,
     };
-    let with_text = |field: &Name| match documented.and_then(|documented| documented.get_str(field)) {
+    let with_text = |field: &Name| match documented.and_then(|documented| documented.get(&Value::from(*field))) {
         Some(Value::Str(text)) => (*field, text),
         _ => (*field, ArcStr::new()),
     };

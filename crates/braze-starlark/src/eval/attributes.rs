@@ -48,7 +48,7 @@ impl Value {
         let mut names = match self {
             Value::Struct(fields) => fields.names().collect(),
             Value::Object(object) => object.attr_names(),
-            Value::File(_) => file::FIELDS.iter().copied().map(name).collect(),
+            Value::File(_) => file::FIELDS.iter().map(|(field, _)| name(field)).collect(),
             Value::Label(_) => label::FIELDS.iter().copied().map(name).collect(),
             _ => Vec::new(),
         };

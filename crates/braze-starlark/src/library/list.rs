@@ -2,7 +2,7 @@
 
 use braze_core::{Result, error};
 
-use super::Method;
+use super::{Method, string};
 use crate::eval::{clamp_index, sequence_index};
 use crate::value::check_length;
 use crate::{Args, List, Thread, Value};
@@ -53,10 +53,8 @@ fn find(items: &[Value], wanted: &Value) -> Result<usize> {
 
 fn index(list: &List, _: &mut Thread, mut args: Args) -> Result<Value> {
     let (wanted, items) = (args.required("x")?, list.read());
-    let start = clamp_index(args.or("start", 0)?, items.len());
-    let end = clamp_index(args.or("end", i64::MAX)?, items.len());
-    args.finish()?;
-    Ok((start + find(&items[start..end.max(start)], &wanted)?).into())
+    let window = string::window(items.len(), args)?;
+    Ok((window.start + find(&items[window.clone()], &wanted)?).into())
 }
 
 fn insert(list: &List, _: &mut Thread, mut args: Args) -> Result<Value> {

@@ -83,7 +83,7 @@ pub fn contains(whole: &ArcStr, part: &str) -> bool {
 }
 
 /// Takes the last parameters, `start` and `end`, and returns the offsets that they mean.
-fn window(length: usize, mut args: Args) -> Result<std::ops::Range<usize>> {
+pub fn window(length: usize, mut args: Args) -> Result<std::ops::Range<usize>> {
     let start = clamp_index(args.or("start", 0)?, length);
     let end = clamp_index(args.or("end", i64::MAX)?, length);
     args.finish().map(|()| start..end.max(start))

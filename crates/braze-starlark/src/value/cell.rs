@@ -4,32 +4,32 @@ use std::ops::Deref;
 use std::sync::OnceLock;
 
 use braze_core::{Result, bail};
-use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
+use parking_lot::{MappedRwLockReadGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 #[derive(Default)]
-pub(crate) struct FreezeCell<T> {
+pub(crate) struct FreezeCell<T: Default + Clone> {
     frozen: OnceLock<T>,
     live: RwLock<T>,
 }
 
-/// A view of a container's contents. While it exists, Starlark code cannot change the container.
-pub struct Ref<'a, T: ?Sized>(Access<'a, T>);
+impl<T: Default + Clone> Drop for FreezeCell<T> {
+    fn drop(&mut self) {
+        drop_nested(self.get_mut());
+    }
+}
 
-enum Access<'a, T: ?Sized> {
+/// A view of a container's contents. While it exists, Starlark code cannot change the container.
+pub enum Ref<'a, T: ?Sized> {
     Shared(&'a T),
-    Locked(parking_lot::MappedRwLockReadGuard<'a, T>),
+    Locked(MappedRwLockReadGuard<'a, T>),
 }
 
 impl<'a, T: ?Sized> Ref<'a, T> {
-    pub(crate) fn shared(contents: &'a T) -> Self {
-        Ref(Access::Shared(contents))
-    }
-
     pub(crate) fn map<U: ?Sized>(self, part: impl FnOnce(&T) -> &U) -> Ref<'a, U> {
-        Ref(match self.0 {
-            Access::Shared(contents) => Access::Shared(part(contents)),
-            Access::Locked(guard) => Access::Locked(parking_lot::MappedRwLockReadGuard::map(guard, part)),
-        })
+        match self {
+            Ref::Shared(contents) => Ref::Shared(part(contents)),
+            Ref::Locked(guard) => Ref::Locked(MappedRwLockReadGuard::map(guard, part)),
+        }
     }
 }
 
@@ -37,9 +37,9 @@ impl<T: ?Sized> Deref for Ref<'_, T> {
     type Target = T;
 
     fn deref(&self) -> &T {
-        match &self.0 {
-            Access::Shared(contents) => contents,
-            Access::Locked(guard) => guard,
+        match self {
+            Ref::Shared(contents) => contents,
+            Ref::Locked(guard) => guard,
         }
     }
 }
@@ -60,13 +60,13 @@ impl<T: Default + Clone> FreezeCell<T> {
     #[inline]
     pub fn read(&self) -> Ref<'_, T> {
         if let Some(contents) = self.frozen.get() {
-            return Ref::shared(contents);
+            return Ref::Shared(contents);
         }
         let guard = self.live.read_recursive();
         // Another thread may have frozen the cell while we waited for the lock.
         match self.frozen.get() {
-            Some(contents) => Ref::shared(contents),
-            None => Ref(Access::Locked(RwLockReadGuard::map(guard, |contents| contents))),
+            Some(contents) => Ref::Shared(contents),
+            None => Ref::Locked(RwLockReadGuard::map(guard, |contents| contents)),
         }
     }
 

@@ -17,37 +17,28 @@ pub type ValueMap = OrderedMap<Value>;
 pub type ValueSet = OrderedMap<()>;
 
 macro_rules! mutable_container {
-    ($(#[$doc:meta])* $name:ident, $data:ident, $contents:ty, $type_name:literal) => {
+    ($(#[$doc:meta])* $name:ident, $contents:ty, $type_name:literal) => {
         $(#[$doc])*
         #[derive(Clone, Default)]
-        pub struct $name(Arc<$data>);
-
-        #[derive(Default)]
-        struct $data(FreezeCell<$contents>);
-
-        impl Drop for $data {
-            fn drop(&mut self) {
-                drop_nested(self.0.get_mut());
-            }
-        }
+        pub struct $name(Arc<FreezeCell<$contents>>);
 
         impl $name {
             pub fn new(contents: $contents) -> Self {
-                $name(Arc::new($data(FreezeCell::new(contents))))
+                $name(Arc::new(FreezeCell::new(contents)))
             }
 
             /// A container that is frozen from the start. What it holds must be frozen already.
             pub fn frozen(contents: $contents) -> Self {
-                $name(Arc::new($data(FreezeCell::new_frozen(contents))))
+                $name(Arc::new(FreezeCell::new_frozen(contents)))
             }
 
             pub fn read(&self) -> Ref<'_, $contents> {
-                self.0.0.read()
+                self.0.read()
             }
 
             /// Fails if the container is frozen or being iterated over. Do not read it until the guard is dropped.
             pub fn write(&self) -> Result<RwLockWriteGuard<'_, $contents>> {
-                self.0.0.write($type_name)
+                self.0.write($type_name)
             }
 
             pub fn len(&self) -> usize {
@@ -59,7 +50,7 @@ macro_rules! mutable_container {
             }
 
             pub fn is_frozen(&self) -> bool {
-                self.0.0.is_frozen()
+                self.0.is_frozen()
             }
 
             pub(crate) fn address(&self) -> usize {
@@ -67,7 +58,7 @@ macro_rules! mutable_container {
             }
 
             pub(crate) fn freeze_shallow(&self) -> Option<&$contents> {
-                self.0.0.freeze()
+                self.0.freeze()
             }
         }
     };
@@ -75,30 +66,24 @@ macro_rules! mutable_container {
 
 mutable_container! {
     /// A Starlark list. Clones refer to the same list.
-    List, ListData, Vec<Value>, "list"
+    List, Vec<Value>, "list"
 }
 mutable_container! {
     /// A Starlark dict. Clones refer to the same dict.
-    Dict, DictData, ValueMap, "dict"
+    Dict, ValueMap, "dict"
 }
 mutable_container! {
     /// A Starlark set. Clones refer to the same set.
-    Set, SetData, ValueSet, "set"
+    Set, ValueSet, "set"
 }
 
 impl List {
     /// Takes the elements without copying them if nothing else refers to the list.
     pub(crate) fn into_vec(mut self) -> Vec<Value> {
         match Arc::get_mut(&mut self.0) {
-            Some(data) => std::mem::take(data.0.get_mut()),
+            Some(cell) => std::mem::take(cell.get_mut()),
             None => self.read().clone(),
         }
-    }
-}
-
-impl<T: Into<Value>> FromIterator<T> for List {
-    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
-        List::new(items.into_iter().map(Into::into).collect())
     }
 }
 
@@ -107,20 +92,10 @@ impl Dict {
         self.read().get(key).cloned()
     }
 
-    pub fn get_str(&self, key: &str) -> Option<Value> {
-        self.read().get_str(key).cloned()
-    }
-
     pub fn insert(&self, key: Value, value: Value) -> Result<()> {
         key.check_hashable()?;
         self.write()?.insert(key, value);
         Ok(())
-    }
-}
-
-impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
-    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect())
     }
 }
 

@@ -148,25 +148,13 @@ macro_rules! from_text {
     ($($type:ty),*) => {$(
         impl From<$type> for Value {
             fn from(text: $type) -> Value {
-                Value::Str(ArcStr::from(&*text))
+                Value::Str(ArcStr::from(&text[..]))
             }
         }
     )*};
 }
 
-from_text!(String, Name, Box<str>, Arc<str>, std::borrow::Cow<'_, str>);
-
-impl From<&str> for Value {
-    fn from(text: &str) -> Value {
-        Value::Str(ArcStr::from(text))
-    }
-}
-
-impl From<&String> for Value {
-    fn from(text: &String) -> Value {
-        Value::from(text.as_str())
-    }
-}
+from_text!(&str, String, &String, Name, Box<str>, Arc<str>, std::borrow::Cow<'_, str>);
 
 impl From<&Value> for Value {
     fn from(value: &Value) -> Value {

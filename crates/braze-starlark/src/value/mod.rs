@@ -13,7 +13,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
-use braze_core::{Artifact, Label, Result, bail};
+use braze_core::{Artifact, Label, Result, bail, error};
 use num_bigint::BigInt;
 
 pub use self::builtin::{Builtin, Globals, Namespace};
@@ -64,7 +64,7 @@ const _: () = assert!(size_of::<Value>() == 16);
 impl Value {
     /// A new, mutable list.
     pub fn list<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
-        Value::List(items.into_iter().collect())
+        Value::List(List::new(items.into_iter().map(Into::into).collect()))
     }
 
     pub fn tuple<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
@@ -73,7 +73,7 @@ impl Value {
 
     /// A new, mutable dict.
     pub fn dict<K: Into<Value>, V: Into<Value>>(entries: impl IntoIterator<Item = (K, V)>) -> Value {
-        Value::Dict(entries.into_iter().collect())
+        Value::Dict(Dict::new(entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect()))
     }
 
     /// A new, mutable set.
@@ -166,7 +166,7 @@ impl Value {
     pub fn as_slice(&self) -> Option<Ref<'_, [Value]>> {
         match self {
             Value::List(list) => Some(list.read().map(Vec::as_slice)),
-            Value::Tuple(tuple) => Some(Ref::shared(tuple)),
+            Value::Tuple(tuple) => Some(Ref::Shared(tuple)),
             _ => None,
         }
     }
@@ -220,10 +220,7 @@ impl Value {
     }
 
     pub fn iterate(&self) -> Result<Iter<'_>> {
-        match self.try_iterate() {
-            Some(items) => Ok(items),
-            None => bail!("type '{}' is not iterable", self.type_name()),
-        }
+        self.try_iterate().ok_or_else(|| error!("type '{}' is not iterable", self.type_name()))
     }
 
     /// The elements of any iterable value.

@@ -1,6 +1,6 @@
 //! The hash table behind dicts and sets.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry as Slot;
@@ -67,22 +67,13 @@ impl<V> OrderedMap<V> {
     }
 
     pub fn get(&self, key: &Value) -> Option<&V> {
-        self.find(key, |known| known == key)
-    }
-
-    /// Spares making a value of the text.
-    pub fn get_str(&self, key: &str) -> Option<&V> {
-        self.find(key, |known| known.as_str() == Some(key))
+        let is_entry = |index: &usize| self.entries[*index].as_ref().is_some_and(|entry| entry.key == *key);
+        let index = self.indices.find(FxBuildHasher.hash_one(key), is_entry)?;
+        self.entries[*index].as_ref().map(|entry| &entry.value)
     }
 
     pub fn contains_key(&self, key: &Value) -> bool {
         self.get(key).is_some()
-    }
-
-    fn find(&self, hashed: impl Hash, is_key: impl Fn(&Value) -> bool) -> Option<&V> {
-        let is_entry = |index: &usize| self.entries[*index].as_ref().is_some_and(|entry| is_key(&entry.key));
-        let index = self.indices.find(FxBuildHasher.hash_one(hashed), is_entry)?;
-        self.entries[*index].as_ref().map(|entry| &entry.value)
     }
 
     /// Returns the value that was there. An entry that was there keeps its key and its place.
