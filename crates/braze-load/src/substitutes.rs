@@ -7,24 +7,21 @@ use braze_core::{Label, Name, Result};
 use crate::Loader;
 use crate::environment::BUILTINS_REPO;
 
-struct Substitute {
-    /// The names of the module, or of its repository in WORKSPACE.
-    modules: &'static [&'static str],
-    kind: Kind,
+enum Substitute {
+    /// The whole repository, under `--offline` when it is not at hand.
+    StandBy { modules: Modules, folder: &'static str, also_when_undeclared: bool },
+    /// A repository that the rule set generates.
+    Proxy { modules: Modules, repo: &'static str, folder: &'static str },
+    /// One .bzl file, given as a path, by one of braze's.
+    File { modules: Modules, path: &'static str, by: Replacement, when: When },
+    /// Whatever the file `loader` of the rule set loads from `module`.
+    Load { modules: Modules, loader: &'static str, module: &'static str, by: Replacement, when: When },
+    /// The repositories of a module extension, by those of `suffix.WORKSPACE`.
+    Extension { modules: Modules, names: &'static [&'static str] },
 }
 
-enum Kind {
-    /// The whole repository, under `--offline` when it is not at hand.
-    StandBy { folder: &'static str, also_when_undeclared: bool },
-    /// A repository that the rule set generates.
-    Proxy { repo: &'static str, folder: &'static str },
-    /// One .bzl file, given as a path, by one of braze's.
-    File { path: &'static str, by: Replacement, when: When },
-    /// Whatever the file `loader` of the rule set loads from `module`.
-    Load { loader: &'static str, module: &'static str, by: Replacement, when: When },
-    /// The repositories of a module extension, by those of `suffix.WORKSPACE`.
-    Extension { names: &'static [&'static str] },
-}
+/// The names of a rule set's module, or of its repository in WORKSPACE.
+type Modules = &'static [&'static str];
 
 /// Repository, package and file.
 type Replacement = (&'static str, &'static str, &'static str);
@@ -42,119 +39,93 @@ enum When {
 /// The repository through which rules_cc picks its rules.
 pub const CC_PROXY: &str = "cc_compatibility_proxy";
 
-const BAZEL_LIB: &[&str] = &["aspect_bazel_lib", "bazel_lib"];
-const PROTOBUF: &[&str] = &["protobuf", "com_google_protobuf"];
+const BAZEL_LIB: Modules = &["aspect_bazel_lib", "bazel_lib"];
+const PROTOBUF: Modules = &["protobuf", "com_google_protobuf"];
 
 const SUBSTITUTES: &[Substitute] = &[
     // Bazel declares these two for every workspace, and downloads them. A C++ build must not need a network.
-    Substitute { modules: &["platforms"], kind: Kind::StandBy { folder: "platforms", also_when_undeclared: true } },
-    Substitute { modules: &["rules_cc"], kind: Kind::StandBy { folder: "rules_cc", also_when_undeclared: true } },
+    Substitute::StandBy { modules: &["platforms"], folder: "platforms", also_when_undeclared: true },
+    Substitute::StandBy { modules: &["rules_cc"], folder: "rules_cc", also_when_undeclared: true },
     // It has only what Bazel 7 had built in.
-    Substitute {
-        modules: &["rules_shell"],
-        kind: Kind::StandBy { folder: "rules_shell", also_when_undeclared: false },
-    },
+    Substitute::StandBy { modules: &["rules_shell"], folder: "rules_shell", also_when_undeclared: false },
     // Runtime bundles use it for `copy_to_directory` alone.
-    Substitute { modules: BAZEL_LIB, kind: Kind::StandBy { folder: "bazel_lib", also_when_undeclared: false } },
+    Substitute::StandBy { modules: BAZEL_LIB, folder: "bazel_lib", also_when_undeclared: false },
     // That rule would download a program, whose job `braze` does. The provider must be the one that our rule reads.
-    Substitute {
+    Substitute::File {
         modules: BAZEL_LIB,
-        kind: Kind::File {
-            path: "lib/copy_to_directory.bzl",
-            by: ("braze", "runtime", "copy_to_directory.bzl"),
-            when: When::Offline,
-        },
+        path: "lib/copy_to_directory.bzl",
+        by: ("braze", "runtime", "copy_to_directory.bzl"),
+        when: When::Offline,
     },
-    Substitute {
+    Substitute::File {
         modules: BAZEL_LIB,
-        kind: Kind::File {
-            path: "lib/private/directory_path.bzl",
-            by: ("braze", "runtime", "directory_path.bzl"),
-            when: When::Offline,
-        },
+        path: "lib/private/directory_path.bzl",
+        by: ("braze", "runtime", "directory_path.bzl"),
+        when: When::Offline,
     },
     // With these a rule set chooses between its own rules and the built-in ones. braze can run only the latter,
     // but for a rules_cc that is fit for Bazel 9.
-    Substitute { modules: &[], kind: Kind::Proxy { repo: CC_PROXY, folder: CC_PROXY } },
-    Substitute {
-        modules: &["rules_java"],
-        kind: Kind::Proxy { repo: "compatibility_proxy", folder: "java_compatibility_proxy" },
-    },
+    Substitute::Proxy { modules: &[], repo: CC_PROXY, folder: CC_PROXY },
+    Substitute::Proxy { modules: &["rules_java"], repo: "compatibility_proxy", folder: "java_compatibility_proxy" },
     // By its version Bazel 9 would have features of toolchains that the built-in C++ rules lack.
-    Substitute {
+    Substitute::Load {
         modules: &["rules_cc"],
-        kind: Kind::Load {
-            loader: "cc/toolchains/toolchain.bzl",
-            module: "bazel_features",
-            by: (BUILTINS_REPO, "", "cc/features.bzl"),
-            when: When::RulesCcIsReplaced,
-        },
+        loader: "cc/toolchains/toolchain.bzl",
+        module: "bazel_features",
+        by: (BUILTINS_REPO, "", "cc/features.bzl"),
+        when: When::RulesCcIsReplaced,
     },
     // Its rules take only the name of a provider from protobuf, which is not worth the download.
-    Substitute {
+    Substitute::Load {
         modules: &["rules_cc"],
-        kind: Kind::Load {
-            loader: "cc/private/rules_impl/cc_shared_library.bzl",
-            module: "protobuf",
-            by: (BUILTINS_REPO, "", "proto/info.bzl"),
-            when: When::RulesCcRuns,
-        },
+        loader: "cc/private/rules_impl/cc_shared_library.bzl",
+        module: "protobuf",
+        by: (BUILTINS_REPO, "", "proto/info.bzl"),
+        when: When::RulesCcRuns,
     },
     // Bazel 9's file only forwards to this one, so the detected compiler gets the features of the workspace's rules_cc.
-    Substitute {
+    Substitute::File {
         modules: &["bazel_tools"],
-        kind: Kind::File {
-            path: "tools/cpp/unix_cc_toolchain_config.bzl",
-            by: ("rules_cc", "cc/private/toolchain", "unix_cc_toolchain_config.bzl"),
-            when: When::RulesCcRuns,
-        },
+        path: "tools/cpp/unix_cc_toolchain_config.bzl",
+        by: ("rules_cc", "cc/private/toolchain", "unix_cc_toolchain_config.bzl"),
+        when: When::RulesCcRuns,
     },
     // One detection of the machine's compiler serves every dialect, and `--site_toolchain`.
-    Substitute {
-        modules: &["bazel_tools", "rules_cc"],
-        kind: Kind::Extension { names: &["cc_configure_extension", "cc_configure"] },
-    },
+    Substitute::Extension { modules: &["bazel_tools", "rules_cc"], names: &["cc_configure_extension", "cc_configure"] },
     // Its renderer is compiled from Java. Rule sets declare many pages, and `//...` must build without them.
-    Substitute {
+    Substitute::File {
         modules: &["stardoc", "io_bazel_stardoc"],
-        kind: Kind::File {
-            path: "stardoc/private/stardoc.bzl",
-            by: (BUILTINS_REPO, "", "unsupported/documentation.bzl"),
-            when: When::Always,
-        },
+        path: "stardoc/private/stardoc.bzl",
+        by: (BUILTINS_REPO, "", "unsupported/documentation.bzl"),
+        when: When::Always,
     },
     // From Bazel 8 on, protobuf declares the proto providers itself. Giving it ours lets its rules and ours mix.
-    Substitute {
+    Substitute::File {
         modules: PROTOBUF,
-        kind: Kind::File {
-            path: "bazel/private/proto_info.bzl",
-            by: (BUILTINS_REPO, "", "proto/info.bzl"),
-            when: When::Always,
-        },
+        path: "bazel/private/proto_info.bzl",
+        by: (BUILTINS_REPO, "", "proto/info.bzl"),
+        when: When::Always,
     },
-    Substitute {
+    Substitute::File {
         modules: PROTOBUF,
-        kind: Kind::File {
-            path: "bazel/common/proto_lang_toolchain_info.bzl",
-            by: (BUILTINS_REPO, "", "proto/common.bzl"),
-            when: When::Always,
-        },
+        path: "bazel/common/proto_lang_toolchain_info.bzl",
+        by: (BUILTINS_REPO, "", "proto/common.bzl"),
+        when: When::Always,
     },
 ];
 
-fn of_module(module: &str) -> impl Iterator<Item = &'static Kind> {
-    SUBSTITUTES.iter().filter(move |entry| entry.modules.contains(&module)).map(|entry| &entry.kind)
-}
-
 /// The folder that serves for a declared repository that is not at hand.
 pub fn stand_by_for(module: &str) -> Option<&'static str> {
-    of_module(module).find_map(|kind| if let Kind::StandBy { folder, .. } = kind { Some(*folder) } else { None })
+    SUBSTITUTES.iter().find_map(|entry| match *entry {
+        Substitute::StandBy { modules, folder, .. } if modules.contains(&module) => Some(folder),
+        _ => None,
+    })
 }
 
 /// The repositories that serve when the workspace has none of that name. Each is named as its folder.
 pub fn undeclared_stand_bys() -> impl Iterator<Item = &'static str> {
-    SUBSTITUTES.iter().filter_map(|entry| match entry.kind {
-        Kind::StandBy { folder, also_when_undeclared: true } => Some(folder),
+    SUBSTITUTES.iter().filter_map(|entry| match *entry {
+        Substitute::StandBy { folder, also_when_undeclared: true, .. } => Some(folder),
         _ => None,
     })
 }
@@ -163,8 +134,8 @@ pub fn undeclared_stand_bys() -> impl Iterator<Item = &'static str> {
 pub fn proxy_for(canonical: &str) -> Option<&'static str> {
     let own_name = canonical.rsplit(['+', '~']).next()?;
     for entry in SUBSTITUTES {
-        let Kind::Proxy { repo, folder } = entry.kind else { continue };
-        if repo == own_name && entry.modules.iter().all(|module| canonical.starts_with(module)) {
+        let Substitute::Proxy { modules, repo, folder } = *entry else { continue };
+        if repo == own_name && modules.iter().all(|module| canonical.starts_with(module)) {
             return Some(folder);
         }
     }
@@ -173,19 +144,24 @@ pub fn proxy_for(canonical: &str) -> Option<&'static str> {
 
 /// Whether braze's own detection of the C++ compiler answers for this extension.
 pub fn replaces_extension(module: &str, extension: &str) -> bool {
-    of_module(module).any(|kind| matches!(kind, Kind::Extension { names } if names.contains(&extension)))
+    SUBSTITUTES.iter().any(|entry| match entry {
+        Substitute::Extension { modules, names } => modules.contains(&module) && names.contains(&extension),
+        _ => false,
+    })
 }
 
 impl Loader {
     /// The file that a `load` of `file` in `from` gets, if not that one.
     pub(crate) fn substitute_for(&self, from: Label, file: Label) -> Result<Option<Label>> {
         let is_at = |label: Label, path: &str| path.ends_with(label.name.as_str()) && label.path_in_repo() == path;
+        let belongs = |label: Label, modules: Modules| modules.contains(&self.module_name(label.repo).as_str());
         for entry in SUBSTITUTES {
-            let belongs = |label: Label| entry.modules.contains(&self.module_name(label.repo).as_str());
-            let ((repo, package, name), when) = match entry.kind {
-                Kind::File { path, by, when } if is_at(file, path) && belongs(file) => (by, when),
-                Kind::Load { loader, module, by, when }
-                    if is_at(from, loader) && belongs(from) && self.module_name(file.repo) == module =>
+            let ((repo, package, name), when) = match *entry {
+                Substitute::File { modules, path, by, when } if is_at(file, path) && belongs(file, modules) => {
+                    (by, when)
+                }
+                Substitute::Load { modules, loader, module, by, when }
+                    if is_at(from, loader) && belongs(from, modules) && self.module_name(file.repo) == module =>
                 {
                     (by, when)
                 }
