@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Digest, Label, Location, PackageId, RepoMapping, Result, bail, error, pool};
+use braze_options::flag;
 use braze_starlark::{Args, FileKind, Globals, Load, Module, Outline, Program, Thread, Value};
 
 use crate::environment::BUILTINS_REPO;
@@ -96,7 +97,7 @@ impl Loader {
 
     fn visible_module(&'static self, label: Label, from: PackageId) -> Result<Module> {
         let bzl = self.loaded_bzl(label)?;
-        let is_exempt = from == label.package_id() || self.options.ignore_bzl_visibility;
+        let is_exempt = from == label.package_id() || !self.options.flags[flag::CHECK_BZL_VISIBILITY];
         if !is_exempt && bzl.visibility.as_ref().is_some_and(|specs| !specs.iter().any(|spec| spec.contains(from))) {
             let error = error!("Starlark file {label} is not visible for loading from package {from}");
             return Err(error.with_hint("check the file's visibility() declaration, or pass --nocheck_bzl_visibility"));
@@ -126,7 +127,7 @@ impl Loader {
             error!("cannot load '{label}': no such file").with_hint(format!("it should be at {}", path.display()))
         })?;
         let program = braze_starlark::parse(Location::whole_file(&path).file, &source, FileKind::Bzl)?;
-        let globals = if label.repo == BUILTINS_REPO { &self.environments.for_builtins } else { &self.globals()?.bzl };
+        let globals = if label.repo == BUILTINS_REPO { self.builtin_globals() } else { &self.globals()?.bzl };
         let special = self.special_globals(&program, label.repo, globals)?;
         let context =
             Arc::new(BzlContext { file: label, visibility: OnceLock::new(), subrule_count: AtomicUsize::new(0) });

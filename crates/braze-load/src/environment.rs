@@ -14,20 +14,19 @@ pub(crate) const BUILTINS_REPO: &str = "_builtins";
 /// A global that only that repository sees.
 const INTERNAL_NAMESPACE: &str = "_braze";
 
-/// What is written in Rust.
-pub(crate) struct Environments {
-    pub for_builtins: Globals,
-    for_build_files: Globals,
-    native: Globals,
-    rules: &'static [RuleClass],
-    complete: OnceMap<Name, &'static Complete>,
-}
-
-/// The same with what is written in Starlark.
-pub(crate) struct Complete {
+/// The globals of .bzl files and of BUILD files, and the members of `native`.
+#[derive(Clone)]
+pub(crate) struct Environment {
     pub bzl: Globals,
     pub build: Globals,
     native: Globals,
+}
+
+pub(crate) struct Environments {
+    pub in_rust: Environment,
+    rules: &'static [RuleClass],
+    /// With what is written in Starlark too.
+    complete: OnceMap<Name, &'static Environment>,
 }
 
 impl Environments {
@@ -44,7 +43,8 @@ impl Environments {
         define::define_globals(&mut globals, builtins.call_subrule);
         globals.function("visibility", bzl::visibility).set("native", Namespace::new("native", native.clone()));
         merge(&mut globals, &builtins.bzl_globals);
-        Self { for_builtins: globals, for_build_files, native, rules, complete: OnceMap::new("built-in rules") }
+        let in_rust = Environment { bzl: globals, build: for_build_files, native };
+        Self { in_rust, rules, complete: OnceMap::new("built-in rules") }
     }
 
     pub fn rule(&self, kind: &str) -> Result<&'static RuleClass> {
@@ -85,12 +85,11 @@ fn merge(globals: &mut Globals, added: &Globals) {
 }
 
 impl Loader {
-    pub(crate) fn globals(&'static self) -> Result<&'static Complete> {
+    pub(crate) fn globals(&'static self) -> Result<&'static Environment> {
         self.environments.complete.get(&name!(BUILTINS_REPO), || {
             let exports = self.bzl(label!(BUILTINS_REPO, "", "exports.bzl"))?;
             let table = |key: &str| exports.get(name(key)).unwrap_or(&Value::None).unpack::<IndexMap<Name, Value>>(key);
-            let Environments { for_builtins, for_build_files, native, .. } = &self.environments;
-            let (mut bzl, mut build, mut native) = (for_builtins.clone(), for_build_files.clone(), native.clone());
+            let Environment { mut bzl, mut build, mut native } = self.environments.in_rust.clone();
             for (name, file) in table("exported_rules")? {
                 let file = exports.file().parse_label(&file.unpack::<String>("exported_rules")?)?;
                 let rule = Value::from(BundledRule { loader: self, name, file, class: OnceLock::new() });
@@ -101,7 +100,7 @@ impl Loader {
                 bzl.set(&name, value);
             }
             bzl.set("native", Namespace::new("native", native.clone())).remove(INTERNAL_NAMESPACE);
-            Ok(&*Box::leak(Box::new(Complete { bzl, build, native })))
+            Ok(&*Box::leak(Box::new(Environment { bzl, build, native })))
         })
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use braze_core::observed::{Observer, PathKind};
 use braze_core::{Label, Name, OnceMap, PackageId, Result, did_you_mean, error, pool};
 use braze_options::stage::Loading;
-use braze_options::{Invocation, flag};
+use braze_options::{FlagValues, Invocation, flag};
 use braze_starlark::{Args, Globals, Semantics, Thread, Value};
 
 use crate::bzl::Bzl;
@@ -15,32 +15,19 @@ use crate::locate::RepoFiles;
 use crate::{ExternalRepos, Package, RuleClass, Subrule, Target, build};
 
 /// The flags that change what loading does.
-#[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
     pub semantics: Semantics,
-    /// As they were given to `--deleted_packages`.
-    pub deleted_packages: Vec<String>,
-    pub disallow_empty_glob: bool,
-    /// A source file that is only mentioned by a rule is private.
-    pub no_implicit_file_export: bool,
     /// A `config_setting` has its package's default visibility rather than a public one.
     pub config_setting_private_default_visibility: bool,
-    /// `visibility()` in .bzl files is ignored.
-    pub ignore_bzl_visibility: bool,
+    pub(crate) flags: FlagValues<Loading>,
 }
 
 impl LoadOptions {
     pub fn of(invocation: &Invocation<Loading>) -> Self {
-        let flags = &invocation.flags;
-        Self {
-            semantics: Semantics { dialect: invocation.dialect, bzlmod: flags[flag::ENABLE_BZLMOD] },
-            deleted_packages: flags[flag::DELETED_PACKAGES].to_vec(),
-            disallow_empty_glob: flags[flag::INCOMPATIBLE_DISALLOW_EMPTY_GLOB],
-            no_implicit_file_export: flags[flag::INCOMPATIBLE_NO_IMPLICIT_FILE_EXPORT],
-            config_setting_private_default_visibility: flags
-                [flag::INCOMPATIBLE_CONFIG_SETTING_PRIVATE_DEFAULT_VISIBILITY],
-            ignore_bzl_visibility: !flags[flag::CHECK_BZL_VISIBILITY],
-        }
+        let flags = invocation.flags.clone();
+        let semantics = Semantics { dialect: invocation.dialect, bzlmod: flags[flag::ENABLE_BZLMOD] };
+        let is_private = flags[flag::INCOMPATIBLE_CONFIG_SETTING_PRIVATE_DEFAULT_VISIBILITY];
+        Self { semantics, config_setting_private_default_visibility: is_private, flags }
     }
 }
 
@@ -109,7 +96,7 @@ impl Loader {
 
     /// The globals of .bzl files that are written in Rust, which need nothing to be loaded.
     pub fn builtin_globals(&self) -> &Globals {
-        &self.environments.for_builtins
+        &self.environments.in_rust.bzl
     }
 
     pub fn package(&'static self, id: PackageId) -> Result<&'static Package> {
@@ -134,10 +121,10 @@ impl Loader {
             return self.stand_in_targets.get(&label, || build::stand_in::target(self, label));
         }
         package.find(label.name).ok_or_else(|| {
-            let (name, path, build_file) = (label.name, label.package, package.build_path());
+            let (name, path) = (label.name, label.package);
             let error = error!(
                 "no such target '{label}': target '{name}' not declared in package '{path}' defined by {}",
-                build_file.display()
+                package.folder.join(package.build_file.name).display()
             );
             error.with_hint(self.missing_target_hint(package, label))
         })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use braze_core::observed::PathKind;
 use braze_core::{Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, closest, error, name, paths};
+use braze_options::flag;
 use braze_starlark::{Args, FileKind, Globals, Program, Thread, Value, text};
 use parking_lot::Mutex;
 
@@ -136,7 +137,7 @@ impl Loader {
     }
 
     fn is_deleted(&self, id: PackageId) -> bool {
-        self.options.deleted_packages.iter().any(|written| {
+        self.options.flags[flag::DELETED_PACKAGES].iter().any(|written| {
             let (repo, path) = written.split_once("//").unwrap_or(("", written));
             !written.is_empty() && id.path == path.trim_end_matches('/') && id.repo == repo.trim_start_matches('@')
         })

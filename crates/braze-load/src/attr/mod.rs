@@ -10,8 +10,9 @@ pub use self::convert::LabelContext;
 pub use self::value::{AttrValue, Selector, default_condition};
 use crate::{AspectClass, Cfg, Rule};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum AttrKind {
+    #[default]
     Bool,
     Int,
     /// An [`AttrValue::Int`] that is 1, 0, or -1 for "automatic".
@@ -143,7 +144,7 @@ impl RequiredProviders {
 }
 
 /// The definition of an attribute. A private one has a name that starts with `_`.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Attr {
     pub name: Name,
     pub kind: AttrKind,
@@ -179,23 +180,9 @@ impl Attr {
             name: name(attr_name),
             kind,
             default: kind.zero(),
-            default_source: DefaultSource::Fixed,
-            mandatory: false,
             allow_empty: true,
-            allowed_values: Vec::new(),
-            allowed_files: AllowedFiles::None,
-            skips_file_check: false,
-            skips_validations: false,
-            single_file: false,
-            executable: false,
-            cfg: Cfg::Target,
-            providers: RequiredProviders::default(),
-            allowed_rules: Vec::new(),
-            aspects: Vec::new(),
             configurable: !kind.is_output(),
-            no_dep: false,
-            is_common: false,
-            doc: ArcStr::new(),
+            ..Default::default()
         }
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use braze_core::{Label, Location, Name, PackageId, Result, bail, check_target_name, error, paths};
+use braze_options::flag;
 use braze_starlark::{Thread, Value};
 use indexmap::IndexMap;
 use indexmap::map::Entry;
@@ -162,7 +163,7 @@ impl PackageBuilder {
         };
         let mut targets: IndexMap<_, _, _> = declared.into_iter().map(complete).collect();
 
-        let is_private = self.loader.options.no_implicit_file_export;
+        let is_private = self.loader.options.flags[flag::INCOMPATIBLE_NO_IMPLICIT_FILE_EXPORT];
         let file_visibility = if is_private { &Visibility::Private } else { &default_visibility };
         let mut mention = |label: Label, location, visibility: &Visibility| {
             if label.package_id() == self.id() {

@@ -1,6 +1,7 @@
 //! The functions of BUILD files, which are also the members of `native`.
 
 use braze_core::{Label, Name, Result, bail, error};
+use braze_options::flag;
 use braze_starlark::{Args, Globals, Thread, Value};
 
 use super::builder::{Declared, DeclaredKind};
@@ -58,7 +59,7 @@ fn glob(thread: &mut Thread, mut args: Args) -> Result<Value> {
     let builder = PackageBuilder::outside_macros(thread, "glob")?;
     let (include, exclude) = patterns(&mut args)?;
     let wanted = if args.or("exclude_directories", 1)? != 0 { Wanted::Files } else { Wanted::FilesAndFolders };
-    let allow_empty = args.or("allow_empty", !builder.loader.options.disallow_empty_glob)?;
+    let allow_empty = args.or("allow_empty", !builder.loader.options.flags[flag::INCOMPATIBLE_DISALLOW_EMPTY_GLOB])?;
     args.finish()?;
     let paths = Glob { include, exclude, wanted, allow_empty }.run(builder.loader, builder.id())?;
     // As a label, a name that starts with @ would be a repository.

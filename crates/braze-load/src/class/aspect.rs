@@ -15,6 +15,12 @@ pub enum Propagation<T> {
     Computed(Value),
 }
 
+impl<T> Default for Propagation<T> {
+    fn default() -> Self {
+        Self::Named(Vec::new())
+    }
+}
+
 impl<T: PartialEq> Propagation<T> {
     pub fn follows(&self, edge: T) -> bool {
         match self {
@@ -62,6 +68,7 @@ impl Propagation<Label> {
 }
 
 /// In Starlark it is a value that downcasts to `&'static AspectClass`.
+#[derive(Default)]
 pub struct AspectClass {
     pub exported: ExportedName,
     pub implementation: Value,
@@ -86,26 +93,6 @@ pub struct AspectClass {
 }
 
 impl AspectClass {
-    pub(crate) fn new(implementation: Value) -> Self {
-        Self {
-            exported: ExportedName::default(),
-            implementation,
-            attrs: Attrs::default(),
-            attr_aspects: Propagation::Named(Vec::new()),
-            toolchains_aspects: Propagation::Named(Vec::new()),
-            propagation_predicate: None,
-            required_providers: RequiredProviders::default(),
-            required_aspect_providers: RequiredProviders::default(),
-            requires: Vec::new(),
-            provides: Vec::new(),
-            exec: ExecGroup::default(),
-            exec_groups: Vec::new(),
-            apply_to_generating_rules: false,
-            subrules: Vec::new(),
-            doc: ArcStr::new(),
-        }
-    }
-
     pub fn name(&self) -> &'static str {
         self.exported.name()
     }

@@ -13,7 +13,7 @@ use braze_starlark::Value;
 use rustc_hash::FxHashMap;
 
 pub use self::aspect::{AspectClass, Propagation, Subrule};
-pub(crate) use self::common::common_attrs;
+pub(crate) use self::common::COMMON_ATTRS;
 pub use self::rule::{BuildSetting, ImplicitOutputs, RuleClass};
 use crate::Attr;
 use crate::environment::BUILTINS_REPO;
@@ -23,12 +23,6 @@ pub enum Implementation {
     Starlark(Value),
     /// Whatever analysis registered.
     Native(Arc<dyn Any + Send + Sync>),
-}
-
-impl Implementation {
-    pub(crate) fn starlark_value(&self) -> Option<Value> {
-        if let Self::Starlark(function) = self { Some(function.clone()) } else { None }
-    }
 }
 
 /// The name of a definition, and the .bzl file that gave it. It is set by the first assignment to a global.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use braze_core::{Label, Name, name};
 use braze_starlark::{ArcStr, Function, Value};
 
-use super::common::{common_attrs, executable_attrs, native_attrs, test_attrs};
+use super::common::{COMMON_ATTRS, EXECUTABLE_ATTRS, NATIVE_ATTRS, TEST_ATTRS};
 use super::{Attrs, Cfg, ExecGroup, ExportedName, Implementation, Subrule, ToolchainRequirement};
 use crate::{Attr, AttrKind, ProviderKey};
 
@@ -79,7 +79,7 @@ impl RuleClass {
         Self {
             exported,
             implementation,
-            attrs: common_attrs().clone(),
+            attrs: COMMON_ATTRS.clone(),
             is_test: false,
             is_executable: false,
             implicit_outputs: ImplicitOutputs::Templates(Vec::new()),
@@ -119,7 +119,7 @@ impl RuleClass {
     }
 
     pub(crate) fn with_license_attrs(self) -> Self {
-        self.sharing(native_attrs())
+        self.sharing(&NATIVE_ATTRS)
     }
 
     /// Adds attributes, each in the place of any other of its name.
@@ -136,12 +136,12 @@ impl RuleClass {
 
     /// Adds `args` and `output_licenses`, and to a native rule `env`.
     pub fn executable(self) -> Self {
-        Self { is_executable: true, ..self }.sharing(executable_attrs()).with_if_native([Attr::string_dict("env")])
+        Self { is_executable: true, ..self }.sharing(&EXECUTABLE_ATTRS).with_if_native([Attr::string_dict("env")])
     }
 
     /// Adds `size`, `timeout`, `flaky`, `shard_count`, `local` and `args`, and to a native rule `env` and `env_inherit`.
     pub fn test(self) -> Self {
-        let class = Self { is_test: true, is_executable: true, ..self }.sharing(test_attrs());
+        let class = Self { is_test: true, is_executable: true, ..self }.sharing(&TEST_ATTRS);
         class.with_if_native([Attr::string_dict("env"), Attr::strings("env_inherit")])
     }
 

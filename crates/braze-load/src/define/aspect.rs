@@ -37,7 +37,7 @@ impl Object for &'static AspectClass {
 pub(super) fn aspect(thread: &mut Thread, mut args: Args) -> Result<Value> {
     check_is_loading_bzl(thread, &args)?;
     let Callable(implementation) = args.required("implementation")?;
-    let mut aspect = AspectClass::new(implementation);
+    let mut aspect = AspectClass { implementation, ..AspectClass::default() };
     if let Some(followed) = args.optional("attr_aspects")? {
         aspect.attr_aspects = Propagation::along_attributes(&followed)?;
     }

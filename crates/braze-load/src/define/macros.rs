@@ -10,7 +10,7 @@ use super::attr::named_attr;
 use super::rule::class_of;
 use super::{check_is_loading_bzl, leak};
 use crate::build::{MacroClass, call_macro};
-use crate::class::common_attrs;
+use crate::class::COMMON_ATTRS;
 use crate::{Attr, AttrValue, Attrs, DefaultSource, ExportedName};
 
 /// Every macro has these without declaring them.
@@ -82,7 +82,7 @@ fn attrs_of(source: &Value) -> Result<&'static Attrs> {
     match (class_of(source)?, source.downcast::<&'static MacroClass>()) {
         (Some(class), _) => Ok(&class.attrs),
         (_, Some(class)) => Ok(&class.attrs),
-        _ if source.as_str() == Some("common") => Ok(common_attrs()),
+        _ if source.as_str() == Some("common") => Ok(&COMMON_ATTRS),
         _ => bail!("Invalid 'inherit_attrs' value {source}; expected a rule, a macro, or \"common\""),
     }
 }

@@ -57,7 +57,10 @@ impl Object for &'static RuleClass {
     }
 
     fn freeze(&self, held: &mut Vec<Value>) {
-        held.extend(self.implementation.starlark_value().into_iter().chain(self.initializer.clone()));
+        if let Implementation::Starlark(function) = &self.implementation {
+            held.push(function.clone());
+        }
+        held.extend(self.initializer.clone());
         held.extend(self.attrs.iter().flat_map(|attr| attr.starlark_values()).chain(self.cfg.starlark_values()));
         if let ImplicitOutputs::Function(function) = &self.implicit_outputs {
             held.push(function.clone().into());

@@ -35,10 +35,6 @@ impl Package {
         self.targets.get(&name)
     }
 
-    pub fn build_path(&self) -> PathBuf {
-        self.folder.join(self.build_file.name.as_str())
-    }
-
     pub fn label_context(&self) -> LabelContext<'static> {
         LabelContext { package: self.id, mapping: self.mapping }
     }
