@@ -2,7 +2,6 @@
 
 use braze_load::{Attr, AttrKind, AttrValue, ProviderKey};
 use braze_query::message::{Message, Value};
-use braze_starlark::Printer;
 
 use crate::definitions::headed;
 use crate::module::Describer;
@@ -49,8 +48,8 @@ impl Describer {
     pub fn attributes(&self, attrs: impl Iterator<Item = &'static Attr>) -> Vec<Message> {
         let mut messages = Vec::new();
         for attr in attrs.filter(|attr| !attr.is_private()) {
-            let message = self.attribute(attr).with_mark(7, "nonconfigurable", !attr.configurable);
-            messages.push(message.with_mark(8, "natively_defined", attr.is_common));
+            let message = self.attribute(attr).with_set(7, "nonconfigurable", !attr.configurable);
+            messages.push(message.with_set(8, "natively_defined", attr.is_common));
         }
         messages
     }
@@ -63,10 +62,10 @@ impl Describer {
     fn attribute(&self, attr: &Attr) -> Message {
         let kind = if attr.name == "name" && attr.kind == AttrKind::String { NAME } else { type_of(attr.kind) };
         let default = if attr.mandatory { String::new() } else { self.written(&attr.default) };
-        let allowed = if self.dialect().major >= 8 { attr.allowed_values.as_slice() } else { &[] };
+        let allowed = if self.thread.dialect().major >= 8 { attr.allowed_values.as_slice() } else { &[] };
         headed("name", &attr.name, &attr.doc)
             .with(3, "type", kind)
-            .with_mark(4, "mandatory", attr.mandatory)
+            .with_set(4, "mandatory", attr.mandatory)
             .with_all(5, "provider_name_group", attr.providers.0.iter().map(|group| self.provider_group(group)))
             .with_set(6, "default_value", default)
             .with_all(9, "values", allowed.iter().map(|value| self.written(value)))
@@ -74,9 +73,7 @@ impl Describer {
 
     /// As a BUILD file would have it.
     fn written(&self, value: &AttrValue) -> String {
-        let mut out = Printer::new(self.semantics);
-        out.repr(&value.to_value_with(&|label| self.short_label(label).into(), false));
-        out.finish()
+        self.thread.repr(&value.to_value_with(&|label| self.short_label(label).into(), false))
     }
 
     pub fn provider_group(&self, providers: &[ProviderKey]) -> Message {

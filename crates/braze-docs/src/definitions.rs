@@ -5,7 +5,7 @@ use braze_load::{AspectClass, ExportedName, MacroClass, Propagation, RuleClass};
 use braze_query::message::{self, Message};
 use braze_repo::RepoRule;
 use braze_repo::module::ExtensionDef;
-use braze_starlark::{Function, Parameter, Printer, ProviderId, Role, Value};
+use braze_starlark::{Function, Parameter, ProviderId, Role, Value};
 
 use crate::attributes::{macro_visibility, name_attribute, repo_mapping};
 use crate::docstring::{Docstring, dedent};
@@ -48,8 +48,8 @@ impl Describer {
             .with_all(3, "attribute", attributes)
             .with(4, "origin_key", self.origin_of(&class.exported))
             .with_some(5, "advertised_providers", advertised)
-            .with_mark(6, "test", class.is_test)
-            .with_mark(7, "executable", class.is_executable)
+            .with_set(6, "test", class.is_test)
+            .with_set(7, "executable", class.is_executable)
     }
 
     fn symbolic_macro(&self, symbol: &str, class: &MacroClass) -> Message {
@@ -59,7 +59,7 @@ impl Describer {
         headed("macro_name", symbol, &class.doc)
             .with_all(3, "attribute", attributes)
             .with(4, "origin_key", self.origin_of(&class.exported))
-            .with_mark(5, "finalizer", class.is_finalizer)
+            .with_set(5, "finalizer", class.is_finalizer)
     }
 
     fn aspect(&self, symbol: &str, aspect: &AspectClass) -> Message {
@@ -69,7 +69,7 @@ impl Describer {
             Propagation::Computed(_) => Vec::new(),
         };
         let mut attributes = Vec::new();
-        if self.dialect().major < 8 {
+        if self.thread.dialect().major < 8 {
             attributes.push(name_attribute("A unique name for this target."));
         }
         attributes.extend(self.attributes(aspect.attrs.iter().copied()));
@@ -81,7 +81,7 @@ impl Describer {
 
     fn repository_rule(&self, symbol: &str, rule: &RepoRule) -> Message {
         let mut attributes = vec![name_attribute("A unique name for this repository.")];
-        if self.dialect().major < 9 {
+        if self.thread.dialect().major < 9 {
             attributes.push(repo_mapping());
         }
         attributes.extend(rule.declared_attrs().filter_map(|attr| self.fetch_attribute(attr)));
@@ -133,10 +133,6 @@ impl Describer {
 
     fn parameter(&self, Parameter { name, role, default }: &Parameter, docstring: &Docstring) -> Message {
         let text = docstring.parameters.iter().find(|(documented, _)| *name == *documented).map(|(_, text)| text);
-        let mut written = Printer::new(self.semantics);
-        if let Some(default) = default {
-            written.repr(default);
-        }
         let role_name = match role {
             Role::Ordinary => message::Value::Enum(1, "PARAM_ROLE_ORDINARY"),
             Role::KeywordOnly => message::Value::Enum(3, "PARAM_ROLE_KEYWORD_ONLY"),
@@ -146,9 +142,9 @@ impl Describer {
         Message::new()
             .with(1, "name", name.as_str())
             .with_set(2, "doc_string", text.cloned().unwrap_or_default())
-            .with_set(3, "default_value", written.finish())
-            .with_mark(4, "mandatory", default.is_none() && matches!(role, Role::Ordinary | Role::KeywordOnly))
-            .with_some(5, "role", (self.dialect().major >= 8).then_some(role_name))
+            .with_set(3, "default_value", default.as_ref().map_or(String::new(), |value| self.thread.repr(value)))
+            .with_set(4, "mandatory", default.is_none() && matches!(role, Role::Ordinary | Role::KeywordOnly))
+            .with_some(5, "role", (self.thread.dialect().major >= 8).then_some(role_name))
     }
 }
 

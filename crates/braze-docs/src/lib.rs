@@ -58,22 +58,15 @@ fn source(ctx: &RuleContext) -> Result<Label> {
 /// Rule sets use the rule to test that their `bzl_library` targets are whole.
 fn check_loads_are_declared(ctx: &RuleContext, file: Label) -> Result<()> {
     let loader = ctx.analyzer.loader;
-    let declared: IndexSet<Label> = ctx.files("deps").into_iter().map(Artifact::owner).collect();
+    let declared: IndexSet<Label> = ctx.files("deps").into_iter().map(Artifact::owner).chain([file]).collect();
     let mut loaded = IndexSet::from([file]);
-    let mut missing = Vec::new();
     let mut next = 0;
     while let Some(user) = loaded.get_index(next).copied() {
+        // Another repository may be one that braze supplies, in other files than its `bzl_library` lists.
+        loaded.extend(loader.bzl_loads(user)?.iter().copied().filter(|label| label.repo == file.repo));
         next += 1;
-        for label in loader.bzl_loads(user)? {
-            // Another repository may be one that braze supplies, in other files than its `bzl_library` lists.
-            if label.repo != file.repo || !loaded.insert(*label) {
-                continue;
-            }
-            if !declared.contains(label) {
-                missing.push(label.to_string());
-            }
-        }
     }
+    let missing: Vec<String> = loaded.difference(&declared).map(Label::to_string).collect();
     if missing.is_empty() {
         return Ok(());
     }

@@ -1,9 +1,9 @@
 //! Finds the documented symbols of a file, and says how the output names things.
 
 use braze_analysis::RuleContext;
-use braze_core::{Dialect, Label, Name, RepoMapping, Result, paths};
+use braze_core::{Label, Name, RepoMapping, Result, paths};
 use braze_query::message::Message;
-use braze_starlark::{ProviderId, Semantics, Value};
+use braze_starlark::{ProviderId, Thread, Value};
 
 use crate::docstring::dedent;
 
@@ -15,7 +15,7 @@ const OTHER_SYMBOLS: Section = Section(10, "starlark_other_symbol_info");
 
 /// Describes values as the users of one file see them.
 pub struct Describer {
-    pub semantics: Semantics,
+    pub thread: Thread,
     mapping: &'static RepoMapping,
     /// What to call the main repository, if anything.
     main_repo: Option<Name>,
@@ -41,7 +41,7 @@ pub fn describe(ctx: &RuleContext, file: Label) -> Result<Message> {
     }
     for global in outline.globals.iter().filter(|global| !global.name.starts_with('_') && is_wanted(&global.name)) {
         if let (Some(doc), Some(value)) = (&global.doc, module.get(global.name))
-            && describer.dialect().major >= 9
+            && describer.thread.dialect().major >= 9
             && describer.definition(&global.name, value, file).is_none()
         {
             let other = Message::new().with(1, "name", global.name.as_str()).with_set(2, "doc", doc.clone());
@@ -99,11 +99,7 @@ impl Describer {
             }
         }
         let mapping = loader.repos.mapping(ctx.label.repo)?;
-        Ok(Self { semantics: loader.options.semantics, mapping, main_repo, providers })
-    }
-
-    pub fn dialect(&self) -> Dialect {
-        self.semantics.dialect
+        Ok(Self { thread: loader.thread(), mapping, main_repo, providers })
     }
 
     /// With the apparent name of its repository.
