@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
 use braze_analysis::{Role, Target};
 use braze_load::Rule;
@@ -63,30 +62,24 @@ fn fragment_class(fragment: &str) -> String {
     }
 }
 
-type Names = Rc<BTreeSet<String>>;
-
-pub struct Fragments<'a> {
-    universe: &'a Universe,
-    transitive: RefCell<FxHashMap<Target, Names>>,
+#[derive(Default)]
+pub struct Fragments {
+    transitive: RefCell<FxHashMap<Target, BTreeSet<String>>>,
 }
 
-impl<'a> Fragments<'a> {
-    pub fn new(universe: &'a Universe) -> Self {
-        Self { universe, transitive: RefCell::default() }
-    }
-
-    pub fn listed(&self, node: Node, reach: ConfigFragments) -> String {
+impl Fragments {
+    pub fn listed(&self, node: Node, universe: &Universe, reach: ConfigFragments) -> String {
         let mut names = BTreeSet::new();
-        for target in node.configured.into_iter().chain(self.universe.aspects_of(node).iter().copied()) {
+        for target in node.configured.into_iter().chain(universe.aspects_of(node).iter().copied()) {
             match reach {
-                ConfigFragments::Transitive => names.extend(self.with_dependencies(target).iter().cloned()),
+                ConfigFragments::Transitive => names.extend(self.with_dependencies(target)),
                 _ => names.extend(direct(target)),
             }
         }
         Vec::from_iter(names).join(", ")
     }
 
-    fn with_dependencies(&self, top: Target) -> Names {
+    fn with_dependencies(&self, top: Target) -> BTreeSet<String> {
         let mut known = self.transitive.borrow_mut();
         let mut pending = vec![top];
         while let Some(&target) = pending.last() {
@@ -95,7 +88,7 @@ impl<'a> Fragments<'a> {
             if pending.len() == waiting {
                 let mut names = direct(target);
                 names.extend(target.dependencies().flat_map(|dep| known[dep].iter().cloned()));
-                known.insert(target, Rc::new(names));
+                known.insert(target, names);
                 pending.pop();
             }
         }

@@ -79,7 +79,7 @@ fn evaluator(ctx: &RuleContext, invocation: &Invocation) -> Evaluator {
     let universe = Universe::unconfigured(ctx.analyzer, invocation, Vec::new());
     let spelling =
         Spelling::for_output_file(invocation.dialect, invocation.workspace_root.to_string_lossy().into_owned());
-    Evaluator::new(universe, spelling, Problems::new(false), &invocation.flags)
+    Evaluator::new(universe, spelling, Problems::new(false))
 }
 
 /// The rule's expression, with each pattern replaced by the labels that it matches within the scope.

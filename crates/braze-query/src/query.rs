@@ -84,7 +84,7 @@ impl Query {
         };
         let mapping = if flags[flag::CONSISTENT_LABELS] { None } else { Some(loader.repos.mapping(name!(""))?) };
         let root = flags[flag::RELATIVE_LOCATIONS].then(|| invocation.workspace_root.to_string_lossy().into_owned());
-        let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems, flags);
+        let mut evaluator = Evaluator::new(universe, Spelling::new(mapping, root), problems);
         let nodes = evaluator.evaluate(&self.expr)?;
         let found = match self.wanted.clone() {
             Wanted::Actions(format, mut filters) => {
@@ -157,10 +157,7 @@ impl Answer {
             Found::Targets { nodes, is_path, format } => {
                 Describer::new(&self.evaluator).write(nodes, *is_path, *format, out)
             }
-            Found::Actions(actions, format) => {
-                let flags = &self.evaluator.universe.invocation.flags;
-                actions::write(actions, *format, &self.evaluator.spelling, flags, out)
-            }
+            Found::Actions(actions, format) => actions::write(actions, *format, &self.evaluator, out),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The nodes that a query can see: under `query` every target, otherwise those that were analysed for it.
 
 use braze_analysis::{Analyzer, Config, Planner, Role};
-use braze_core::{Label, PackageId, Result, name};
+use braze_core::{Error, Label, PackageId, Result, name};
 use braze_load::{Match, Target, TargetPattern};
 use braze_options::{Command, Invocation, flag};
 use indexmap::IndexSet;
@@ -128,16 +128,13 @@ impl Universe {
             let node = Node::configured(dep.target);
             deps_by_label.entry(node.label()).or_default().push(node);
         }
+        let blame = |error: Error| error.context_if_unplaced(format_args!("in {}", user.label()), user.target.location);
         let mut found: Vec<Node> = Vec::new();
         for label in labels {
             if let Some(nodes) = deps_by_label.get(label) {
                 found.extend_from_slice(nodes);
             } else {
-                let node = self.load(*label, user).map_err(|error| match error.location() {
-                    Some(_) => error,
-                    None => error.context(format_args!("in {}", user.label())).at(user.target.location),
-                });
-                found.extend(problems.tolerate(node)?);
+                found.extend(problems.tolerate(self.load(*label, user).map_err(blame))?);
             }
         }
         Ok(found)

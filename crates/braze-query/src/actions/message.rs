@@ -34,7 +34,7 @@ pub fn write(actions: &[Listed], spelling: &Spelling, flags: &FlagValues, mut ou
     let mut fragments = Table::default();
     while let Some((file, message)) = artifacts.next_entry() {
         let message = message.with(2, "path_fragment_id", fragments.id(file.path().as_str()));
-        out.add(1, "artifacts", message.with_mark(3, "is_tree_artifact", file.is_tree()))?;
+        out.add(1, "artifacts", message.with_set(3, "is_tree_artifact", file.is_tree()))?;
     }
     while let Some((path, message)) = fragments.next_entry() {
         let parent = path.rsplit_once('/').map(|(folder, _)| fragments.id(folder));
@@ -89,14 +89,14 @@ impl<'a> Tables<'a> {
             .with_some(5, "configuration_id", self.configurations.id(listed.node))
             .with_all(6, "arguments", details.arguments)
             .with_all(7, "environment_variables", details.environment.iter().map(pair))
-            .with_mark(10, "discovers_inputs", action.spawn().is_some_and(|spawn| spawn.header_scan.is_some()))
+            .with_set(10, "discovers_inputs", action.spawn().is_some_and(|spawn| spawn.header_scan.is_some()))
             .with_all(11, "execution_info", details.requirements.iter().map(pair))
             .with_all(12, "param_files", details.param_files.into_iter().map(param_file))
             .with_some(14, "execution_platform", platform)
             .with_all(16, "substitutions", details.substitutions.unwrap_or_default().iter().map(pair))
             .with_some(17, "file_contents", details.contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
             .with_some(18, "unresolved_symlink_target", details.link_text)
-            .with_mark(19, "is_executable", details.is_executable == Some(true));
+            .with_set(19, "is_executable", details.is_executable == Some(true));
         if !flags[flag::INCLUDE_ARTIFACTS] {
             return Ok(message);
         }

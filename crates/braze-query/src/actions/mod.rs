@@ -12,11 +12,10 @@ use braze_graph::{Action, ActionKind, Content, LinkTarget, NoTrees, Part};
 use braze_options::{FlagValues, flag};
 
 pub use self::filter::Filter;
-use crate::evaluate::Set;
+use crate::evaluate::{Evaluator, Set};
 use crate::node::Node;
 use crate::output::ActionFormat;
 use crate::output::message::Container;
-use crate::spelling::Spelling;
 use crate::universe::Universe;
 
 /// An action, with the target or aspect that declared it.
@@ -53,13 +52,9 @@ fn parameters(aspect: &Aspect) -> impl Iterator<Item = (&'static str, String)> {
     })
 }
 
-pub fn write(
-    actions: &[Listed],
-    format: ActionFormat,
-    spelling: &Spelling,
-    flags: &FlagValues,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+pub fn write(actions: &[Listed], format: ActionFormat, evaluator: &Evaluator, out: &mut dyn Write) -> io::Result<()> {
+    let spelling = &evaluator.spelling;
+    let flags = &evaluator.universe.invocation.flags;
     match format {
         ActionFormat::Text => text::write(actions, spelling, flags, out),
         ActionFormat::Summary => text::write_summary(actions, flags, out),

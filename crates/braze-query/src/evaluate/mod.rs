@@ -5,7 +5,7 @@ mod paths;
 
 use braze_core::{Error, ErrorKind, Label, Pattern, Result, bail, error, report};
 use braze_load::{AttrValue, Loader};
-use braze_options::{FlagValues, flag};
+use braze_options::flag;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
@@ -25,7 +25,6 @@ pub struct Evaluator {
     pub problems: Problems,
     pub universe: Universe,
     pub followed: Followed,
-    strict_test_suite: bool,
     /// The dependencies of each node that the query has looked past.
     edges: FxHashMap<Node, Vec<Node>>,
     /// What each wildcard matched.
@@ -64,14 +63,13 @@ impl Problems {
 }
 
 impl Evaluator {
-    pub fn new(universe: Universe, spelling: Spelling, problems: Problems, flags: &FlagValues) -> Self {
+    pub fn new(universe: Universe, spelling: Spelling, problems: Problems) -> Self {
         Self {
             loader: universe.analyzer.loader,
+            followed: Followed::from_flags(&universe.invocation.flags),
             spelling,
             problems,
             universe,
-            followed: Followed::from_flags(flags),
-            strict_test_suite: flags[flag::STRICT_TEST_SUITE],
             edges: FxHashMap::default(),
             wildcards: Vec::new(),
             variables: Vec::new(),
@@ -150,7 +148,10 @@ impl Evaluator {
             Function::Executables => {
                 keep(first, |node| Ok(node.rule().is_some_and(|rule| rule.class.is_executable && !rule.class.is_test)))
             }
-            Function::Visible => self.visible(&first, second),
+            Function::Visible => keep(second, |node| {
+                let is_visible = self.is_visible(node, &first);
+                Ok(self.problems.tolerate(is_visible)? == Some(true))
+            }),
             Function::Config => self.in_configuration(first, &words[0]),
             Function::LoadFiles => self.loaded_files(&first),
             Function::BuildFiles => self.build_files(&first),
@@ -184,25 +185,16 @@ impl Evaluator {
     }
 
     fn tests(&mut self, nodes: &Set) -> Result<Set> {
+        let is_strict = self.universe.invocation.flags[flag::STRICT_TEST_SUITE];
         let mut found = Set::default();
         for (node, rule) in nodes.iter().filter_map(|node| Some((*node, node.rule()?))) {
             if rule.class.is_test {
                 found.insert(node);
             } else if rule.class.name() == "test_suite" {
-                let tests = braze_analysis::tests_of_suite(self.loader, rule, self.strict_test_suite);
+                let tests = braze_analysis::tests_of_suite(self.loader, rule, is_strict);
                 for test in self.problems.tolerate(tests)?.into_iter().flatten() {
                     found.extend(self.universe.nodes_of(self.loader.target(test.label)?));
                 }
-            }
-        }
-        Ok(found)
-    }
-
-    fn visible(&mut self, viewers: &Set, nodes: Set) -> Result<Set> {
-        let mut found = Set::default();
-        for node in nodes {
-            if self.problems.tolerate(self.is_visible(node, viewers))? == Some(true) {
-                found.insert(node);
             }
         }
         Ok(found)
@@ -234,6 +226,6 @@ impl Evaluator {
     }
 }
 
-fn keep(nodes: Set, is_wanted: impl Fn(Node) -> Result<bool>) -> Result<Set> {
+fn keep(nodes: Set, mut is_wanted: impl FnMut(Node) -> Result<bool>) -> Result<Set> {
     nodes.into_iter().filter_map(|node| is_wanted(node).map(|wanted| wanted.then_some(node)).transpose()).collect()
 }

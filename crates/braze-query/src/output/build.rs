@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 
 use braze_load::{AttrValue, TargetKind};
-use braze_starlark::{Printer, Semantics};
 use rustc_hash::FxHashSet;
 
 use crate::node::Node;
@@ -31,35 +30,21 @@ pub fn write(nodes: &[Node], spelling: &Spelling, out: &mut dyn Write) -> io::Re
 }
 
 fn starlark(value: &AttrValue, spelling: &Spelling) -> String {
-    let quoted = |text: &str| {
-        let mut printer = Printer::new(Semantics::default());
-        printer.quoted(text);
-        printer.finish()
-    };
-    let label = |label: &braze_core::Label| quoted(&spelling.label(*label));
-    let list = |items: Vec<String>| format!("[{}]", items.join(", "));
-    let dict = |entries: Vec<(String, &AttrValue)>| {
-        let entries: Vec<_> =
-            entries.iter().map(|(key, value)| format!("{key}: {}", starlark(value, spelling))).collect();
-        format!("{{{}}}", entries.join(", "))
+    let dict = |entries: &[(AttrValue, AttrValue)]| {
+        let entry = |(key, value): &(_, _)| format!("{}: {}", starlark(key, spelling), starlark(value, spelling));
+        format!("{{{}}}", entries.iter().map(entry).collect::<Vec<_>>().join(", "))
     };
     match value {
-        AttrValue::None => "None".to_owned(),
-        AttrValue::Bool(truth) => if *truth { "True" } else { "False" }.to_owned(),
-        AttrValue::Int(number) => number.to_string(),
-        AttrValue::String(text) => quoted(text),
-        AttrValue::Label(target) => label(target),
-        AttrValue::Ints(items) => list(items.iter().map(i32::to_string).collect()),
-        AttrValue::Strings(items) => list(items.iter().map(|text| quoted(text)).collect()),
-        AttrValue::Labels(items) => list(items.iter().map(label).collect()),
-        AttrValue::Dict(entries) => dict(entries.iter().map(|(key, value)| (starlark(key, spelling), value)).collect()),
+        AttrValue::Dict(entries) => dict(entries),
         AttrValue::Select(selector) => {
-            format!("select({})", dict(selector.branches.iter().map(|(key, value)| (label(key), value)).collect()))
+            let branches = selector.branches.iter().map(|(key, value)| (AttrValue::Label(*key), value.clone()));
+            format!("select({})", dict(&branches.collect::<Vec<_>>()))
         }
         AttrValue::Joined(parts) => {
             let operator = if parts.iter().any(is_dict) { " | " } else { " + " };
             parts.iter().map(|part| starlark(part, spelling)).collect::<Vec<_>>().join(operator)
         }
+        plain => plain.to_value_with(&|label| spelling.label(label).into(), false).to_string(),
     }
 }
 

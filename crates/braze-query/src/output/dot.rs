@@ -3,22 +3,16 @@
 use std::io::{self, Write};
 
 use braze_core::Label;
-use braze_options::{FlagValues, flag};
+use braze_options::flag;
 use indexmap::IndexSet;
 
+use super::Describer;
 use crate::evaluate::Set;
 use crate::node::Node;
-use crate::order::Shape;
-use crate::spelling::Spelling;
 
-/// `shape` holds the edges between `nodes`, by their positions.
-pub fn write(
-    nodes: &Set,
-    shape: &Shape,
-    spelling: &Spelling,
-    flags: &FlagValues,
-    out: &mut dyn Write,
-) -> io::Result<()> {
+pub fn write(describer: &Describer, nodes: &Set, out: &mut dyn Write) -> io::Result<()> {
+    let Describer { spelling, flags, .. } = *describer;
+    let shape = describer.shape(nodes);
     let alone = || (0..nodes.len()).map(|position| vec![position]).collect();
     let groups = if flags[flag::GRAPH_FACTORED] { shape.twins() } else { alone() };
     let shape = shape.merged(&groups);

@@ -132,11 +132,6 @@ impl Message {
         self.push(Field { number, name, shape: Shape::Single, values: value.into_iter().map(Into::into).collect() })
     }
 
-    /// A boolean that is left out when it is false.
-    pub fn with_mark(self, number: u32, name: &'static str, is_set: bool) -> Self {
-        self.with_some(number, name, is_set.then_some(true))
-    }
-
     pub fn with_all(self, number: u32, name: &'static str, values: impl IntoIterator<Item: Into<Value>>) -> Self {
         self.push(Field { number, name, shape: Shape::Repeated, values: values.into_iter().map(Into::into).collect() })
     }
@@ -381,7 +376,7 @@ mod tests {
     fn encoded(encoding: Encoding) -> Vec<u8> {
         let mut bytes = Vec::new();
         let mut container = Container::new(encoding, &mut bytes);
-        let element = Message::new().with_all(2, "some_ids", [1, 300]).with(1, "label", "\"é").with_mark(3, "x", false);
+        let element = Message::new().with_all(2, "some_ids", [1, 300]).with(1, "label", "\"é").with_set(3, "x", false);
         container.add(4, "dep_sets", element).and_then(|()| container.finish()).unwrap();
         bytes
     }

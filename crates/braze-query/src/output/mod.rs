@@ -23,7 +23,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::format::{ActionFormat, Format};
 pub use self::language::build_language;
-use self::message::{Container, Encoding, Message, Table};
+use self::message::{Container, Message, Table};
 use crate::evaluate::{Evaluator, Set, with_their_loads};
 use crate::fragments::Fragments;
 use crate::node::Node;
@@ -52,7 +52,8 @@ impl<'a> Describer<'a> {
 
     /// `is_path` keeps the nodes in the order that they have.
     pub fn write(&self, nodes: &Set, is_path: bool, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        let is_configured = self.evaluator.universe.invocation.command == Command::Cquery;
+        let universe = &self.evaluator.universe;
+        let is_configured = universe.invocation.command == Command::Cquery;
         let mut sorted = nodes.clone();
         sorted.sort_by_key(|node| (node.label(), node.checksum()));
         let ordered: Vec<Node> = match self.flags[flag::ORDER_OUTPUT] {
@@ -63,10 +64,10 @@ impl<'a> Describer<'a> {
             }
             _ => self.shape(&sorted).dependents_first().into_iter().map(|position| sorted[position]).collect(),
         };
-        let fragments = Fragments::new(&self.evaluator.universe);
+        let fragments = Fragments::default();
         let title = |node: &Node| match self.flags[flag::SHOW_CONFIG_FRAGMENTS] {
             ConfigFragments::Off => node.title(self.spelling),
-            reach => format!("{} [{}]", node.title(self.spelling), fragments.listed(*node, reach)),
+            reach => format!("{} [{}]", node.title(self.spelling), fragments.listed(*node, universe, reach)),
         };
         let with_kind = |node: &Node| format!("{} {}", node.target.kind_name(), title(node));
         let lines: Vec<String> = match format {
@@ -84,11 +85,13 @@ impl<'a> Describer<'a> {
             }
             Format::Transitions => ordered.iter().flat_map(|node| self.transition_lines(*node)).collect(),
             Format::Files => self.files(&ordered),
-            Format::Starlark => starlark::lines(&self.evaluator.universe, &ordered).map_err(io::Error::other)?,
+            Format::Starlark => starlark::lines(universe, &ordered).map_err(io::Error::other)?,
             Format::Build => return build::write(&ordered, self.spelling, out),
-            Format::Graph => return dot::write(&sorted, &self.shape(&sorted), self.spelling, self.flags, out),
+            Format::Graph => return dot::write(self, &sorted, out),
             Format::Xml => return self.write_xml(&ordered, out),
-            Format::Messages(encoding) => return self.write_messages(&ordered, is_configured, encoding, out),
+            Format::Messages(encoding) => {
+                return self.write_messages(&ordered, is_configured, Container::new(encoding, out));
+            }
         };
         let end = if self.flags[flag::LINE_TERMINATOR_NULL] { '\0' } else { '\n' };
         lines.iter().try_for_each(|line| write!(out, "{line}{end}"))
@@ -153,14 +156,7 @@ impl<'a> Describer<'a> {
         files.iter().map(ToString::to_string).collect()
     }
 
-    fn write_messages(
-        &self,
-        nodes: &[Node],
-        is_configured: bool,
-        encoding: Encoding,
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let mut out = Container::new(encoding, out);
+    fn write_messages(&self, nodes: &[Node], is_configured: bool, mut out: Container) -> io::Result<()> {
         for node in nodes {
             let target = self.target_message(*node).map_err(io::Error::other)?;
             if is_configured && self.flags[flag::PROTO_INCLUDE_CONFIGURATIONS] {
@@ -215,7 +211,7 @@ impl Configurations {
                 .with(2, "mnemonic", configuration.name.as_str())
                 .with(3, "platform_name", configuration.cpu())
                 .with(4, "checksum", configuration.checksum.as_str())
-                .with_mark(5, "is_tool", configuration.is_tool);
+                .with_set(5, "is_tool", configuration.is_tool);
             out.add(number, field, message)?;
         }
         Ok(())
