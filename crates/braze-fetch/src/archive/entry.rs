@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 pub enum Entry<'a> {
     Folder,
@@ -20,10 +20,6 @@ pub enum Entry<'a> {
 
 pub fn path_of(name: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(name))
-}
-
-pub fn after_epoch(time: Duration) -> Option<SystemTime> {
-    UNIX_EPOCH.checked_add(time)
 }
 
 /// Reads exactly the promised number of bytes, or fails.

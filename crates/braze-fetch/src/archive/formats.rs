@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use object::read::ReadCache;
 use object::read::archive::ArchiveFile;
 use sevenz_rust2::{ArchiveReader, Password};
 
 use super::destination::{Destination, LONGEST_PATH};
-use super::entry::{Entry, Whole, after_epoch, path_of};
+use super::entry::{Entry, Whole, path_of};
 use crate::compression::Compression;
 
 /// What zip and 7z record of an entry: MS-DOS's bits and, in the upper half, the Unix mode if it was made on Unix.
@@ -109,7 +109,7 @@ pub fn ar(mut file: File, destination: &mut Destination) -> io::Result<()> {
         file.seek(SeekFrom::Start(offset))?;
         let contents = &mut Whole::new(&file, size);
         let mode = member.mode().map_or(0o644, |mode| mode as u32);
-        let modified = member.date().map(Duration::from_secs).and_then(after_epoch);
+        let modified = member.date().and_then(|seconds| UNIX_EPOCH.checked_add(Duration::from_secs(seconds)));
         destination.add(path_of(member.name()), Entry::File { contents, mode, modified })?;
     }
     Ok(())

@@ -1,16 +1,17 @@
 //! Reading tar files, and writing the one kind that braze needs.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use tar::EntryType;
+use walkdir::WalkDir;
 
 use super::destination::Destination;
-use super::entry::{Entry, Whole, after_epoch, path_of};
+use super::entry::{Entry, Whole, path_of};
 use crate::compression::TrailingBytes;
 
 const BLOCK_BYTES: u64 = 512;
@@ -51,7 +52,8 @@ fn unpack_file(member: &mut tar::Entry<impl Read>, name: &Path, destination: &mu
     }
     let pax_text = |key: &str| str::from_utf8(pax.get(key)?).ok();
     let exact_time = pax_text("mtime").and_then(|text| Duration::try_from_secs_f64(text.parse().ok()?).ok());
-    let modified = exact_time.or(member.header().mtime().ok().map(Duration::from_secs)).and_then(after_epoch);
+    let time = exact_time.or(member.header().mtime().ok().map(Duration::from_secs));
+    let modified = time.and_then(|time| UNIX_EPOCH.checked_add(time));
     let mode = member.header().mode().unwrap_or(0o644);
     let size = member.size();
     let mut stored = Whole::new(member, size);
@@ -133,19 +135,9 @@ pub fn pack(folder: &Path, archive: &Path) -> io::Result<()> {
     let mut builder = tar::Builder::new(io::BufWriter::new(File::create(archive)?));
     builder.follow_symlinks(false);
     builder.mode(tar::HeaderMode::Deterministic);
-    pack_folder(&mut builder, folder, Path::new(""))?;
-    builder.into_inner()?.flush()
-}
-
-fn pack_folder(builder: &mut tar::Builder<impl Write>, root: &Path, folder: &Path) -> io::Result<()> {
-    let names = root.join(folder).read_dir()?.map(|entry| Ok(entry?.file_name()));
-    for name in names.collect::<io::Result<BTreeSet<_>>>()? {
-        let name = folder.join(name);
-        let path = root.join(&name);
-        builder.append_path_with_name(&path, &name)?;
-        if path.symlink_metadata()?.is_dir() {
-            pack_folder(builder, root, &name)?;
-        }
+    for entry in WalkDir::new(folder).min_depth(1).sort_by_file_name() {
+        let entry = entry.map_err(|cause| cause.into_io_error().expect("no link is followed, so none can loop"))?;
+        builder.append_path_with_name(entry.path(), entry.path().strip_prefix(folder).map_err(io::Error::other)?)?;
     }
-    Ok(())
+    builder.into_inner()?.flush()
 }

@@ -29,17 +29,13 @@ pub fn store(cache: &Path, checksum: &Checksum, canonical_id: &str, file: &Path)
     if canonical_id.is_empty() { Ok(()) } else { fs::write(id_file(&entry, canonical_id), "") }
 }
 
-fn url_file(cache: &Path, url: &str) -> PathBuf {
+/// Where the checksum is noted of what a URL gave when it was asked without one.
+pub fn url_note(cache: &Path, url: &str) -> PathBuf {
     cache.join("by_url-v1").join(Digest::of(url).to_string())
 }
 
-/// Remembers what a URL gave when it was asked without a checksum.
-pub fn note_url(cache: &Path, url: &str, checksum: &Checksum) -> io::Result<()> {
-    write_note(&url_file(cache, url), checksum)
-}
-
-pub fn checksum_of_url(cache: &Path, url: &str) -> Option<Checksum> {
-    read_note(&url_file(cache, url))
+pub fn note_urls(cache: &Path, urls: &[String], checksum: &Checksum) -> io::Result<()> {
+    urls.iter().try_for_each(|url| write_note(&url_note(cache, url), checksum))
 }
 
 /// A note is a file that holds one checksum.

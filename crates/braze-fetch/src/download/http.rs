@@ -72,7 +72,14 @@ impl Get<'_> {
             status => return Err(refusal(status, headers)),
         }
         let size = whole_size(&response);
-        let length = offset + self.save(response, partial, |count| transfer.advance(count, offset, size))?;
+        let mut body = response.into_body().into_reader();
+        let mut buffer = vec![0; 1 << 17];
+        let mut length = offset;
+        while let count @ 1.. = body.read(&mut buffer).map_err(|cause| self.broke_off(cause))? {
+            partial.append(&buffer[..count])?;
+            length += count as u64;
+            transfer.advance(count, offset, size);
+        }
         // A server may send less than the range that was asked for.
         if received.was_resumed && size.is_some_and(|size| length < size) {
             return Err(AttemptError::transient("the server sent only a part"));
@@ -171,27 +178,10 @@ impl Get<'_> {
         }
     }
 
-    /// Returns how many bytes came.
-    fn save(
-        &self,
-        response: Response<Body>,
-        partial: &mut Partial,
-        mut note: impl FnMut(usize),
-    ) -> Result<u64, AttemptError> {
-        let mut body = response.into_body().into_reader();
-        let mut buffer = vec![0; 1 << 17];
-        let mut total = 0;
-        loop {
-            let count = body.read(&mut buffer).map_err(|cause| match ureq::Error::from(cause) {
-                ureq::Error::Io(cause) => AttemptError::transient(format_args!("the download broke off: {cause}")),
-                cause => self.unanswered(cause),
-            })?;
-            if count == 0 {
-                return Ok(total);
-            }
-            partial.append(&buffer[..count])?;
-            total += count as u64;
-            note(count);
+    fn broke_off(&self, cause: io::Error) -> AttemptError {
+        match ureq::Error::from(cause) {
+            ureq::Error::Io(cause) => AttemptError::transient(format_args!("the download broke off: {cause}")),
+            cause => self.unanswered(cause),
         }
     }
 

@@ -52,6 +52,8 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     /// The `Authorization` header for each URL that has one.
     pub authorization: Vec<(String, String)>,
+    /// There is no warning about plain `http`: the user chose the registry, and cannot pin its files.
+    pub is_for_registry: bool,
 }
 
 pub struct Downloader {
@@ -87,22 +89,12 @@ impl Downloader {
 
     /// Puts the file at `destination`, whole and checked or not at all, and returns its checksum.
     pub fn download(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
-        self.obtain(request, destination, true)
-    }
-
-    /// The same without the warning about plain `http`: the user chose the registry, and cannot pin its files.
-    pub fn download_registry_file(&self, request: &Request, destination: &Path) -> Result<Checksum, Failure> {
-        self.obtain(request, destination, false)
-    }
-
-    fn obtain(&self, request: &Request, destination: &Path, warns_of_plain_http: bool) -> Result<Checksum, Failure> {
         let unwritable = |cause| Failure::unwritable(destination, &cause);
         let draft = Draft::beside(destination).map_err(unwritable)?;
         let checksum = match self.copy_at_hand(request, draft.path()) {
             Some(checksum) => checksum,
             None => {
-                let fetch =
-                    urls::Fetch { downloader: self, request, destination, draft: draft.path(), warns_of_plain_http };
+                let fetch = urls::Fetch { downloader: self, request, destination, draft: draft.path() };
                 let checksum = pool::blocking(|| fetch.run())?;
                 self.keep(request, &checksum, draft.path());
                 checksum
@@ -130,9 +122,7 @@ impl Downloader {
             None => cache::store(folder, &checksum, "", &file).map_err(unwritable)?,
         }
         if !is_pinned {
-            for url in &request.urls {
-                cache::note_url(folder, url, &checksum).map_err(unwritable)?;
-            }
+            cache::note_urls(folder, &request.urls, &checksum).map_err(unwritable)?;
         }
         Ok(())
     }
@@ -174,7 +164,7 @@ impl Downloader {
         let options = &self.options;
         let mut stores = options.distdirs.iter().chain(options.cache.iter().filter(|_| options.offline));
         let remote = || request.urls.iter().filter(|url| url::local_path(url).is_none());
-        stores.find_map(|store| remote().find_map(|url| cache::checksum_of_url(store, url)))
+        stores.find_map(|store| remote().find_map(|url| cache::read_note(&cache::url_note(store, url))))
     }
 
     /// Where the file can be found without reading any other.
@@ -192,9 +182,11 @@ impl Downloader {
 
     fn keep(&self, request: &Request, checksum: &Checksum, file: &Path) {
         let Some(cache) = &self.options.cache else { return };
-        let mut unpinned = request.urls.iter().filter(|_| request.checksum.is_none());
-        let stored = cache::store(cache, checksum, &request.canonical_id, file);
-        if let Err(cause) = stored.and_then(|()| unpinned.try_for_each(|url| cache::note_url(cache, url, checksum))) {
+        let mut stored = cache::store(cache, checksum, &request.canonical_id, file);
+        if stored.is_ok() && request.checksum.is_none() {
+            stored = cache::note_urls(cache, &request.urls, checksum);
+        }
+        if let Err(cause) = stored {
             report::warning(Error::io("keep a download in", cache, &cause));
         }
     }

@@ -10,7 +10,7 @@ use braze_core::{Digest, files};
 use crate::Checksum;
 
 pub struct Partial {
-    path: PathBuf,
+    pub path: PathBuf,
     file: File,
     /// A checksum tells whether parts from different answers belong together. Without one, only the server can.
     pub is_pinned: bool,
@@ -29,10 +29,6 @@ impl Partial {
         }
         let (file, path) = tempfile::Builder::new().append(true).tempfile_in(scratch)?.keep()?;
         Ok(Self { path, file, is_pinned, outlives_the_run: false })
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// The entity tag or date by which the server knows the version that these bytes are of.

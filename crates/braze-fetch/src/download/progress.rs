@@ -9,15 +9,9 @@ const REPORT_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Transfers {
     most: usize,
-    running: Mutex<Running>,
+    /// The number of each, oldest first.
+    running: Mutex<Vec<u64>>,
     one_ended: Condvar,
-}
-
-#[derive(Default)]
-struct Running {
-    /// Oldest first.
-    numbers: Vec<u64>,
-    last_number: u64,
 }
 
 impl Transfers {
@@ -28,10 +22,9 @@ impl Transfers {
     /// Waits until there is room for one more.
     pub fn start<'a>(&'a self, name: &'a str) -> Transfer<'a> {
         let mut running = self.running.lock();
-        self.one_ended.wait_while(&mut running, |running| running.numbers.len() >= self.most);
-        running.last_number += 1;
-        let number = running.last_number;
-        running.numbers.push(number);
+        self.one_ended.wait_while(&mut running, |running| running.len() >= self.most);
+        let number = running.last().map_or(0, |newest| newest + 1);
+        running.push(number);
         drop(running);
         let now = Instant::now();
         let transfer = Transfer { all: self, number, name, started: now, last_report: now, received: 0 };
@@ -66,7 +59,7 @@ impl Transfer<'_> {
     /// There is one line for all, so only the oldest speaks.
     fn report(&self, details: &str) {
         let running = self.all.running.lock();
-        match running.numbers[..] {
+        match running[..] {
             [only] if only == self.number => report::progress(format_args!("Downloading {}{details}", self.name)),
             [oldest, ref others @ ..] if oldest == self.number => {
                 report::progress(format_args!("Downloading {}{details} (and {} more)", self.name, others.len()));
@@ -78,7 +71,7 @@ impl Transfer<'_> {
 
 impl Drop for Transfer<'_> {
     fn drop(&mut self) {
-        self.all.running.lock().numbers.retain(|number| *number != self.number);
+        self.all.running.lock().retain(|number| *number != self.number);
         self.all.one_ended.notify_one();
     }
 }

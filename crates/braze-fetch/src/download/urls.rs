@@ -36,7 +36,6 @@ pub struct Fetch<'a> {
     pub destination: &'a Path,
     /// Is given the file's contents.
     pub draft: &'a Path,
-    pub warns_of_plain_http: bool,
 }
 
 /// By URL, or all under `None` when a checksum lets one mirror go on where another stopped.
@@ -107,7 +106,7 @@ impl Fetch<'_> {
         let get = Get { agent, options, request: self.request, url: &url };
         let received = get.complete(partial, &mut self.downloader.transfers.start(&mirror.url))?;
 
-        let outcome = self.finish(partial.path(), &url, &received);
+        let outcome = self.finish(&partial.path, &url, &received);
         partial.clear()?;
         match outcome {
             // The first part may have been of another file.
@@ -164,7 +163,7 @@ impl Fetch<'_> {
     }
 
     fn warn_if_unprotected(&self, url: &str, received: Received) {
-        if self.warns_of_plain_http
+        if !self.request.is_for_registry
             && self.request.checksum.is_none()
             && let Some(host) = received.plain_host
             && self.downloader.plain_hosts.lock().insert(host)

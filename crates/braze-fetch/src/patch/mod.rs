@@ -13,18 +13,14 @@ use braze_core::{Error, Location, Result, error, files, paths, report};
 
 use self::parse::{FilePatch, Hunk};
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
     /// The patch is sound, but these are not the sources that it was made for.
+    #[error(transparent)]
     Misfit(Error),
     /// The patch cannot be understood, or a file cannot be read or written.
-    Other(Error),
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Other(error)
-    }
+    #[error(transparent)]
+    Other(#[from] Error),
 }
 
 impl From<Failure> for Error {
@@ -38,15 +34,17 @@ impl From<Failure> for Error {
 /// Applies the patch in `file` to `folder`, dropping `strip` leading folders from the names in it.
 /// If any part of it does not fit, nothing is written.
 pub fn apply(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
-    apply_to_tree(file, Tree::new(folder)?, strip)
+    apply_to_folder(file, folder, strip, false)
 }
 
 /// The same for another version of the sources, which may have gained a file that the patch creates. It is replaced.
 pub fn apply_to_other_version(file: &Path, folder: &Path, strip: usize) -> Result<(), Failure> {
-    apply_to_tree(file, Tree { is_other_version: true, ..Tree::new(folder)? }, strip)
+    apply_to_folder(file, folder, strip, true)
 }
 
-fn apply_to_tree(file: &Path, mut tree: Tree, strip: usize) -> Result<(), Failure> {
+fn apply_to_folder(file: &Path, folder: &Path, strip: usize, is_other_version: bool) -> Result<(), Failure> {
+    let root = folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?;
+    let mut tree = Tree { root, is_other_version, changes: BTreeMap::new() };
     let text = read(file)?;
     let place = Location::whole_file(file);
     for patch in parse::parse(&text, place)? {
@@ -127,11 +125,6 @@ struct Contents {
 }
 
 impl Tree {
-    fn new(folder: &Path) -> Result<Self> {
-        let root = folder.canonicalize().map_err(|cause| Error::io("patch", folder, &cause))?;
-        Ok(Self { root, is_other_version: false, changes: BTreeMap::new() })
-    }
-
     /// Files are replaced, never written through: a link there may lead to a file of the user's.
     fn write(self) -> Result<()> {
         for (name, contents) in self.changes {

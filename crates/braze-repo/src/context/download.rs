@@ -46,14 +46,12 @@ struct Order {
 impl Order {
     /// Takes the parameters from `allow_fail` on.
     fn read(urls: &Value, sha256: &str, args: &mut Args) -> Result<Self> {
-        let urls: Vec<String> = urls.as_str().map_or_else(|| urls.unpack("url"), |url| Ok(vec![url.to_owned()]))?;
+        let urls = one_or_several(urls, "url")?;
         let (may_fail, canonical_id) = (args.or("allow_fail", false)?, args.or_default("canonical_id")?);
         let logins: IndexMap<String, IndexMap<String, String>> = args.or_default("auth")?;
         let mut headers = Vec::new();
         for (name, values) in args.or_default::<IndexMap<String, Value>>("headers")? {
-            let values: Vec<String> =
-                values.as_str().map_or_else(|| values.unpack("headers"), |one| Ok(vec![one.to_owned()]))?;
-            headers.extend(values.into_iter().map(|value| (name.clone(), value)));
+            headers.extend(one_or_several(&values, "headers")?.into_iter().map(|value| (name.clone(), value)));
         }
         let checksum = match (sha256, args.named_or_default::<String>("integrity")?.as_str()) {
             ("", "") => None,
@@ -65,23 +63,26 @@ impl Order {
             bail!("there is no URL to download from");
         }
         let authorization = logins.into_iter().filter_map(|(url, login)| Some((url, authorization(&login)?))).collect();
-        Ok(Self { request: Request { urls, checksum, canonical_id, headers, authorization }, may_fail })
+        let request = Request { urls, checksum, canonical_id, headers, authorization, is_for_registry: false };
+        Ok(Self { request, may_fail })
     }
 
     fn conclude(&self, outcome: Result<Checksum>) -> Result<Value> {
         let fields = match outcome {
             Ok(checksum) => {
-                let sha256 = (checksum.kind() == "sha256").then(|| ("sha256", checksum.hex().into()));
-                [("success", true.into()), ("integrity", checksum.integrity().into())]
-                    .into_iter()
-                    .chain(sha256)
-                    .collect()
+                let mut fields = vec![("success", true.into()), ("integrity", checksum.integrity().into())];
+                fields.extend((checksum.kind() == "sha256").then(|| ("sha256", checksum.hex().into())));
+                fields
             }
             Err(error) if self.may_fail => vec![("success", false.into()), ("error", error.message().into())],
             Err(error) => return Err(error),
         };
         Ok(Struct::new(fields).into())
     }
+}
+
+fn one_or_several(value: &Value, parameter: &str) -> Result<Vec<String>> {
+    value.as_str().map_or_else(|| value.unpack(parameter), |one| Ok(vec![one.to_owned()]))
 }
 
 fn authorization(login: &IndexMap<String, String>) -> Option<String> {
@@ -245,7 +246,7 @@ impl Work {
     }
 }
 
-fn unpack(file: &Path, name: &str, output: &Path, layout: &Layout) -> Result<()> {
+pub(super) fn unpack(file: &Path, name: &str, output: &Path, layout: &Layout) -> Result<()> {
     report::progress(format_args!("Extracting {name}"));
     archive::extract(file, name, output, layout)
 }

@@ -10,9 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::Key;
 use super::lockfile::Lockfile;
-use crate::Repositories;
 use crate::options::Refetch;
-use crate::{Download, disk};
+use crate::{Download, Repositories, disk};
 
 const MAX_FILE_SIZE: u64 = 16 << 20;
 
@@ -57,7 +56,7 @@ impl Registries {
             Some("not found") if !refreshes => return Ok(Answer::Absent),
             locked => locked.and_then(|hex| Checksum::from_sha256(hex).ok()),
         };
-        let request = Request { urls: vec![url.to_owned()], checksum, ..Request::default() };
+        let request = Request { urls: vec![url.to_owned()], checksum, is_for_registry: true, ..Request::default() };
         let download =
             |outcome: Result<&Checksum, FailureKind>| Download::new(name(&owner.to_string()), &request, outcome);
         let kept = repos.options.output_base.join("registries-v1").join(Digest::of(url).to_string());
@@ -67,7 +66,7 @@ impl Registries {
             if absent.exists() && !refreshes && request.checksum.is_none() {
                 return Ok(Answer::Absent);
             }
-            match repos.downloader.download_registry_file(&request, &kept) {
+            match repos.downloader.download(&request, &kept) {
                 Ok(_) => disk::remove(&absent).map(drop)?,
                 // A module that is missing today may be published tomorrow, unless another registry has it.
                 Err(failure) if failure.kind == FailureKind::NotFound => return Ok(Answer::Absent),
