@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use braze_core::{Error, Label, Name, RepoMapping, Result, name, paths};
+use braze_core::{Error, Label, Name, RepoMapping, Result, error, label, name, paths};
 use braze_load::{Binding, Declared, ExternalRepos, Loader, StandInRule, TargetPattern};
 use braze_starlark::Module;
 
 use crate::module::ModuleGraph;
 use crate::rule::Spec;
-use crate::{Registrations, Repositories, workspace};
+use crate::{Registrations, Repositories, bundled, stub, workspace};
 
 impl ExternalRepos for Repositories {
     fn prepare(&'static self, loader: &'static Loader) -> Result<()> {
@@ -112,11 +112,22 @@ impl ExternalRepos for Repositories {
     }
 
     fn stand_in_rule(&self, repo: Name) -> StandInRule {
-        self.stand_in_rule(repo)
+        if self.system_packages(repo).is_some() {
+            return StandInRule { kind: "alias", attr: "actual", value: Label::new(repo, "", "system_library") };
+        }
+        let value = label!("bazel_tools", "tools/build_defs/repo", "stubbed");
+        StandInRule { kind: "constraint_value", attr: "constraint_setting", value }
     }
 
     fn stubbed_bzl(&'static self, file: Label) -> Result<Option<Module>> {
-        self.stubbed_bzl(file)
+        if self.is_stub(file.repo) {
+            return Ok(Some(stub::module(self, file)));
+        }
+        if self.system_packages(file.repo).is_some() {
+            return Err(error!("cannot load '{file}': --system_library gives its repository no files")
+                .with_hint(format!("if no built target needs what it defines, add --stub_repository={}", file.repo)));
+        }
+        Ok(None)
     }
 
     fn refuse_stub(&self, attr: Name, dependency: Label) -> Result<()> {
@@ -124,7 +135,10 @@ impl ExternalRepos for Repositories {
     }
 
     fn is_lost_to_stand_by(&'static self, repo: Name) -> Result<bool> {
-        self.is_lost_to_stand_by(repo)
+        let extension = self.graph.get().and_then(|graph| graph.extension_of(repo));
+        let Some((extension, _)) = extension.filter(|_| self.options.offline) else { return Ok(false) };
+        let lacks_file = |folder| bundled::files(folder).all(|(path, _)| path != extension.file.path_in_repo());
+        Ok(!extension.file.repo.is_empty() && self.fetch(extension.file.repo)?.bundle.is_some_and(lacks_file))
     }
 
     fn is_offline(&self) -> bool {

@@ -23,13 +23,8 @@ impl Repositories {
             let program = braze_starlark::parse(Location::whole_file(&path).file, &source, FileKind::Bzl)?;
             let mapping = RepoMapping::identity();
             let mut load = |load: &Load| self.early_bzl(Label::parse(&load.module, file.package_id(), &mapping)?);
-            program.evaluate(
-                &mut self.loader().thread(),
-                file,
-                mapping.clone(),
-                self.loader().builtin_globals(),
-                &mut load,
-            )
+            let loader = self.loader();
+            program.evaluate(&mut loader.thread(), file, mapping.clone(), loader.builtin_globals(), &mut load)
         })
     }
 

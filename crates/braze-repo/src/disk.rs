@@ -7,18 +7,17 @@ use std::{fs, io};
 
 use braze_core::{Error, Result, files};
 
-fn vacate(path: &Path) -> io::Result<()> {
+fn create(path: &Path, mode: u32) -> io::Result<fs::File> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     match fs::remove_file(path) {
         Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(cause),
-        _ => Ok(()),
+        _ => fs::File::options().write(true).create_new(true).mode(mode).open(path),
     }
 }
 
 pub fn write(path: &Path, contents: &[u8], executable: bool) -> Result<()> {
     let mode = if executable { 0o777 } else { 0o666 };
-    let create = |()| fs::File::options().write(true).create_new(true).mode(mode).open(path);
-    let written = vacate(path).and_then(create).and_then(|mut file| io::Write::write_all(&mut file, contents));
+    let written = create(path, mode).and_then(|mut file| io::Write::write_all(&mut file, contents));
     written.map_err(|cause| Error::io("write", path, &cause))
 }
 
@@ -88,8 +87,7 @@ pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
     let copy = || {
         let mut source = fs::File::open(from)?;
         let mode = std::os::unix::fs::MetadataExt::mode(&source.metadata()?) & 0o777 | 0o600;
-        vacate(to)?;
-        io::copy(&mut source, &mut fs::File::options().write(true).create_new(true).mode(mode).open(to)?)
+        io::copy(&mut source, &mut create(to, mode)?)
     };
     copy().map(drop).map_err(|cause| Error::io("copy", from, &cause))
 }

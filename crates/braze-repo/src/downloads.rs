@@ -68,7 +68,7 @@ impl Download {
         self.urls.iter().all(|url| names.contains(&braze_fetch::url_file_name(url)))
     }
 
-    fn is_missing(&self) -> bool {
+    pub(crate) fn is_missing(&self) -> bool {
         self.availability == Availability::Missing
     }
 
@@ -110,9 +110,5 @@ impl Downloads {
         all.sort_unstable();
         all.dedup();
         all
-    }
-
-    pub(crate) fn missing(&self) -> Vec<Download> {
-        self.all().into_iter().filter(Download::is_missing).collect()
     }
 }

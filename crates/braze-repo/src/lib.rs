@@ -35,10 +35,11 @@ use braze_fetch::Downloader;
 use braze_load::{Builtins, Loader, TargetPattern};
 use braze_options::Invocation;
 use braze_options::stage::Loading;
-use braze_starlark::{Module, Semantics, Thread};
+use braze_starlark::{Module, Thread};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+pub use self::context::resolved::resolved_file;
 pub use self::downloads::{Availability, Download, Downloads};
 pub use self::fetch::SERVER_LIFE;
 use self::fetch::{Fetched, Source};
@@ -137,10 +138,6 @@ impl Repositories {
     /// Runs the .bzl files behind rules and extensions.
     fn loader(&self) -> &'static Loader {
         self.loader.get().expect("nothing is asked before `prepare`")
-    }
-
-    pub fn semantics(&self) -> Semantics {
-        self.options.semantics()
     }
 
     /// `None` without Bzlmod.

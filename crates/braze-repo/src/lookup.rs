@@ -127,21 +127,8 @@ impl Repositories {
         substitutes::stand_by_for(&declared).map(|folder| Source::stand_by(&declared, folder))
     }
 
-    /// Whether `repo` would come from an extension that the stand-by for its module does without.
-    pub fn is_lost_to_stand_by(&'static self, repo: Name) -> Result<bool> {
-        let extension = self.graph.get().and_then(|graph| graph.extension_of(repo));
-        let Some((extension, _)) = extension.filter(|_| self.options.offline) else { return Ok(false) };
-        let lacks_file = |folder| bundled::files(folder).all(|(path, _)| path != extension.file.path_in_repo());
-        Ok(!extension.file.repo.is_empty() && self.fetch(extension.file.repo)?.bundle.is_some_and(lacks_file))
-    }
-
     fn undeclared(&'static self, repo: Name) -> Error {
-        let unresolved = |why: String| {
-            error!(
-                "The repository '@{}' could not be resolved: {why}",
-                RepoMapping::unknown(&repo).map_or(&*repo, |(apparent, _)| apparent)
-            )
-        };
+        let unresolved = |written: &str, why| error!("The repository '@{written}' could not be resolved: {why}");
         if let Some((apparent, asker)) = RepoMapping::unknown(&repo) {
             let visible = self.mapping(name(asker)).map(RepoMapping::entries).unwrap_or_default();
             let similar = did_you_mean(apparent, visible.iter().map(|(known, _)| known.as_str()));
@@ -155,7 +142,7 @@ impl Repositories {
                 "" => ("main repository".to_owned(), "declare it in MODULE.bazel with bazel_dep() or use_repo()"),
                 _ => (format!("repository '@@{asker}'"), "a module sees only what its own MODULE.bazel declares"),
             };
-            return unresolved(format!("No repository visible as '@{apparent}' from {from}"))
+            return unresolved(apparent, format!("No repository visible as '@{apparent}' from {from}"))
                 .with_hint(similar.unwrap_or(hint.to_owned()));
         }
         let workspace = self.workspace.lock();
@@ -167,6 +154,6 @@ impl Repositories {
             None if workspace.is_finished => format!("declare it, or pass --override_repository={repo}=DIR"),
             None => "WORKSPACE must declare a repository before the first load() that needs it".to_owned(),
         };
-        unresolved(format!("Repository '@{repo}' is not defined")).with_hint(hint)
+        unresolved(&repo, format!("Repository '@{repo}' is not defined")).with_hint(hint)
     }
 }

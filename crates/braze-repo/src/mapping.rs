@@ -40,9 +40,8 @@ impl Repositories {
         let workspace = self.workspace.lock();
         let unnamed = self.options.reads_workspace_file.then(|| name("__main__"));
         let own_name = workspace.name.or(unnamed).map(|own| (own, name("")));
-        let of_root = graph
-            .map(|graph| [&graph.host_cc_names()[..], &graph.root().mapping.entries()].concat())
-            .unwrap_or_default();
+        let of_root =
+            graph.map(|graph| [&graph.host_cc_names[..], &graph.root().mapping.entries()].concat()).unwrap_or_default();
         let declaration = workspace.settled.get(&self.declared_name(repo));
         let is_ours = match declaration {
             Some(declaration) => declaration.is_default,

@@ -60,10 +60,7 @@ impl Input {
     }
 
     fn scan(&self, top: &Path, observer: &Observer) -> Tree {
-        match self {
-            Self::WatchedTree(_) => Tree::scan_through_links(top, observer),
-            _ => Tree::scan(top, observer),
-        }
+        Tree::scan(top, matches!(self, Self::WatchedTree(_)), observer)
     }
 
     fn still_has(&self, state: &str, repos: &'static Repositories) -> bool {

@@ -148,14 +148,13 @@ impl Spec {
     }
 
     pub fn to_starlark(&self, repo: Name, thread: &Thread) -> String {
-        let given = self
-            .values
-            .iter()
-            .filter(|(key, value)| self.rule.attrs.find(key).is_some_and(|attr| attr.default != *value));
-        let line = |(key, value): &(Name, AttrValue)| {
-            format!("  {key} = {},\n", thread.repr(&value.to_value_with(&|label| label.to_string().into(), false)))
-        };
-        let lines: String = given.map(line).collect();
+        let mut lines = String::new();
+        for (key, value) in &self.values {
+            if self.rule.attrs.find(key).is_some_and(|attr| attr.default != *value) {
+                let value = value.to_value_with(&|label| label.to_string().into(), false);
+                lines += &format!("  {key} = {},\n", thread.repr(&value));
+            }
+        }
         format!("# {}\n{}(\n  name = \"{repo}\",\n{lines})\n", self.location, self.rule.name.name())
     }
 

@@ -3,17 +3,15 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use braze_core::{Label, Location, Name, NameSet, RepoMapping, Result, did_you_mean, error, label, name, report};
-use braze_load::StandInRule;
+use braze_core::{Label, Location, Name, NameSet, RepoMapping, Result, did_you_mean, error, name, report};
 use braze_options::stage::Loading;
 use braze_options::{FlagValues, flag};
-use braze_starlark::Module;
 use indexmap::IndexMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::fetch::Source;
 use crate::supply::Supplies;
-use crate::{Assumptions, Repositories, module, options, stub};
+use crate::{Assumptions, Repositories, module, options};
 
 /// Attributes in which a stub does no harm: it is a constraint that no platform has, or a licence.
 const TOLERANT_ATTRS: [&str; 5] =
@@ -182,7 +180,7 @@ impl Repositories {
         may_be_from_stub
     }
 
-    fn system_packages(&self, repo: Name) -> Option<&str> {
+    pub(crate) fn system_packages(&self, repo: Name) -> Option<&str> {
         let libraries =
             Some(&self.stand_ins.libraries).filter(|libraries| !libraries.is_empty() && !repo.is_empty())?;
         self.aliases(repo).find_map(|alias| libraries.get(&alias)).map(String::as_str)
@@ -199,14 +197,6 @@ impl Repositories {
         let place = Location { file: name("--system_library"), ..Location::default() };
         let (rule, arguments) = (("system.bzl", "system_library"), vec![(name("packages"), packages.into())]);
         module::through_rule(self, rule, name("system"), arguments, &Default::default(), place).map(Some)
-    }
-
-    pub(crate) fn stand_in_rule(&self, repo: Name) -> StandInRule {
-        if self.system_packages(repo).is_some() {
-            return StandInRule { kind: "alias", attr: "actual", value: Label::new(repo, "", "system_library") };
-        }
-        let value = label!("bazel_tools", "tools/build_defs/repo", "stubbed");
-        StandInRule { kind: "constraint_value", attr: "constraint_setting", value }
     }
 
     /// Fails if a target that is being built depends on a stub through `attr`.
@@ -227,18 +217,6 @@ impl Repositories {
             "take it out of --stub_repository, or leave out the targets that need it"
         };
         Err(error!("{dependency} is needed, but its repository is a stub").with_hint(hint))
-    }
-
-    /// A .bzl file of a stand-in; `None` for any other.
-    pub(crate) fn stubbed_bzl(&'static self, file: Label) -> Result<Option<Module>> {
-        if self.is_stub(file.repo) {
-            return Ok(Some(stub::module(self, file)));
-        }
-        if self.system_packages(file.repo).is_some() {
-            return Err(error!("cannot load '{file}': --system_library gives its repository no files")
-                .with_hint(format!("if no built target needs what it defines, add --stub_repository={}", file.repo)));
-        }
-        Ok(None)
     }
 
     /// A flag that names no repository would otherwise do nothing, silently.

@@ -19,12 +19,6 @@ pub struct Supplied {
     pub is_named: bool,
 }
 
-impl Supplied {
-    pub fn flag(&self) -> &'static str {
-        if self.is_named { "--repo_source" } else { "--repo_source_dir" }
-    }
-}
-
 /// The values of braze's own flags, by whichever name they give a repository.
 #[derive(Default)]
 pub struct Supplies {

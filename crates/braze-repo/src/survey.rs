@@ -47,7 +47,7 @@ struct Survey {
 impl Survey {
     /// Adds what one pass met, and says whether another could find more.
     fn learn(&mut self, pass: &Repositories) -> bool {
-        self.downloads.extend(pass.downloads.missing());
+        self.downloads.extend(pass.downloads.all().into_iter().filter(Download::is_missing));
         let needed = pass.stand_ins.needed();
         self.undeclared.extend(pass.stand_ins.undeclared().intersection(&needed));
         self.needed.extend(needed);

@@ -40,25 +40,19 @@ impl File {
 }
 
 impl Tree {
-    /// `top` may also be a single file.
-    pub fn scan(top: &Path, observer: &Observer) -> Self {
-        Self::default().with(top, observer)
-    }
-
-    /// The same with the folders that links lead to. A link to `top`, or to a folder above it, is not followed.
-    pub fn scan_through_links(top: &Path, observer: &Observer) -> Self {
-        let real_top = top.canonicalize().unwrap_or_default();
-        let entered = Some(real_top.ancestors().map(Path::to_path_buf).collect());
-        Self { entered, ..Self::default() }.with(top, observer)
-    }
-
-    fn with(mut self, top: &Path, observer: &Observer) -> Self {
+    /// `top` may also be a single file. A link to it, or to a folder above it, is never followed.
+    pub fn scan(top: &Path, follows_links: bool, observer: &Observer) -> Self {
+        let mut tree = Self::default();
+        if follows_links {
+            let real_top = top.canonicalize().unwrap_or_default();
+            tree.entered = Some(real_top.ancestors().map(Path::to_path_buf).collect());
+        }
         match observer.kind(top) {
-            PathKind::Directory => self.add_folder(top, observer),
-            PathKind::File => self.add_file(top.to_owned(), observer),
+            PathKind::Directory => tree.add_folder(top, observer),
+            PathKind::File => tree.add_file(top.to_owned(), observer),
             PathKind::Missing => {}
         }
-        self
+        tree
     }
 
     /// Whether to follow a link to a folder. Each folder is entered once, which ends cycles.

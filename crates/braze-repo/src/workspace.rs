@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use braze_core::observed::PathKind;
 use braze_core::{Error, Location, Name, PackageId, RepoMapping, Result, bail, error, label, name};
+use braze_load::{Binding, LabelContext, TargetPattern};
 use braze_starlark::{Args, FileKind, Globals, Load, Thread, Value};
 use indexmap::IndexMap;
 
-use crate::Repositories;
 use crate::rule::{self, RepoRule, Spec};
-use crate::{Registrations, bundled};
-use braze_load::{Binding, LabelContext, TargetPattern};
+use crate::{Registrations, Repositories, bundled};
 
 /// What the files have declared so far.
 #[derive(Default)]
@@ -84,13 +83,8 @@ fn run(repos: &'static Repositories, path: PathBuf, is_default: bool) -> Result<
         repos.workspace.lock().settle();
         repos.loader().load_from(file, run.mapping()?, load)
     };
-    program.evaluate(
-        &mut repos.loader().thread().with_context(run.clone()),
-        file,
-        run.mapping()?.clone(),
-        &globals,
-        &mut load,
-    )?;
+    let mut thread = repos.loader().thread().with_context(run.clone());
+    program.evaluate(&mut thread, file, run.mapping()?.clone(), &globals, &mut load)?;
     repos.workspace.lock().settle();
     Ok(())
 }
@@ -192,15 +186,14 @@ fn register(
     // A macro's repository may have its own names for others.
     let from_macro = thread.file().filter(|_| thread.depth() > 1).map(|file| &file.mapping);
     let mapping = from_macro.map_or_else(|| run.mapping(), Ok)?;
-    let parse = |pattern: &Value| match pattern {
-        Value::Label(label) => TargetPattern::parse(
-            &format!("@@{}//{}:{}", label.repo, label.package, label.name),
-            PackageId::default(),
-            mapping,
-        ),
-        _ => TargetPattern::parse(&pattern.unpack::<String>("a pattern")?, PackageId::default(), mapping),
-    };
-    let patterns = args.rest().iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let mut patterns = Vec::new();
+    for pattern in args.rest() {
+        let written = match pattern {
+            Value::Label(label) => format!("@@{}//{}:{}", label.repo, label.package, label.name),
+            _ => pattern.unpack("a pattern")?,
+        };
+        patterns.push(TargetPattern::parse(&written, PackageId::default(), mapping)?);
+    }
     args.finish()?;
     let workspace = &mut *run.repos.workspace.lock();
     list(if run.is_default { &mut workspace.registered_by_default } else { &mut workspace.registered })

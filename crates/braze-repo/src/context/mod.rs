@@ -77,7 +77,7 @@ impl Work {
         if let Err(error) = outcome.and(cleaned) {
             self.repos.downloads.note(&downloads);
             self.check_upstream()?;
-            let is_lacking = downloads.iter().any(|download| download.availability == Availability::Missing);
+            let is_lacking = downloads.iter().any(Download::is_missing);
             let error = if is_lacking && !self.has_misfits() { error.with_kind(ErrorKind::Offline) } else { error };
             return Err(blame(self.with_offline_hint(error)));
         }

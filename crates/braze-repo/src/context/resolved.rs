@@ -6,7 +6,6 @@ use braze_core::Name;
 use braze_starlark::{Thread, Value};
 use parking_lot::Mutex;
 
-use crate::Repositories;
 use crate::rule::Spec;
 
 /// An entry of the list for each repository, as Starlark.
@@ -34,9 +33,7 @@ pub fn note(repo: Name, spec: &Spec, returned: &Value, thread: &Thread) {
     ENTRIES.lock().insert(repo, entry);
 }
 
-impl Repositories {
-    /// The text of `--experimental_repository_resolved_file`.
-    pub fn resolved_file() -> String {
-        format!("resolved = [\n{}]\n", String::from_iter(ENTRIES.lock().values().cloned()))
-    }
+/// The text of `--experimental_repository_resolved_file`.
+pub fn resolved_file() -> String {
+    format!("resolved = [\n{}]\n", String::from_iter(ENTRIES.lock().values().cloned()))
 }

@@ -15,6 +15,7 @@ use braze_fetch::{Checksum, Request};
 use braze_starlark::{Args, Thread};
 
 use super::Work;
+use super::download::unpack;
 use crate::disk;
 use crate::record::Input;
 
@@ -53,7 +54,8 @@ impl Work {
         if std::mem::replace(&mut self.source_use.lock().is_taken, true) {
             return Ok(None);
         }
-        source.path.metadata().map_err(|cause| Error::io(&format!("read {}", source.flag()), &source.path, &cause))?;
+        let doing = if source.is_named { "read --repo_source" } else { "read --repo_source_dir" };
+        source.path.metadata().map_err(|cause| Error::io(doing, &source.path, &cause))?;
         Ok(Some(source.path.clone()))
     }
 
@@ -80,12 +82,11 @@ impl Work {
         }
         self.depend_on(Input::Tree(source.to_owned()));
         let name = file_name(source);
-        report::progress(format_args!("Extracting {name}"));
         if layout.strip_components > 0 || !layout.renames.is_empty() {
-            return archive::extract(source, &name, output, layout);
+            return unpack(source, &name, output, layout);
         }
         let scratch = self.scratch_folder()?;
-        archive::extract(source, &name, scratch.path(), &Layout::default())?;
+        unpack(source, &name, scratch.path(), &Layout::default())?;
         let may_guess = self.supply.source.as_ref().is_some_and(|source| !source.is_named);
         disk::move_entries(&top_of_sources(scratch.path(), &layout.strip_prefix, may_guess), output)
     }
@@ -122,11 +123,11 @@ impl Work {
 
     /// Answers the rule's first `download`. The result is `false` if that must be an extra file, to be had as usual.
     pub(super) fn supply_first_file(&self, source: &Path, request: &Request, output: &Path) -> Result<bool> {
-        let placeholder = |if_kept| Placeholder { file: output.to_owned(), contents: Some(source.to_owned()), if_kept };
         if source.is_file() {
             self.copy_supplied_file(source, output)?;
-            if archive::check_name(&file_name(source)).is_ok() {
-                self.source_use.lock().placeholders.push(placeholder(None));
+            if wants_archive_named(source) {
+                let archive = Placeholder { file: output.to_owned(), contents: Some(source.to_owned()), if_kept: None };
+                self.source_use.lock().placeholders.push(archive);
             }
             return Ok(true);
         }
@@ -141,8 +142,7 @@ impl Work {
             self.source_use.lock().is_taken = false;
             return Ok(false);
         }
-        disk::write(output, b"", false)?;
-        self.source_use.lock().placeholders.push(placeholder(Some(self.lacks_file(output))));
+        self.write_placeholder(output, Some(source.to_owned()))?;
         Ok(true)
     }
 
@@ -162,15 +162,7 @@ impl Work {
             Some(file) => self.copy_supplied_file(&file, output)?,
             // It came with a supplied archive.
             None if output.is_file() && self.supply.source.as_ref().is_some_and(|source| source.path.is_file()) => {}
-            None if wants_archive(request, output) => {
-                disk::write(output, b"", false)?;
-                let if_kept = Some(self.lacks_file(output));
-                self.source_use.lock().placeholders.push(Placeholder {
-                    file: output.to_owned(),
-                    contents: None,
-                    if_kept,
-                });
-            }
+            None if wants_archive(request, output) => self.write_placeholder(output, None)?,
             None => return Ok(false),
         }
         self.warn_of_cover(request);
@@ -219,11 +211,16 @@ impl Work {
         disk::copy_file(file, output)
     }
 
-    fn lacks_file(&self, output: &Path) -> Error {
+    /// Leaves an empty file, which the rule must go on to unpack.
+    fn write_placeholder(&self, output: &Path, contents: Option<PathBuf>) -> Result<()> {
+        disk::write(output, b"", false)?;
         let name = file_name(output);
         let folder = self.supply.source.as_ref().map(|source| source.path.clone()).unwrap_or_default();
-        error!("its rule keeps the download {name} as a file, and the supplied source has none of that name")
-            .with_hint(format!("put the file in {}", folder.display()))
+        let error =
+            error!("its rule keeps the download {name} as a file, and the supplied source has none of that name");
+        let if_kept = Some(error.with_hint(format!("put the file in {}", folder.display())));
+        self.source_use.lock().placeholders.push(Placeholder { file: output.to_owned(), contents, if_kept });
+        Ok(())
     }
 
     /// Does what unpacking `file` means if it is a placeholder, and says whether it is.

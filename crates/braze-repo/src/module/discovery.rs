@@ -13,9 +13,8 @@ use super::overrides::Override;
 use super::registry::{Answer, Registries, module_url};
 use super::usage::{Tag, Usage};
 use super::{Key, implied, names, source};
-use crate::Download;
-use crate::Repositories;
 use crate::fetch::Source;
+use crate::{Download, Repositories};
 
 const MAX_MODULES: usize = 20_000;
 const PARALLEL_REQUESTS: usize = 16;
@@ -207,7 +206,8 @@ impl Discovery {
         let (mut absent, mut unknown) = (Vec::new(), Vec::new());
         for registry in registries {
             let registry = registry.replace("%workspace%", &repos.options.workspace_root.to_string_lossy());
-            let url = module_url(registry.trim_end_matches('/'), key, "MODULE.bazel");
+            let registry = registry.trim_end_matches('/');
+            let url = module_url(registry, key, "MODULE.bazel");
             match self.registries.read(&url, key)? {
                 Answer::Absent => absent.push(url),
                 Answer::Unknown(download) => unknown.push(download),
@@ -218,10 +218,7 @@ impl Discovery {
                     if (file.name, file.version) != (key.name, key.version) {
                         return Err(error!("{url} declares {}@{}, not {key}", file.name, file.version).into());
                     }
-                    return Ok(Discovered {
-                        file: Arc::new(file),
-                        origin: Origin::Registry(registry.trim_end_matches('/').into()),
-                    });
+                    return Ok(Discovered { file: Arc::new(file), origin: Origin::Registry(registry.into()) });
                 }
             }
         }

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use braze_core::{Dialect, Label, Location, Name, NameMap, PackageId, RepoMapping, Result, error, name};
-use braze_load::substitutes;
+use braze_core::{Label, Location, Name, NameMap, PackageId, RepoMapping, Result, error, name};
+use braze_load::{LabelContext, TargetPattern, substitutes};
 use indexmap::IndexMap;
 
 use super::discovery::{Discovery, Origin};
@@ -13,10 +13,8 @@ use super::registry::Registries;
 use super::selection::{self, Selection};
 use super::usage::{Replacement, Usage};
 use super::{Key, names};
-use crate::Repositories;
 use crate::options::Options;
-use crate::{Registrations, bundled};
-use braze_load::TargetPattern;
+use crate::{Registrations, Repositories, bundled};
 
 pub struct Module {
     pub key: Key,
@@ -66,7 +64,8 @@ pub struct ModuleGraph {
     extensions: IndexMap<Name, Extension>,
     /// What every module sees without asking.
     implicit_names: Vec<(Name, Name)>,
-    host_cc_names: [(Name, Name); 2],
+    /// Under Bzlmod the repositories of the machine's C++ toolchain have long names.
+    pub(crate) host_cc_names: [(Name, Name); 2],
     separator: char,
     pub(super) registries: Registries,
 }
@@ -74,6 +73,11 @@ pub struct ModuleGraph {
 impl Module {
     pub(crate) fn is_stand_by(&self) -> bool {
         matches!(self.origin, Origin::StandBy(_))
+    }
+
+    /// What the labels in its file are relative to.
+    pub(super) fn labels(&self) -> LabelContext<'_> {
+        LabelContext { package: PackageId::new(self.repo, ""), mapping: &self.mapping }
     }
 }
 
@@ -105,12 +109,9 @@ impl ModuleGraph {
     pub(crate) fn resolve(repos: &'static Repositories) -> Result<Self> {
         let options = &repos.options;
         let discovery = Discovery::run(repos)?;
-        let selection = selection::select(
-            &discovery.root,
-            &discovery.found,
-            &discovery.implied,
-            heeds_compatibility_levels(options.dialect),
-        )?;
+        // Bazel 8.6 and 9.1 gave up compatibility levels.
+        let heeds_levels = !options.dialect.at_least(8, 6) || (options.dialect.major, options.dialect.minor) == (9, 0);
+        let selection = selection::select(&discovery.root, &discovery.found, &discovery.implied, heeds_levels)?;
         super::checks::run(repos, &discovery, &selection)?;
 
         let stand_bys = substitutes::undeclared_stand_bys()
@@ -183,7 +184,7 @@ impl ModuleGraph {
         let mut repos = Vec::new();
         for extension in self.extensions() {
             for (module, usage) in self.usages(extension) {
-                if Label::parse(&usage.file, PackageId::new(module.repo, ""), &module.mapping).is_ok_and(&is_wanted) {
+                if module.labels().parse(&usage.file).is_ok_and(&is_wanted) {
                     repos.extend(usage.imports.iter().map(|(_, exported)| extension.repo_name(*exported)));
                 }
             }
@@ -198,11 +199,6 @@ impl ModuleGraph {
             [(module.name, module.repo)].into_iter().chain(traditional)
         });
         self.root().mapping.entries().into_iter().chain(by_name).chain(self.host_cc_names).collect()
-    }
-
-    /// Under Bzlmod the repositories of the machine's C++ toolchain have long names.
-    pub(crate) fn host_cc_names(&self) -> [(Name, Name); 2] {
-        self.host_cc_names
     }
 
     fn mapping(&self, module: &Module, imports: &[(Name, Name)]) -> RepoMapping {
@@ -309,20 +305,13 @@ impl ModuleGraph {
     }
 }
 
-/// Bazel 8.6 and 9.1 gave them up.
-fn heeds_compatibility_levels(dialect: Dialect) -> bool {
-    !dialect.at_least(8, 6) || (dialect.major, dialect.minor) == (9, 0)
-}
-
 fn modules(options: &Options, discovery: &Discovery, selection: &Selection) -> IndexMap<Name, Module> {
     let repo_of = |key: Key| {
-        names::of_module(
-            options,
-            key,
-            matches!(discovery.root.overrides.get(&key.name), Some(Override::Multiple { .. })),
-        )
+        let has_several_versions = matches!(discovery.root.overrides.get(&key.name), Some(Override::Multiple { .. }));
+        names::of_module(options, key, has_several_versions)
     };
-    let module = |(key, selected): (&Key, &selection::Selected)| {
+    let mut modules = IndexMap::new();
+    for (key, selected) in selection {
         let (found, repo) = (&discovery.found[key], repo_of(*key));
         let edge = |(dep, selected): &(super::file::Dependency, Key)| Edge {
             apparent_name: dep.repo_name.unwrap_or_default(),
@@ -342,9 +331,9 @@ fn modules(options: &Options, discovery: &Discovery, selection: &Selection) -> I
             file: found.file.clone(),
             origin: found.origin.clone(),
         };
-        (repo, module)
-    };
-    selection.iter().map(module).collect()
+        modules.insert(repo, module);
+    }
+    modules
 }
 
 fn registrations(module: &Module, mapping: &RepoMapping) -> Result<Registrations> {

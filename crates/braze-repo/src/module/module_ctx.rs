@@ -4,14 +4,15 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use braze_core::{Location, Name, PackageId, Result, did_you_mean, error, name};
-use braze_starlark::{Args, Object, Printer, Struct, Thread, Value, methods};
+use braze_core::{Name, Result, did_you_mean, error};
+use braze_starlark::{Args, Object, Printer, Struct, Thread, Value, fields, methods};
+use indexmap::IndexMap;
 
 use super::definition::ExtensionDef;
+use super::usage::Tag;
 use super::{Extension, ModuleGraph};
 use crate::context::Work;
 use crate::rule::{self, Values};
-use braze_load::LabelContext;
 
 /// A module that uses an extension, with its tags checked against their classes.
 #[derive(Debug)]
@@ -25,34 +26,25 @@ pub struct TypedModule {
 
 #[derive(Clone)]
 struct TypedTag {
-    class: Name,
+    written: Tag,
     /// Every attribute of the class.
     values: Values,
-    is_dev: bool,
-    location: Location,
-    order: usize,
 }
 
 /// This goes into the key of the result, which must not change when a line moves.
 impl fmt::Debug for TypedTag {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.class, &self.values, self.is_dev).fmt(f)
+        (self.written.class, &self.values, self.written.is_dev).fmt(f)
     }
 }
 
 impl TypedModule {
     pub fn all(graph: &ModuleGraph, extension: &Extension, definition: &ExtensionDef) -> Result<Vec<Self>> {
-        let mut modules: Vec<(Name, Self)> = Vec::new();
+        let mut modules: IndexMap<Name, Self> = IndexMap::new();
         for (module, usage) in graph.usages(extension) {
-            if modules.last().is_none_or(|(repo, _)| *repo != module.repo) {
-                let (name, version, is_root) = (module.name, module.version, module.key.is_root());
-                modules.push((module.repo, Self { name, version, is_root, has_non_dev_use: false, tags: Vec::new() }));
-            }
-            let place = modules.len() - 1;
-            let (typed, labels) = (
-                &mut modules[place].1,
-                LabelContext { package: PackageId::new(module.repo, ""), mapping: &module.mapping },
-            );
+            let (name, version, is_root) = (module.name, module.version, module.key.is_root());
+            let unused = Self { name, version, is_root, has_non_dev_use: false, tags: Vec::new() };
+            let typed = modules.entry(module.repo).or_insert(unused);
             typed.has_non_dev_use |= usage.has_non_dev_use;
             for tag in &usage.tags {
                 let Some(class) = definition.tag_classes.get(&tag.class) else {
@@ -61,26 +53,19 @@ impl TypedModule {
                         error!("the module extension {} has no tag class named {}", extension.symbol, tag.class);
                     return Err(error.with_optional_hint(hint).at(tag.location));
                 };
-                let given = rule::convert(&class.attrs, tag.arguments.clone(), &labels)
+                let given = rule::convert(&class.attrs, tag.arguments.clone(), &module.labels())
                     .map_err(|error| error.context(format_args!("in '{}' tag", tag.class)).at(tag.location))?;
-                let values =
-                    rule::with_defaults(&class.attrs, &given).map(|(attr, value)| (attr.name, value.clone())).collect();
-                typed.tags.push(TypedTag {
-                    class: tag.class,
-                    values,
-                    is_dev: tag.is_dev,
-                    location: tag.location,
-                    order: tag.order,
-                });
+                let values = rule::with_defaults(&class.attrs, &given).map(|(attr, value)| (attr.name, value.clone()));
+                typed.tags.push(TypedTag { written: tag.clone(), values: values.collect() });
             }
-            typed.tags.sort_by_key(|tag| tag.order);
+            typed.tags.sort_by_key(|tag| tag.written.order);
         }
-        Ok(modules.into_iter().map(|(_, module)| module).collect())
+        Ok(modules.into_values().collect())
     }
 
     fn to_value(&self, definition: &ExtensionDef) -> Value {
         let of_class =
-            |class: &Name| (*class, Value::list(self.tags.iter().filter(|tag| tag.class == *class).cloned()));
+            |class: &Name| (*class, Value::list(self.tags.iter().filter(|tag| tag.written.class == *class).cloned()));
         let tags = Struct::new(definition.tag_classes.keys().map(of_class));
         let fields = [
             ("name", self.name.into()),
@@ -106,31 +91,27 @@ impl Object for TypedTag {
     }
 
     fn write_repr(&self, out: &mut Printer) {
-        out.format(format_args!("'{}' tag at {}", self.class, self.location));
+        out.format(format_args!("'{}' tag at {}", self.written.class, self.written.location));
     }
 }
 
 pub struct ModuleCtx {
     work: Arc<Work>,
-    fields: [(Name, Value); 4],
+    modules: Value,
+    os: Value,
+    root_has_non_dev_use: bool,
+    facts: Value,
 }
 
 impl ModuleCtx {
     pub fn new(work: Arc<Work>, modules: &[TypedModule], definition: &ExtensionDef, facts: Value) -> Self {
-        let fields = [
-            ("modules", Value::list(modules.iter().map(|module| module.to_value(definition)))),
-            ("os", work.os()),
-            (
-                "root_module_has_non_dev_dependency",
-                modules.iter().any(|module| module.is_root && module.has_non_dev_use).into(),
-            ),
-            ("facts", facts),
-        ];
-        Self { work, fields: fields.map(|(key, value)| (name(key), value.frozen())) }
+        let root_has_non_dev_use = modules.iter().any(|module| module.is_root && module.has_non_dev_use);
+        let modules = Value::list(modules.iter().map(|module| module.to_value(definition)));
+        Self { modules, os: work.os(), root_has_non_dev_use, facts, work }
     }
 
     fn is_dev_dependency(&self, _: &mut Thread, args: Args) -> Result<bool> {
-        Ok(args.single::<Arc<TypedTag>>("tag")?.is_dev)
+        Ok(args.single::<Arc<TypedTag>>("tag")?.written.is_dev)
     }
 
     /// The other parameters serve to keep `use_repo` and the lock file tidy, and braze writes neither.
@@ -165,12 +146,11 @@ impl Object for ModuleCtx {
         "module_ctx"
     }
 
-    fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        Ok(self.fields.iter().find(|(key, _)| *key == field).map(|(_, value)| value.clone()))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        self.fields.iter().map(|(key, _)| *key).collect()
+    fields! { this;
+        modules => &this.modules,
+        os => &this.os,
+        root_module_has_non_dev_dependency => this.root_has_non_dev_use,
+        facts => &this.facts,
     }
 
     methods!(

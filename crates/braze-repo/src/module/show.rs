@@ -17,12 +17,8 @@ impl Repositories {
         is_shown: &dyn Fn(&Module) -> bool,
     ) -> Result<String> {
         let importers = |repo: Name| -> Vec<String> {
-            let imports = |usage: &Usage| usage.imports.iter().any(|(_, exported)| *exported == repo);
-            graph
-                .usages(extension)
-                .filter(|(_, usage)| imports(usage))
-                .map(|(module, _)| module.key.to_string())
-                .collect()
+            let usages = graph.usages(extension).filter(|(_, usage)| usage.takes(repo));
+            usages.map(|(module, _)| module.key.to_string()).collect()
         };
         let mut repos: Vec<_> =
             self.generated(graph, extension)?.specs.keys().map(|repo| (*repo, importers(*repo))).collect();

@@ -6,6 +6,7 @@ use braze_core::{
     Digest, Error, Label, Location, Name, PackageId, RepoMapping, Result, bail, error, name, paths, report,
 };
 use braze_fetch::Checksum;
+use braze_load::LabelContext;
 use braze_options::flag;
 use braze_starlark::Value;
 use indexmap::IndexMap;
@@ -19,7 +20,6 @@ use super::{Module, ModuleGraph, names};
 use crate::Repositories;
 use crate::fetch::Source;
 use crate::rule::Spec;
-use braze_load::LabelContext;
 
 /// A registry's `source.json`.
 #[derive(Default, Deserialize)]
@@ -117,14 +117,13 @@ impl Module {
                 self.through_rule(("http.bzl", "http_archive"), arguments, repos, graph)
             }
             "git_repository" => {
-                let texts = [
-                    ("remote", json.remote),
-                    ("commit", json.commit),
-                    ("tag", json.tag),
-                    ("shallow_since", json.shallow_since),
-                ];
-                arguments.extend(texts.map(|(key, text)| (key, text.into())));
-                arguments.push(("init_submodules", json.init_submodules.into()));
+                arguments.extend([
+                    ("remote", json.remote.into()),
+                    ("commit", json.commit.into()),
+                    ("tag", json.tag.into()),
+                    ("shallow_since", json.shallow_since.into()),
+                    ("init_submodules", json.init_submodules.into()),
+                ]);
                 self.through_rule(("git.bzl", "git_repository"), arguments, repos, graph)
             }
             "local_path" => {
@@ -200,13 +199,8 @@ pub fn patch_module_file(
         let label = Label::parse(written, PackageId::default(), &early_mapping(repos, root))?;
         let path = repos.root(label.repo)?.join(label.path_in_repo());
         let patch = repos.observer.read(&path).map_err(|cause| Error::io("read the patch", &path, &cause))?;
-        let patched = braze_fetch::patch::apply_to_one(
-            &patch,
-            Location::whole_file(&path),
-            "MODULE.bazel",
-            contents,
-            patches.strip as usize,
-        );
+        let place = Location::whole_file(&path);
+        let patched = braze_fetch::patch::apply_to_one(&patch, place, "MODULE.bazel", contents, patches.strip as usize);
         contents =
             patched.map_err(|cause| error!("error applying a patch to the MODULE.bazel of {module}: {cause}"))?;
     }

@@ -1,13 +1,12 @@
 //! The repositories that an extension declared, as they are kept between runs.
 
 use braze_core::{Label, Location, Name, NameSet, RepoMapping, Result};
+use braze_load::AttrValue;
 use serde::{Deserialize, Serialize};
 
 use super::Extension;
-use crate::Repositories;
-use crate::code;
 use crate::rule::Spec;
-use braze_load::AttrValue;
+use crate::{Repositories, code};
 
 type StoredLabel = [Name; 3];
 

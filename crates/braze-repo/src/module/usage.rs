@@ -24,6 +24,7 @@ pub struct Usage {
     pub replacements: Vec<Replacement>,
 }
 
+#[derive(Clone)]
 pub struct Tag {
     pub class: Name,
     pub arguments: Vec<(Name, Value)>,
@@ -73,13 +74,8 @@ impl Proxy {
         let mut file = ModuleRun::of(thread)?.file();
         let order = file.usages.iter().map(|usage| usage.tags.len()).sum();
         if let Some(index) = self.usage {
-            file.usages[index].tags.push(Tag {
-                class,
-                arguments,
-                is_dev: self.is_dev,
-                location: thread.location(),
-                order,
-            });
+            let tag = Tag { class, arguments, is_dev: self.is_dev, location: thread.location(), order };
+            file.usages[index].tags.push(tag);
         }
         Ok(())
     }
@@ -97,6 +93,11 @@ pub fn define(globals: &mut Globals) {
 impl Usage {
     pub fn new(file: Name, symbol: Name, location: Location) -> Self {
         Self { file, symbol, location, ..Self::default() }
+    }
+
+    /// Whether the module takes the repository that the extension calls `repo`.
+    pub fn takes(&self, repo: Name) -> bool {
+        self.imports.iter().any(|(_, exported)| *exported == repo)
     }
 
     /// Adds it to `module`, or finds the one that is there, and returns its place.
