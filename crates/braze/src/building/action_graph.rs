@@ -18,7 +18,7 @@ const FILE: &str = "state/last-request-1";
 const FORMATS: [(&str, &str); 4] =
     [("proto", "proto"), ("streamed_proto", "pb"), ("textproto", "textproto"), ("jsonproto", "json")];
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Request {
     working_directory: PathBuf,
     patterns: Vec<String>,
@@ -42,11 +42,8 @@ pub(super) fn remember_request(invocation: &Invocation) {
 /// Turns `aquery --skyframe_state` into a plain one about the last build's targets.
 pub fn query_of_last_build(asked: &Invocation) -> Result<Invocation> {
     let stored = fs::read(asked.output_base.join(FILE)).unwrap_or_default();
-    let Request { working_directory, patterns, flags } = serde_json::from_slice(&stored).unwrap_or_else(|_| Request {
-        working_directory: asked.working_directory.clone(),
-        patterns: Vec::new(),
-        flags: Vec::new(),
-    });
+    let no_build = Request { working_directory: asked.working_directory.clone(), ..Request::default() };
+    let Request { working_directory, patterns, flags } = serde_json::from_slice(&stored).unwrap_or(no_build);
     let mut query = asked.with_analysis_words(&flags)?;
     braze_core::sibling_layout::choose(query.flags[flag::EXPERIMENTAL_SIBLING_REPOSITORY_LAYOUT]);
     query.working_directory = working_directory;

@@ -1,12 +1,10 @@
 //! `--starlark_cpu_profile`, in the format of pprof's `profile.proto`.
 
-use std::collections::HashMap;
-use std::hash::Hash;
 use std::time::Duration;
 
 use braze_core::{Error, files, report};
 use braze_options::{Invocation, flag};
-use braze_query::message::Message;
+use braze_query::message::{Message, Table};
 use braze_starlark::profile;
 use rustix::time::{ClockId, clock_gettime};
 
@@ -26,48 +24,31 @@ pub fn write(invocation: &Invocation) {
     }
 }
 
-/// Things that the profile refers to by their place in a list.
-struct Numbered<T> {
-    list: Vec<T>,
-    places: HashMap<T, i64>,
-}
-
-impl<T: Copy + Eq + Hash> Numbered<T> {
-    fn new() -> Self {
-        Self { list: Vec::new(), places: HashMap::new() }
-    }
-
-    fn place(&mut self, item: T) -> i64 {
-        *self.places.entry(item).or_insert_with(|| {
-            self.list.push(item);
-            self.list.len() as i64 - 1
-        })
-    }
-}
-
 fn message() -> Message {
-    let mut strings = Numbered::new();
-    let mut functions = Numbered::new();
-    strings.place("");
-    let unit = Message::new().with(1, "type", strings.place("CPU")).with(2, "unit", strings.place("microseconds"));
+    let mut strings = Table::default();
+    // Unlike other IDs, those of strings count from 0, which is the empty one.
+    let mut string_id = |text: &'static str| strings.id(text) - 1;
+    string_id("");
+    let unit = Message::new().with(1, "type", string_id("CPU")).with(2, "unit", string_id("microseconds"));
+    let mut functions = Table::default();
     let mut samples = Vec::new();
     for (stack, time) in profile::times() {
-        // Each function has one location, of the same ID. IDs count from 1.
-        let innermost_first: Vec<i64> = stack.iter().rev().map(|function| functions.place(*function) + 1).collect();
+        // Each function has one location, of the same ID.
+        let innermost_first = stack.iter().rev().map(|function| functions.id(*function));
         let micros = time.as_micros() as i64;
         samples.push(Message::new().with_all(1, "location_id", innermost_first).with_all(2, "value", [micros]));
     }
     let (mut locations, mut described) = (Vec::new(), Vec::new());
-    for (id, function) in (1_i64..).zip(functions.list) {
-        let line = Message::new().with(1, "function_id", id);
-        locations.push(Message::new().with(1, "id", id).with_all(4, "line", [line]));
-        let (name, file) = (strings.place(function.name.as_str()), strings.place(function.file.as_str()));
-        described.push(Message::new().with(1, "id", id).with(2, "name", name).with(4, "filename", file));
+    while let Some((function, with_id)) = functions.next_entry() {
+        let line = Message::new().with(1, "function_id", functions.id(function));
+        locations.push(with_id.clone().with_all(4, "line", [line]));
+        let (name, file) = (string_id(function.name.as_str()), string_id(function.file.as_str()));
+        described.push(with_id.with(2, "name", name).with(4, "filename", file));
     }
     Message::new()
         .with_all(1, "sample_type", [unit])
         .with_all(2, "sample", samples)
         .with_all(4, "location", locations)
         .with_all(5, "function", described)
-        .with_all(6, "string_table", strings.list)
+        .with_all(6, "string_table", std::iter::from_fn(|| strings.next_entry()).map(|(text, _)| text))
 }

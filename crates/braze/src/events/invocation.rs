@@ -53,7 +53,7 @@ pub fn opening(wanted: &Wanted, identity: &Identity) -> Vec<Event> {
         .with(8, "server_pid", i64::from(std::process::id()))
         .with(9, "start_time", wanted.started);
     let mut children = vec![ids::progress(0)];
-    children.extend(at_once.iter().map(|event| event.id().clone()));
+    children.extend(at_once.iter().map(|event| event.id.clone()));
     children.push(ids::single(14, "workspace_status"));
     if !matches!(invocation.command, Command::Query | Command::Cquery | Command::Aquery) {
         children.push(ids::pattern(&invocation.targets));

@@ -11,21 +11,24 @@ use super::sinks::Sinks;
 const MOST_PRINTED_BYTES: usize = 512 << 10;
 
 pub struct Event {
-    id: Message,
+    pub id: Message,
     children: Vec<Message>,
     /// With the payload as its only field.
     body: Message,
 }
 
+/// A value of the protocol's `AbortReason`.
 #[derive(Clone, Copy)]
-pub enum Abort {
-    Interrupted,
-    Internal,
-    LoadingFailure,
-    AnalysisFailure,
-    Skipped,
-    NoBuild,
-    Incomplete,
+pub struct Abort(u8, &'static str);
+
+impl Abort {
+    pub const INTERRUPTED: Self = Self(1, "USER_INTERRUPTED");
+    pub const INTERNAL: Self = Self(4, "INTERNAL");
+    pub const LOADING_FAILURE: Self = Self(5, "LOADING_FAILURE");
+    pub const ANALYSIS_FAILURE: Self = Self(6, "ANALYSIS_FAILURE");
+    pub const SKIPPED: Self = Self(7, "SKIPPED");
+    pub const NO_BUILD: Self = Self(9, "NO_BUILD");
+    pub const INCOMPLETE: Self = Self(10, "INCOMPLETE");
 }
 
 impl Event {
@@ -38,23 +41,9 @@ impl Event {
     }
 
     /// Stands in for an event that will not come.
-    pub fn aborted(id: Message, reason: Abort, description: &str) -> Self {
-        let reason = match reason {
-            Abort::Interrupted => Value::Enum(1, "USER_INTERRUPTED"),
-            Abort::Internal => Value::Enum(4, "INTERNAL"),
-            Abort::LoadingFailure => Value::Enum(5, "LOADING_FAILURE"),
-            Abort::AnalysisFailure => Value::Enum(6, "ANALYSIS_FAILURE"),
-            Abort::Skipped => Value::Enum(7, "SKIPPED"),
-            Abort::NoBuild => Value::Enum(9, "NO_BUILD"),
-            Abort::Incomplete => Value::Enum(10, "INCOMPLETE"),
-        };
-        let payload =
-            Message::new().with(1, "reason", reason).with_set(2, "description", report::mask_passwords(description));
-        Self::new(id, 4, "aborted", payload)
-    }
-
-    pub fn id(&self) -> &Message {
-        &self.id
+    pub fn aborted(id: Message, Abort(number, reason): Abort, description: &str) -> Self {
+        let payload = Message::new().with(1, "reason", Value::Enum(number, reason));
+        Self::new(id, 4, "aborted", payload.with_set(2, "description", report::mask_passwords(description)))
     }
 }
 

@@ -135,20 +135,6 @@ pub fn printed(text: &[u8], is_stdout: bool) {
     }
 }
 
-/// Takes what goes to standard output.
-pub struct Stdout;
-
-impl std::io::Write for Stdout {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        printed(bytes, true);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        Ok(())
-    }
-}
-
 pub fn note_log(name: &'static str, path: PathBuf) {
     if let Some(wanted) = WANTED.get() {
         wanted.logs.lock().push((name, path));
@@ -169,10 +155,10 @@ pub fn note_attempt(attempt: &Attempt) {
     let targets = attempt.targets.iter().flatten().copied();
     ledger.post(invocation::expansion(&stream.wanted.invocation, targets, &attempt.suites));
     for (label, error) in &attempt.failures {
-        ledger.post(Event::aborted(ids::configured(*label, ""), Abort::AnalysisFailure, &error.to_string()));
+        ledger.post(Event::aborted(ids::configured(*label, ""), Abort::ANALYSIS_FAILURE, &error.to_string()));
     }
     drop(ledger);
-    stream.ending.lock().reason = Some(Abort::Incomplete);
+    stream.ending.lock().reason = Some(Abort::INCOMPLETE);
 }
 
 /// Sends the last events, and waits for the service. A file that could not be written makes a success a failure.
@@ -208,11 +194,11 @@ impl Stream {
             return exit;
         }
         let (reason, description) = match (exit, ending.reason) {
-            (Exit::Interrupted, _) => (Abort::Interrupted, ""),
-            (Exit::Internal, _) => (Abort::Internal, ""),
+            (Exit::Interrupted, _) => (Abort::INTERRUPTED, ""),
+            (Exit::Internal, _) => (Abort::INTERNAL, ""),
             (_, Some(reason)) => (reason, ""),
-            (Exit::Success, None) => (Abort::NoBuild, ""),
-            (_, None) => (Abort::LoadingFailure, ending.first_error.as_deref().unwrap_or_default()),
+            (Exit::Success, None) => (Abort::NO_BUILD, ""),
+            (_, None) => (Abort::LOADING_FAILURE, ending.first_error.as_deref().unwrap_or_default()),
         };
         let mut ledger = self.ledger.lock();
         ledger.post(invocation::workspace_status(&[]));

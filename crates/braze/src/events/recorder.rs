@@ -117,7 +117,7 @@ impl<'a> Recorder<'a> {
         for target in plan.targets.iter().filter(|target| target.request != Request::Failed) {
             recorder.post_configured(target);
         }
-        stream.ending.lock().reason = Some(if flags[flag::BUILD] { Abort::Incomplete } else { Abort::NoBuild });
+        stream.ending.lock().reason = Some(if flags[flag::BUILD] { Abort::INCOMPLETE } else { Abort::NO_BUILD });
         Some(recorder)
     }
 
@@ -162,7 +162,7 @@ impl<'a> Recorder<'a> {
         }
         if let Request::Skipped { .. } = target.request {
             let description = format!("Target {} build was skipped.", id.label);
-            self.post(Event::aborted(id.completed(""), Abort::Skipped, &description));
+            self.post(Event::aborted(id.completed(""), Abort::SKIPPED, &description));
         }
     }
 

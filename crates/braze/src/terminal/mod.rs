@@ -85,7 +85,7 @@ impl Terminal {
 
     fn message(&self, level: Level, message: &str) {
         let (kind, colour) = match level {
-            Level::Progress => return self.update(|progress| progress.set_activity(message)),
+            Level::Progress => return self.update(|progress| message.clone_into(&mut progress.activity)),
             Level::Debug => ("debug", Colour::Yellow),
             Level::Info => ("info", Colour::Green),
             Level::Warning => ("warning", Colour::Magenta),
@@ -104,8 +104,7 @@ impl Terminal {
         let mut screen = self.screen.lock();
         let line = screen.log.lines + 1;
         let logged = [prefix.map_or("", |(prefix, _)| prefix).as_bytes(), &plain, end].concat();
-        drop(screen.log.write_all(&logged));
-        events::printed(&logged, false);
+        screen.log.add(&logged, false);
         if !self.hidden.contains(&kind) {
             let prefix = prefix.map(|(prefix, colour)| paint(self.colours_stderr, colour, prefix)).unwrap_or_default();
             to_stderr(&[screen.erase().as_bytes(), prefix.as_bytes(), text, end].concat());
@@ -146,9 +145,6 @@ impl Terminal {
     pub fn data(&self, write: impl Fn(&mut dyn Write, bool) -> io::Result<()>) {
         let mut screen = self.screen.lock();
         drop(write(&mut screen.log, false));
-        if events::is_wanted() {
-            drop(write(&mut events::Stdout, false));
-        }
         if !self.hidden.contains(&"stdout") {
             to_stderr(screen.erase().as_bytes());
             // The exit code must still be the tests'.
@@ -194,19 +190,27 @@ impl Screen {
     }
 }
 
-/// Counts its lines, as findings refer to them.
+/// The copy of what is printed, for the file and for build events. It counts its lines, as findings refer to them.
 struct Log {
     file: Option<File>,
     lines: u64,
 }
 
-impl Write for Log {
+impl Log {
     /// Never fails: on a full disk the screen still gets everything.
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+    fn add(&mut self, bytes: &[u8], is_stdout: bool) {
         self.lines += memchr::memchr_iter(b'\n', bytes).count() as u64;
         if let Some(file) = &mut self.file {
             drop(file.write_all(bytes));
         }
+        events::printed(bytes, is_stdout);
+    }
+}
+
+/// Takes what goes to standard output.
+impl Write for Log {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.add(bytes, true);
         Ok(bytes.len())
     }
 

@@ -14,7 +14,7 @@ pub struct Progress {
     started: Instant,
     last_line: Instant,
     /// Of loading and analysis.
-    activity: String,
+    pub activity: String,
     /// `None` until execution starts.
     pub total: Option<usize>,
     pub done: usize,
@@ -33,10 +33,6 @@ impl Progress {
             done: 0,
             running: BTreeMap::new(),
         }
-    }
-
-    pub fn set_activity(&mut self, activity: &str) {
-        activity.clone_into(&mut self.activity);
     }
 
     /// None is wide enough to wrap, which would spoil the count of lines to erase.

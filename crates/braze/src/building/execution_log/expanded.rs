@@ -30,11 +30,8 @@ struct Spool {
 impl Expanded {
     pub fn new(out: File, encode: fn(&Message) -> Vec<u8>, spool_folder: Option<&PathBuf>) -> io::Result<Self> {
         let file = spool_folder.map(tempfile::tempfile_in).transpose()?;
-        Ok(Self {
-            out: BufWriter::new(out),
-            encode,
-            spool: file.map(|file| Spool { file, length: 0, entries: Vec::new() }),
-        })
+        let spool = file.map(|file| Spool { file, length: 0, entries: Vec::new() });
+        Ok(Self { out: BufWriter::new(out), encode, spool })
     }
 }
 

@@ -15,9 +15,9 @@ const MEMORY_HEIGHT: f64 = 120.0;
 /// The style sheet's colours. The last is for all remaining mnemonics.
 const COLOURS: [&str; 6] = ["c0", "c1", "c2", "c3", "c4", "c5"];
 
-struct Axis {
-    start: Instant,
-    length: Duration,
+pub struct Axis {
+    pub start: Instant,
+    pub length: Duration,
 }
 
 impl Axis {
@@ -47,9 +47,9 @@ impl Axis {
 }
 
 /// A lane for each slot that commands ran in, under one for the critical path.
-pub fn timeline(summary: &Summary, start: Instant, length: Duration) -> Html {
+pub fn timeline(summary: &Summary, axis: &Axis) -> Html {
     let Some(last_slot) = summary.spans.iter().map(|span| span.slot).max() else { return Html::default() };
-    let (axis, lanes) = (Axis { start, length }, (last_slot + 1) as f64);
+    let lanes = (last_slot + 1) as f64;
     let lane_height = TALLEST_LANE.min(TALLEST_TIMELINE / lanes);
     let bar = |span: &Span, class: &str, top: f64, height: f64| {
         let left = axis.x(span.start);
@@ -80,7 +80,7 @@ pub fn timeline(summary: &Summary, start: Instant, length: Duration) -> Html {
 }
 
 /// An upper bound: each command counts with its peak for as long as it runs.
-pub fn memory(spans: &[Span], start: Instant, length: Duration) -> Html {
+pub fn memory(spans: &[Span], axis: &Axis) -> Html {
     let change = |span: &Span| {
         let bytes = span.peak_memory.cast_signed();
         [(span.start, bytes), (span.start + span.wall, -bytes)]
@@ -95,7 +95,6 @@ pub fn memory(spans: &[Span], start: Instant, length: Duration) -> Html {
     let Some(most) = levels.iter().map(|(_, level)| *level).max().filter(|most| *most > 0) else {
         return Html::default();
     };
-    let axis = Axis { start, length };
     let step = |(time, level): &(Instant, i64)| {
         format!("H{:.1}V{:.1}", axis.x(*time), MEMORY_HEIGHT * (1.0 - *level as f64 / most as f64))
     };

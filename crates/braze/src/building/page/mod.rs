@@ -49,16 +49,16 @@ impl Build<'_> {
         let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
         let words: Vec<String> = without_secrets(&words).iter().map(|word| as_typed(word)).collect();
         let command = format!("braze {}", words.join(" "));
-        let path = self.summary.critical_path.iter();
+        let axis = charts::Axis { start: self.start, length: elapsed };
         let body = sequence([
             element("h1", &[("class", mood)], text(&verdict)),
             element("pre", &[], text(command)),
             self.figures(elapsed),
             section("Failures", self.findings.iter().map(finding).collect()),
             section("Tests that did not pass at once", self.troubled_tests()),
-            section("Timeline", charts::timeline(self.summary, self.start, elapsed)),
-            section("Memory", charts::memory(spans, self.start, elapsed)),
-            section("Critical path", span_table(path)),
+            section("Timeline", charts::timeline(self.summary, &axis)),
+            section("Memory", charts::memory(spans, &axis)),
+            section("Critical path", span_table(self.summary.critical_path.iter())),
             section("Longest commands", span_table(greatest(spans, |span| span.wall))),
             section("Largest commands", span_table(greatest(spans, |span| span.peak_memory))),
             section("Commands by kind", kinds(spans)),

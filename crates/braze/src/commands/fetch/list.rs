@@ -8,31 +8,44 @@ use serde_json::json;
 use crate::exit::Outcome;
 use crate::stdout;
 
-pub fn wants_json(invocation: &Invocation) -> Result<bool> {
-    let flags = &invocation.flags;
-    match flags[flag::OUTPUT].as_deref().unwrap_or(flags[flag::FORMAT].word()) {
-        "text" => Ok(false),
-        "json" => Ok(true),
-        other => Err(error!("fetch --list has no format '{other}'").with_hint("choose text or json")),
+#[derive(Clone, Copy)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn of(invocation: &Invocation) -> Result<Self> {
+        let flags = &invocation.flags;
+        match flags[flag::OUTPUT].as_deref().unwrap_or(flags[flag::FORMAT].word()) {
+            "text" => Ok(Self::Text),
+            "json" => Ok(Self::Json),
+            other => Err(error!("fetch --list has no format '{other}'").with_hint("choose text or json")),
+        }
     }
 }
 
 /// `is_complete` is false if a file that was not to be had may name others.
-pub fn print(downloads: &[Download], is_complete: bool, is_json: bool) -> Outcome {
+pub fn print(downloads: &[Download], is_complete: bool, format: Format) -> Outcome {
     let (registry_files, archives): (Vec<_>, Vec<_>) =
         downloads.iter().partition(|download| download.is_registry_file());
-    if is_json {
-        let list = json!({
-            "version": 1,
-            "complete": is_complete,
-            "archives": Vec::from_iter(archives.into_iter().map(to_json)),
-            "registry_files": Vec::from_iter(registry_files.into_iter().map(to_json)),
-        });
-        return stdout::print(&format!("{list:#}\n"));
+    match format {
+        Format::Text => {
+            let lacking = registry_files.into_iter().filter(|file| file.availability != Availability::Present);
+            let line = |file: &Download| format!("{} {} {}\n", file.owner, file.checksum_text(), file.urls.join(" "));
+            stdout::print(&archives.into_iter().chain(lacking).map(line).collect::<String>())
+        }
+        Format::Json => {
+            let describe = |all: Vec<&Download>| all.into_iter().map(to_json).collect::<Vec<_>>();
+            let list = json!({
+                "version": 1,
+                "complete": is_complete,
+                "archives": describe(archives),
+                "registry_files": describe(registry_files),
+            });
+            stdout::print(&format!("{list:#}\n"))
+        }
     }
-    let lacking = registry_files.into_iter().filter(|file| file.availability != Availability::Present);
-    let line = |file: &Download| format!("{} {} {}\n", file.owner, file.checksum_text(), file.urls.join(" "));
-    stdout::print(&archives.into_iter().chain(lacking).map(line).collect::<String>())
 }
 
 fn to_json(download: &Download) -> serde_json::Value {

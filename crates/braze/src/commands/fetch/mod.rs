@@ -17,7 +17,7 @@ use crate::exit::{Exit, Failure, Outcome};
 
 pub fn run(invocation: &Invocation) -> Outcome {
     let lists = invocation.flags[flag::LIST];
-    let is_json = list::wants_json(invocation).map_err(Failure::usage)?;
+    let format = list::Format::of(invocation).map_err(Failure::usage)?;
     let _lock = building::lock(invocation)?;
     let fetched = fetch(invocation)?;
     if !lists {
@@ -28,7 +28,7 @@ pub fn run(invocation: &Invocation) -> Outcome {
     let downloads = Repositories::of(fetched.loader).downloads.all();
     let lacks = |availability| downloads.iter().any(|download| download.availability == availability);
     if fetched.outcome.is_ok() || lacks(Availability::Missing) || lacks(Availability::Failed) {
-        list::print(&downloads, fetched.outcome.is_ok(), is_json)?;
+        list::print(&downloads, fetched.outcome.is_ok(), format)?;
     }
     if fetched.outcome.is_err() && lacks(Availability::Missing) {
         report::warning("the archives that are missing may need others: list again once they are at hand");

@@ -46,11 +46,12 @@ fn answer(loader: &'static Loader, flags: &FlagValues, question: &str, operands:
         Ok(operands.iter().map(|operand| answer(operand)).collect::<Result<String>>()?)
     };
     let from = modules(&flags[flag::FROM])?;
-    let tree = match question {
-        "graph" => Tree::below(graph, &from, flags),
-        "deps" => Tree::around(graph, &modules(operands)?, flags),
-        "explain" | "all_paths" => Tree::towards(graph, &from, &modules(operands)?, flags),
-        "path" => Tree::shortest_towards(graph, &from, &modules(operands)?, flags),
+    let mut tree = Tree::new(graph, flags);
+    match question {
+        "graph" => tree.grow_below(&from),
+        "deps" => tree.grow_around(&modules(operands)?),
+        "explain" | "all_paths" => tree.grow_towards(&from, &modules(operands)?),
+        "path" => tree.grow_shortest_towards(&from, &modules(operands)?),
         "show_repo" => {
             return each(&|operand| {
                 let repo = if operand.starts_with('@') {
@@ -76,7 +77,7 @@ fn answer(loader: &'static Loader, flags: &FlagValues, question: &str, operands:
                 Ok(format!("{}\n", serde_json::Value::from(object)))
             });
         }
-    };
+    }
     tree.render().map_err(Failure::usage)
 }
 

@@ -34,79 +34,65 @@ pub struct Tree<'a> {
 }
 
 impl<'a> Tree<'a> {
+    /// It has no modules until one of the `grow` methods is called.
+    pub fn new(graph: &'a ModuleGraph, flags: &'a FlagValues) -> Self {
+        Self { graph, flags, parents: Vec::new(), children: HashMap::new(), marked: HashSet::new() }
+    }
+
     /// All below the modules of `--from`, or below the root.
-    pub fn below(graph: &'a ModuleGraph, from: &[&Module], flags: &'a FlagValues) -> Self {
-        Self::grow(graph, flags, from, depth(flags).unwrap_or(MAX_DEPTH), &|_| true)
+    pub fn grow_below(&mut self, from: &[&Module]) {
+        self.grow(from, depth(self.flags).unwrap_or(MAX_DEPTH), &|_| true);
     }
 
     /// `modules`, under the root, with their direct dependencies.
-    pub fn around(graph: &'a ModuleGraph, modules: &[&Module], flags: &'a FlagValues) -> Self {
-        Self::grow(graph, flags, modules, depth(flags).unwrap_or(1), &|_| true)
+    pub fn grow_around(&mut self, modules: &[&Module]) {
+        self.grow(modules, depth(self.flags).unwrap_or(1), &|_| true);
     }
 
     /// Every way from `from` to one of `targets`.
-    pub fn towards(graph: &'a ModuleGraph, from: &[&Module], targets: &[&Module], flags: &'a FlagValues) -> Self {
+    pub fn grow_towards(&mut self, from: &[&Module], targets: &[&Module]) {
+        self.marked = targets.iter().map(|target| target.repo).collect();
         let mut users: HashMap<Name, Vec<Name>> = HashMap::new();
-        for module in graph.modules() {
+        for module in self.graph.modules() {
             for edge in &module.deps {
                 users.entry(edge.repo).or_default().push(module.repo);
             }
         }
         let mut leading = HashSet::new();
-        let mut pending: Vec<Name> = targets.iter().map(|target| target.repo).collect();
+        let mut pending: Vec<Name> = self.marked.iter().copied().collect();
         while let Some(repo) = pending.pop() {
             if leading.insert(repo) {
                 pending.extend(users.get(&repo).into_iter().flatten());
             }
         }
-        Self::among(graph, from, targets, &leading, flags)
+        self.grow(from, MAX_DEPTH, &|edge| leading.contains(&edge.repo));
     }
 
     /// One of the shortest of those ways.
-    pub fn shortest_towards(
-        graph: &'a ModuleGraph,
-        from: &[&Module],
-        targets: &[&Module],
-        flags: &'a FlagValues,
-    ) -> Self {
-        let starts = if from.is_empty() { vec![graph.root()] } else { from.to_vec() };
+    pub fn grow_shortest_towards(&mut self, from: &[&Module], targets: &[&Module]) {
+        self.marked = targets.iter().map(|target| target.repo).collect();
+        let starts = if from.is_empty() { vec![self.graph.root()] } else { from.to_vec() };
         let mut reached_from: HashMap<Name, Option<Name>> = starts.iter().map(|start| (start.repo, None)).collect();
         let mut queue = VecDeque::from(starts);
         let mut path = HashSet::new();
         while let Some(module) = queue.pop_front() {
-            if targets.iter().any(|target| target.repo == module.repo) {
+            if self.marked.contains(&module.repo) {
                 path.extend(std::iter::successors(Some(module.repo), |repo| reached_from[repo]));
                 break;
             }
             for edge in sorted(&module.deps) {
                 if let Entry::Vacant(unseen) = reached_from.entry(edge.repo) {
                     unseen.insert(Some(module.repo));
-                    queue.extend(graph.module(edge.repo));
+                    queue.extend(self.graph.module(edge.repo));
                 }
             }
         }
-        Self::among(graph, from, targets, &path, flags)
-    }
-
-    fn among(
-        graph: &'a ModuleGraph,
-        from: &[&Module],
-        targets: &[&Module],
-        kept: &HashSet<Name>,
-        flags: &'a FlagValues,
-    ) -> Self {
-        let tree = Self::grow(graph, flags, from, MAX_DEPTH, &|edge| kept.contains(&edge.repo));
-        Self { marked: targets.iter().map(|target| target.repo).collect(), ..tree }
+        self.grow(from, MAX_DEPTH, &|edge| path.contains(&edge.repo));
     }
 
     /// The modules of `from` hang under the root in place of its own dependencies, and their level does not count.
-    fn grow(
-        graph: &'a ModuleGraph,
-        flags: &'a FlagValues,
-        from: &[&Module],
-        mut levels: usize,
-        is_kept: &dyn Fn(&Edge) -> bool,
-    ) -> Self {
+    fn grow(&mut self, from: &[&Module], mut levels: usize, is_kept: &dyn Fn(&Edge) -> bool) {
+        let root = self.graph.root();
         let edge = |module: &&Module| Edge {
             apparent_name: module.name,
             wanted: module.key,
@@ -115,13 +101,12 @@ impl<'a> Tree<'a> {
         };
         let mut top = sorted(&from.iter().filter(|module| !module.key.is_root()).map(edge).collect::<Vec<_>>());
         if top.is_empty() {
-            top = sorted(&graph.root().deps);
+            top = sorted(&root.deps);
         } else {
             levels += 1;
         }
-        let mut tree = Self { graph, flags, parents: Vec::new(), children: HashMap::new(), marked: HashSet::new() };
-        let mut parent_of = HashMap::from([(graph.root().repo, None)]);
-        let mut queue = VecDeque::from([(graph.root(), top, 0)]);
+        let mut parent_of = HashMap::from([(root.repo, None)]);
+        let mut queue = VecDeque::from([(root, top, 0)]);
         while let Some((module, edges, level)) = queue.pop_front() {
             let mut children = Vec::new();
             for edge in edges.into_iter().filter(|edge| level < levels && is_kept(edge)) {
@@ -130,17 +115,16 @@ impl<'a> Tree<'a> {
                     Link::Cycle
                 } else if let Entry::Vacant(unseen) = parent_of.entry(edge.repo) {
                     unseen.insert(Some(module.repo));
-                    queue.push_back((tree.module(&edge), sorted(&tree.module(&edge).deps), level + 1));
+                    queue.push_back((self.module(&edge), sorted(&self.module(&edge).deps), level + 1));
                     Link::Expanded
                 } else {
                     Link::Repeated
                 };
-                children.extend((link != Link::Cycle || flags[flag::CYCLES]).then_some((edge, link)));
+                children.extend((link != Link::Cycle || self.flags[flag::CYCLES]).then_some((edge, link)));
             }
-            tree.parents.push(module);
-            tree.children.insert(module.repo, children);
+            self.parents.push(module);
+            self.children.insert(module.repo, children);
         }
-        tree
     }
 
     fn module(&self, edge: &Edge) -> &'a Module {
