@@ -21,23 +21,21 @@ pub fn analyse(
     execution_platform: Option<Label>,
 ) -> Result<ConfiguredTarget> {
     let bare = || ConfiguredTarget::new(declared, Some(config), Role::Rule);
-    let conditions = Conditions::of(analyzer.platforms, rule, config)?;
-    if let Some(reason) = compatibility::unmet_constraints(analyzer.platforms, rule, &conditions, config)? {
+    let conditions = Conditions::of(analyzer.graph, rule, config)?;
+    if let Some(reason) = compatibility::unmet_constraints(analyzer.graph, rule, &conditions, config)? {
         return bare().incompatible(reason);
     }
     let mut attributes = conditions.choose(rule)?;
     let subject = Subject { analyzer, declared, rule, config, aspect: None };
-    subject.bind_late(&mut attributes)?;
-    let exec = ExecContext::of_rule(&analyzer.resolver, rule, config, execution_platform);
-    attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
+    let exec = subject.complete(&mut attributes, execution_platform)?;
     if let Some(dep) = attributes.deps.iter().find(|dep| dep.target.incompatibility.is_some()) {
         return bare().incompatible(Incompatibility::Through(dep.target));
     }
     if let Some(inherited) = failures::of_dependencies(config, &attributes)? {
         return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare() });
     }
-    let conditions = conditions.targets().map(|target| Dependency::hidden(name!("$config_dependencies"), target));
-    let result = run(subject, attributes, exec, conditions.collect());
+    let hidden = conditions.targets.into_iter().map(|target| Dependency::hidden(name!("$config_dependencies"), target));
+    let result = run(subject, attributes, exec, hidden.collect());
     failures::recover(result, bare())
 }
 
@@ -52,7 +50,7 @@ fn run(
     let class = subject.rule.class;
     for (group, _) in ctx.attr("exec_properties").string_pairs().filter_map(|(key, _)| key.split_once('.')) {
         if class.name() != "platform" {
-            ctx.toolchains_of(Some(name(group))).map_err(|error| ctx.in_attribute("exec_properties", error))?;
+            ctx.exec.toolchains(Some(name(group))).map_err(|error| ctx.in_attribute("exec_properties", error))?;
         }
     }
     if class.native_implementation::<alias::Alias>().is_some() {

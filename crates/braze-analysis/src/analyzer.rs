@@ -15,7 +15,7 @@ use crate::config::{Configuration, Configurations};
 use crate::graph::{Analyse, Graph, Key};
 use crate::providers::{ANALYSIS_FAILURE_INFO, Providers};
 use crate::rules::package_group::PackageSpecification;
-use crate::toolchains::{Platforms, Resolver};
+use crate::toolchains::Resolver;
 use crate::{Attempt, Config, ConfiguredTarget, Incompatibility, Languages, Role, Target, analyse_rule, setup};
 
 /// All that the implementation of a rule can reach. Each part uses only those above it.
@@ -26,7 +26,6 @@ pub struct Analyzer {
     /// What runs genrules and shell actions.
     pub shell: Name,
     pub graph: &'static Graph,
-    pub platforms: Platforms,
     pub configurations: Configurations,
     pub(crate) resolver: Resolver,
     pub(crate) aspects: Aspects,
@@ -59,16 +58,14 @@ impl Analyzer {
         let shell = setup::shell(invocation, &observer);
         let loader = setup::loader(invocation, observer, languages)?;
         let graph = Graph::new(loader, Configuration::blank(invocation, languages));
-        let platforms = Platforms::new(graph);
         let analyzer = &*Box::leak(Box::new(Self {
             invocation,
             loader,
             languages,
             shell,
             graph,
-            platforms,
-            configurations: Configurations::new(invocation, loader, languages, platforms),
-            resolver: Resolver::new(graph, platforms, languages),
+            configurations: Configurations::new(invocation, graph, languages),
+            resolver: Resolver::new(graph, languages),
             aspects: Aspects::default(),
             further_errors: Mutex::default(),
             attempt: Mutex::default(),
@@ -122,7 +119,7 @@ impl Analyse for Analyzer {
                 plain(Providers::of_plain_files(Depset::single(Artifact::source(key.label))))
             }
             (TargetKind::PackageGroup(_), _) => {
-                plain(Providers::default().with(PackageSpecification::new(self.loader, key.label))?)
+                plain(Providers::default().with(PackageSpecification { loader: self.loader, group: key.label })?)
             }
             _ => plain(Providers::default()),
         };

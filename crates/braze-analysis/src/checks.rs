@@ -1,18 +1,14 @@
 //! Checks that each dependency is one that its attribute may name.
 
 use braze_core::{Label, Result, bail, error, report};
-use braze_load::{AllowedFiles, Attr, AttrValue, DefaultSource, Implementation, ProviderKey, Rule, TargetKind};
+use braze_load::{AllowedFiles, Attr, AttrValue, DefaultSource, Implementation, Loader, ProviderKey, Rule, TargetKind};
 use braze_options::flag;
 use rustc_hash::FxHashSet;
 
 use crate::Target;
 use crate::attributes::Attributes;
 use crate::context::Subject;
-use crate::starlark::TargetValue;
-use crate::visibility::check_visible;
-
-/// Old rules list these among the providers that they require.
-const FIELDS_OF_EVERY_TARGET: [&str; 5] = ["data_runfiles", "default_runfiles", "files", "files_to_run", "label"];
+use crate::starlark::{FIELDS_OF_EVERY_TARGET, TargetValue};
 
 impl Subject {
     pub(crate) fn check_dependencies(&self, attributes: &Attributes) -> Result<()> {
@@ -120,6 +116,21 @@ impl Subject {
         }
         Ok(())
     }
+}
+
+pub fn check_visible(loader: &'static Loader, target: &braze_load::Target, consumer: &Rule) -> Result<()> {
+    if loader.is_visible(target, consumer)? {
+        return Ok(());
+    }
+    let (label, package) = (target.label, consumer.label.package_id());
+    let way_in = match target.kind {
+        TargetKind::SourceFile => {
+            format!("export it: exports_files([\"{}\"]) in {}", label.name, target.location.file)
+        }
+        _ => format!("add \"{package}:__pkg__\" to its visibility at {}", target.location),
+    };
+    Err(error!("target '{label}' is not visible from target '{}'", consumer.label)
+        .with_hint(format!("{way_in}, or pass --nocheck_visibility")))
 }
 
 /// What loading could not check, as the value depended on the configuration.

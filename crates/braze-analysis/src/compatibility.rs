@@ -8,8 +8,7 @@ use braze_starlark::{Struct, Value};
 
 use crate::providers::{INCOMPATIBLE_PLATFORM_PROVIDER, Providers};
 use crate::select::Conditions;
-use crate::toolchains::Platforms;
-use crate::{Config, ConfiguredTarget, Target};
+use crate::{Config, ConfiguredTarget, Graph, Target};
 
 #[derive(Clone)]
 pub enum Incompatibility {
@@ -18,7 +17,7 @@ pub enum Incompatibility {
 }
 
 pub(crate) fn unmet_constraints(
-    platforms: Platforms,
+    graph: &Graph,
     rule: &Rule,
     conditions: &Conditions,
     config: Config,
@@ -30,10 +29,10 @@ pub(crate) fn unmet_constraints(
     if wanted.as_labels().is_empty() || !is_common() {
         return Ok(None);
     }
-    let platform = platforms.target(config)?;
+    let platform = graph.target_platform(config)?;
     let mut unmet = Vec::new();
     for label in wanted.as_labels() {
-        if !platform.has(platforms.constraint_value(*label, config)?) {
+        if !platform.has(graph.constraint_value(*label, config)?) {
             unmet.push(*label);
         }
     }

@@ -18,7 +18,15 @@ struct Edge {
 }
 
 impl Subject {
-    pub(crate) fn resolve_dependencies(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Dependency>> {
+    /// Fills in the late-bound defaults and the dependencies. Returns the exec groups that the tools were chosen for.
+    pub(crate) fn complete(&self, attributes: &mut Attributes, forced_platform: Option<Label>) -> Result<ExecContext> {
+        self.bind_late(attributes)?;
+        let exec = ExecContext::new(*self, forced_platform);
+        attributes.deps = self.resolve_dependencies(attributes, &exec)?;
+        Ok(exec)
+    }
+
+    fn resolve_dependencies(&self, attributes: &Attributes, exec: &ExecContext) -> Result<Vec<Dependency>> {
         let edges = self.edges(attributes, exec)?;
         let package = self.analyzer.loader.package(self.rule.label.package_id())?;
         let near = |label: Label| if label.package_id() == package.id { package.find(label.name) } else { None };
@@ -36,7 +44,7 @@ impl Subject {
             let declared = declared.map_err(|error| self.while_naming(edge.attr, error))?;
             let mut key = Key::new(edge.label, edge.config);
             if edge.attr.name == "actual" && self.rule.class.name() == "alias" {
-                key.execution_platform = exec.forced_platform();
+                key.execution_platform = exec.forced_platform;
             }
             let mut target = self.analyzer.graph.get(declared, key)?;
             if !edge.attr.aspects.is_empty() {
@@ -94,25 +102,27 @@ impl Subject {
     }
 
     /// Fills in the defaults that `configuration_field` stands for.
-    pub(crate) fn bind_late(&self, attributes: &mut Attributes) -> Result<()> {
+    fn bind_late(&self, attributes: &mut Attributes) -> Result<()> {
         let config = self.config;
         for (index, attr) in attributes.definitions.iter().enumerate() {
             let DefaultSource::LateBound { fragment, field } = attr.default_source else { continue };
             if attributes.rule.is_some_and(|rule| rule.is_explicit_at(index)) {
                 continue;
             }
-            let label = if fragment == "build_setting" {
-                attributes.rule.and_then(|rule| config.setting_of(rule).as_label())
-            } else if fragment == "apple" && field == "xcode_config_label" {
+            let label = match (fragment.as_str(), field.as_str()) {
+                ("build_setting", _) => attributes.rule.and_then(|rule| config.setting_of(rule).as_label()),
                 // Toolchains read it on every platform.
-                Some(label!("bazel_tools", "tools/osx", "host_xcodes"))
-            } else if let Some(language) = language::of_fragment(self.analyzer.languages, &fragment) {
-                language.configuration_field(self.analyzer, config, &field)?
-            } else {
-                match self.flag_of_field(attr, &fragment, &field)? {
+                ("apple", "xcode_config_label") => Some(label!("bazel_tools", "tools/osx", "host_xcodes")),
+                _ if let Some(language) = language::of_fragment(self.analyzer.languages, &fragment) => {
+                    language.configuration_field(self.analyzer, config, &field)?
+                }
+                ("proto", _) => match proto_flag(&field) {
                     Some(flag) => flag_labels::value_of(self.analyzer.loader, config, flag)?,
                     None => None,
-                }
+                },
+                // These name the tools of features and platforms that a build with braze never has.
+                ("apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
+                _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
             };
             let value = match (label, attr.kind) {
                 (Some(label), AttrKind::LabelList) => vec![label].into(),
@@ -123,15 +133,12 @@ impl Subject {
         }
         Ok(())
     }
+}
 
-    fn flag_of_field(&self, attr: &Attr, fragment: &str, field: &str) -> Result<Option<&'static Flag>> {
-        Ok(match (fragment, field) {
-            ("proto", "proto_compiler") => Some(flag::PROTO_COMPILER.definition()),
-            ("proto", "proto_toolchain_for_cc") => Some(flag::PROTO_TOOLCHAIN_FOR_CC.definition()),
-            ("proto", _) => Flag::find(field).filter(|flag| flag.is_label()),
-            // These name the tools of features and platforms that a build with braze never has.
-            ("apple" | "coverage" | "java" | "py" | "bazel_py" | "android" | "j2objc", _) => None,
-            _ => bail!("invalid configuration fragment name '{fragment}' in the default of {}", attr.name),
-        })
+fn proto_flag(field: &str) -> Option<&'static Flag> {
+    match field {
+        "proto_compiler" => Some(flag::PROTO_COMPILER.definition()),
+        "proto_toolchain_for_cc" => Some(flag::PROTO_TOOLCHAIN_FOR_CC.definition()),
+        _ => Flag::find(field).filter(|flag| flag.is_label()),
     }
 }

@@ -11,8 +11,7 @@ pub fn context(loader: &Loader) -> Result<LabelContext<'static>> {
 }
 
 pub fn parse(loader: &Loader, text: &str) -> Result<Label> {
-    let LabelContext { package, mapping } = context(loader)?;
-    Label::parse(text, package, mapping)
+    context(loader)?.parse(text)
 }
 
 /// All the labels that a flag's value names.

@@ -26,7 +26,6 @@ pub mod starlark;
 mod survey;
 mod target;
 pub mod toolchains;
-mod visibility;
 mod workspace_status;
 
 pub use analyzer::Analyzer;

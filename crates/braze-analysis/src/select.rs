@@ -2,13 +2,13 @@
 
 use braze_core::{Error, Label, Name, Result, bail, error};
 use braze_load::{AttrValue, Rule, Selector, default_condition};
-use braze_starlark::Object;
+use braze_starlark::{Object, ProviderDef, ProviderId};
 use rustc_hash::FxHashMap;
 
 use crate::attributes::Attributes;
-use crate::toolchains::{ConstraintValue, Platforms};
-use crate::visibility::check_visible;
-use crate::{Config, ConfiguredTarget, Role, Target};
+use crate::checks::check_visible;
+use crate::toolchains::ConstraintValue;
+use crate::{Config, ConfiguredTarget, Graph, Role, Target};
 
 /// One thing that a condition asks of the configuration.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,40 +25,38 @@ pub struct ConfigMatch {
     pub criteria: Vec<Criterion>,
 }
 
-pub static CONFIG_MATCHING_PROVIDER: braze_starlark::ProviderDef =
-    braze_starlark::ProviderDef::opaque("ConfigMatchingProvider");
+static CONFIG_MATCHING_PROVIDER: ProviderDef = ProviderDef::opaque("ConfigMatchingProvider");
 
 impl Object for ConfigMatch {
     fn type_name(&self) -> &'static str {
         "ConfigMatchingProvider"
     }
 
-    fn provider_id(&self) -> Option<braze_starlark::ProviderId> {
+    fn provider_id(&self) -> Option<ProviderId> {
         Some(CONFIG_MATCHING_PROVIDER.id())
     }
 }
 
 /// The criteria of a `config_setting` or `constraint_value`, if the configuration meets them.
-pub(crate) fn met_criteria(platforms: Platforms, condition: Target, config: Config) -> Result<Option<Vec<Criterion>>> {
+pub(crate) fn met_criteria(graph: &Graph, condition: Target, config: Config) -> Result<Option<Vec<Criterion>>> {
     if let Some(setting) = condition.providers.native::<ConfigMatch>() {
         return Ok(setting.matches.then(|| setting.criteria.clone()));
     }
     let Some(value) = condition.providers.native::<ConstraintValue>() else {
         bail!("{condition} is not a valid select() condition: it is neither a config_setting nor a constraint_value");
     };
-    Ok(platforms.target(config)?.has(value).then(|| vec![Criterion::Constraint(value.label)]))
+    Ok(graph.target_platform(config)?.has(value).then(|| vec![Criterion::Constraint(value.label)]))
 }
 
 /// The conditions of one rule.
 pub struct Conditions {
-    targets: Vec<Target>,
+    pub targets: Vec<Target>,
     /// The criteria of those that hold.
     met: FxHashMap<Label, Vec<Criterion>>,
 }
 
 impl Conditions {
-    pub fn of(platforms: Platforms, rule: &Rule, config: Config) -> Result<Self> {
-        let graph = platforms.graph;
+    pub fn of(graph: &'static Graph, rule: &Rule, config: Config) -> Result<Self> {
         let labels = rule.conditions();
         for label in labels.iter().skip(1) {
             graph.prefetch(*label, config);
@@ -72,7 +70,7 @@ impl Conditions {
                 let heeds_aliases = graph.loader.options.config_setting_private_default_visibility;
                 check_visible(graph.loader, if heeds_aliases { condition } else { condition.actual() }.declared, rule)?;
             }
-            Ok((condition, met_criteria(platforms, condition, config)?))
+            Ok((condition, met_criteria(graph, condition, config)?))
         };
         let mut conditions = Self { targets: Vec::new(), met: FxHashMap::default() };
         for label in labels {
@@ -94,10 +92,6 @@ impl Conditions {
         Ok(conditions)
     }
 
-    pub fn targets(&self) -> impl Iterator<Item = Target> {
-        self.targets.iter().copied()
-    }
-
     /// The rule's attributes with every `select()` resolved.
     pub fn choose(&self, rule: &'static Rule) -> Result<Attributes> {
         let mut attributes = Attributes::new(&rule.class.attrs, Some(rule));
@@ -112,13 +106,9 @@ impl Conditions {
         value.resolve(&mut |selector| self.branch(rule, attribute, selector)).map_err(|error| error.at(rule.location))
     }
 
-    fn criteria(&self, condition: Label) -> Option<&[Criterion]> {
-        self.met.get(&condition).map(Vec::as_slice)
-    }
-
     fn branch(&self, rule: &Rule, attribute: &str, selector: &Selector) -> Result<usize> {
         let branches = selector.branches.iter().enumerate();
-        let met: Vec<_> = branches.filter_map(|(index, (key, _))| Some((index, self.criteria(*key)?))).collect();
+        let met: Vec<_> = branches.filter_map(|(index, (key, _))| Some((index, self.met.get(key)?))).collect();
         let refines = |more: &[Criterion], less: &[Criterion]| {
             more.len() > less.len() && less.iter().all(|criterion| more.contains(criterion))
         };

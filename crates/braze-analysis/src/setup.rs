@@ -11,7 +11,7 @@ use braze_options::{Invocation, flag};
 use braze_repo::Repositories;
 use braze_starlark::Globals;
 
-use crate::{Languages, providers, rules, starlark};
+use crate::{Languages, rules, starlark};
 
 pub fn loader(
     invocation: &Invocation<Loading>,
@@ -19,7 +19,6 @@ pub fn loader(
     languages: Languages,
 ) -> Result<&'static Loader> {
     let mut bzl_globals = Globals::new();
-    providers::define_globals(&mut bzl_globals);
     let mut rules = rules::all();
     for language in languages {
         language.define_globals(&mut bzl_globals, invocation.dialect);

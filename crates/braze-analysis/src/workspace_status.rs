@@ -14,12 +14,6 @@ pub struct WorkspaceStatus {
     pub(crate) action: Arc<Action>,
 }
 
-impl WorkspaceStatus {
-    pub fn files(&self) -> [Artifact; 2] {
-        [self.stable, self.volatile]
-    }
-}
-
 pub fn workspace_status() -> &'static WorkspaceStatus {
     static STATUS: OnceLock<WorkspaceStatus> = OnceLock::new();
     STATUS.get_or_init(|| {

@@ -13,7 +13,6 @@ use rustc_hash::FxHashSet;
 use crate::attributes::{Attributes, Dependency};
 use crate::context::{AspectView, RuleContext, Subject};
 use crate::providers::Providers;
-use crate::toolchains::ExecContext;
 use crate::{Analyzer, ConfiguredTarget, Role, Target, failures, starlark};
 
 /// An aspect with the values of its parameters.
@@ -148,7 +147,7 @@ fn with_visible(aspects: &[&'static Aspect]) -> Vec<&'static Aspect> {
 
 /// Who reads what aspects returned.
 #[derive(Clone, Copy)]
-enum Reader {
+pub enum Reader {
     /// A rule or an aspect, which sees one set of providers.
     Dependent,
     /// It only builds output groups, so several aspects may return the same group or provider.
@@ -160,16 +159,8 @@ pub fn apply(analyzer: &'static Analyzer, target: Target, aspects: &[&'static As
     apply_for(Reader::Dependent, analyzer, target, aspects)
 }
 
-/// `target` with the output groups of those of `--aspects` that apply to it.
-pub(crate) fn apply_at_top_level(
-    analyzer: &'static Analyzer,
-    target: Target,
-    aspects: &[&'static Aspect],
-) -> Result<Target> {
-    apply_for(Reader::CommandLine, analyzer, target, aspects)
-}
-
-fn apply_for(
+/// The same for either reader. The command line gets only the output groups.
+pub fn apply_for(
     reader: Reader,
     analyzer: &'static Analyzer,
     target: Target,
@@ -218,7 +209,8 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
     if let Some(inherited) = failures::of_dependencies(config, &rule_attributes)? {
         return Ok(ConfiguredTarget { providers: Providers::default().with(inherited)?, ..bare }.leak());
     }
-    let (attributes, exec) = own_attributes(subject, aspect)?;
+    let mut attributes = aspect.attributes();
+    let exec = subject.complete(&mut attributes, None)?;
     let followed = rule_attributes.deps.iter().filter(|dep| matches!(dep.target.role, Role::WithAspects { .. }));
     let mut hidden: Vec<_> = followed.copied().chain([Dependency::hidden(name!("$target"), target)]).collect();
     for toolchain in rule_toolchains.iter().flat_map(|(_, toolchains)| toolchains.targets()) {
@@ -231,14 +223,6 @@ fn run_aspect(analyzer: &'static Analyzer, rule: &'static Rule, Key(base, path):
         ctx.finish(starlark::run_implementation(&ctx, &aspect.class.implementation, Some(target))?, role, hidden)
     };
     failures::recover(run().map_err(|error| subject.blame(error)), bare).map(ConfiguredTarget::leak)
-}
-
-fn own_attributes(subject: Subject, aspect: &'static Aspect) -> Result<(Attributes, ExecContext)> {
-    let mut attributes = aspect.attributes();
-    subject.bind_late(&mut attributes)?;
-    let exec = ExecContext::of_aspect(&subject.analyzer.resolver, aspect.class, subject.config);
-    attributes.deps = subject.resolve_dependencies(&attributes, &exec)?;
-    Ok((attributes, exec))
 }
 
 fn merge(reader: Reader, base: Target, results: Vec<Target>) -> Result<Target> {

@@ -3,23 +3,20 @@
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::OnceLock;
 
 use braze_core::{Error, Label, Location, Name, Result, bail, error, name};
-use braze_load::{LabelContext, Loader};
-use braze_options::stage::Loading;
-use braze_options::{Flag, Invocation, flag};
+use braze_load::LabelContext;
+use braze_options::{Flag, flag};
 
-use super::Options;
 use super::settings::{read_setting, set_setting};
+use super::{Configurations, Options};
 use crate::flag_labels::{self, canonical};
-use crate::toolchains::Platforms;
 
 const DEFAULT_FILE: &str = "platform_mappings";
 
 /// Each entry is a platform with some flags.
 #[derive(Default)]
-struct Mappings {
+pub(super) struct Mappings {
     /// The platform sets the flags.
     to_flags: Vec<(Label, Vec<Name>)>,
     /// The first entry whose flags all hold gives the platform.
@@ -54,22 +51,11 @@ impl Mappings {
     }
 }
 
-pub(super) struct PlatformFlags {
-    invocation: &'static Invocation<Loading>,
-    loader: &'static Loader,
-    platforms: Platforms,
-    mappings: OnceLock<Result<Mappings>>,
-}
-
-impl PlatformFlags {
-    pub fn new(invocation: &'static Invocation<Loading>, loader: &'static Loader, platforms: Platforms) -> Self {
-        Self { invocation, loader, platforms, mappings: OnceLock::new() }
-    }
-
+impl Configurations {
     /// Applies the flags of the platform that `options` are for.
-    pub fn apply(&self, options: &mut Options) -> Result<()> {
-        let label = self.platforms.target_label(&options.flags)?;
-        let platform = self.platforms.named(label)?;
+    pub(super) fn apply_platform_flags(&self, options: &mut Options) -> Result<()> {
+        let label = self.graph.target_platform_label(&options.flags)?;
+        let platform = self.graph.platform(label)?;
         let applied = match self.mappings()?.to_flags.iter().find(|(mapped, _)| *mapped == label) {
             Some((_, flags)) if platform.flags.is_empty() => self.apply_mapped_flags(flags, options),
             _ => self.apply_flags(&platform.flags, options),
@@ -78,8 +64,8 @@ impl PlatformFlags {
     }
 
     /// Gives `options`, for which nobody has chosen a platform, the one that their flags map to, or else the host's.
-    pub fn infer_platform(&self, options: &mut Options) -> Result<()> {
-        let mut chosen = self.platforms.host_label(&options.flags)?;
+    pub(super) fn infer_platform(&self, options: &mut Options) -> Result<()> {
+        let mut chosen = self.graph.host_platform_label(&options.flags)?;
         for (platform, flags) in &self.mappings()?.from_flags {
             let mut with_flags = options.clone();
             self.apply_mapped_flags(flags, &mut with_flags)

@@ -9,18 +9,18 @@ use braze_options::{Invocation, flag};
 use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 
-use super::platform_flags::PlatformFlags;
+use super::platform_flags::Mappings;
 use super::{Config, Configuration, Options, settings};
-use crate::Languages;
 use crate::flag_labels::canonical;
-use crate::toolchains::{Platform, Platforms};
+use crate::toolchains::Platform;
+use crate::{Graph, Languages};
 
 pub struct Configurations {
     pub(super) invocation: &'static Invocation<Loading>,
     pub(super) loader: &'static Loader,
     languages: Languages,
-    pub(super) platforms: Platforms,
-    pub(super) platform_flags: PlatformFlags,
+    pub(super) graph: &'static Graph,
+    pub(super) mappings: OnceLock<Result<Mappings>>,
     all: RwLock<FxHashMap<Options, Config>>,
     /// The command line's options, which the names of other configurations are relative to.
     baseline: OnceLock<Options>,
@@ -30,18 +30,13 @@ pub struct Configurations {
 }
 
 impl Configurations {
-    pub(crate) fn new(
-        invocation: &'static Invocation<Loading>,
-        loader: &'static Loader,
-        languages: Languages,
-        platforms: Platforms,
-    ) -> Self {
+    pub(crate) fn new(invocation: &'static Invocation<Loading>, graph: &'static Graph, languages: Languages) -> Self {
         Self {
             invocation,
-            loader,
+            loader: graph.loader,
             languages,
-            platforms,
-            platform_flags: PlatformFlags::new(invocation, loader, platforms),
+            graph,
+            mappings: OnceLock::new(),
             all: RwLock::default(),
             baseline: OnceLock::new(),
             top_level: OnceMap::new("the command line's configuration"),
@@ -58,14 +53,14 @@ impl Configurations {
             }
             let names_platform = !flags[flag::PLATFORMS].is_empty();
             // Both platforms are spelt out, so that naming the default makes no other configuration.
-            flags.set(flag::HOST_PLATFORM, Some(canonical(self.platforms.host_label(&flags)?)));
-            flags.set(flag::PLATFORMS, vec![canonical(self.platforms.target_label(&flags)?)]);
+            flags.set(flag::HOST_PLATFORM, Some(canonical(self.graph.host_platform_label(&flags)?)));
+            flags.set(flag::PLATFORMS, vec![canonical(self.graph.target_platform_label(&flags)?)]);
             let settings = settings::of_command_line(self.loader, self.invocation)?;
             let mut options = Options { flags, settings, is_tool: false };
             if names_platform {
-                self.platform_flags.apply(&mut options)?;
+                self.apply_platform_flags(&mut options)?;
             } else {
-                self.platform_flags.infer_platform(&mut options)?;
+                self.infer_platform(&mut options)?;
             }
             Ok(self.intern(self.baseline.get_or_init(|| options).clone()))
         })
@@ -83,10 +78,10 @@ impl Configurations {
         }
         let mut options = self.for_host(&config.options());
         // The host platform is usually named through an alias.
-        if self.platforms.host(config)?.label != platform.label {
+        if self.graph.host_platform(config)?.label != platform.label {
             options.flags.set(flag::PLATFORMS, vec![canonical(platform.label)]);
         }
-        self.platform_flags.apply(&mut options)?;
+        self.apply_platform_flags(&mut options)?;
         let made = self.intern(options);
         config.for_tools.write().push((platform.label, made));
         Ok(made)

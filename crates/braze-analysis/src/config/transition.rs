@@ -20,7 +20,7 @@ impl Configurations {
         config: Config,
     ) -> Result<Config> {
         // An attribute that cannot be resolved yet is hidden, and is an error only if the transition reads it.
-        let resolved = Conditions::of(self.platforms, rule, config).and_then(|conditions| conditions.choose(rule));
+        let resolved = Conditions::of(self.graph, rule, config).and_then(|conditions| conditions.choose(rule));
         let attributes = resolved.unwrap_or_else(|_| Attributes::new(&rule.class.attrs, Some(rule)));
         match self.transition(transition, &attributes, config)?[..] {
             [(_, only)] => Ok(only),
@@ -123,9 +123,9 @@ impl Configurations {
             transition.outputs.iter().any(|output| output.id == SettingId::Flag(name!(flag::PLATFORMS.name())));
         // A platform that was chosen for another CPU no longer describes the target.
         if changed(&options, flag::CPU.definition()) && !names_platform || options.flags[flag::PLATFORMS].is_empty() {
-            self.platform_flags.infer_platform(&mut options)?;
+            self.infer_platform(&mut options)?;
         } else if changed(&options, flag::PLATFORMS.definition()) {
-            self.platform_flags.apply(&mut options)?;
+            self.apply_platform_flags(&mut options)?;
         }
         Ok(self.intern(options))
     }

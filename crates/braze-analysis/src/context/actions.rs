@@ -51,19 +51,20 @@ impl RuleContext {
 
     /// Who the actions of this rule belong to.
     pub fn owner(&self) -> Arc<Owner> {
-        let make = || Owner {
-            label: self.label,
-            location: self.rule().location,
-            rule_class: self.rule_class_name(),
-            configuration: self.config.name,
-            configuration_checksum: self.config.checksum,
-            is_tool: self.config.is_tool,
-            execution_platform: self.toolchains().ok().map(|toolchains| toolchains.execution_platform.label),
-            platform_has_properties: self
-                .toolchains()
-                .is_ok_and(|it| !it.execution_platform.exec_properties.is_empty()),
+        let make = || {
+            let platform = self.toolchains().ok().map(|toolchains| &toolchains.execution_platform);
+            Arc::new(Owner {
+                label: self.label,
+                location: self.rule().location,
+                rule_class: self.rule_class_name(),
+                configuration: self.config.name,
+                configuration_checksum: self.config.checksum,
+                is_tool: self.config.is_tool,
+                execution_platform: platform.map(|platform| platform.label),
+                platform_has_properties: platform.is_some_and(|platform| !platform.exec_properties.is_empty()),
+            })
         };
-        self.owner.get_or_init(|| Arc::new(make())).clone()
+        self.owner.get_or_init(make).clone()
     }
 
     /// `progress` may use `%{label}`, `%{input}` and `%{output}`.
@@ -121,7 +122,7 @@ impl RuleContext {
 
     /// The platform's and the rule's `exec_properties`, for the actions of one execution group.
     pub fn exec_properties(&self, group: Option<Name>) -> Result<Pairs> {
-        Ok(self.properties_on(&self.toolchains_of(group)?.execution_platform, group))
+        Ok(self.properties_on(&self.exec.toolchains(group)?.execution_platform, group))
     }
 
     /// The same for the actions that run a toolchain's tools, which with automatic exec groups has its own platform.

@@ -25,7 +25,7 @@ pub enum PathStyle {
 }
 
 type Locations = FxHashMap<Label, Vec<Artifact>>;
-type ExtraVariables<'a> = Box<dyn Fn(&str) -> Result<Option<Expansion>> + 'a>;
+type ExtraVariables<'a> = Box<dyn Fn(&str) -> Result<Option<String>> + 'a>;
 
 /// The attributes whose targets can be named in `$(location)`, and whether a program stands for all its files there.
 const LOCATION_ATTRIBUTES: [(&str, bool); 4] =
@@ -80,7 +80,7 @@ impl RuleContext {
     }
 
     fn cpu_of_platform(&self) -> Result<Name> {
-        let constraints = &self.analyzer.platforms.target(self.config)?.constraints;
+        let constraints = &self.analyzer.graph.target_platform(self.config)?.constraints;
         let is_cpu = |setting: Label| setting.package == "cpu" && setting.name == "cpu";
         Ok(constraints.iter().find(|value| is_cpu(value.setting.label)).map_or(name(""), |value| value.label.name))
     }
@@ -117,17 +117,8 @@ impl<'a> Expander<'a> {
     }
 
     /// Adds variables that win over all others and are not expanded further.
-    pub fn with_variables(mut self, look_up: impl Fn(&str) -> Result<Option<String>> + 'a) -> Self {
-        self.extra_variables = Some(Box::new(move |variable| Ok(look_up(variable)?.map(Expansion::Final))));
-        self
-    }
-
-    /// Adds variables that win over all others and may refer to others.
-    pub fn with_substitutions(mut self, values: &'a StringMap) -> Self {
-        let look_up =
-            |variable: &str| Ok(values.get(&name(variable)).map(|value| Expansion::Variable(value.to_string())));
-        self.extra_variables = Some(Box::new(look_up));
-        self
+    pub fn with_variables(self, look_up: impl Fn(&str) -> Result<Option<String>> + 'a) -> Self {
+        Self { extra_variables: Some(Box::new(look_up)), ..self }
     }
 
     /// Expands variables and locations in `text`, which comes from `attribute`.
@@ -149,10 +140,13 @@ impl<'a> Expander<'a> {
         Ok(words)
     }
 
-    /// Expands variables, and refuses locations.
-    pub fn variables_only(&self, attribute: &str, text: &str) -> Result<String> {
-        make_variables::expand(text, &|reference| self.variable(reference))
-            .map_err(|error| self.ctx.in_attribute(attribute, error))
+    /// Expands variables, and refuses locations. `substitutions` win over all variables, and may refer to others.
+    pub fn variables_only(&self, attribute: &str, text: &str, substitutions: &StringMap) -> Result<String> {
+        let look_up = |variable: &str| match substitutions.get(&name(variable)) {
+            Some(value) => Ok(Expansion::Variable(value.to_string())),
+            None => self.variable(variable),
+        };
+        make_variables::expand(text, &look_up).map_err(|error| self.ctx.in_attribute(attribute, error))
     }
 
     /// Expands locations, and leaves every other `$` as it is.
@@ -203,7 +197,7 @@ impl<'a> Expander<'a> {
 
     fn variable(&self, variable: &str) -> Result<Expansion> {
         if let Some(value) = self.extra_variables.as_ref().map(|look_up| look_up(variable)).transpose()?.flatten() {
-            return Ok(value);
+            return Ok(Expansion::Final(value));
         }
         // Bazel takes the first source that has a variable here, but the last for `ctx.var`.
         let collect = || self.ctx.variables_with(self.ctx.variable_sources()?.into_iter().rev());
@@ -253,14 +247,9 @@ impl<'a> Expander<'a> {
     fn path(&self, file: Artifact, style: PathStyle) -> String {
         let path = match style {
             PathStyle::Exec => file.path().to_string(),
-            PathStyle::Runfiles if self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => {
-                if file.is_source() {
-                    file.path().to_string()
-                } else {
-                    file.root_relative().into()
-                }
-            }
-            PathStyle::Runfiles => file.short_path().into_owned(),
+            PathStyle::Runfiles if !self.ctx.config.flags[flag::LEGACY_EXTERNAL_RUNFILES] => file.short_path().into(),
+            PathStyle::Runfiles if file.is_source() => file.path().to_string(),
+            PathStyle::Runfiles => file.root_relative().into(),
             PathStyle::Rlocation => {
                 braze_core::paths::normalize(&format!("{}/{}", self.ctx.analyzer.workspace_name(), file.short_path()))
             }
@@ -293,7 +282,7 @@ impl<'a> Expander<'a> {
                 add(&mut locations, target, true);
             }
         }
-        locations.extend(self.ctx.all_outputs().map(|(label, file)| (label, vec![file])));
+        locations.extend(self.ctx.outputs.iter().map(|(label, file)| (*label, vec![*file])));
         locations
     }
 }

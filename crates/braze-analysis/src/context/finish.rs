@@ -59,7 +59,7 @@ impl RuleContext {
         self.check_outputs(&actions)?;
         let validations = self.validations(&providers);
         let (attributes, outputs) = (self.attributes.clone(), self.outputs.clone());
-        let forced_platform = self.exec.forced_platform();
+        let forced_platform = self.exec.forced_platform;
         let details =
             Some(Box::new(Details { attributes, hidden_deps, actions, outputs, run, forced_platform, repositories }));
         let bare = ConfiguredTarget::new(self.subject.declared, Some(self.config), role);

@@ -83,8 +83,8 @@ pub struct RuleContext {
     /// For an aspect, its own.
     pub attributes: Arc<Attributes>,
     pub aspect_view: Option<AspectView>,
-    exec: ExecContext,
-    outputs: Vec<(Label, Artifact)>,
+    pub(crate) exec: ExecContext,
+    pub(crate) outputs: Vec<(Label, Artifact)>,
     owner: OnceLock<Arc<Owner>>,
     actions: Mutex<Vec<Arc<Action>>>,
     /// Declared files, each of which must get an action.
@@ -160,14 +160,6 @@ impl RuleContext {
         self.exec.toolchains(None)
     }
 
-    pub fn toolchains_of(&self, group: Option<Name>) -> Result<&'static Toolchains> {
-        self.exec.toolchains(group)
-    }
-
-    pub fn exec_group_names(&self) -> Vec<Name> {
-        self.exec.group_names()
-    }
-
     /// The features that are asked for, and those that are turned off, by flags, the package and the rule.
     pub fn features(&self) -> (BTreeSet<Name>, BTreeSet<Name>) {
         let (mut enabled, mut disabled) = (BTreeSet::new(), BTreeSet::new());
@@ -222,10 +214,6 @@ impl RuleContext {
     pub fn outputs(&self, key: &str) -> Vec<Artifact> {
         let outputs = self.rule().outputs.iter().zip(&self.outputs);
         outputs.filter(|(output, _)| output.key == key).map(|(_, (_, file))| *file).collect()
-    }
-
-    pub fn all_outputs(&self) -> impl Iterator<Item = (Label, Artifact)> {
-        self.outputs.iter().copied()
     }
 
     /// How to run `file`, if it is the program of a target in an executable attribute.

@@ -66,7 +66,7 @@ impl RuleContext {
     fn test_exec_properties(&self, providers: &Providers) -> Result<Pairs> {
         let named: Option<Name> = field(providers.get(EXECUTION_INFO.id()), "exec_group")?;
         match named {
-            Some(group) if self.exec_group_names().contains(&group) => self.exec_properties(Some(group)),
+            Some(group) if self.exec.group_names().contains(&group) => self.exec_properties(Some(group)),
             _ => self.exec_properties(Some(name!("test"))),
         }
     }
@@ -88,7 +88,7 @@ impl RuleContext {
             [".runfiles_manifest", ".runfiles/MANIFEST"].map(|suffix| beside(suffix, ArtifactKind::File));
         let repo_mapping = (!repositories.is_empty()).then(|| beside(".repo_mapping", ArtifactKind::File));
         if let Some(file) = repo_mapping {
-            self.write_repo_mapping(file, repositories.clone(), runfiles.clone(), workspace_name);
+            self.write_repo_mapping(file, repositories.clone(), runfiles.clone());
         }
         let inputs = Depset::union([runfiles.artifacts(), repo_mapping.into_iter().collect()]);
         let legacy_external = self.config.flags[flag::LEGACY_EXTERNAL_RUNFILES];

@@ -33,15 +33,9 @@ impl Expand for Lines {
 }
 
 impl RuleContext {
-    pub(crate) fn write_repo_mapping(
-        &self,
-        file: Artifact,
-        repositories: Repositories,
-        runfiles: Runfiles,
-        workspace_name: Name,
-    ) {
-        let lines =
-            CommandLine { parts: vec![Part::Deferred(Arc::new(Lines { repositories, runfiles, workspace_name }))] };
+    pub(crate) fn write_repo_mapping(&self, file: Artifact, repositories: Repositories, runfiles: Runfiles) {
+        let lines = Lines { repositories, runfiles, workspace_name: self.analyzer.workspace_name() };
+        let lines = CommandLine { parts: vec![Part::Deferred(Arc::new(lines))] };
         let kind = ActionKind::Write { content: Content::Arguments(lines, ParamFormat::Multiline), executable: false };
         let progress = name!("Writing repo mapping manifest for %{label}");
         self.register(name!("RepoMappingManifest"), progress, Depset::empty(), vec![file], kind);

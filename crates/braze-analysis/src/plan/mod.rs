@@ -181,7 +181,7 @@ impl Planner {
 
     fn configure(self, label: Label, aspects: &[&'static Aspect]) -> Result<Target> {
         let target = self.analyzer.graph.configured(label, self.analyzer.configurations.top_level()?)?;
-        aspects::apply_at_top_level(self.analyzer, target, aspects)
+        aspects::apply_for(aspects::Reader::CommandLine, self.analyzer, target, aspects)
     }
 
     fn top_level_aspects(self) -> Result<Vec<&'static Aspect>> {
@@ -212,10 +212,10 @@ impl Planner {
         let Some(label) = words.first().filter(|word| runs && (word.starts_with("//") || word.starts_with('@'))) else {
             return Ok(None);
         };
-        let Analyzer { loader, graph, platforms, configurations, .. } = self.analyzer;
+        let Analyzer { loader, graph, configurations, .. } = self.analyzer;
         let mut config = configurations.top_level()?;
         if command.runs_tests() && config.flags[flag::INCOMPATIBLE_BAZEL_TEST_EXEC_RUN_UNDER] {
-            config = configurations.for_tools(config, &*platforms.host(config)?)?;
+            config = configurations.for_tools(config, &*graph.host_platform(config)?)?;
         }
         let target = graph.configured(flag_labels::parse(loader, label)?, config)?;
         if program(target).is_none() {
@@ -227,13 +227,11 @@ impl Planner {
     fn request(self, target: Target, wanted: &Selected, run_under: Option<Target>) -> Result<RequestedTarget> {
         let flags = &self.analyzer.invocation.flags;
         if target.incompatibility.is_some() {
-            let may_skip = !wanted.is_explicit || flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS];
-            return if may_skip {
-                let skipped = unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test });
-                Ok(RequestedTarget { description: outputs::describe(target, flags), ..skipped })
-            } else {
-                Err(target.incompatibility_error())
-            };
+            if wanted.is_explicit && !flags[flag::SKIP_INCOMPATIBLE_EXPLICIT_TARGETS] {
+                return Err(target.incompatibility_error());
+            }
+            let skipped = unbuilt(wanted.label, Request::Skipped { is_test: wanted.runs_as_test });
+            return Ok(RequestedTarget { description: outputs::describe(target, flags), ..skipped });
         }
         let test = wanted.runs_as_test.then(|| test(target.actual())).flatten();
         let is_run = test.is_some() || self.analyzer.invocation.command == Command::Run;

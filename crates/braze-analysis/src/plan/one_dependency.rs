@@ -39,10 +39,8 @@ pub fn user_of(loader: &'static Loader, file: &'static Target) -> Result<&'stati
 
 fn lists_any(rule: &Rule, names: &FxHashSet<Label>) -> bool {
     let mut is_listed = false;
-    for (_, value) in
-        rule.attrs().filter(|(attr, _)| ["srcs", "hdrs", "textual_hdrs", "src"].contains(&attr.name.as_str()))
-    {
-        value.for_each_label(&mut |label| is_listed |= names.contains(&label));
+    for attribute in ["srcs", "hdrs", "textual_hdrs", "src"] {
+        rule.get(attribute).for_each_label(&mut |label| is_listed |= names.contains(&label));
     }
     is_listed
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Depset, Name, Result, bail, name};
+use braze_core::{Artifact, Depset, Result, bail};
 use braze_graph::Runfiles;
 use braze_starlark::{Args, Object, ProviderDef, ProviderId, Thread, Value, fields};
 
@@ -95,8 +95,6 @@ impl From<&DefaultInfo> for DefaultInfoValue {
 }
 
 impl DefaultInfoValue {
-    pub const FIELDS: [&str; 4] = ["files", "default_runfiles", "data_runfiles", "files_to_run"];
-
     pub fn from_args(mut args: Args) -> Result<Self> {
         let info = Self {
             files: args.named("files")?,
@@ -123,18 +121,11 @@ impl Object for DefaultInfoValue {
         "DefaultInfo"
     }
 
-    fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(Some(match name.as_str() {
-            "files" => self.files.clone().into(),
-            "default_runfiles" => self.default_runfiles.clone().or_else(|| self.runfiles.clone()).into(),
-            "data_runfiles" => self.data_runfiles.clone().into(),
-            "files_to_run" => self.files_to_run.clone().into(),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn attr_names(&self) -> Vec<Name> {
-        Self::FIELDS.map(name).into()
+    fields! { this;
+        files => this.files.clone(),
+        default_runfiles => this.default_runfiles.clone().or_else(|| this.runfiles.clone()),
+        data_runfiles => this.data_runfiles.clone(),
+        files_to_run => this.files_to_run.clone(),
     }
 
     fn provider_id(&self) -> Option<ProviderId> {

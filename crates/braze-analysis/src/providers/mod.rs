@@ -6,7 +6,7 @@ pub mod runfiles;
 mod simple;
 
 use braze_core::{Artifact, Depset, Name, Result, bail};
-use braze_starlark::{Globals, Object, ProviderId, Value};
+use braze_starlark::{Object, ProviderId, Value};
 
 pub use self::default_info::{DEFAULT_INFO, DefaultInfo, DefaultInfoValue, FilesToRun};
 pub use self::output_groups::{HIDDEN_TOP_LEVEL, OUTPUT_GROUP_INFO, OutputGroups, VALIDATION};
@@ -101,9 +101,4 @@ impl Providers {
         }
         Ok(())
     }
-}
-
-pub fn define_globals(globals: &mut Globals) {
-    globals.set("DefaultInfo", DEFAULT_INFO.id()).set("OutputGroupInfo", OUTPUT_GROUP_INFO.id());
-    simple::define_globals(globals);
 }

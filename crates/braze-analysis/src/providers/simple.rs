@@ -1,7 +1,7 @@
 //! Built-in providers whose instances are plain structs.
 
 use braze_core::{Name, Result, name};
-use braze_starlark::{Args, Builtin, FromValue, Globals, ProviderDef, Struct, Thread, Value};
+use braze_starlark::{Args, Builtin, FromValue, ProviderDef, Struct, Thread, Value};
 use indexmap::IndexMap;
 
 pub static TOOLCHAIN_INFO: ProviderDef = ProviderDef::record("ToolchainInfo");
@@ -52,11 +52,8 @@ fn execution_info(_: &mut Thread, mut args: Args) -> Result<Value> {
 fn feature_flag(_: &mut Thread, args: Args) -> Result<Value> {
     let value = args.single::<Name>("value")?.into();
     let is_valid = Builtin::new("is_valid_value", |_, args| args.single::<Name>("value").map(|_| true));
-    Ok(Struct::of(
-        FEATURE_FLAG_INFO.id(),
-        [("value", value), ("error", Value::None), ("is_valid_value", is_valid.into())],
-    )
-    .into())
+    let fields = [("value", value), ("error", Value::None), ("is_valid_value", is_valid.into())];
+    Ok(Struct::of(FEATURE_FLAG_INFO.id(), fields).into())
 }
 
 fn test_result(_: &mut Thread, mut args: Args) -> Result<Value> {
@@ -64,21 +61,4 @@ fn test_result(_: &mut Thread, mut args: Args) -> Result<Value> {
     let message = args.required::<String>("message")?.into();
     args.finish()?;
     Ok(Struct::of(ANALYSIS_TEST_RESULT_INFO.id(), [("success", success), ("message", message)]).into())
-}
-
-pub(super) fn define_globals(globals: &mut Globals) {
-    for provider in [
-        &RUN_ENVIRONMENT_INFO,
-        &ANALYSIS_TEST_RESULT_INFO,
-        &ANALYSIS_FAILURE_INFO,
-        &INSTRUMENTED_FILES_INFO,
-        &INCOMPATIBLE_PLATFORM_PROVIDER,
-        &PACKAGE_SPECIFICATION_INFO,
-        &ACTIONS,
-    ] {
-        globals.set(provider.id().name(), provider.id());
-    }
-    globals.namespace("coverage_common", |members| {
-        members.function("instrumented_files_info", crate::coverage::instrumented_files_info);
-    });
 }

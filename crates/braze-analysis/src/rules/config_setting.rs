@@ -46,7 +46,7 @@ fn config_setting(ctx: &RuleContext) -> Result<Providers> {
         if let Some(other) = by_setting.insert(value.setting.label, value.label).filter(|other| *other != value.label) {
             bail!("Duplicate constraint values detected: no platform has both {other} and {}", value.label);
         }
-        add(Criterion::Constraint(value.label), ctx.analyzer.platforms.target(ctx.config)?.has(value));
+        add(Criterion::Constraint(value.label), ctx.analyzer.graph.target_platform(ctx.config)?.has(value));
     }
     if result.criteria.is_empty() {
         bail!("Either values, flag_values or constraint_values must be specified and non-empty");

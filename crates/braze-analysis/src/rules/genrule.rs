@@ -10,6 +10,7 @@ use crate::{PathStyle, RuleContext, Target};
 
 pub(super) fn class() -> RuleClass {
     let tools = |attribute| Attr::labels(attribute).any_files().exec();
+    let setup = label!("bazel_tools", "tools/genrule", "genrule-setup.sh");
     let mut class = native_rule("genrule", genrule)
         .with([Attr::labels("srcs").any_files(), tools("tools"), Attr::outputs("outs").mandatory().non_empty()])
         .with(["cmd", "cmd_bash", "cmd_bat", "cmd_ps", "message"].map(Attr::string))
@@ -21,11 +22,7 @@ pub(super) fn class() -> RuleClass {
             Attr::strings("output_licenses"),
             Attr::bool("output_to_bindir").nonconfigurable(),
             Attr::tristate("stamp").default(0),
-            Attr::label("_genrule_setup").any_files().default(label!(
-                "bazel_tools",
-                "tools/genrule",
-                "genrule-setup.sh"
-            )),
+            Attr::label("_genrule_setup").any_files().default(setup),
         ]);
     class.output_to_genfiles = true;
     class
@@ -49,7 +46,8 @@ fn genrule(ctx: &RuleContext) -> Result<Providers> {
         inputs.add_set(&field::<Depset<Artifact>>(info, "all_files").unwrap_or_default());
     }
     if ctx.is_stamped() {
-        inputs.add_all(crate::workspace_status().files());
+        let status = crate::workspace_status();
+        inputs.add_all([status.stable, status.volatile]);
     }
 
     let attribute = if ctx.attr("cmd_bash").as_str().is_empty() { "cmd" } else { "cmd_bash" };

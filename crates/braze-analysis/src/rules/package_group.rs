@@ -7,15 +7,11 @@ use braze_starlark::{Args, Object, ProviderId, Thread, Value, methods};
 use crate::providers::PACKAGE_SPECIFICATION_INFO;
 
 pub struct PackageSpecification {
-    loader: &'static Loader,
-    group: Label,
+    pub loader: &'static Loader,
+    pub group: Label,
 }
 
 impl PackageSpecification {
-    pub fn new(loader: &'static Loader, group: Label) -> Self {
-        Self { loader, group }
-    }
-
     fn includes(&self, thread: &mut Thread, args: Args) -> Result<bool> {
         let label = match args.single("target")? {
             Value::Str(text) => thread.parse_label(&text)?,

@@ -110,7 +110,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
     };
     let mut settings_match = true;
     for setting in ctx.deps("target_settings") {
-        settings_match &= crate::select::met_criteria(ctx.analyzer.platforms, setting, ctx.config)?.is_some();
+        settings_match &= crate::select::met_criteria(ctx.analyzer.graph, setting, ctx.config)?.is_some();
     }
     Providers::default().with(DeclaredToolchain {
         toolchain_type: toolchain_type.label,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use braze_core::{Artifact, Location, Name, Result, bail};
 use braze_graph::{Expand, Trees};
-use braze_starlark::{Args, Object, Printer, Semantics, Thread, Value, methods};
+use braze_starlark::{Args, Object, Semantics, Thread, Value, methods};
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -76,11 +76,7 @@ pub fn stringify(value: &Value, semantics: Semantics) -> String {
         Value::Bool(truth) => truth.to_string(),
         other => match other.downcast::<braze_starlark::Root>() {
             Some(root) => root.0.to_string(),
-            None => {
-                let mut printer = Printer::new(semantics);
-                printer.str(other);
-                printer.finish()
-            }
+            None => Thread::new(semantics).str(other),
         },
     }
 }

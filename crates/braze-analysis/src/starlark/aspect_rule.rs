@@ -34,13 +34,17 @@ impl Object for RuleValue {
             return Ok(Some(known.clone()));
         }
         let ctx = &self.ctx;
-        let value: Value = match (field.as_str(), View::named(&field)) {
-            ("exec_groups", _) => ExecGroups(ctx.clone(), Whose::Rule).into(),
-            ("kind", _) => ctx.rule_class_name().into(),
-            ("toolchains", _) => ToolchainsValue::new(ctx, Whose::Rule, None)?.into(),
-            ("var", _) => Value::dict(ctx.make_variables_of(self.base)?).frozen(),
-            (_, None | Some(View::SplitAttr)) => return Ok(None),
-            (_, Some(view)) => AttributeView::new(ctx.rule_attributes().clone(), view).into(),
+        let attributes = |view| Value::from(AttributeView::new(ctx.rule_attributes().clone(), view));
+        let value = match field.as_str() {
+            "attr" => attributes(View::Attr),
+            "exec_groups" => ExecGroups(ctx.clone(), Whose::Rule).into(),
+            "executable" => attributes(View::Executable),
+            "file" => attributes(View::File),
+            "files" => attributes(View::Files),
+            "kind" => ctx.rule_class_name().into(),
+            "toolchains" => ToolchainsValue::new(ctx, Whose::Rule, None)?.into(),
+            "var" => Value::dict(ctx.make_variables_of(self.base)?).frozen(),
+            _ => return Ok(None),
         };
         self.made.lock().insert(field, value.clone());
         Ok(Some(value))

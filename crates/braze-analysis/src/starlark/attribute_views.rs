@@ -22,17 +22,6 @@ pub enum View {
 }
 
 impl View {
-    pub fn named(field: &str) -> Option<Self> {
-        Some(match field {
-            "attr" => Self::Attr,
-            "files" => Self::Files,
-            "file" => Self::File,
-            "executable" => Self::Executable,
-            "split_attr" => Self::SplitAttr,
-            _ => return None,
-        })
-    }
-
     fn shows(self, attr: &Attr) -> bool {
         match self {
             Self::Attr => true,

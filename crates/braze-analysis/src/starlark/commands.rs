@@ -40,7 +40,7 @@ pub fn expand_make_variables(ctx: &RuleContext, mut args: Args) -> Result<String
     let command: String = args.required("command")?;
     let substitutions: StringMap = args.required("additional_substitutions")?;
     args.finish()?;
-    ctx.expander(PathStyle::Exec).with_substitutions(&substitutions).variables_only(&attribute, &command)
+    ctx.expander(PathStyle::Exec).variables_only(&attribute, &command, &substitutions)
 }
 
 pub fn check_placeholders(mut args: Args) -> Result<bool> {
@@ -73,7 +73,7 @@ pub fn resolve_command(ctx: &RuleContext, mut args: Args) -> Result<Value> {
         command = expander.locations_only(&command).map_err(|error| ctx.in_attribute(&attribute, error))?;
     }
     if let Some(variables) = &variables {
-        command = ctx.expander(PathStyle::Exec).with_substitutions(variables).variables_only(&attribute, &command)?;
+        command = ctx.expander(PathStyle::Exec).variables_only(&attribute, &command, variables)?;
     }
     let (words, script) =
         ctx.shell_command(&command, || format!("{}.{}.script.sh", ctx.label.name, ctx.action_count()));

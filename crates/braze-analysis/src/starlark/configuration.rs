@@ -1,21 +1,28 @@
 //! `ctx.configuration`
 
-use braze_core::{Name, Result, name};
+use braze_core::{Name, Result};
 use braze_options::{Variable, flag};
 use braze_starlark::{Args, Object, Root, Thread, Value, methods};
 
+use super::{Field, field_names, read_field};
 use crate::{Analyzer, Config};
 
 pub struct ConfigurationValue {
-    analyzer: &'static Analyzer,
+    pub(super) analyzer: &'static Analyzer,
     pub config: Config,
 }
 
-impl ConfigurationValue {
-    pub fn new(analyzer: &'static Analyzer, config: Config) -> Self {
-        Self { analyzer, config }
-    }
+const FIELDS: &[Field<ConfigurationValue>] = &[
+    ("bin_dir", |this| Ok(Root(this.config.bin_dir).into())),
+    ("coverage_enabled", |this| Ok(this.config.flags[flag::COLLECT_CODE_COVERAGE].into())),
+    ("default_shell_env", |this| Ok(Value::dict(this.config.shell_environment.fixed.iter().copied()))),
+    ("genfiles_dir", |this| Ok(Root(this.config.genfiles_dir).into())),
+    ("host_path_separator", |_| Ok(":".into())),
+    ("short_id", |this| Ok(this.config.checksum[..7].into())),
+    ("test_env", |this| Ok(this.test_env())),
+];
 
+impl ConfigurationValue {
     fn is_tool_configuration(&self, _: &mut Thread, args: Args) -> Result<bool> {
         args.finish().map(|()| self.config.is_tool)
     }
@@ -56,30 +63,11 @@ impl Object for ConfigurationValue {
     }
 
     fn get_attr(&self, name: Name) -> Result<Option<Value>> {
-        Ok(Some(match name.as_str() {
-            "bin_dir" => Root(self.config.bin_dir).into(),
-            "genfiles_dir" => Root(self.config.genfiles_dir).into(),
-            "coverage_enabled" => self.config.flags[flag::COLLECT_CODE_COVERAGE].into(),
-            "default_shell_env" => Value::dict(self.config.shell_environment.fixed.iter().copied()),
-            "host_path_separator" => ":".into(),
-            "short_id" => self.config.checksum[..7].into(),
-            "test_env" => self.test_env(),
-            _ => return Ok(None),
-        }))
+        read_field(FIELDS, self, name)
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        [
-            "bin_dir",
-            "coverage_enabled",
-            "default_shell_env",
-            "genfiles_dir",
-            "host_path_separator",
-            "short_id",
-            "test_env",
-        ]
-        .map(name)
-        .into()
+        field_names(FIELDS)
     }
 
     methods!(

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use braze_core::{Artifact, Depset, Label, Name, NameMap, Order, Result, bail, name};
+use braze_core::{Artifact, Depset, Label, Name, NameMap, Order, Result, bail, error, name};
 use braze_graph::Runfiles;
 use braze_load::AttrKind;
 use braze_starlark::{Args, Object, Printer, Root, Thread, Value};
@@ -12,38 +12,39 @@ use super::aspect_rule::RuleValue;
 use super::attribute_views::{AttributeView, View};
 use super::fragments::Fragments;
 use super::toolchains::{ExecGroups, ToolchainsValue, Whose};
-use super::{ActionsValue, ConfigurationValue, introspection};
+use super::{ActionsValue, ConfigurationValue, Field, field_names, introspection, read_field};
+use crate::context::AspectView;
 use crate::providers::runfiles::{RunfilesValue, symlinks_from};
 use crate::toolchains::ConstraintValue;
 use crate::{RuleContext, RunfilesKind};
 
-const FIELDS: [&str; 26] = [
-    "actions",
-    "aspect_ids",
-    "attr",
-    "bin_dir",
-    "build_file_path",
-    "build_setting_value",
-    "configuration",
-    "disabled_features",
-    "exec_groups",
-    "executable",
-    "features",
-    "file",
-    "files",
-    "fragments",
-    "genfiles_dir",
-    "host_configuration",
-    "host_fragments",
-    "info_file",
-    "label",
-    "outputs",
-    "rule",
-    "split_attr",
-    "toolchains",
-    "var",
-    "version_file",
-    "workspace_name",
+const FIELDS: &[Field<CtxValue>] = &[
+    ("actions", |this| Ok(ActionsValue(this.ctx.clone()).into())),
+    ("aspect_ids", |this| Ok(Value::list(this.aspect_view("aspect_ids")?.path.iter().map(ToString::to_string)))),
+    ("attr", |this| Ok(this.attributes(View::Attr))),
+    ("bin_dir", |this| Ok(Root(this.ctx.bin_dir()).into())),
+    ("build_file_path", |this| Ok(this.ctx.package.build_file.path_in_repo().into())),
+    ("build_setting_value", CtxValue::build_setting_value),
+    ("configuration", |this| Ok(ConfigurationValue { analyzer: this.ctx.analyzer, config: this.ctx.config }.into())),
+    ("disabled_features", |this| Ok(Value::list(this.ctx.features().1))),
+    ("exec_groups", |this| Ok(ExecGroups(this.ctx.clone(), Whose::Own).into())),
+    ("executable", |this| Ok(this.attributes(View::Executable))),
+    ("features", |this| Ok(Value::list(this.ctx.features().0))),
+    ("file", |this| Ok(this.attributes(View::File))),
+    ("files", |this| Ok(this.attributes(View::Files))),
+    ("fragments", |this| Ok(Fragments(this.ctx.clone()).into())),
+    ("genfiles_dir", |this| Ok(Root(this.ctx.genfiles_dir()).into())),
+    ("host_configuration", CtxValue::host_configuration),
+    ("host_fragments", |this| Ok(Fragments(this.ctx.clone()).into())),
+    ("info_file", |_| Ok(crate::workspace_status().stable.into())),
+    ("label", |this| Ok(this.ctx.label.into())),
+    ("outputs", CtxValue::outputs),
+    ("rule", |this| Ok(RuleValue::new(this.ctx.clone(), this.aspect_view("rule")?.base).into())),
+    ("split_attr", |this| Ok(this.attributes(View::SplitAttr))),
+    ("toolchains", |this| Ok(ToolchainsValue::new(&this.ctx, Whose::Own, None)?.into())),
+    ("var", |this| Ok(Value::dict(this.ctx.make_variables()?))),
+    ("version_file", |_| Ok(crate::workspace_status().volatile.into())),
+    ("workspace_name", |this| Ok(this.ctx.analyzer.workspace_name().into())),
 ];
 
 /// Each read gives a new list, which its reader may change.
@@ -61,47 +62,32 @@ impl CtxValue {
         Self { ctx, made: Mutex::default(), default_executable: Arc::default() }
     }
 
-    fn field(&self, field: &str) -> Result<Option<Value>> {
-        let ctx = &self.ctx;
-        if let Some(view) = View::named(field) {
-            return Ok(Some(AttributeView::new(ctx.attributes.clone(), view).into()));
+    fn attributes(&self, view: View) -> Value {
+        AttributeView::new(self.ctx.attributes.clone(), view).into()
+    }
+
+    fn aspect_view(&self, field: &str) -> Result<&AspectView> {
+        self.ctx.aspect_view.as_ref().ok_or_else(|| error!("'{field}' is only available in aspect implementations"))
+    }
+
+    fn build_setting_value(&self) -> Result<Value> {
+        if self.ctx.rule().class.build_setting.is_none() {
+            bail!("attempting to access 'build_setting_value' of non-build setting {}", self.ctx.label);
         }
-        Ok(Some(match (field, &ctx.aspect_view) {
-            ("actions", _) => ActionsValue(ctx.clone()).into(),
-            ("bin_dir", _) => Root(ctx.bin_dir()).into(),
-            ("genfiles_dir", _) => Root(ctx.genfiles_dir()).into(),
-            ("build_file_path", _) => ctx.package.build_file.path_in_repo().into(),
-            ("build_setting_value", _) if ctx.rule().class.build_setting.is_some() => {
-                ctx.config.setting_value(ctx.rule())
-            }
-            ("build_setting_value", _) => {
-                bail!("attempting to access 'build_setting_value' of non-build setting {}", ctx.label)
-            }
-            ("configuration", _) => ConfigurationValue::new(ctx.analyzer, ctx.config).into(),
-            ("host_configuration", _) => {
-                let config =
-                    ctx.analyzer.configurations.for_tools(ctx.config, &ctx.toolchains()?.execution_platform)?;
-                ConfigurationValue::new(ctx.analyzer, config).into()
-            }
-            ("features", _) => Value::list(ctx.features().0),
-            ("disabled_features", _) => Value::list(ctx.features().1),
-            ("exec_groups", _) => ExecGroups(ctx.clone(), Whose::Own).into(),
-            ("fragments" | "host_fragments", _) => Fragments(ctx.clone()).into(),
-            ("info_file", _) => crate::workspace_status().stable.into(),
-            ("version_file", _) => crate::workspace_status().volatile.into(),
-            ("label", _) => ctx.label.into(),
-            ("toolchains", _) => ToolchainsValue::new(ctx, Whose::Own, None)?.into(),
-            ("var", _) => Value::dict(ctx.make_variables()?),
-            ("workspace_name", _) => ctx.analyzer.workspace_name().into(),
-            ("outputs", None) => {
-                Outputs { ctx: ctx.clone(), default_executable: self.default_executable.clone() }.into()
-            }
-            ("outputs", Some(_)) => bail!("'outputs' is not defined in an aspect"),
-            ("aspect_ids", Some(view)) => Value::list(view.path.iter().map(|aspect| aspect.to_string())),
-            ("rule", Some(view)) => RuleValue::new(ctx.clone(), view.base).into(),
-            ("aspect_ids" | "rule", None) => bail!("'{field}' is only available in aspect implementations"),
-            _ => return Ok(None),
-        }))
+        Ok(self.ctx.config.setting_value(self.ctx.rule()))
+    }
+
+    fn host_configuration(&self) -> Result<Value> {
+        let analyzer = self.ctx.analyzer;
+        let config = analyzer.configurations.for_tools(self.ctx.config, &self.ctx.toolchains()?.execution_platform)?;
+        Ok(ConfigurationValue { analyzer, config }.into())
+    }
+
+    fn outputs(&self) -> Result<Value> {
+        if self.ctx.aspect_view.is_some() {
+            bail!("'outputs' is not defined in an aspect");
+        }
+        Ok(Outputs { ctx: self.ctx.clone(), default_executable: self.default_executable.clone() }.into())
     }
 
     fn runfiles(&self, _: &mut Thread, mut args: Args) -> Result<RunfilesValue> {
@@ -143,7 +129,7 @@ impl CtxValue {
 
     fn target_platform_has_constraint(&self, _: &mut Thread, args: Args) -> Result<bool> {
         let value: Arc<ConstraintValue> = args.single("constraintValue")?;
-        Ok(self.ctx.analyzer.platforms.target(self.ctx.config)?.has(&value))
+        Ok(self.ctx.analyzer.graph.target_platform(self.ctx.config)?.has(&value))
     }
 
     /// Runs the implementation of the rule that this one extends.
@@ -173,7 +159,7 @@ impl Object for CtxValue {
         if let Some(known) = self.made.lock().get(&name) {
             return Ok(Some(known.clone()));
         }
-        let value = self.field(&name)?;
+        let value = read_field(FIELDS, self, name)?;
         if !FRESH_FIELDS.contains(&name.as_str()) {
             self.made.lock().extend(value.clone().map(|value| (name, value.frozen())));
         }
@@ -181,7 +167,7 @@ impl Object for CtxValue {
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        FIELDS.map(name).into()
+        field_names(FIELDS)
     }
 
     fn method_names(&self) -> &'static [&'static str] {

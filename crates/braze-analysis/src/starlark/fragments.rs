@@ -63,9 +63,9 @@ impl Object for Fragments {
         let (analyzer, flags) = (self.0.analyzer, &self.0.config.flags);
         let members = match fragment.as_str() {
             "platform" => vec![
-                ("host_platform", analyzer.platforms.host_label(flags)?.into()),
-                ("platform", analyzer.platforms.target_label(flags)?.into()),
-                ("platforms", Value::list([analyzer.platforms.target_label(flags)?])),
+                ("host_platform", analyzer.graph.host_platform_label(flags)?.into()),
+                ("platform", analyzer.graph.target_platform_label(flags)?.into()),
+                ("platforms", Value::list([analyzer.graph.target_platform_label(flags)?])),
             ],
             "java" => java(flags),
             "proto" => vec![

@@ -52,6 +52,6 @@ fn with_python_init_files(_: &mut Thread, args: Args) -> Result<RunfilesValue> {
 fn write_repo_mapping(_: &mut Thread, mut args: Args) -> Result<()> {
     let (ctx, runfiles): (Arc<CtxValue>, Arc<RunfilesValue>) = (args.required("ctx")?, args.required("runfiles")?);
     let (ctx, output) = (&ctx.ctx, args.single("output")?);
-    ctx.write_repo_mapping(output, ctx.repositories(&[]), runfiles.0.clone(), ctx.analyzer.workspace_name());
+    ctx.write_repo_mapping(output, ctx.repositories(&[]), runfiles.0.clone());
     Ok(())
 }

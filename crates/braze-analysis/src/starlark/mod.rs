@@ -21,7 +21,7 @@ mod toolchains;
 
 use std::sync::Arc;
 
-use braze_core::{Artifact, Depset, Result};
+use braze_core::{Artifact, Depset, Name, Result, name};
 use braze_options::FlagValues;
 use braze_options::stage::Loading;
 use braze_starlark::{Args, Globals, Thread, Value};
@@ -31,6 +31,7 @@ pub use self::args::ArgsValue;
 pub use self::configuration::ConfigurationValue;
 pub use self::ctx::CtxValue;
 pub(crate) use self::subrule::call_subrule;
+pub(crate) use self::target::FIELDS_OF_EVERY_TARGET;
 pub use self::target::TargetValue;
 use crate::providers::{self, Providers};
 use crate::toolchains::{CONSTRAINT_SETTING_INFO, CONSTRAINT_VALUE_INFO, PLATFORM_INFO};
@@ -47,6 +48,17 @@ pub(crate) fn run_implementation(
     let mut thread = ctx.analyzer.loader.thread().with_context(ctx.clone());
     let result = thread.call(function, arguments, Vec::new())?;
     returned::read(&ctx_value, &result)
+}
+
+/// A field's name, and how it is read. Unlike with `fields!`, a list or dict stays its reader's to change.
+pub type Field<T> = (&'static str, fn(&T) -> Result<Value>);
+
+pub fn read_field<T>(fields: &[Field<T>], object: &T, wanted: Name) -> Result<Option<Value>> {
+    fields.iter().find(|(field, _)| *field == wanted.as_str()).map(|(_, read)| read(object)).transpose()
+}
+
+pub fn field_names<T>(fields: &[Field<T>]) -> Vec<Name> {
+    fields.iter().map(|(field, _)| name(field)).collect()
 }
 
 /// Reads a depset or a list of files.
@@ -66,6 +78,22 @@ pub fn named_files(args: &mut Args, parameter: &'static str) -> Result<Depset<Ar
 }
 
 pub(crate) fn define_globals(globals: &mut Globals, flags: &FlagValues<Loading>) {
+    for provider in [
+        &providers::ACTIONS,
+        &providers::ANALYSIS_FAILURE_INFO,
+        &providers::ANALYSIS_TEST_RESULT_INFO,
+        &providers::DEFAULT_INFO,
+        &providers::INCOMPATIBLE_PLATFORM_PROVIDER,
+        &providers::INSTRUMENTED_FILES_INFO,
+        &providers::OUTPUT_GROUP_INFO,
+        &providers::PACKAGE_SPECIFICATION_INFO,
+        &providers::RUN_ENVIRONMENT_INFO,
+    ] {
+        globals.set(provider.id().name(), provider.id());
+    }
+    globals.namespace("coverage_common", |members| {
+        members.function("instrumented_files_info", crate::coverage::instrumented_files_info);
+    });
     globals.namespace("_braze", |members| internal::define(members, flags));
     globals.namespace("platform_common", |members| {
         let platforms = [&CONSTRAINT_SETTING_INFO, &CONSTRAINT_VALUE_INFO, &PLATFORM_INFO];

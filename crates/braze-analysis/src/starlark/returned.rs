@@ -117,7 +117,7 @@ fn fill_default(
     let default = &mut providers.default;
     default.executable = given.executable.or(implied);
     let executable: Depset<Artifact> = default.executable.into_iter().collect();
-    let own_outputs = || ctx.all_outputs().map(|(_, file)| file).chain(default.executable).collect();
+    let own_outputs = || ctx.outputs.iter().map(|(_, file)| *file).chain(default.executable).collect();
     default.files = given.files.clone().unwrap_or_else(own_outputs);
     let or_empty = |runfiles: &Option<Arc<RunfilesValue>>| {
         runfiles.as_ref().map_or_else(Runfiles::default, |value| value.0.clone())

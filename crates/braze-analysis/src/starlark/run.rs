@@ -150,11 +150,11 @@ impl ActionsValue {
     fn environment(&self, args: &mut Args) -> Result<Environment> {
         let merges = self.0.analyzer.invocation.flags[flag::INCOMPATIBLE_MERGE_FIXED_AND_DEFAULT_SHELL_ENV];
         let given: StringMap = args.named_or_default("env")?;
-        Ok(match args.named_or("use_default_shell_env", false)? {
-            true if !merges => self.0.config.shell_environment.clone(),
-            true => self.0.config.shell_environment.with_variables(given),
-            false => Environment::default().with_variables(given),
-        })
+        if !args.named_or("use_default_shell_env", false)? {
+            return Ok(Environment::default().with_variables(given));
+        }
+        let default = &self.0.config.shell_environment;
+        Ok(if merges { default.with_variables(given) } else { default.clone() })
     }
 
     /// Adds a tool and, if it is a program of one of the rule's attributes, its runfiles.

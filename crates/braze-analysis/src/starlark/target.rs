@@ -7,6 +7,9 @@ use super::introspection;
 use crate::providers::{DEFAULT_INFO, DefaultInfoValue, HIDDEN_TOP_LEVEL, OUTPUT_GROUP_INFO};
 use crate::{Role, Target};
 
+/// Old rules list these among the providers that they require.
+pub const FIELDS_OF_EVERY_TARGET: [&str; 5] = ["data_runfiles", "default_runfiles", "files", "files_to_run", "label"];
+
 #[derive(Clone, Copy)]
 pub struct TargetValue(pub Target);
 
@@ -63,7 +66,7 @@ impl Object for TargetValue {
 
     fn attr_names(&self) -> Vec<Name> {
         let groups = self.has(OUTPUT_GROUP_INFO.id()).then_some("output_groups");
-        let own = DefaultInfoValue::FIELDS.into_iter().chain(["actions", "label"]).chain(groups).map(name);
+        let own = FIELDS_OF_EVERY_TARGET.into_iter().chain(["actions"]).chain(groups).map(name);
         own.chain(self.0.providers.legacy.iter().map(|(field, _)| *field)).collect()
     }
 

@@ -41,7 +41,7 @@ fn groups_of_rule(ctx: &RuleContext) -> &[(Option<Name>, &'static Toolchains)] {
 impl ToolchainsValue {
     pub fn new(ctx: &Arc<RuleContext>, whose: Whose, group: Option<Name>) -> Result<Self> {
         let toolchains = match whose {
-            Whose::Own => Some(ctx.toolchains_of(group)?),
+            Whose::Own => Some(ctx.exec.toolchains(group)?),
             Whose::Rule => groups_of_rule(ctx).iter().find(|(name, _)| *name == group).map(|(_, found)| *found),
         };
         Ok(Self { ctx: ctx.clone(), whose, toolchains })
@@ -110,7 +110,7 @@ impl Object for ExecGroups {
 
     fn contains(&self, _: &Thread, key: &Value) -> Result<bool> {
         let names = match self.1 {
-            Whose::Own => self.0.exec_group_names(),
+            Whose::Own => self.0.exec.group_names(),
             Whose::Rule => groups_of_rule(&self.0).iter().filter_map(|(name, _)| *name).collect(),
         };
         Ok(names.iter().any(|group| Some(group.as_str()) == key.as_str()))

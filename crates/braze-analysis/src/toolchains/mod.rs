@@ -7,15 +7,15 @@ mod resolve;
 use std::sync::{Arc, OnceLock};
 
 use braze_core::{Label, Name, Result, did_you_mean, error};
-use braze_load::{AspectClass, Attrs, ExecGroup, Implementation, Rule, ToolchainRequirement};
+use braze_load::{ExecGroup, Implementation, Rule, ToolchainRequirement};
 use braze_options::flag;
 
 pub use self::constraints::{
     CONSTRAINT_SETTING_INFO, CONSTRAINT_VALUE_INFO, ConstraintSetting, ConstraintValue, PLATFORM_INFO, Platform,
 };
-pub use self::platforms::Platforms;
 use self::resolve::Request;
 pub(crate) use self::resolve::{DeclaredToolchain, Resolver};
+use crate::context::Subject;
 use crate::{Analyzer, Config, Target};
 
 /// The outcome for one set of actions.
@@ -58,7 +58,7 @@ pub struct ExecContext {
     config: Config,
     /// Its attributes add constraints; `None` for an aspect.
     rule: Option<&'static Rule>,
-    forced_platform: Option<Label>,
+    pub(crate) forced_platform: Option<Label>,
     /// Automatic exec groups: each type of toolchain of the default group is resolved by itself.
     resolves_types_apart: bool,
     /// The default group comes first, without a name.
@@ -66,48 +66,31 @@ pub struct ExecContext {
 }
 
 impl ExecContext {
-    fn new(
-        resolver: &'static Resolver,
-        config: Config,
-        attrs: &Attrs,
-        default: &'static ExecGroup,
-        named: &'static [(Name, ExecGroup)],
-    ) -> Self {
+    pub(crate) fn new(subject: Subject, forced_platform: Option<Label>) -> Self {
+        let Subject { analyzer, rule, config, aspect, .. } = subject;
+        let (attrs, default, named) = match aspect {
+            Some(aspect) => (&aspect.class.attrs, &aspect.class.exec, &aspect.class.exec_groups),
+            None => (&rule.class.attrs, &rule.class.exec, &rule.class.exec_groups),
+        };
+        let rule = aspect.is_none().then_some(rule);
         let named = named.iter().map(|(name, group)| (Some(*name), group));
         let groups = std::iter::once((None, default)).chain(named).map(|(name, group)| (name, group, OnceLock::new()));
+        // A rule written in Rust has one type at most, whose tools all its actions run.
         let resolves_types_apart = !default.toolchains.is_empty()
+            && rule.is_none_or(|rule| matches!(rule.class.implementation, Implementation::Starlark(_)))
             && match attrs.find("_use_auto_exec_groups") {
                 Some(attr) => attr.default.as_bool(),
                 None => config.flags[flag::INCOMPATIBLE_AUTO_EXEC_GROUPS],
             };
-        Self { resolver, config, rule: None, forced_platform: None, resolves_types_apart, groups: groups.collect() }
-    }
-
-    pub(crate) fn of_aspect(resolver: &'static Resolver, class: &'static AspectClass, config: Config) -> Self {
-        Self::new(resolver, config, &class.attrs, &class.exec, &class.exec_groups)
-    }
-
-    pub(crate) fn of_rule(
-        resolver: &'static Resolver,
-        rule: &'static Rule,
-        config: Config,
-        forced_platform: Option<Label>,
-    ) -> Self {
-        let class = rule.class;
-        let mut exec = Self::new(resolver, config, &class.attrs, &class.exec, &class.exec_groups);
-        // A rule written in Rust has one type at most, whose tools all its actions run.
-        exec.resolves_types_apart &= matches!(class.implementation, Implementation::Starlark(_));
-        Self { rule: Some(rule), forced_platform, ..exec }
+        let resolver = &analyzer.resolver;
+        Self { resolver, config, rule, forced_platform, resolves_types_apart, groups: groups.collect() }
     }
 
     /// What a rule had while it was analysed.
     pub(crate) fn of_target(analyzer: &'static Analyzer, target: Target) -> Option<Self> {
-        let forced_platform = target.details.as_ref()?.forced_platform;
-        Some(Self::of_rule(&analyzer.resolver, target.declared.rule()?, target.config?, forced_platform))
-    }
-
-    pub(crate) fn forced_platform(&self) -> Option<Label> {
-        self.forced_platform
+        let declared = target.declared;
+        let subject = Subject { analyzer, declared, rule: declared.rule()?, config: target.config?, aspect: None };
+        Some(Self::new(subject, target.details.as_ref()?.forced_platform))
     }
 
     pub fn group_names(&self) -> Vec<Name> {
@@ -129,17 +112,10 @@ impl ExecContext {
         if let Some(known) = resolved.get() {
             return Ok(known);
         }
-        let request = Request {
-            config: self.config,
-            types: self.types(group, definition)?,
-            constraints: [
-                &definition.exec_compatible_with[..],
-                self.rule_constraints(group),
-                &self.flag_constraints(group)?,
-            ]
-            .concat(),
-            forced_platform: self.forced_platform,
-        };
+        let types = self.types(group, definition)?;
+        let mut constraints = [&definition.exec_compatible_with[..], self.rule_constraints(group)].concat();
+        constraints.extend(self.flag_constraints(group)?);
+        let request = Request { config: self.config, types, constraints, forced_platform: self.forced_platform };
         let is_apart = group.is_none() && self.resolves_types_apart;
         let toolchains = if is_apart { self.resolve_apart(request) } else { self.resolver.resolve(request) };
         let toolchains = toolchains.map_err(|error| match (error.location(), self.rule) {

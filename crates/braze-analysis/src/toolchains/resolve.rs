@@ -10,7 +10,7 @@ use braze_load::{Rule, TargetPattern, ToolchainRequirement};
 use braze_options::flag;
 use braze_starlark::{Object, ProviderDef, ProviderId};
 
-use super::{ConstraintValue, Platform, Platforms, ResolvedToolchain, Toolchains};
+use super::{ConstraintValue, Platform, ResolvedToolchain, Toolchains};
 use crate::graph::{Graph, Key};
 use crate::providers::TOOLCHAIN_INFO;
 use crate::{Config, Languages, select};
@@ -39,32 +39,17 @@ impl Object for DeclaredToolchain {
 }
 
 impl DeclaredToolchain {
-    /// `None` if it fits both platforms.
-    fn misfit(&self, execution: &Platform, target: &Platform) -> Option<Misfit> {
+    /// Why it is passed over; `None` if it fits both platforms.
+    fn misfit(&self, execution: &Platform, target: &Platform) -> Option<String> {
         let lacking = |platform: &Platform, wanted: &[ConstraintValue]| {
             let value = wanted.iter().find(|value| !platform.has(value))?;
-            Some(Misfit::Constraint { platform: platform.label, lacks: value.label })
+            Some(format!("the platform {} lacks {}", platform.label, value.label))
         };
         if !self.settings_match {
-            return Some(Misfit::Settings);
+            return Some("its target_settings do not match".to_owned());
         }
         let on_execution = if self.follows_target_platform { &target.constraints } else { &self.exec_constraints };
         lacking(target, &self.target_constraints).or_else(|| lacking(execution, on_execution))
-    }
-}
-
-/// Why a toolchain is passed over.
-enum Misfit {
-    Settings,
-    Constraint { platform: Label, lacks: Label },
-}
-
-impl fmt::Display for Misfit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Settings => f.write_str("its target_settings do not match"),
-            Self::Constraint { platform, lacks } => write!(f, "the platform {platform} lacks {lacks}"),
-        }
     }
 }
 
@@ -88,7 +73,6 @@ fn listed(labels: impl Iterator<Item = Label>) -> String {
 
 pub(crate) struct Resolver {
     pub(super) graph: &'static Graph,
-    platforms: Platforms,
     pub(super) languages: Languages,
     resolved: OnceMap<Request, &'static Toolchains>,
 }
@@ -97,8 +81,8 @@ pub(crate) struct Resolver {
 type Candidate = (Arc<Platform>, Vec<Option<Label>>);
 
 impl Resolver {
-    pub fn new(graph: &'static Graph, platforms: Platforms, languages: Languages) -> Self {
-        Self { graph, platforms, languages, resolved: OnceMap::new("dependency graph") }
+    pub fn new(graph: &'static Graph, languages: Languages) -> Self {
+        Self { graph, languages, resolved: OnceMap::new("dependency graph") }
     }
 
     pub(super) fn resolve(&self, request: Request) -> Result<&'static Toolchains> {
@@ -144,7 +128,7 @@ impl Resolver {
     /// The first platform with all mandatory toolchains and the most optional ones.
     fn choose(&self, request: &Request, types: &[Label]) -> Result<Candidate> {
         let config = request.config;
-        let constraints = request.constraints.iter().map(|label| self.platforms.constraint_value(*label, config));
+        let constraints = request.constraints.iter().map(|label| self.graph.constraint_value(*label, config));
         let constraints = constraints.collect::<Result<Vec<_>>>()?;
         let mut platforms = self.execution_platforms(config)?;
         platforms.retain(|platform| constraints.iter().all(|value| platform.has(value)));
@@ -189,15 +173,14 @@ impl Resolver {
                 .with_hint("name a toolchain_type");
             }
         }
-        let platform =
-            self.platforms.target(request.config).map_or_else(|_| String::new(), |platform| platform.label.to_string());
+        let platform = self.graph.target_platform(request.config).map(|it| it.label.to_string()).unwrap_or_default();
         error!("No matching toolchains found for types {}", listed(lacking.iter().copied())).with_hint(format!(
             "add one that fits the platform {platform} with --extra_toolchains or register_toolchains()"
         ))
     }
 
     fn first_fit(&self, toolchain_type: Label, execution: &Platform, config: Config) -> Result<Option<Label>> {
-        let target = self.platforms.target(config)?;
+        let target = self.graph.target_platform(config)?;
         let is_explained = config.flags.is_explicit(flag::TOOLCHAIN_RESOLUTION_DEBUG)
             && config.flags[flag::TOOLCHAIN_RESOLUTION_DEBUG].takes(&toolchain_type.to_string());
         let explain = |step: fmt::Arguments| {
@@ -247,16 +230,18 @@ impl Resolver {
         let extra = self.flag_patterns(&config.flags[flag::EXTRA_EXECUTION_PLATFORMS])?;
         for pattern in extra.into_iter().chain(self.graph.loader.repos.registered_execution_platforms()) {
             for rule in self.registered_rules(&pattern, "platform")? {
-                let platform = self.platforms.named(rule.label)?;
-                let holds = |label: &Label| {
-                    Ok(select::met_criteria(self.platforms, self.graph.configured(*label, config)?, config)?.is_some())
-                };
-                if platform.required_settings.iter().map(holds).collect::<Result<Vec<_>>>()?.iter().all(|met| *met) {
+                let platform = self.graph.platform(rule.label)?;
+                let mut is_usable = true;
+                for label in &platform.required_settings {
+                    let setting = self.graph.configured(*label, config)?;
+                    is_usable &= select::met_criteria(self.graph, setting, config)?.is_some();
+                }
+                if is_usable {
                     platforms.push(platform);
                 }
             }
         }
-        platforms.push(self.platforms.host(config)?);
+        platforms.push(self.graph.host_platform(config)?);
         Ok(platforms)
     }
 
