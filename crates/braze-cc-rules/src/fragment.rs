@@ -2,9 +2,10 @@
 
 use std::sync::{LazyLock, OnceLock};
 
+use braze_analysis::starlark::{Field, field_names, read_field};
 use braze_analysis::{Analyzer, Config, flag_labels};
 use braze_cc::Options;
-use braze_core::{Label, Name, Result, bail, label, name};
+use braze_core::{Label, Name, Result, bail, label};
 use braze_options::{ConfigFlags, Flag, flag};
 use braze_starlark::{Args, Object, Thread, Value};
 
@@ -16,20 +17,23 @@ pub(crate) struct CppFragment {
     options: OnceLock<Result<Options>>,
 }
 
-const FIELDS: [&str; 13] = [
-    "_dont_enable_host_nonhost",
-    "_fdo_prefetch_hints_label",
-    "apple_generate_dsym",
-    "conlyopts",
-    "copts",
-    "custom_malloc",
-    "cxxopts",
-    "do_not_use_macos_set_install_name",
-    "linkopts",
-    "lto_backend_options",
-    "objc_generate_linkmap",
-    "objc_should_strip_binary",
-    "objccopts",
+const FIELDS: &[Field<CppFragment>] = &[
+    ("_dont_enable_host_nonhost", |this| {
+        Ok(this.config.flags[flag::INCOMPATIBLE_DONT_ENABLE_HOST_NONHOST_CROSSTOOL_FEATURES].into())
+    }),
+    ("_fdo_prefetch_hints_label", |this| this.label("fdo_prefetch_hints")),
+    ("conlyopts", |this| Ok([&this.options()?.site_c_flags[..], &this.options()?.conlyopts].concat().into())),
+    ("copts", |this| Ok(this.options()?.copts.as_slice().into())),
+    ("custom_malloc", |this| this.label("custom_malloc")),
+    ("cxxopts", |this| Ok([&this.options()?.site_cpp_flags[..], &this.options()?.cxxopts].concat().into())),
+    ("linkopts", |this| Ok(this.options()?.linkopts.as_slice().into())),
+    ("lto_backend_options", |this| Ok(Value::list(&this.config.flags[flag::LTOBACKENDOPT]))),
+    ("objccopts", |this| Ok(Value::list(&this.config.flags[flag::OBJCCOPT]))),
+    // These concern Apple's platforms.
+    ("apple_generate_dsym", |_| Ok(false.into())),
+    ("do_not_use_macos_set_install_name", |_| Ok(false.into())),
+    ("objc_generate_linkmap", |_| Ok(false.into())),
+    ("objc_should_strip_binary", |_| Ok(false.into())),
 ];
 
 /// A method without parameters: its name, and how its result follows from the flags.
@@ -95,25 +99,6 @@ impl CppFragment {
     fn label(&self, field: &str) -> Result<Value> {
         Ok(configuration_field(self.analyzer, self.config, field)?.into())
     }
-
-    /// Each list is the caller's own, to change as it likes.
-    fn field(&self, field: &str) -> Result<Option<Value>> {
-        let flags = &self.config.flags;
-        Ok(Some(match field {
-            "_dont_enable_host_nonhost" => flags[flag::INCOMPATIBLE_DONT_ENABLE_HOST_NONHOST_CROSSTOOL_FEATURES].into(),
-            "_fdo_prefetch_hints_label" => self.label("fdo_prefetch_hints")?,
-            "conlyopts" => Value::list(self.options()?.site_c_flags.iter().chain(&self.options()?.conlyopts).copied()),
-            "copts" => self.options()?.copts.as_slice().into(),
-            "custom_malloc" => self.label(field)?,
-            "cxxopts" => Value::list(self.options()?.site_cpp_flags.iter().chain(&self.options()?.cxxopts).copied()),
-            "linkopts" => self.options()?.linkopts.as_slice().into(),
-            "lto_backend_options" => Value::list(&flags[flag::LTOBACKENDOPT]),
-            "objccopts" => Value::list(&flags[flag::OBJCCOPT]),
-            // What remains concerns Apple's platforms.
-            _ if FIELDS.contains(&field) => false.into(),
-            _ => return Ok(None),
-        }))
-    }
 }
 
 impl Object for CppFragment {
@@ -122,11 +107,11 @@ impl Object for CppFragment {
     }
 
     fn get_attr(&self, field: Name) -> Result<Option<Value>> {
-        self.field(&field)
+        read_field(FIELDS, self, field)
     }
 
     fn attr_names(&self) -> Vec<Name> {
-        FIELDS.map(name).into()
+        field_names(FIELDS)
     }
 
     fn method_names(&self) -> &'static [&'static str] {
