@@ -45,10 +45,3 @@ impl<C: Deref<Target = RuleContext>> Actions for RuleActions<C> {
         Ok(())
     }
 }
-
-/// Makes a link to a shared library at `path`, which is under the output root.
-pub fn solib_link(ctx: &RuleContext, library: Artifact, path: &str) -> Result<Artifact> {
-    let link = ctx.declare_under_root(path, ArtifactKind::File);
-    RuleActions(ctx).register(Step::symlink(name!("SolibSymlink"), link, library))?;
-    Ok(link)
-}

@@ -18,7 +18,6 @@ pub(super) fn options(analyzer: &Analyzer, config: Config) -> Result<Options> {
         linkopts: words(&flags[flag::LINKOPT]),
         stripopts: words(&flags[flag::STRIPOPT]),
         per_file_copts: flags[flag::PER_FILE_COPT].clone(),
-        dynamic_mode: flags[flag::DYNAMIC_MODE],
         force_pic: flags[flag::FORCE_PIC],
         strip: strips(flags),
         fission: uses_fission(flags),

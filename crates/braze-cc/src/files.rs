@@ -1,6 +1,8 @@
 //! What a file is to the C++ rules, by its name.
 
-use braze_core::Artifact;
+use braze_core::{Artifact, Name, name};
+
+use crate::action_names;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileKind {
@@ -48,6 +50,18 @@ impl FileKind {
     /// Whether it is the output of a compiler or a linker.
     pub fn is_binary(self) -> bool {
         !self.is_compiled() && !matches!(self, Self::Header | Self::LinkerScript | Self::Other)
+    }
+
+    /// The toolchain's action that compiles it, or that checks a header.
+    pub fn compile_action(self) -> Option<Name> {
+        match self {
+            Self::C => Some(name!(action_names::C_COMPILE)),
+            Self::Cpp => Some(name!(action_names::CPP_COMPILE)),
+            Self::Assembly => Some(name!(action_names::ASSEMBLE)),
+            Self::PreprocessedAssembly => Some(name!(action_names::PREPROCESS_ASSEMBLE)),
+            Self::Header => Some(name!(action_names::HEADER_PARSING)),
+            _ => None,
+        }
     }
 
     /// Picks the flags for C or those for C++; assembly gets neither.

@@ -17,7 +17,7 @@ mod toolchain;
 
 pub use builder::{Actions, Builder, Step};
 pub use category::Category;
-pub use compile::action::{Compile, CompileEach, DirectoryCompile, allow_warnings, in_param_file};
+pub use compile::action::{Compile, CompileEach, DirectoryCompile, in_param_file};
 pub use compile::{CompileRequest, CompileVariables, Source};
 pub use context::{
     ByPic, CcInfo, CompilationContext, CompilationOutputs, Library, LinkerInput, LinkingContext, Linkstamp, ModuleMap,
@@ -26,7 +26,7 @@ pub use context::{
 pub use helpers::{SystemHeaders, helpers_of_driver};
 pub use link::{
     LibraryRequest, LinkKind, LinkRequest, LinkVariables, LinkstampCompile, check_solib_link, solib_escape,
-    solib_folder, solib_name,
+    solib_folder, solib_link, solib_name,
 };
 pub use options::Options;
 pub use toolchain::{BuildInfo, Toolchain, ToolchainConfig, ToolchainFiles};

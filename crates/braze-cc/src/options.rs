@@ -2,7 +2,7 @@
 
 use braze_core::{Artifact, Dialect, Label, Name};
 use braze_graph::Environment;
-use braze_options::{DynamicMode, PerFileOptions};
+use braze_options::PerFileOptions;
 
 use crate::files::FileKind;
 
@@ -21,7 +21,6 @@ pub struct Options {
     pub linkopts: Vec<Name>,
     pub stripopts: Vec<Name>,
     pub per_file_copts: Vec<PerFileOptions>,
-    pub dynamic_mode: DynamicMode,
     pub force_pic: bool,
     pub strip: bool,
     /// Whether `--fission` names this compilation mode.

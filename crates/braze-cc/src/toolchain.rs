@@ -64,7 +64,7 @@ pub struct Toolchain {
     pub label: Label,
     pub config: ToolchainConfig,
     pub files: ToolchainFiles,
-    pub options: Arc<Options>,
+    pub options: Options,
     pub system_headers: SystemHeaders,
     /// The variables that every action has.
     pub variables: Arc<Variables>,
@@ -81,34 +81,10 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn new(
         label: Label,
-        mut config: ToolchainConfig,
-        files: ToolchainFiles,
-        options: Arc<Options>,
-    ) -> Result<Self> {
-        let own_features = std::mem::take(&mut config.features);
-        config.features = legacy::complete(own_features, |tool| config.tool(tool).unwrap_or(name(tool)));
-        Self::with_features(label, label.package_id().exec_path(), config, files, options)
-    }
-
-    /// For rules_cc, which adds the legacy features itself, and hands an action its files and variables.
-    pub fn of_complete_features(
-        label: Label,
-        folder: String,
-        mut config: ToolchainConfig,
-        options: Arc<Options>,
-    ) -> Result<Self> {
-        if let (Some(gcc), Some(driver)) = (config.tool("gcc"), config.tool(legacy::CPP_DRIVER)) {
-            legacy::use_cpp_driver(&mut config.features, gcc, driver);
-        }
-        Self::with_features(label, folder, config, ToolchainFiles::default(), options)
-    }
-
-    fn with_features(
-        label: Label,
         folder: String,
         mut config: ToolchainConfig,
         files: ToolchainFiles,
-        options: Arc<Options>,
+        options: Options,
     ) -> Result<Self> {
         let table = FeatureTable::new(std::mem::take(&mut config.features))?;
         let resolve = |directory: &Name| resolve_include_directory(directory, &folder, config.sysroot);
@@ -266,10 +242,8 @@ impl Toolchain {
         if !features.is_enabled(name!("static_link_cpp_runtimes")) {
             return Ok(Depset::empty());
         }
-        let (files, attribute) = match statically {
-            true => (&self.files.static_runtime, "static_runtime_lib"),
-            false => (&self.files.dynamic_runtime, "dynamic_runtime_lib"),
-        };
+        let files = if statically { &self.files.static_runtime } else { &self.files.dynamic_runtime };
+        let attribute = if statically { "static_runtime_lib" } else { "dynamic_runtime_lib" };
         files.clone().ok_or_else(|| {
             error!("the feature 'static_link_cpp_runtimes' is on, but the toolchain {} has no {attribute}", self.label)
         })
@@ -286,7 +260,7 @@ impl Toolchain {
 }
 
 impl ToolchainConfig {
-    fn tool(&self, wanted: &str) -> Option<Name> {
+    pub(crate) fn tool(&self, wanted: &str) -> Option<Name> {
         let own = self.tool_paths.iter().rfind(|(tool, _)| tool == wanted).map(|(_, path)| *path);
         own.or_else(|| (wanted == legacy::CPP_DRIVER).then(|| self.tool("gcc").unwrap_or(name("gcc"))))
     }

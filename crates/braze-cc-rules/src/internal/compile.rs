@@ -6,7 +6,7 @@ use braze_analysis::RuleContext;
 use braze_analysis::starlark::named_files;
 use braze_cc::features::Variables;
 use braze_cc::files::FileKind;
-use braze_cc::{Category, Compile, CompileEach, DirectoryCompile, action_names, allow_warnings};
+use braze_cc::{Category, Compile, CompileEach, DirectoryCompile, action_names};
 use braze_core::{Artifact, ArtifactKind, Depset, Label, Name, Result, bail, name, paths};
 use braze_graph::{Expand, NoTrees, Trees};
 use braze_starlark::{Args, Struct, Thread, Value};
@@ -109,11 +109,7 @@ impl Command {
     }
 
     fn arguments(&self, action: Name, variables: &Variables) -> Result<Vec<String>> {
-        let mut words = self.features.features.arguments(action, variables)?;
-        if self.allows_warnings {
-            allow_warnings(&mut words);
-        }
-        Ok(words)
+        self.features.features.compile_arguments(action, variables, self.allows_warnings)
     }
 }
 
@@ -126,19 +122,14 @@ impl Expand for Command {
 
 /// The action that compiles a file of this name, unless the rule says otherwise.
 fn action_for(file: &str) -> Option<Name> {
-    Some(match (FileKind::of_name(file), file.rsplit_once('.')?.1) {
-        (FileKind::C, _) => name!(action_names::C_COMPILE),
-        (FileKind::Cpp, _) => name!(action_names::CPP_COMPILE),
-        (FileKind::Assembly, _) => name!(action_names::ASSEMBLE),
-        (FileKind::PreprocessedAssembly, _) => name!(action_names::PREPROCESS_ASSEMBLE),
-        (FileKind::Header, _) => name!(action_names::HEADER_PARSING),
-        (_, "cppmap") => name!(action_names::MODULE_COMPILE),
-        (_, "pcm" | "gcm" | "ifc") => name!(action_names::MODULE_CODEGEN),
-        (_, "m") => name!(OBJC_COMPILE),
-        (_, "mm") => name!(OBJCPP_COMPILE),
-        (_, "ipb") => name!("clif-match"),
-        _ => return None,
-    })
+    match file.rsplit_once('.')?.1 {
+        "cppmap" => Some(name!(action_names::MODULE_COMPILE)),
+        "pcm" | "gcm" | "ifc" => Some(name!(action_names::MODULE_CODEGEN)),
+        "m" => Some(name!(OBJC_COMPILE)),
+        "mm" => Some(name!(OBJCPP_COMPILE)),
+        "ipb" => Some(name!("clif-match")),
+        _ => FileKind::of_name(file).compile_action(),
+    }
 }
 
 fn mnemonic(action: Name) -> Name {

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use braze_analysis::RuleContext;
 use braze_analysis::starlark::{ActionsValue, ArgsValue, ConfigurationValue};
-use braze_cc::{in_param_file, solib_folder, solib_name};
+use braze_cc::{in_param_file, solib_folder, solib_link, solib_name};
 use braze_core::{Artifact, Name, Result, bail, name, paths};
 use braze_graph::{Expand, ParamFormat, Part, Trees};
 use braze_starlark::{Args, Thread};
 
 use super::{context, context_of_actions};
-use crate::actions::solib_link;
+use crate::actions::RuleActions;
 use crate::values::{FeaturesValue, VariablesValue};
 
 pub(super) fn wrap_actions(_: &mut Thread, mut args: Args) -> Result<Arc<ActionsValue>> {
@@ -113,5 +113,5 @@ pub(super) fn symlink_runtime_library(_: &mut Thread, mut args: Args) -> Result<
 
 fn symlink(ctx: &RuleContext, library: Artifact, directory: &str, path: &str) -> Result<Artifact> {
     braze_cc::check_solib_link(library, path)?;
-    solib_link(ctx, library, &paths::normalize(&paths::join(directory, path)))
+    solib_link(&RuleActions(ctx), library, &paths::normalize(&paths::join(directory, path)))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use braze_cc::{Category, SystemHeaders, Toolchain};
+use braze_cc::{Category, SystemHeaders, Toolchain, ToolchainFiles};
 use braze_core::{Name, Result, error, name};
 use braze_starlark::{Args, FromValue, Object, Struct, Thread, methods};
 use parking_lot::RwLock;
@@ -21,8 +21,11 @@ pub(super) fn create_features(thread: &mut Thread, mut args: Args) -> Result<Too
     let folder: String = args.named_required("tools_directory")?;
     let ctx = super::running_rule(thread, &args)?;
     args.finish()?;
-    let options = Arc::new(crate::options::options(ctx.analyzer, ctx.config)?);
-    let toolchain = Toolchain::of_complete_features(ctx.label, folder, crate::common::read_features(&info)?, options)?;
+    let options = crate::options::options(ctx.analyzer, ctx.config)?;
+    let mut config = crate::common::read_features(&info)?;
+    config.use_cpp_driver();
+    // rules_cc hands each action its files itself.
+    let toolchain = Toolchain::new(ctx.label, folder, config, ToolchainFiles::default(), options)?;
     Ok(ToolchainFeatures::new(Arc::new(toolchain)))
 }
 

@@ -73,7 +73,8 @@ impl Binary<'_> {
         let own = rule.linker_input(&expander, rule.prebuilt_separately(&prebuilt)?)?;
         let mut inputs = merge_linking_contexts(vec![own], linking_contexts(&deps)).to_vec();
         if ctx.dep("dynamic_deps").is_some() {
-            inputs = DynamicDeps::of(ctx)?.for_program(&self.deps, &inputs)?;
+            let dynamic_deps = DynamicDeps::of(ctx)?;
+            inputs = dynamic_deps.substitute(&dynamic_deps.split(&self.deps)?, &inputs, Shared::clone)?;
         }
         let output = self.output();
         let mut providers = Providers::with_files(Depset::single(output));

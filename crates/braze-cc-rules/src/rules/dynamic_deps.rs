@@ -7,7 +7,7 @@ use braze_analysis::{Role, RuleContext, Target};
 use braze_cc::{LinkerInput, Shared};
 use braze_core::{Depset, Label, Name, Order, Result, bail, error};
 use braze_load::Cfg;
-use braze_starlark::{Printer, ProviderDef, Struct, Value};
+use braze_starlark::{ProviderDef, Struct, Value};
 use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -179,17 +179,10 @@ impl<'a> DynamicDeps<'a> {
         Ok(linked.into_iter().collect())
     }
 
-    pub fn for_program(&self, roots: &[Target], inputs: &[Shared<LinkerInput>]) -> Result<Vec<Shared<LinkerInput>>> {
-        self.substitute(&self.split(roots)?, inputs, Shared::clone)
-    }
-
     /// The `CcSharedLibraryInfo` of the shared library that has these dependencies.
     pub fn into_info(self, own: LinkerInput, exports: IndexSet<Label>, linked_once: IndexSet<Label>) -> Struct {
-        let as_text = |label: Label| {
-            let mut printer = Printer::new(self.ctx.analyzer.loader.options.semantics);
-            printer.str(&label.into());
-            printer.finish()
-        };
+        let thread = self.ctx.analyzer.loader.thread();
+        let as_text = |label: Label| thread.str(&label.into());
         let fields = [
             ("dynamic_deps", self.entries.clone().into()),
             ("exports", Value::list(exports.into_iter().map(as_text))),

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use braze_analysis::Attributes;
 use braze_analysis::providers::template_variable_info;
-use braze_cc::{Toolchain, ToolchainFiles, solib_escape};
+use braze_cc::{Toolchain, ToolchainFiles, solib_escape, solib_link};
 use braze_core::{Artifact, Depset, Dialect, Name, Result, bail, error, label, name};
 use braze_load::{Attr, AttrKind, RuleClass};
 use braze_options::flag;
 use braze_starlark::{Struct, Value};
 
 use super::*;
-use crate::actions::solib_link;
 use crate::common::{CC_TOOLCHAIN_CONFIG_INFO, ToolchainConfigValue};
 use crate::values::CC_TOOLCHAIN_INFO;
 
@@ -84,6 +83,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         bail!("toolchain_config gives no CcToolchainConfigInfo")
     };
     let mut config = config.clone();
+    config.add_legacy_features();
     for directory in &mut config.builtin_include_directories {
         *directory = with_package_resolved(ctx, *directory)?;
     }
@@ -108,7 +108,7 @@ fn toolchain(ctx: &RuleContext) -> Result<Providers> {
         supports_header_parsing: ctx.attr("supports_header_parsing").as_bool(),
     };
     let options = crate::options::options(ctx.analyzer, ctx.config)?;
-    let toolchain = Arc::new(Toolchain::new(ctx.label, config, files, Arc::new(options))?);
+    let toolchain = Arc::new(Toolchain::new(ctx.label, ctx.label.package_id().exec_path(), config, files, options)?);
     provide(&ToolchainValue { details: toolchain_details::of(ctx, &toolchain, &runtime_folder(ctx)), toolchain })
 }
 
@@ -127,7 +127,7 @@ fn runtime_folder(ctx: &RuleContext) -> String {
 
 fn link_dynamic_runtime(ctx: &RuleContext) -> Result<Depset<Artifact>> {
     let folder = runtime_folder(ctx);
-    let link = |library: Artifact| solib_link(ctx, library, &format!("{folder}/{}", library.basename()));
+    let link = |library: Artifact| solib_link(&RuleActions(ctx), library, &format!("{folder}/{}", library.basename()));
     ctx.files("dynamic_runtime_lib").into_iter().map(link).collect()
 }
 

@@ -101,13 +101,6 @@ impl Builder<'_> {
     }
 }
 
-/// Makes a compile's warnings stay warnings.
-pub fn allow_warnings(words: &mut Vec<String>) {
-    // `-Wno-error` alone would leave each `-Werror=NAME` in force.
-    words.retain(|word| word != "-Werror" && !word.starts_with("-Werror="));
-    words.push("-Wno-error".to_owned());
-}
-
 pub fn in_param_file(words: Part, format: ParamFormat, flag: Name) -> Part {
     Part::ParamFile(Box::new(ParamFile { words: CommandLine { parts: vec![words] }, format, flag, inline_up_to: None }))
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use braze_core::{Artifact, Depset, Name, Result, name};
 use braze_graph::{Expand, Trees};
 
-use super::action::{CompileEach, allow_warnings};
+use super::action::CompileEach;
 use super::{CompileRequest, Source};
 use crate::features::{FeatureConfiguration, Variable, Variables};
 use crate::files::FileKind;
@@ -134,13 +134,7 @@ impl CompileCommand {
     }
 
     pub(super) fn action(&self) -> Name {
-        match FileKind::of(self.source.file) {
-            FileKind::C => name!(action_names::C_COMPILE),
-            FileKind::Assembly => name!(action_names::ASSEMBLE),
-            FileKind::PreprocessedAssembly => name!(action_names::PREPROCESS_ASSEMBLE),
-            FileKind::Header => name!(action_names::HEADER_PARSING),
-            _ => name!(action_names::CPP_COMPILE),
-        }
+        FileKind::of(self.source.file).compile_action().unwrap_or(name!(action_names::CPP_COMPILE))
     }
 
     pub(super) fn variables(&self) -> Variables {
@@ -165,11 +159,7 @@ impl CompileCommand {
     }
 
     fn arguments(&self) -> Result<Vec<String>> {
-        let mut words = self.target.features.arguments(self.action(), &self.variables())?;
-        if self.target.allows_warnings {
-            allow_warnings(&mut words);
-        }
-        Ok(words)
+        self.target.features.compile_arguments(self.action(), &self.variables(), self.target.allows_warnings)
     }
 }
 

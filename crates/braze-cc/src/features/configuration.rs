@@ -112,6 +112,17 @@ impl FeatureConfiguration {
         Ok(words)
     }
 
+    /// The same for a compile, whose warnings stay warnings if it `allows_warnings`.
+    pub fn compile_arguments(&self, action: Name, variables: &Variables, allows_warnings: bool) -> Result<Vec<String>> {
+        let mut words = self.arguments(action, variables)?;
+        if allows_warnings {
+            // `-Wno-error` alone would leave each `-Werror=NAME` in force.
+            words.retain(|word| word != "-Werror" && !word.starts_with("-Werror="));
+            words.push("-Wno-error".to_owned());
+        }
+        Ok(words)
+    }
+
     /// The tool of the action, and its arguments.
     pub fn command(&self, action: Name, variables: &Variables) -> Result<Vec<String>> {
         let mut words = vec![self.tool(action)?.to_string()];

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use braze_core::{Name, NameSet, name};
 
 use super::{Condition, Feature, FlagGroup, FlagSet, Template, Tool, VariableName, WithFeatures};
+use crate::ToolchainConfig;
 use crate::action_names::*;
 
 const PREPROCESSING: [&str; 6] =
@@ -19,29 +20,36 @@ pub(crate) const CPP_DRIVER: &str = "c++-driver";
 /// The actions that `gcc` keeps when there is such an entry.
 const WITHOUT_CPP: [&str; 3] = [ASSEMBLE, PREPROCESS_ASSEMBLE, C_COMPILE];
 
-/// Gives that entry its actions in a toolchain whose action configs were made without knowing of it.
-pub(crate) fn use_cpp_driver(features: &mut [Feature], gcc: Name, driver: Name) {
-    for config in features.iter_mut().filter(|config| !WITHOUT_CPP.contains(&config.name.as_str())) {
-        for tool in config.tools.iter_mut().flatten().filter(|tool| tool.path == gcc) {
-            tool.path = driver;
+impl ToolchainConfig {
+    /// Gives that entry its actions, where rules_cc has added the legacy action configs without knowing of it.
+    pub fn use_cpp_driver(&mut self) {
+        let (Some(gcc), Some(driver)) = (self.tool("gcc"), self.tool(CPP_DRIVER)) else { return };
+        for config in self.features.iter_mut().filter(|config| !WITHOUT_CPP.contains(&config.name.as_str())) {
+            for tool in config.tools.iter_mut().flatten().filter(|tool| tool.path == gcc) {
+                tool.path = driver;
+            }
         }
     }
-}
 
-/// Surrounds a toolchain's own features with the legacy ones. `tool` looks a name up in `tool_paths`.
-pub(crate) fn complete(own: Vec<Feature>, tool: impl Fn(&str) -> Name) -> Vec<Feature> {
-    let defined: NameSet = own.iter().map(|feature| feature.name).collect();
-    if defined.contains(&name!("no_legacy_features")) {
-        return own;
+    /// Surrounds the toolchain's own features with the legacy ones.
+    pub fn add_legacy_features(&mut self) {
+        let defined: NameSet = self.features.iter().map(|feature| feature.name).collect();
+        if defined.contains(&name!("no_legacy_features")) {
+            return;
+        }
+        let missing = |features: Vec<Feature>| features.into_iter().filter(|feature| !defined.contains(&feature.name));
+        let goes_first = |own: &Feature| matches!(own.name.as_str(), "legacy_compile_flags" | "default_compile_flags");
+        let (mut all, rest): (Vec<_>, Vec<_>) = std::mem::take(&mut self.features).into_iter().partition(goes_first);
+        all.sort_by_key(|feature| feature.name != "legacy_compile_flags");
+        all.extend(missing(compile_features()).chain(missing(link_features())));
+        // A toolchain that defines coverage has chosen its format too.
+        if !defined.contains(&name!("coverage")) {
+            all.extend(missing(coverage_features()));
+        }
+        all.extend(rest);
+        all.extend(missing(last_features()).chain(missing(configs(self))));
+        self.features = all;
     }
-    let missing = |features: Vec<Feature>| features.into_iter().filter(|feature| !defined.contains(&feature.name));
-    let (mut first, rest): (Vec<_>, Vec<_>) =
-        own.into_iter().partition(|one| matches!(one.name.as_str(), "legacy_compile_flags" | "default_compile_flags"));
-    first.sort_by_key(|feature| feature.name != "legacy_compile_flags");
-    // A toolchain that defines coverage has chosen its format too.
-    let coverage = if defined.contains(&name!("coverage")) { Vec::new() } else { coverage_features() };
-    let before = missing(compile_features()).chain(missing(link_features())).chain(missing(coverage));
-    first.into_iter().chain(before).chain(rest).chain(missing(last_features())).chain(missing(configs(tool))).collect()
 }
 
 fn compile_features() -> Vec<Feature> {
@@ -49,23 +57,19 @@ fn compile_features() -> Vec<Feature> {
     let seeded = [C_COMPILE, CPP_COMPILE, MODULE_CODEGEN, MODULE_COMPILE];
     let relocatable = [GENERATING_CODE.as_slice(), &[MODULE_COMPILE, LINKSTAMP_COMPILE]].concat();
     let include_paths = [
-        each("quote_include_paths", "-iquote %{quote_include_paths}"),
-        each("include_paths", "-I%{include_paths}"),
-        each("system_include_paths", "-isystem %{system_include_paths}"),
-        each("framework_include_paths", "-F%{framework_include_paths}"),
+        each("quote_include_paths", "-iquote {}"),
+        each("include_paths", "-I{}"),
+        each("system_include_paths", "-isystem {}"),
+        each("framework_include_paths", "-F{}"),
     ];
     let mut features = vec![
-        on(feature("legacy_compile_flags", &COMPILES, [each("legacy_compile_flags", "%{legacy_compile_flags}")])),
-        on(feature("dependency_file", &with_dependencies, [given("dependency_file", "-MD -MF %{dependency_file}")])),
-        on(feature("random_seed", &seeded, [given("output_file", "-frandom-seed=%{output_file}")])),
+        on(feature("legacy_compile_flags", &COMPILES, [each("legacy_compile_flags", "{}")])),
+        on(feature("dependency_file", &with_dependencies, [given("dependency_file", "-MD -MF {}")])),
+        on(feature("random_seed", &seeded, [given("output_file", "-frandom-seed={}")])),
         on(feature("pic", &relocatable, [given("pic", "-fPIC")])),
         feature("per_object_debug_info", &GENERATING_CODE, [given("per_object_debug_info_file", "-gsplit-dwarf -g")]),
-        on(feature(
-            "preprocessor_defines",
-            &PREPROCESSING,
-            [each("preprocessor_defines", "-D%{preprocessor_defines}")],
-        )),
-        on(feature("includes", &PREPROCESSING, [each("includes", "-include %{includes}")])),
+        on(feature("preprocessor_defines", &PREPROCESSING, [each("preprocessor_defines", "-D{}")])),
+        on(feature("includes", &PREPROCESSING, [each("includes", "-include {}")])),
         on(feature("include_paths", &PREPROCESSING, include_paths)),
     ];
     // Their flags need variables that braze never sets, but toolchains may refer to them.
@@ -78,10 +82,8 @@ fn compile_features() -> Vec<Feature> {
 
 fn link_features() -> Vec<Feature> {
     let libraries = |groups: Vec<FlagGroup>| FlagGroup { groups, ..each("libraries_to_link", "") };
-    let objects = || FlagGroup {
-        groups: vec![each("libraries_to_link.object_files", "%{libraries_to_link.object_files}")],
-        ..of_type("object_file_group", "")
-    };
+    let objects =
+        || FlagGroup { groups: vec![each("libraries_to_link.object_files", "{}")], ..of_type("object_file_group", "") };
     let by_name = |kind| of_type(kind, "%{libraries_to_link.name}");
     let is_whole = VariableName::new("libraries_to_link.is_whole_archive");
     let linked = libraries(vec![
@@ -96,29 +98,21 @@ fn link_features() -> Vec<Feature> {
         when(Condition::True(is_whole), of_type("static_library", "-Wl,-no-whole-archive")),
         when(Condition::False(is_whole), of_type("object_file_group", "-Wl,--end-lib")),
     ]);
-    let archived = [
-        flags("rcsD"),
-        given("output_execpath", "%{output_execpath}"),
-        libraries(vec![by_name("object_file"), objects()]),
-    ];
-    let rpaths = "-Xlinker -rpath -Xlinker $ORIGIN/%{runtime_library_search_directories}";
+    let archived = [flags("rcsD"), given("output_execpath", "{}"), libraries(vec![by_name("object_file"), objects()])];
+    let rpaths = "-Xlinker -rpath -Xlinker $ORIGIN/{}";
     let static_libgcc = FlagSet {
         with_features: vec![WithFeatures { features: words("static_link_cpp_runtimes"), not_features: Vec::new() }],
         ..flag_set(&TRANSITIVE_LINKS, [flags("-static-libgcc")])
     };
     vec![
         feature("shared_flag", &SHARED_LINKS, [flags("-shared")]),
-        feature("output_execpath_flags", &LINKS, [given("output_execpath", "-o %{output_execpath}")]),
+        feature("output_execpath_flags", &LINKS, [given("output_execpath", "-o {}")]),
         feature("runtime_library_search_directories", &LINKS, [each("runtime_library_search_directories", rpaths)]),
-        feature(
-            "library_search_directories",
-            &LINKS,
-            [each("library_search_directories", "-L%{library_search_directories}")],
-        ),
+        feature("library_search_directories", &LINKS, [each("library_search_directories", "-L{}")]),
         feature("archiver_flags", &[LINK_STATIC_LIBRARY], archived),
         feature("libraries_to_link", &LINKS, [linked]),
         feature("force_pic_flags", &[LINK_EXECUTABLE], [given("force_pic", "-pie")]),
-        feature("user_link_flags", &LINKS, [each("user_link_flags", "%{user_link_flags}")]),
+        feature("user_link_flags", &LINKS, [each("user_link_flags", "{}")]),
         on(Feature { name: name("static_libgcc"), flag_sets: vec![Arc::new(static_libgcc)], ..Feature::default() }),
         feature("fission_support", &LINKS, [given("is_using_fission", "-Wl,--gdb-index")]),
         feature("strip_debug_symbols", &LINKS, [given("strip_debug_symbols", "-Wl,-S")]),
@@ -146,31 +140,24 @@ fn coverage_features() -> Vec<Feature> {
 fn last_features() -> Vec<Feature> {
     let with_sysroot = [PREPROCESSING.as_slice(), &LINKS, &[LTO_BACKEND]].concat();
     let with_param_file = [LINKS.as_slice(), &[LINK_STATIC_LIBRARY]].concat();
-    let output = [
-        given("output_assembly_file", "-S"),
-        given("output_preprocess_file", "-E"),
-        given("output_file", "-o %{output_file}"),
-    ];
+    let output =
+        [given("output_assembly_file", "-S"), given("output_preprocess_file", "-E"), given("output_file", "-o {}")];
     vec![
         feature("fully_static_link", &TRANSITIVE_LINKS, [flags("-static")]),
-        on(feature("user_compile_flags", &COMPILES, [each("user_compile_flags", "%{user_compile_flags}")])),
-        on(feature("sysroot", &with_sysroot, [given("sysroot", "--sysroot=%{sysroot}")])),
-        feature(
-            "unfiltered_compile_flags",
-            &COMPILES,
-            [each("unfiltered_compile_flags", "%{unfiltered_compile_flags}")],
-        ),
-        feature("linker_param_file", &with_param_file, [given("linker_param_file", "@%{linker_param_file}")]),
-        on(feature("compiler_input_flags", &COMPILES, [given("source_file", "-c %{source_file}")])),
+        on(feature("user_compile_flags", &COMPILES, [each("user_compile_flags", "{}")])),
+        on(feature("sysroot", &with_sysroot, [given("sysroot", "--sysroot={}")])),
+        feature("unfiltered_compile_flags", &COMPILES, [each("unfiltered_compile_flags", "{}")]),
+        feature("linker_param_file", &with_param_file, [given("linker_param_file", "@{}")]),
+        on(feature("compiler_input_flags", &COMPILES, [given("source_file", "-c {}")])),
         on(feature("compiler_output_flags", &COMPILES, output)),
     ]
 }
 
-fn configs(tool: impl Fn(&str) -> Name) -> Vec<Feature> {
+fn configs(toolchain: &ToolchainConfig) -> Vec<Feature> {
     let config = |action: &str, program: &str, implies: &str| Feature {
         name: name(action),
         implies: words(implies),
-        tools: Some(vec![Tool { path: tool(program), ..Tool::default() }]),
+        tools: Some(vec![Tool { path: toolchain.tool(program).unwrap_or(name(program)), ..Tool::default() }]),
         ..Feature::default()
     };
     let compile = "legacy_compile_flags user_compile_flags sysroot unfiltered_compile_flags compiler_input_flags \
@@ -179,7 +166,7 @@ fn configs(tool: impl Fn(&str) -> Name) -> Vec<Feature> {
                 library_search_directories libraries_to_link user_link_flags legacy_link_flags linker_param_file \
                 fission_support sysroot";
     let shared_link = format!("{link} build_interface_libraries dynamic_library_linker_tool shared_flag");
-    let strip = [flags("-S -p -o %{output_file}"), each("stripopts", "%{stripopts}"), flags("%{input_file}")];
+    let strip = [flags("-S -p -o %{output_file}"), each("stripopts", "{}"), flags("%{input_file}")];
     let driver = |action| if WITHOUT_CPP.contains(&action) { "gcc" } else { CPP_DRIVER };
     let mut configs = Vec::from(COMPILES.map(|action| config(action, driver(action), compile)));
     configs.extend(SHARED_LINKS.map(|action| config(action, CPP_DRIVER, &shared_link)));
@@ -205,8 +192,10 @@ fn when(condition: Condition, mut group: FlagGroup) -> FlagGroup {
     group
 }
 
+/// The flags of `text`, in which `{}` stands for `variable`, if that is available.
 fn given(variable: &str, text: &str) -> FlagGroup {
-    when(Condition::Available(VariableName::new(variable)), flags(text))
+    let text = text.replace("{}", &format!("%{{{variable}}}"));
+    when(Condition::Available(VariableName::new(variable)), flags(&text))
 }
 
 fn each(variable: &str, text: &str) -> FlagGroup {

@@ -13,7 +13,7 @@ use braze_graph::{CommandLine, ParamFormat, Part, Workload};
 use self::command::LinkCommand;
 pub use self::command::LinkVariables;
 use self::items::{Choice, Item};
-pub use self::solib::{check_solib_link, solib_escape, solib_folder, solib_name};
+pub use self::solib::{check_solib_link, solib_escape, solib_folder, solib_link, solib_name};
 pub use self::stamp::LinkstampCompile;
 use crate::builder::inputs_of;
 use crate::compile::action::in_param_file;
@@ -65,7 +65,6 @@ pub struct LinkRequest<'a> {
 }
 
 /// The arguments of `cc_common.create_linking_context_from_compilation_outputs`.
-#[derive(Default)]
 pub struct LibraryRequest<'a> {
     pub name: Name,
     pub archives: bool,
@@ -142,7 +141,7 @@ impl Builder<'_> {
 
         let link = match kind {
             _ if !request.is_linked_against || self.is_enabled(name!("copy_dynamic_libraries_to_binary")) => None,
-            LinkKind::NodepsSharedLibrary => Some(self.link_under_mangled_name(output)?),
+            LinkKind::NodepsSharedLibrary => Some(self.link_in_solib(output, &solib::mangled_name(output))?),
             _ => Some(self.link_under_own_name(output, None)?),
         };
         self.register_link(output, link.filter(|_| kind == LinkKind::SharedLibrary), items, flags, request)?;

@@ -2,7 +2,7 @@
 
 use braze_core::{Artifact, ArtifactKind, Dialect, Digest, Label, Result, bail, name, paths};
 
-use crate::{Builder, SharedObject, Step};
+use crate::{Actions, Builder, SharedObject, Step};
 
 /// The longest name that Linux file systems take.
 const LONGEST_NAME: usize = 255;
@@ -66,14 +66,17 @@ pub fn check_solib_link(library: Artifact, path: &str) -> Result<()> {
     Ok(())
 }
 
-impl Builder<'_> {
-    pub(super) fn link_under_mangled_name(self, library: Artifact) -> Result<Artifact> {
-        self.solib_link(library, &mangled_name(library))
-    }
+/// Makes a link to a shared library at `path`, which is under the output root.
+pub fn solib_link(actions: &dyn Actions, library: Artifact, path: &str) -> Result<Artifact> {
+    let link = actions.declare(path, ArtifactKind::File);
+    actions.register(Step::symlink(name!("SolibSymlink"), link, library))?;
+    Ok(link)
+}
 
+impl Builder<'_> {
     pub(super) fn link_under_own_name(self, library: Artifact, consumer: Option<Label>) -> Result<Artifact> {
         let folder = solib_folder(library, consumer, self.toolchain.options.dialect);
-        self.solib_link(library, &paths::join(&folder, library.basename()))
+        self.link_in_solib(library, &paths::join(&folder, library.basename()))
     }
 
     /// Makes a shared library that was built some other way linkable. `path` chooses its place under `_solib_*`.
@@ -81,14 +84,12 @@ impl Builder<'_> {
         check_solib_link(library, path)?;
         let file = match path {
             "" => self.link_under_own_name(library, Some(self.actions.label()))?,
-            _ => self.solib_link(library, path)?,
+            _ => self.link_in_solib(library, path)?,
         };
         Ok(SharedObject { file, target: Some(library) })
     }
 
-    fn solib_link(self, library: Artifact, path: &str) -> Result<Artifact> {
-        let link = self.actions.declare(&paths::join(&self.toolchain.solib_directory, path), ArtifactKind::File);
-        self.actions.register(Step::symlink(name!("SolibSymlink"), link, library))?;
-        Ok(link)
+    pub(super) fn link_in_solib(self, library: Artifact, path: &str) -> Result<Artifact> {
+        solib_link(self.actions, library, &paths::join(&self.toolchain.solib_directory, path))
     }
 }

@@ -2,6 +2,7 @@
 
 use braze_core::{Artifact, ArtifactKind, Depset, Result, name, paths};
 use braze_graph::CommandLine;
+use rustc_hash::FxHashSet;
 
 use super::LinkRequest;
 use super::items::Item;
@@ -32,12 +33,9 @@ impl Builder<'_> {
         linked: &[Item],
         request: &LinkRequest<'_>,
     ) -> Result<Vec<Artifact>> {
-        let mut stamps: Vec<&Linkstamp> = Vec::new();
-        for stamp in request.deps.iter().flat_map(|input| &input.linkstamps) {
-            if !stamps.iter().any(|known| known.source == stamp.source) {
-                stamps.push(stamp);
-            }
-        }
+        let mut stamps: Vec<&Linkstamp> = request.deps.iter().flat_map(|input| &input.linkstamps).collect();
+        let mut seen = FxHashSet::default();
+        stamps.retain(|stamp| seen.insert(stamp.source));
         if stamps.is_empty() {
             return Ok(Vec::new());
         }
