@@ -65,7 +65,7 @@ impl<'a> Editor<'a> {
         let page_size = if has_large_pages { 0x10000 } else { 0x1000 };
         Ok(Editor {
             elf,
-            header: elf.header.clone(),
+            header: elf.header,
             segments: elf.segments.clone(),
             sections: elf.sections()?,
             shrinking: Shrinking::default(),
@@ -91,7 +91,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn set_os_abi(&mut self, abi: u8) {
-        self.header.ident[7] = abi;
+        self.header.os_abi = abi;
     }
 
     pub fn set_interpreter(&mut self, path: &[u8]) -> Result<(), Fault> {

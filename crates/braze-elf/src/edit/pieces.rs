@@ -55,11 +55,8 @@ impl Pieces {
         let mut pieces = Pieces(Vec::new());
         let headers_size = (elf.segments.len() * Segment::size(elf.encoding)) as u64;
         let address = elf.segment(PT_PHDR).map_or(0, |segment| segment.address);
-        pieces.add(
-            Role::ProgramHeaders,
-            word,
-            Extent { offset: elf.header.segments_offset, address, size: headers_size },
-        );
+        let headers = Extent { offset: elf.header.segments_offset, address, size: headers_size };
+        pieces.add(Role::ProgramHeaders, word, headers);
         for segment in elf.segments.iter().filter(|segment| segment.file_size > 0) {
             let extent = Extent { offset: segment.offset, address: segment.address, size: segment.file_size };
             match segment.kind {
@@ -68,9 +65,9 @@ impl Pieces {
                 _ => {}
             }
         }
-        if let (Some(dynamic), Some(segment)) = (elf.dynamic()?, elf.dynamic_segment()) {
+        if let Some(dynamic) = elf.dynamic()? {
             let size = dynamic.table.bytes.len() as u64;
-            pieces.add(Role::Dynamic, word, Extent { offset: dynamic.table.offset, address: segment.address, size });
+            pieces.add(Role::Dynamic, word, Extent { offset: dynamic.table.offset, address: dynamic.address, size });
             pieces.add_tables(elf, &dynamic, sections)?;
         }
         Ok(pieces)
@@ -155,7 +152,7 @@ pub(super) fn note_owners<'a>(elf: &Elf<'a>, segment: &Segment) -> Option<Vec<&'
     let mut at = 0;
     while let Some(header) = within(notes, at, HEADER_SIZE) {
         let mut fields = elf.encoding.fields(header);
-        let (owner_size, size) = (u64::from(fields.u32()), u64::from(fields.u32()));
+        let (owner_size, size) = (u64::from(fields.read::<u32>()), u64::from(fields.read::<u32>()));
         if owner_size == 0 {
             // Padding, where notes of mixed alignment share the segment.
             at += 4;

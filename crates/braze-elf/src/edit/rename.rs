@@ -95,7 +95,7 @@ impl SymbolTable {
         }
         if let Some(table) = old.symbol_versions.filter(|_| reordered || self.versions_changed) {
             let mut bytes = Vec::new();
-            order.iter().for_each(|&index| encoding.push(&mut bytes, 2, self.versions[index].into()));
+            order.iter().for_each(|&index| encoding.push(&mut bytes, self.versions[index]));
             patches.push(Patch { offset: table.offset, bytes });
         }
         Ok(patches)

@@ -68,7 +68,7 @@ impl Editor<'_> {
     pub fn redirect(&mut self, reference: &Reference, address: u64) {
         for &offset in &reference.offsets {
             let mut bytes = Vec::new();
-            self.elf.encoding.push(&mut bytes, 8, address);
+            self.elf.encoding.push(&mut bytes, address);
             self.shrinking.addresses.push(Patch { offset, bytes });
         }
     }

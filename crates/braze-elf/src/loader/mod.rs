@@ -26,10 +26,7 @@ use crate::error::InFile;
 pub enum Via {
     /// By its path: the program, the argument of `dlopen`, or a needed name with a slash.
     Path,
-    /// By the RPATH of the file at this index.
-    Rpath {
-        owner: usize,
-    },
+    Rpath,
     LibraryPath,
     Runpath,
     /// From the system's cache or directories.

@@ -1,5 +1,6 @@
 //! One file as the loader sees it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -161,19 +162,27 @@ fn wanted_versions(dynamic: &Dynamic) -> Result<Vec<WantedVersion>, Fault> {
     Ok(wanted)
 }
 
+/// The symbols that relocations ask other files for. One that nothing refers to is never looked up.
 fn wanted_symbols(dynamic: &Dynamic, versions: &[WantedVersion]) -> Result<Vec<WantedSymbol>, Fault> {
-    let binds_now = dynamic.binds_now();
-    let mut wanted = Vec::new();
-    for import in dynamic.imports()? {
-        let index = dynamic.version_index(import.index)?.map(|index| index & !VERSYM_HIDDEN);
-        wanted.push(WantedSymbol {
-            name: lossy(import.name),
-            version: versions.iter().find(|version| Some(version.index) == index).cloned(),
-            is_weak: import.is_weak,
-            is_lazy: import.is_call_only && !binds_now,
-        });
+    let is_lazy = !dynamic.binds_now();
+    let mut wanted = BTreeMap::new();
+    for table in &dynamic.relocations {
+        for (index, kind) in table.symbolic() {
+            let symbol = dynamic.symbol(index)?;
+            if symbol.is_local() || (symbol.is_defined() && Some(kind) != table.copy_kind()) {
+                continue;
+            }
+            let name = dynamic.text(symbol.name.into())?;
+            let new = || WantedSymbol { name: lossy(name), version: None, is_weak: symbol.is_weak(), is_lazy };
+            // Only a symbol that nothing but calls use may be bound late.
+            wanted.entry(index).or_insert_with(new).is_lazy &= table.is_plt;
+        }
     }
-    Ok(wanted)
+    for (&index, symbol) in &mut wanted {
+        let index = dynamic.version_index(index)?.map(|index| index & !VERSYM_HIDDEN);
+        symbol.version = versions.iter().find(|version| Some(version.index) == index).cloned();
+    }
+    Ok(wanted.into_values().collect())
 }
 
 fn defined_versions(dynamic: &Dynamic) -> Result<FxHashMap<u16, String>, Fault> {

@@ -60,7 +60,7 @@ impl Process<'_> {
         if object.runpath.is_none() {
             // An RPATH serves everything that its file brings in, however indirectly.
             for owner in std::iter::successors(Some(requester), |&index| self.files[index].requester) {
-                candidates.extend(directories_of(owner, &self.files[owner].object.rpath, Via::Rpath { owner }));
+                candidates.extend(directories_of(owner, &self.files[owner].object.rpath, Via::Rpath));
             }
         }
         let plain = |path, via| Candidate { path, via, follows_origin: false };

@@ -74,7 +74,7 @@ fn answer(elf: &Elf, query: Query) -> Result<Vec<Vec<u8>>, Fault> {
     Ok(match query {
         Query::Interpreter => vec![elf.interpreter()?.ok_or_else(Fault::no_interpreter)?.to_vec()],
         Query::OsAbi => {
-            let abi = elf.header.ident[7];
+            let abi = elf.header.os_abi;
             let name = OS_ABIS.iter().find(|(known, ..)| *known == abi).map(|&(_, name, _)| name.to_owned());
             vec![name.unwrap_or(format!("0x{abi:02X}")).into()]
         }

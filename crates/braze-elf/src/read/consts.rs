@@ -107,5 +107,6 @@ pub const DF_1_PIE: u64 = 0x800_0000;
 
 pub const VER_FLG_BASE: u16 = 1;
 pub const VER_FLG_WEAK: u16 = 2;
+pub const VER_NEED_CURRENT: u16 = 1;
 pub const VER_NDX_GLOBAL: u16 = 1;
 pub const VERSYM_HIDDEN: u16 = 0x8000;

@@ -2,7 +2,7 @@
 
 use super::consts::*;
 use super::hash::{GnuHash, SysvHash};
-use super::{DynamicEntry, Elf, Encoding, Machine, Record, RelocationTable, Segment, Symbol, Table, text_at};
+use super::{DynamicEntry, Elf, Encoding, Machine, Record, RelocationTable, Symbol, Table, text_at};
 use crate::Fault;
 
 /// Everything that the loader reads from a file once it has mapped it.
@@ -10,6 +10,7 @@ pub struct Dynamic<'a> {
     pub machine: Machine,
     /// The entries before the first `DT_NULL`.
     pub entries: Vec<DynamicEntry>,
+    pub(crate) address: u64,
     pub(crate) table: Table<'a>,
     pub(crate) strings: Table<'a>,
     // The next four have no recorded size, so each runs to the end of its segment.
@@ -23,15 +24,16 @@ pub struct Dynamic<'a> {
 }
 
 impl<'a> Dynamic<'a> {
-    pub(super) fn parse(elf: &Elf<'a>, segment: &Segment) -> Result<Dynamic<'a>, Fault> {
+    pub(super) fn parse(elf: &Elf<'a>, address: u64, size: u64) -> Result<Dynamic<'a>, Fault> {
         let machine = elf.machine();
-        let table = elf.table_at(segment.address)?.part(0, segment.file_size)?;
+        let table = elf.table_at(address)?.part(0, size)?;
         let entries = DynamicEntry::decode_all(elf.encoding, table.bytes);
         let entries: Vec<_> = entries.take_while(|entry| entry.tag != DT_NULL).collect();
         let table_of = |tag| value_of(&entries, tag).map(|address| elf.table_at(address)).transpose();
         let strings = table_of(DT_STRTAB)?.ok_or(Fault::Damaged("its dynamic table names no strings"))?;
         Ok(Dynamic {
             machine,
+            address,
             table,
             strings: strings.part(0, value_of(&entries, DT_STRSZ).unwrap_or(0))?,
             symbols: table_of(DT_SYMTAB)?.unwrap_or_default(),

@@ -13,6 +13,11 @@ impl Encoding {
         self.pick(4, 8)
     }
 
+    /// How many bytes a field of this type takes. A `u64` is a word.
+    pub(crate) fn width_of<T>(self) -> usize {
+        size_of::<T>().min(self.word())
+    }
+
     pub(crate) fn pick<T>(self, narrow: T, wide: T) -> T {
         if self.is_64_bit { wide } else { narrow }
     }
@@ -43,10 +48,10 @@ impl Encoding {
         }
     }
 
-    pub(crate) fn push(self, out: &mut Vec<u8>, width: usize, value: u64) {
+    pub(crate) fn push<T: Into<u64>>(self, out: &mut Vec<u8>, field: T) {
         let start = out.len();
-        out.resize(start + width, 0);
-        self.set(&mut out[start..], value);
+        out.resize(start + self.width_of::<T>(), 0);
+        self.set(&mut out[start..], field.into());
     }
 
     pub(crate) fn fields(self, record: &[u8]) -> Fields<'_> {
@@ -61,25 +66,9 @@ pub(crate) struct Fields<'a> {
 }
 
 impl Fields<'_> {
-    fn take(&mut self, width: usize) -> u64 {
-        let (field, rest) = self.rest.split_at(width);
+    pub fn read<T: TryFrom<u64, Error: std::fmt::Debug>>(&mut self) -> T {
+        let (field, rest) = self.rest.split_at(self.encoding.width_of::<T>());
         self.rest = rest;
-        self.encoding.get(field)
-    }
-
-    pub fn u8(&mut self) -> u8 {
-        self.take(1) as u8
-    }
-
-    pub fn u16(&mut self) -> u16 {
-        self.take(2) as u16
-    }
-
-    pub fn u32(&mut self) -> u32 {
-        self.take(4) as u32
-    }
-
-    pub fn word(&mut self) -> u64 {
-        self.take(self.encoding.word())
+        T::try_from(self.encoding.get(field)).expect("a field is no wider than its type")
     }
 }

@@ -24,7 +24,7 @@ impl<'a> GnuHash<'a> {
     /// A table without buckets, which is what `strip` leaves of a removed one, is ignored as the loader ignores it.
     pub fn parse(encoding: Encoding, table: Table<'a>) -> Result<Option<Self>, Fault> {
         let mut fields = encoding.fields(table.part(0, Self::HEADER_SIZE)?.bytes);
-        let [bucket_count, first_symbol, filter_words, shift] = std::array::from_fn(|_| fields.u32());
+        let [bucket_count, first_symbol, filter_words, shift] = std::array::from_fn(|_| fields.read::<u32>());
         if bucket_count == 0 {
             return Ok(None);
         }
@@ -100,7 +100,7 @@ impl<'a> GnuHash<'a> {
         }
         let mut header = Vec::new();
         for field in [buckets.len() / 4, self.first_symbol as usize, filter.len() / word, self.shift as usize] {
-            encoding.push(&mut header, 4, field as u64);
+            encoding.push(&mut header, field as u32);
         }
         [header, filter, buckets, chains].concat()
     }

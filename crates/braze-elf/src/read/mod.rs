@@ -26,7 +26,6 @@ pub use self::encoding::Encoding;
 pub(crate) use self::records::Record;
 pub use self::records::{DynamicEntry, Header, Section, Segment, Symbol};
 pub use self::references::{Holder, Reference};
-pub use self::relocations::Import;
 pub(crate) use self::relocations::RelocationTable;
 pub use self::versions::{NeededVersion, VersionDefinition, VersionNeed};
 use crate::Fault;
@@ -49,11 +48,8 @@ impl Mapped {
         // Opening a pipe would block, so look first.
         let metadata = path.metadata()?;
         if !metadata.is_file() {
-            return Err(Fault::NotElf(if metadata.is_dir() {
-                "it is a directory"
-            } else {
-                "it is a device or a pipe"
-            }));
+            let reason = if metadata.is_dir() { "it is a directory" } else { "it is a device or a pipe" };
+            return Err(Fault::NotElf(reason));
         }
         let file = File::open(path)?;
         Ok((Mapped { map: map_read_only(&file)?, identity: (metadata.dev(), metadata.ino()) }, file))
@@ -161,21 +157,15 @@ impl<'a> Elf<'a> {
 
     /// The dynamic table, which static programs and object files lack.
     pub fn dynamic(&self) -> Result<Option<Dynamic<'a>>, Fault> {
-        self.dynamic_segment().map(|segment| Dynamic::parse(self, &segment)).transpose()
-    }
-
-    /// A linker script can leave the table without a program header. The loader refuses such a file, but tools read it.
-    pub(crate) fn dynamic_segment(&self) -> Option<Segment> {
-        if let Some(segment) = self.segment(PT_DYNAMIC) {
-            return (segment.file_size > 0).then_some(*segment);
+        if self.is_debug_only() {
+            return Ok(None);
         }
-        let section = self.sections().ok()?.into_iter().find(|section| section.kind == SHT_DYNAMIC)?;
-        Some(Segment {
-            offset: section.offset,
-            address: section.address,
-            file_size: section.size,
-            ..Segment::default()
-        })
+        if let Some(segment) = self.segment(PT_DYNAMIC) {
+            return Dynamic::parse(self, segment.address, segment.file_size).map(Some);
+        }
+        // A linker script can leave it without a program header. The loader refuses such a file, but tools read it.
+        let section = self.sections().unwrap_or_default().into_iter().find(|section| section.kind == SHT_DYNAMIC);
+        section.map(|section| Dynamic::parse(self, section.address, section.size)).transpose()
     }
 
     /// Whether it is what `objcopy --only-keep-debug` leaves: the headers, without what they describe.

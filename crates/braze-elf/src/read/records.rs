@@ -22,77 +22,84 @@ pub(crate) trait Record: Sized {
     }
 }
 
-/// The file header.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Header {
-    pub ident: [u8; 16],
-    pub kind: u16,
-    pub machine: u16,
-    pub version: u32,
-    pub entry: u64,
-    pub segments_offset: u64,
-    pub sections_offset: u64,
-    pub flags: u32,
-    pub header_size: u16,
-    pub segment_size: u16,
-    pub segment_count: u16,
-    pub section_size: u16,
-    pub section_count: u16,
-    pub section_names: u16,
+/// Declares a record by its fields, in the order that a file of 64 bits has them in. A `u64` is a word.
+/// If a file of 32 bits has another order, that follows.
+macro_rules! record {
+    ($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty,)+ }) => {
+        record! { $(#[$doc])* struct $name { $($field: $type,)+ } in 32 bits: $($field),+ }
+    };
+    ($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty,)+ } in 32 bits: $($narrow:ident),+) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        pub struct $name {
+            $(pub $field: $type,)+
+        }
+
+        impl Record for $name {
+            fn size(encoding: Encoding) -> usize {
+                0 $(+ encoding.width_of::<$type>())+
+            }
+
+            fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
+                let mut fields = encoding.fields(bytes);
+                if encoding.is_64_bit {
+                    Self { $($field: fields.read()),+ }
+                } else {
+                    Self { $($narrow: fields.read()),+ }
+                }
+            }
+
+            fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
+                if encoding.is_64_bit {
+                    $(encoding.push(out, self.$field);)+
+                } else {
+                    $(encoding.push(out, self.$narrow);)+
+                }
+            }
+        }
+    };
+}
+pub(super) use record;
+
+record! {
+    /// The file header.
+    struct Header {
+        magic: u32,
+        class: u8,
+        byte_order: u8,
+        ident_version: u8,
+        os_abi: u8,
+        abi_version_and_padding: u32,
+        padding: u32,
+        kind: u16,
+        machine: u16,
+        version: u32,
+        entry: u64,
+        segments_offset: u64,
+        sections_offset: u64,
+        flags: u32,
+        header_size: u16,
+        segment_size: u16,
+        segment_count: u16,
+        section_size: u16,
+        section_count: u16,
+        section_names: u16,
+    }
 }
 
-impl Record for Header {
-    fn size(encoding: Encoding) -> usize {
-        encoding.pick(52, 64)
+record! {
+    /// A program header.
+    struct Segment {
+        kind: u32,
+        flags: u32,
+        offset: u64,
+        address: u64,
+        physical_address: u64,
+        file_size: u64,
+        memory_size: u64,
+        align: u64,
     }
-
-    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
-        let mut fields = encoding.fields(bytes);
-        Header {
-            ident: std::array::from_fn(|_| fields.u8()),
-            kind: fields.u16(),
-            machine: fields.u16(),
-            version: fields.u32(),
-            entry: fields.word(),
-            segments_offset: fields.word(),
-            sections_offset: fields.word(),
-            flags: fields.u32(),
-            header_size: fields.u16(),
-            segment_size: fields.u16(),
-            segment_count: fields.u16(),
-            section_size: fields.u16(),
-            section_count: fields.u16(),
-            section_names: fields.u16(),
-        }
-    }
-
-    fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        out.extend(self.ident);
-        encoding.push(out, 2, self.kind.into());
-        encoding.push(out, 2, self.machine.into());
-        encoding.push(out, 4, self.version.into());
-        for word in [self.entry, self.segments_offset, self.sections_offset] {
-            encoding.push(out, encoding.word(), word);
-        }
-        encoding.push(out, 4, self.flags.into());
-        let segments = [self.header_size, self.segment_size, self.segment_count];
-        for half in segments.into_iter().chain([self.section_size, self.section_count, self.section_names]) {
-            encoding.push(out, 2, half.into());
-        }
-    }
-}
-
-/// A program header.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Segment {
-    pub kind: u32,
-    pub flags: u32,
-    pub offset: u64,
-    pub address: u64,
-    pub physical_address: u64,
-    pub file_size: u64,
-    pub memory_size: u64,
-    pub align: u64,
+    in 32 bits: kind, offset, address, physical_address, file_size, memory_size, flags, align
 }
 
 impl Segment {
@@ -101,48 +108,20 @@ impl Segment {
     }
 }
 
-impl Record for Segment {
-    fn size(encoding: Encoding) -> usize {
-        encoding.pick(32, 56)
+record! {
+    /// A section header.
+    struct Section {
+        name: u32,
+        kind: u32,
+        flags: u64,
+        address: u64,
+        offset: u64,
+        size: u64,
+        link: u32,
+        info: u32,
+        align: u64,
+        entry_size: u64,
     }
-
-    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
-        let mut fields = encoding.fields(bytes);
-        let kind = fields.u32();
-        let early_flags = encoding.is_64_bit.then(|| fields.u32());
-        let [offset, address, physical_address, file_size, memory_size] = std::array::from_fn(|_| fields.word());
-        let flags = early_flags.unwrap_or_else(|| fields.u32());
-        Segment { kind, flags, offset, address, physical_address, file_size, memory_size, align: fields.word() }
-    }
-
-    fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        encoding.push(out, 4, self.kind.into());
-        if encoding.is_64_bit {
-            encoding.push(out, 4, self.flags.into());
-        }
-        for word in [self.offset, self.address, self.physical_address, self.file_size, self.memory_size] {
-            encoding.push(out, encoding.word(), word);
-        }
-        if !encoding.is_64_bit {
-            encoding.push(out, 4, self.flags.into());
-        }
-        encoding.push(out, encoding.word(), self.align);
-    }
-}
-
-/// A section header.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Section {
-    pub name: u32,
-    pub kind: u32,
-    pub flags: u64,
-    pub address: u64,
-    pub offset: u64,
-    pub size: u64,
-    pub link: u32,
-    pub info: u32,
-    pub align: u64,
-    pub entry_size: u64,
 }
 
 impl Section {
@@ -156,45 +135,12 @@ impl Section {
     }
 }
 
-impl Record for Section {
-    fn size(encoding: Encoding) -> usize {
-        encoding.pick(40, 64)
+record! {
+    /// An entry of the dynamic table.
+    struct DynamicEntry {
+        tag: u64,
+        value: u64,
     }
-
-    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
-        let mut fields = encoding.fields(bytes);
-        Section {
-            name: fields.u32(),
-            kind: fields.u32(),
-            flags: fields.word(),
-            address: fields.word(),
-            offset: fields.word(),
-            size: fields.word(),
-            link: fields.u32(),
-            info: fields.u32(),
-            align: fields.word(),
-            entry_size: fields.word(),
-        }
-    }
-
-    fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        encoding.push(out, 4, self.name.into());
-        encoding.push(out, 4, self.kind.into());
-        for word in [self.flags, self.address, self.offset, self.size] {
-            encoding.push(out, encoding.word(), word);
-        }
-        encoding.push(out, 4, self.link.into());
-        encoding.push(out, 4, self.info.into());
-        encoding.push(out, encoding.word(), self.align);
-        encoding.push(out, encoding.word(), self.entry_size);
-    }
-}
-
-/// An entry of the dynamic table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DynamicEntry {
-    pub tag: u64,
-    pub value: u64,
 }
 
 impl DynamicEntry {
@@ -205,31 +151,17 @@ impl DynamicEntry {
     }
 }
 
-impl Record for DynamicEntry {
-    fn size(encoding: Encoding) -> usize {
-        2 * encoding.word()
+record! {
+    /// An entry of a symbol table.
+    struct Symbol {
+        name: u32,
+        info: u8,
+        other: u8,
+        section: u16,
+        value: u64,
+        size: u64,
     }
-
-    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
-        let mut fields = encoding.fields(bytes);
-        DynamicEntry { tag: fields.word(), value: fields.word() }
-    }
-
-    fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        encoding.push(out, encoding.word(), self.tag);
-        encoding.push(out, encoding.word(), self.value);
-    }
-}
-
-/// An entry of a symbol table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Symbol {
-    pub name: u32,
-    pub info: u8,
-    pub other: u8,
-    pub section: u16,
-    pub value: u64,
-    pub size: u64,
+    in 32 bits: name, value, size, info, other, section
 }
 
 impl Symbol {
@@ -252,28 +184,5 @@ impl Symbol {
     /// Whether the symbol's visibility is hidden or internal, which keeps it inside one linked file.
     pub fn is_hidden(&self) -> bool {
         matches!(self.other & 3, 1 | 2)
-    }
-}
-
-impl Record for Symbol {
-    fn size(encoding: Encoding) -> usize {
-        encoding.pick(16, 24)
-    }
-
-    fn decode(encoding: Encoding, bytes: &[u8]) -> Self {
-        let mut fields = encoding.fields(bytes);
-        let name = fields.u32();
-        let early_place = (!encoding.is_64_bit).then(|| (fields.word(), fields.word()));
-        let (info, other, section) = (fields.u8(), fields.u8(), fields.u16());
-        let (value, size) = early_place.unwrap_or_else(|| (fields.word(), fields.word()));
-        Symbol { name, info, other, section, value, size }
-    }
-
-    fn encode(&self, encoding: Encoding, out: &mut Vec<u8>) {
-        let place = [(encoding.word(), self.value), (encoding.word(), self.size)];
-        let kind = [(1, self.info.into()), (1, self.other.into()), (2, self.section.into())];
-        let (first, second): (&[_], &[_]) = encoding.pick((&place, &kind), (&kind, &place));
-        encoding.push(out, 4, self.name.into());
-        first.iter().chain(second).for_each(|&(width, value)| encoding.push(out, width, value));
     }
 }

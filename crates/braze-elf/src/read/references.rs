@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::consts::*;
-use super::{Dynamic, Elf, Record, Symbol, within};
+use super::{Dynamic, Elf, Record, Symbol, Table, within};
 use crate::Fault;
 
 const WORD: u64 = 8;
@@ -43,10 +43,8 @@ impl Elf<'_> {
             let word = self.table_at(address)?.part(0, WORD)?;
             let target = self.encoding.get(word.bytes);
             if targets.contains(&target) {
-                pointers.insert(
-                    address,
-                    Reference { target, holder: Holder::Pointer(address), offsets: vec![word.offset] },
-                );
+                let offsets = vec![word.offset];
+                pointers.insert(address, Reference { target, holder: Holder::Pointer(address), offsets });
             }
         }
         if let Some(dynamic) = &dynamic {
@@ -57,18 +55,22 @@ impl Elf<'_> {
         Ok(references)
     }
 
+    /// The table whose address and size the entries with these tags give; empty if there is none.
+    fn sized_table(&self, dynamic: &Dynamic, tag: u64, size_tag: u64) -> Result<Table<'_>, Fault> {
+        match (dynamic.value(tag), dynamic.value(size_tag)) {
+            (Some(address), Some(size @ 1..)) => self.table_at(address)?.part(0, size),
+            _ => Ok(Table::default()),
+        }
+    }
+
     fn pointers_with_addends(&self, dynamic: &Dynamic, targets: &Range<u64>) -> Result<Vec<(u64, Reference)>, Fault> {
-        let (Some(start), Some(size)) = (dynamic.value(DT_RELA), dynamic.value(DT_RELASZ).filter(|size| *size > 0))
-        else {
-            return Ok(Vec::new());
-        };
-        let table = self.table_at(start)?.part(0, size)?;
+        let table = self.sized_table(dynamic, DT_RELA, DT_RELASZ)?;
         let mut pointers = Vec::new();
         for (index, entry) in (0..).zip(table.bytes.chunks_exact(RELA_SIZE as usize)) {
             let mut fields = self.encoding.fields(entry);
-            let address = fields.word();
-            let symbol = fields.word() >> 32;
-            let target = fields.word();
+            let address: u64 = fields.read();
+            let symbol = fields.read::<u64>() >> 32;
+            let target: u64 = fields.read();
             if symbol == 0 && targets.contains(&target) {
                 // Most linkers write the addend into the pointer too, where tools that do not relocate read it.
                 let offsets =
@@ -81,13 +83,9 @@ impl Elf<'_> {
 
     /// The addresses in `DT_RELR`: an even entry is one, and an odd one is a bitmap of the next 63 words.
     fn packed_relocations(&self, dynamic: &Dynamic) -> Result<Vec<u64>, Fault> {
-        let (Some(start), Some(size)) = (dynamic.value(DT_RELR), dynamic.value(DT_RELRSZ).filter(|size| *size > 0))
-        else {
-            return Ok(Vec::new());
-        };
         let mut addresses = Vec::new();
         let mut last = 0u64;
-        for entry in self.table_at(start)?.part(0, size)?.bytes.chunks_exact(WORD as usize) {
+        for entry in self.sized_table(dynamic, DT_RELR, DT_RELRSZ)?.bytes.chunks_exact(WORD as usize) {
             let entry = self.encoding.get(entry);
             if entry & 1 == 0 {
                 addresses.push(entry);

@@ -1,11 +1,10 @@
 //! Dynamic relocations, as far as they name symbols.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::consts::*;
 use super::dynamic::value_of;
-use super::{Dynamic, DynamicEntry, Elf, Machine, Table};
+use super::{DynamicEntry, Elf, Machine, Table};
 use crate::Fault;
 
 /// A table of relocations, less the leading ones that are known to name no symbol.
@@ -13,7 +12,7 @@ pub(crate) struct RelocationTable<'a> {
     machine: Machine,
     pub table: Table<'a>,
     pub entry_size: usize,
-    is_plt: bool,
+    pub is_plt: bool,
 }
 
 impl<'a> RelocationTable<'a> {
@@ -67,47 +66,17 @@ impl<'a> RelocationTable<'a> {
         let entries = self.table.bytes.chunks_exact(self.entry_size);
         entries.map(move |entry| (field(entry, &symbol), field(entry, &kind))).filter(|&(symbol, _)| symbol != 0)
     }
-}
 
-/// A symbol that the loader must find in another file.
-#[derive(Clone, Copy, Debug)]
-pub struct Import<'a> {
-    pub index: u32,
-    pub name: &'a [u8],
-    pub is_weak: bool,
-    /// Only calls use it, so it may be bound late.
-    pub is_call_only: bool,
-}
-
-impl<'a> Dynamic<'a> {
-    /// The symbols that relocations ask other files for. One that nothing refers to is never looked up.
-    pub fn imports(&self) -> Result<Vec<Import<'a>>, Fault> {
-        let copy = copy_relocation(self.machine);
-        let mut imports = BTreeMap::new();
-        for table in &self.relocations {
-            for (index, kind) in table.symbolic() {
-                let symbol = self.symbol(index)?;
-                if symbol.is_local() || (symbol.is_defined() && Some(kind) != copy) {
-                    continue;
-                }
-                let name = self.text(symbol.name.into())?;
-                let import = Import { index, name, is_weak: symbol.is_weak(), is_call_only: true };
-                imports.entry(index).or_insert(import).is_call_only &= table.is_plt;
-            }
+    /// The relocation by which a program takes a copy of a library's variable.
+    pub fn copy_kind(&self) -> Option<u32> {
+        match self.machine.code {
+            EM_X86_64 | EM_386 => Some(5),
+            EM_AARCH64 => Some(1024),
+            EM_ARM => Some(20),
+            EM_PPC | EM_PPC64 => Some(19),
+            EM_S390 => Some(9),
+            EM_RISCV | EM_LOONGARCH => Some(4),
+            _ => None,
         }
-        Ok(imports.into_values().collect())
-    }
-}
-
-/// The relocation by which a program takes a copy of a library's variable.
-fn copy_relocation(machine: Machine) -> Option<u32> {
-    match machine.code {
-        EM_X86_64 | EM_386 => Some(5),
-        EM_AARCH64 => Some(1024),
-        EM_ARM => Some(20),
-        EM_PPC | EM_PPC64 => Some(19),
-        EM_S390 => Some(9),
-        EM_RISCV | EM_LOONGARCH => Some(4),
-        _ => None,
     }
 }

@@ -1,7 +1,8 @@
 //! Symbol versions: those that a file needs from others, and those that it defines.
 
 use super::consts::*;
-use super::{Dynamic, Encoding, Table};
+use super::records::record;
+use super::{Dynamic, Encoding, Record, Table};
 use crate::Fault;
 
 /// The versions that a file needs from one library. Names are offsets into the dynamic strings.
@@ -11,13 +12,14 @@ pub struct VersionNeed {
     pub versions: Vec<NeededVersion>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NeededVersion {
-    pub hash: u32,
-    pub flags: u16,
-    /// What `.gnu.version` calls it.
-    pub index: u16,
-    pub name: u32,
+record! {
+    /// `index` is what `.gnu.version` calls it.
+    struct NeededVersion {
+        hash: u32,
+        flags: u16,
+        index: u16,
+        name: u32,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,12 +78,10 @@ impl Dynamic<'_> {
         let mut needs = Vec::new();
         for (at, record) in walker.list(0, NEED_SIZE)? {
             let mut fields = encoding.fields(&record[4..]);
-            let (file, first) = (fields.u32(), fields.u32());
-            let versions = walker.list(at + u64::from(first), NEED_SIZE)?.into_iter().map(|(_, record)| {
-                let mut fields = encoding.fields(record);
-                NeededVersion { hash: fields.u32(), flags: fields.u16(), index: fields.u16(), name: fields.u32() }
-            });
-            needs.push(VersionNeed { file, versions: versions.collect() });
+            let (file, first) = (fields.read(), fields.read::<u32>());
+            let records = walker.list(at + u64::from(first), NEED_SIZE)?;
+            let versions = records.into_iter().map(|(_, record)| NeededVersion::decode(encoding, record)).collect();
+            needs.push(VersionNeed { file, versions });
         }
         Ok((needs, walker.end))
     }
@@ -98,9 +98,9 @@ impl Dynamic<'_> {
         let mut definitions = Vec::new();
         for (at, record) in walker.list(0, DEFINITION_SIZE)? {
             let mut fields = encoding.fields(&record[2..]);
-            let (is_base, index) = (fields.u16() & VER_FLG_BASE != 0, fields.u16());
+            let (is_base, index) = (fields.read::<u16>() & VER_FLG_BASE != 0, fields.read());
             let names = walker.list(at + encoding.get(&record[12..16]), DEFINITION_NAME_SIZE)?;
-            let names = names.into_iter().map(|(_, record)| encoding.fields(record).u32()).collect();
+            let names = names.into_iter().map(|(_, record)| encoding.fields(record).read::<u32>()).collect();
             definitions.push(VersionDefinition { is_base, index, names });
         }
         Ok((definitions, walker.end))
@@ -110,16 +110,17 @@ impl Dynamic<'_> {
 impl VersionNeed {
     pub(crate) fn encode_all(encoding: Encoding, needs: &[VersionNeed]) -> Vec<u8> {
         let mut out = Vec::new();
-        let mut record = |fields: [(usize, u64); 5]| {
-            fields.into_iter().for_each(|(width, value)| encoding.push(&mut out, width, value));
-        };
         for (position, need) in needs.iter().enumerate() {
-            let count = need.versions.len() as u64;
-            let next = if position + 1 == needs.len() { 0 } else { NEED_SIZE * (1 + count) };
-            record([(2, 1), (2, count), (4, need.file.into()), (4, NEED_SIZE), (4, next)]);
-            for (position, &NeededVersion { hash, flags, index, name }) in need.versions.iter().enumerate() {
-                let next = if position + 1 == need.versions.len() { 0 } else { NEED_SIZE };
-                record([(4, hash.into()), (2, flags.into()), (2, index.into()), (4, name.into()), (4, next)]);
+            let count = need.versions.len();
+            let next = if position + 1 == needs.len() { 0 } else { NEED_SIZE as usize * (1 + count) };
+            encoding.push(&mut out, VER_NEED_CURRENT);
+            encoding.push(&mut out, count as u16);
+            for field in [need.file, NEED_SIZE as u32, next as u32] {
+                encoding.push(&mut out, field);
+            }
+            for (position, version) in need.versions.iter().enumerate() {
+                version.encode(encoding, &mut out);
+                encoding.push(&mut out, if position + 1 == count { 0 } else { NEED_SIZE as u32 });
             }
         }
         out
