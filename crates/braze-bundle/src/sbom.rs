@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::package::Package;
 
 /// `name` is what holds the `packages`. Each of those comes with the path and the SHA-256 of its files there.
-pub(crate) fn cyclonedx(name: &str, packages: &[(&Package, Vec<(&str, &str)>)]) -> String {
+pub(crate) fn cyclonedx(name: &str, packages: &[(Package, Vec<(&str, String)>)]) -> String {
     let components: Vec<_> = packages.iter().map(|(package, files)| component(package, files)).collect();
     let bom = json!({
         "bomFormat": "CycloneDX",
@@ -20,7 +20,7 @@ pub(crate) fn cyclonedx(name: &str, packages: &[(&Package, Vec<(&str, &str)>)]) 
     format!("{bom:#}\n")
 }
 
-fn component(package: &Package, files: &[(&str, &str)]) -> Value {
+fn component(package: &Package, files: &[(&str, String)]) -> Value {
     let hashes = |sha256: &str| json!([{"alg": "SHA-256", "content": sha256}]);
     let mut component = json!({"type": "library", "name": package.name});
     let fields = [
@@ -35,7 +35,7 @@ fn component(package: &Package, files: &[(&str, &str)]) -> Value {
             component[key] = value;
         }
     }
-    let file = |(path, sha256): &(&str, &str)| json!({"type": "file", "name": path, "hashes": hashes(sha256)});
+    let file = |(path, sha256): &(&str, String)| json!({"type": "file", "name": path, "hashes": hashes(sha256)});
     component["components"] = files.iter().map(file).collect();
     component
 }

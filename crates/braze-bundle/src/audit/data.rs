@@ -36,10 +36,8 @@ fn misplaced(bundle: &Bundle, library: &Member, data: &LibraryData, directory: O
     let LibraryData { what, default_place, variable, .. } = data;
     let finding = |summary| Finding::new(Severity::Warning, Kind::MissingData, &library.name, summary);
     let Some(directory) = directory else {
-        return Some(
-            finding(format!("the bundle lacks {what}"))
-                .fix(format!("put them in {default_place}, from the library's directory")),
-        );
+        let fix = format!("put them in {default_place}, from the library's directory");
+        return Some(finding(format!("the bundle lacks {what}")).fix(fix));
     };
     let is_found =
         library.path.with_file_name(default_place).is_dir() || bundle.manifest.environment.contains_key(*variable);
@@ -57,24 +55,18 @@ fn gaps(library: &Member, directory: &str, files: &[&str], compiled: &BTreeSet<&
     let without_helpers: Vec<_> =
         architectures("TensileLibrary_lazy_").difference(&architectures("Kernels.so-")).copied().collect();
     let without_any: Vec<_> = compiled.difference(&present).copied().filter(|_| !present.is_empty()).collect();
-    let finding = |severity, names: &[&str], what: &str, fix: &str| {
+    let finding = |severity, names: &[&str], what: &str| {
         let summary = format!("{directory} has no {what} for {}", list(names));
-        (!names.is_empty())
-            .then(|| Finding::new(severity, Kind::MissingData, &library.name, summary).about(names).fix(fix))
+        Finding::new(severity, Kind::MissingData, &library.name, summary).about(names)
     };
-    let findings = [
-        finding(
-            Severity::Warning,
-            &without_helpers,
-            "Kernels.so-000 file",
-            "select the files with gfx_filter, which keeps those",
-        ),
-        finding(
-            Severity::Note,
-            &without_any,
-            "files",
-            "the bundle has code for those GPUs; add the files if it is to run on them",
-        ),
-    ];
-    findings.into_iter().flatten().collect()
+    let mut findings = Vec::new();
+    if !without_helpers.is_empty() {
+        let fix = "select the files with gfx_filter, which keeps those";
+        findings.push(finding(Severity::Warning, &without_helpers, "Kernels.so-000 file").fix(fix));
+    }
+    if !without_any.is_empty() {
+        let fix = "the bundle has code for those GPUs; add the files if it is to run on them";
+        findings.push(finding(Severity::Note, &without_any, "files").fix(fix));
+    }
+    findings
 }

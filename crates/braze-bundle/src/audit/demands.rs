@@ -1,7 +1,5 @@
 //! What a library asks of the process that opens it, and `dlopen` may refuse.
 
-use braze_core::shell::quote;
-
 use super::report::Severity::{Error, Warning};
 use super::report::{Finding, Kind};
 use super::scene::Scene;
@@ -35,12 +33,8 @@ impl Scene<'_> {
         // A library with a versioned SONAME, such as jemalloc, may well be meant only for linking.
         let is_for_linking =
             self.entry_object().soname.as_ref().is_some_and(|name| name.contains(".so.")) && !self.is_plugin();
-        let finding = Finding::new(
-            if is_for_linking { Warning } else { Error },
-            Kind::StaticTls,
-            &self.name(self.entry),
-            summary,
-        );
+        let severity = if is_for_linking { Warning } else { Error };
+        let finding = Finding::new(severity, Kind::StaticTls, &self.name(self.entry), summary);
         Some(finding.about(&names).fix("compile with -ftls-model=global-dynamic, or link the program against it"))
     }
 
@@ -54,6 +48,6 @@ impl Scene<'_> {
         let summary = "asks for an executable stack, which dlopen refuses from glibc 2.41 on".to_owned();
         let file = self.name(index);
         let finding = Finding::new(if is_refused { Error } else { Warning }, Kind::ExecutableStack, &file, summary);
-        Some(finding.fix(format!("unless it runs code there: braze patchelf --clear-execstack {}", quote(&file))))
+        Some(finding.fix(format!("unless it runs code there: {}", self.patchelf(index, &["--clear-execstack"]))))
     }
 }

@@ -1,7 +1,6 @@
 //! What a file may open at run time, as far as its strings tell.
 
 use braze_core::paths;
-use braze_core::shell::quote;
 use braze_elf::loader::{Object, Search};
 
 use super::bundle::Member;
@@ -21,8 +20,8 @@ const SOURCE_ENDINGS: [&str; 6] = [".c", ".cc", ".cpp", ".h", ".hpp", ".rs"];
 
 impl Scene<'_> {
     /// The libraries that the file at `index` names only in strings, and would not find in the bundle.
-    /// `offered` are the names of the libraries that the bundle could have had.
-    pub fn opened_by_name(&self, index: usize, offered: &[String]) -> Vec<Finding> {
+    pub fn opened_by_name(&self, index: usize) -> Vec<Finding> {
+        let offered = &self.options.offered;
         let (object, file) = (&self.process.files[index].object, self.name(index));
         let (has_shim, can_open) = (calls_shim(object), calls_dlopen(object));
         if (!can_open && offered.is_empty()) || shim_function(object).is_some() {
@@ -71,10 +70,9 @@ impl Scene<'_> {
             findings.push(finding.fix("name those that your use needs in `libraries`, or waive this"));
         }
         if !unproven.is_empty() {
-            let finding =
-                Finding::new(Note, Kind::Unproven, &file, format!("may open {} at run time", list(&unproven)));
-            findings
-                .push(finding.about(&unproven).fix("add those that your use needs, and try it with --load -- COMMAND"));
+            let summary = format!("may open {} at run time", list(&unproven));
+            let finding = Finding::new(Note, Kind::Unproven, &file, summary).about(&unproven);
+            findings.push(finding.fix("add those that your use needs, and try it with --load -- COMMAND"));
         }
         findings
     }
@@ -85,22 +83,16 @@ impl Scene<'_> {
         let libraries = self.needs(index).filter_map(|(name, need)| Some((name, &self.process.files[need.file()?])));
         let mut shims = libraries.filter_map(|(name, library)| Some((name, shim_function(&library.object)?)));
         let (shim, function) = shims.find(|(_, function)| !object.imports(function))?;
-        let file = self.name(index);
         let (summary, fix) = if object.imports("dlopen") {
-            let fix = format!(
-                "put 'dlopen {function}' in a file NAMES; braze patchelf --rename-dynamic-symbols NAMES {}",
-                quote(&file)
-            );
+            let rename = self.patchelf(index, &["--rename-dynamic-symbols", "NAMES"]);
+            let fix = format!("put 'dlopen {function}' in a file NAMES; {rename}");
             (format!("needs the shim {shim}, but still calls dlopen and not {function}"), fix)
         } else {
-            let fix = format!(
-                "see whether the edit was meant for another file; braze patchelf --remove-needed {} {}",
-                quote(shim),
-                quote(&file)
-            );
+            let remove = self.patchelf(index, &["--remove-needed", shim]);
+            let fix = format!("see whether the edit was meant for another file; {remove}");
             (format!("needs the shim {shim}, but has no dlopen for it to redirect"), fix)
         };
-        Some(Finding::new(Warning, Kind::IdleEdit, &file, summary).about(&[shim]).fix(fix))
+        Some(Finding::new(Warning, Kind::IdleEdit, &self.name(index), summary).about(&[shim]).fix(fix))
     }
 }
 

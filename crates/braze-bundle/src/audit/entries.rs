@@ -1,5 +1,6 @@
 //! Finds the files that a user would load or run, and models the loading of each.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -40,7 +41,7 @@ pub(super) struct Outcome {
     seen: FxHashSet<(u64, u64)>,
 }
 
-impl<'a> Setting<'a> {
+impl Setting<'_> {
     pub fn load_all(&self) -> Result<Outcome, Error> {
         let fallback = |object: &Object, name: &str| self.bundle.find(name, object.machine, self.system);
         let empty = Process::empty(self.system, &fallback);
@@ -61,7 +62,7 @@ impl<'a> Setting<'a> {
             }
             let scene = self.alone(&empty, member)?;
             let may_follow = !is_declared && member.object.is_library();
-            let broken_files = outcome.add(self, member, &scene, if may_follow { &earlier } else { &[] });
+            let broken_files = outcome.add(member, &scene, if may_follow { &earlier } else { &[] });
             if earlier.len() < MOST_PREDECESSORS {
                 earlier.push(Predecessor { scene, broken_files });
             }
@@ -80,25 +81,23 @@ impl<'a> Setting<'a> {
     }
 
     /// A process that has loaded `member`: as its program, or else from a program that needs only libc.
-    fn alone<'s>(&self, empty: &Process<'s>, member: &Member) -> Result<Scene<'s>, Error>
-    where
-        'a: 's,
-    {
+    fn alone<'s>(&'s self, empty: &Process<'s>, member: &Member) -> Result<Scene<'s>, Error> {
+        let Setting { bundle, base, system, options } = *self;
         let mut process = empty.clone();
         if member.object.is_library() {
-            let libc =
-                self.system.library("libc.so.6", member.object.machine).map(|(path, _)| self.system.locate(&path));
-            self.options.loaded_by.clone().or(libc).map(|program| process.exec(&program)).transpose()?;
+            let libc = system.library("libc.so.6", member.object.machine).map(|(path, _)| system.locate(&path));
+            options.loaded_by.clone().or(libc).map(|program| process.exec(&program)).transpose()?;
         }
-        Scene::new(self.bundle, self.base, process, self.options.loaded_by.is_some())
-            .with(&member.path, member.object.is_program())
+        let places = vec![Place::Base; process.files.len()];
+        let scene = Scene { bundle, base, options, process, places, entry: 0, peers: OnceCell::new() };
+        scene.with(&member.path, member.object.is_program())
     }
 }
 
 impl Outcome {
     /// Takes the findings of `alone`, unless the library has errors there that loading one of `earlier` first cures.
     /// Returns the files that have errors in `alone`.
-    fn add(&mut self, setting: &Setting, member: &Member, alone: &Scene, earlier: &[Predecessor]) -> BTreeSet<String> {
+    fn add(&mut self, member: &Member, alone: &Scene, earlier: &[Predecessor]) -> BTreeSet<String> {
         let findings = alone.findings();
         let errors: Vec<_> = findings.iter().filter(|finding| finding.is_error()).collect();
         let broken_files = errors.iter().map(|error| error.file.clone()).collect();
@@ -113,23 +112,16 @@ impl Outcome {
                 let summary = format!("loads only after {after}; alone, {} {}", error.file, error.summary);
                 let finding = Finding::new(Severity::Warning, Kind::LoadOrder, &member.name, summary);
                 self.findings.push(finding.about(&[&after]).fix(&error.fix));
-                self.record(setting, member, &scene, findings, Some(after));
+                self.record(member, &scene, findings, Some(after));
                 return broken_files;
             }
         }
-        self.record(setting, member, alone, findings, None);
+        self.record(member, alone, findings, None);
         broken_files
     }
 
-    fn record(
-        &mut self,
-        setting: &Setting,
-        member: &Member,
-        scene: &Scene,
-        findings: Vec<Finding>,
-        after: Option<String>,
-    ) {
-        let supplied = if setting.options.load.is_some() { scene.supplied_symbols() } else { BTreeSet::new() };
+    fn record(&mut self, member: &Member, scene: &Scene, findings: Vec<Finding>, after: Option<String>) {
+        let supplied = if scene.options.load.is_some() { scene.supplied_symbols() } else { BTreeSet::new() };
         self.entries.push(Entry { path: member.name.clone(), after, needs: scene.tree(scene.entry), supplied });
         self.findings.extend(findings);
         self.findings.extend(scene.replaceable());
@@ -137,7 +129,7 @@ impl Outcome {
             let file = &scene.process.files[index];
             if self.seen.insert(file.object.identity) {
                 self.loaded.push(Member::new(settled(&file.path), scene.name(index), file.object.clone()));
-                self.findings.extend(scene.opened_by_name(index, &setting.options.offered));
+                self.findings.extend(scene.opened_by_name(index));
                 self.findings.extend(scene.idle_shim(index));
             }
         }

@@ -55,14 +55,10 @@ impl Scene<'_> {
             }
             Place::Bundle if is_first && file.via != Via::Fallback && !file.follows_origin => {
                 let summary = format!("finds {found_name} by an absolute path, which breaks when the bundle is moved");
-                let fix = match name.contains('/') {
-                    true => format!(
-                        "braze patchelf --replace-needed {} {} {}",
-                        quote(name),
-                        quote(&file_name(&file.path)),
-                        quote(&self.name(index))
-                    ),
-                    false => self.search_path_fix(index, &[found]),
+                let fix = if name.contains('/') {
+                    self.patchelf(index, &["--replace-needed", name, &file_name(&file.path)])
+                } else {
+                    self.search_path_fix(index, &[found])
                 };
                 Some(finding(Error, Kind::FixedPath, summary).fix(fix))
             }
@@ -163,7 +159,7 @@ impl Scene<'_> {
                 entries.push(entry);
             }
         }
-        format!("braze patchelf --force-rpath --set-rpath {} {}", quote(&entries.join(":")), quote(&self.name(index)))
+        self.patchelf(index, &["--force-rpath", "--set-rpath", &entries.join(":")])
     }
 
     fn outside_search_path(&self, index: usize) -> Option<Finding> {

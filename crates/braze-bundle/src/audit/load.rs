@@ -22,11 +22,6 @@ const BUNDLE_INSIDE: &str = "/bundle";
 /// Where this program appears: it is the one that calls `dlopen`.
 const SELF_INSIDE: &str = "/braze";
 
-pub(super) struct Trial<'a> {
-    pub setting: &'a Setting<'a>,
-    pub members: &'a [Member],
-}
-
 /// A command to run in the empty root.
 struct Attempt<'a> {
     what: String,
@@ -35,13 +30,13 @@ struct Attempt<'a> {
     excused: Option<&'a BTreeSet<String>>,
 }
 
-impl Trial<'_> {
-    pub fn run(&self, entries: &[Entry], command: &[OsString], findings: &mut Vec<Finding>) -> Result<Vec<Run>, Error> {
-        let bundle = self.setting.bundle;
-        let own =
-            std::env::current_exe().map_err(Fault::from).and_then(|path| Object::open(&path)).in_file(&bundle.root)?;
-        let root = self.furnish(&own).in_file(&bundle.root)?;
-        let isolation = root.isolation().in_file(&bundle.root)?;
+impl Setting<'_> {
+    /// Loads each entry, and then runs `command` unless it is empty. `members` are the files that the entries load.
+    pub fn try_loading(&self, members: &[Member], entries: &[Entry], command: &[OsString]) -> Result<Vec<Run>, Error> {
+        let path = &self.bundle.root;
+        let own = Object::open(&std::env::current_exe().in_file(path)?).in_file(path)?;
+        let root = self.furnish(members, &own).in_file(path)?;
+        let isolation = root.isolation().in_file(path)?;
         let mut attempts: Vec<_> = entries.iter().filter_map(|entry| self.attempt_to_load(entry, &own)).collect();
         if let Some((program, arguments)) = command.split_first() {
             let what = format!("running {}", command.join(" ".as_ref()).display());
@@ -49,38 +44,27 @@ impl Trial<'_> {
             command.args(arguments);
             attempts.push(Attempt { what, command, excused: None });
         }
-        let mut runs = Vec::new();
-        for attempt in attempts {
-            let run = try_out(attempt, &isolation);
-            if !run.passed {
-                let summary =
-                    format!("fails in an empty root: {}", run.output.lines().last().unwrap_or_default().trim());
-                let fix = "mend the errors above; if there are none, see what it may open at run time";
-                findings.push(Finding::new(Severity::Error, Kind::LoadFailed, &run.what, summary).fix(fix));
-            }
-            runs.push(run);
-        }
-        Ok(runs)
+        Ok(attempts.into_iter().map(|attempt| try_out(attempt, &isolation)).collect())
     }
 
     /// Where a file appears, given its name in findings. A single file's relatives may lie above its directory.
     fn inside(&self, name: &str) -> PathBuf {
-        let outside = self.setting.bundle.root.join(name);
-        let top = if self.setting.bundle.is_directory { &self.setting.bundle.root } else { Path::new("/") };
+        let outside = self.bundle.root.join(name);
+        let top = if self.bundle.is_directory { &self.bundle.root } else { Path::new("/") };
         Path::new(BUNDLE_INSIDE).join(outside.strip_prefix(top).unwrap_or(&outside))
     }
 
-    fn furnish(&self, own: &Object) -> Result<EmptyRoot, Fault> {
+    fn furnish(&self, members: &[Member], own: &Object) -> Result<EmptyRoot, Fault> {
         let mut root = EmptyRoot::new()?;
-        if self.setting.bundle.is_directory {
-            root.add(&self.setting.bundle.root, Path::new(BUNDLE_INSIDE))?;
+        if self.bundle.is_directory {
+            root.add(&self.bundle.root, Path::new(BUNDLE_INSIDE))?;
         } else {
-            self.members.iter().try_for_each(|member| root.add(&member.path, &self.inside(&member.name)))?;
+            members.iter().try_for_each(|member| root.add(&member.path, &self.inside(&member.name)))?;
         }
         root.add(&std::env::current_exe()?, Path::new(SELF_INSIDE))?;
-        let libc = self.add_base(&mut root, own)?;
-        if let Some(program) = &self.setting.options.loaded_by {
-            let process = Process::start(self.setting.system, program).map_err(|error| error.fault)?;
+        let libc = self.add_base(&mut root, members, own)?;
+        if let Some(program) = &self.options.loaded_by {
+            let process = Process::start(self.system, program).map_err(|error| error.fault)?;
             for file in &process.files {
                 let is_of_system = file.via == Via::System;
                 let inside =
@@ -92,30 +76,26 @@ impl Trial<'_> {
     }
 
     /// Puts the base libraries beside libc, where the loader finds them without a cache. Returns libc's path.
-    fn add_base(&self, root: &mut EmptyRoot, own: &Object) -> Result<PathBuf, Fault> {
-        if let Some(foreign) = self.members.iter().find(|member| member.object.machine != own.machine) {
+    fn add_base(&self, root: &mut EmptyRoot, members: &[Member], own: &Object) -> Result<PathBuf, Fault> {
+        if let Some(foreign) = members.iter().find(|member| member.object.machine != own.machine) {
             let machine = foreign.object.machine.name();
             return Err(Fault::Refused(format!("{} is for {machine}, so this machine cannot load it", foreign.name)));
         }
         let no_libc = || Fault::Refused("the base system has no libc.so.6".to_owned());
-        let (libc_path, libc) = self.setting.system.library("libc.so.6", own.machine).ok_or_else(no_libc)?;
+        let (libc_path, libc) = self.system.library("libc.so.6", own.machine).ok_or_else(no_libc)?;
         for interpreter in libc.interpreter.iter().chain(&own.interpreter).map(Path::new) {
-            root.add(&self.setting.system.locate(interpreter), interpreter)?;
+            root.add(&self.system.locate(interpreter), interpreter)?;
         }
-        let driver = self.setting.system.cached_names().filter(|name| is_driver(name));
-        let needed = self
-            .members
-            .iter()
-            .flat_map(|member| &member.object.needed)
-            .filter(|name| self.setting.base.contains(name));
+        let driver = self.system.cached_names().filter(|name| is_driver(name));
+        let needed = members.iter().flat_map(|member| &member.object.needed).filter(|name| self.base.contains(name));
         let mut pending: Vec<String> =
-            self.setting.base.names().chain(driver).chain(needed.map(String::as_str)).map(str::to_owned).collect();
+            self.base.names().chain(driver).chain(needed.map(String::as_str)).map(str::to_owned).collect();
         let mut done = BTreeSet::new();
         while let Some(name) = pending.pop() {
-            if let Some((path, library)) =
-                self.setting.system.library(&name, own.machine).filter(|_| done.insert(name.clone()))
+            if let Some((path, library)) = self.system.library(&name, own.machine)
+                && done.insert(name.clone())
             {
-                root.add(&self.setting.system.locate(&path), &libc_path.with_file_name(&name))?;
+                root.add(&self.system.locate(&path), &libc_path.with_file_name(&name))?;
                 pending.extend(library.needed.iter().cloned());
             }
         }
@@ -124,7 +104,7 @@ impl Trial<'_> {
 
     /// Loads the entry and binds all its symbols. A program is not run, and a static one needs nothing.
     fn attempt_to_load<'a>(&self, entry: &'a Entry, own: &Object) -> Option<Attempt<'a>> {
-        let Setting { bundle, system, options, .. } = self.setting;
+        let Setting { bundle, system, options, .. } = self;
         let open = |name: &str| system.open(&bundle.root.join(name)).ok();
         let traced = |mut command: Command<'a>| {
             command.env("LD_TRACE_LOADED_OBJECTS", "1").env("LD_WARN", "1").env("LD_BIND_NOW", "1");
@@ -156,7 +136,7 @@ impl Trial<'_> {
 
     /// Whether the base system is new enough for this program. That of `--root` may not be.
     fn can_start(&self, own: &Object) -> bool {
-        let library = |name: &str| self.setting.system.library(name, own.machine).map(|(_, library)| library);
+        let library = |name: &str| self.system.library(name, own.machine).map(|(_, library)| library);
         let mut versions = own.wanted_versions.iter().filter(|version| !version.is_weak);
         versions.all(|version| library(&version.library).is_some_and(|library| library.satisfies(&version.name)))
     }
@@ -164,7 +144,7 @@ impl Trial<'_> {
     fn command<'a>(&self, program: &Path) -> Command<'a> {
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.inside(""));
-        for (name, value) in &self.setting.bundle.manifest.environment {
+        for (name, value) in &self.bundle.manifest.environment {
             command.env(name, value.replace(BUNDLE, BUNDLE_INSIDE));
         }
         if let Some(value) = std::env::var_os("BRAZE_SHIM_TRACE") {
@@ -189,6 +169,13 @@ fn try_out<'a>(attempt: Attempt<'a>, isolation: &'a Isolation) -> Run {
         output += &status.to_string();
     }
     Run { what, passed, output }
+}
+
+/// The error of a run that has failed.
+pub(super) fn failure(run: &Run) -> Finding {
+    let summary = format!("fails in an empty root: {}", run.output.lines().last().unwrap_or_default().trim());
+    let fix = "mend the errors above; if there are none, see what it may open at run time";
+    Finding::new(Severity::Error, Kind::LoadFailed, &run.what, summary).fix(fix)
 }
 
 /// The loader lists every library, with its address, and exits with 0 whatever it finds.

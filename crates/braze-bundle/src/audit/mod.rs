@@ -111,7 +111,8 @@ pub fn audit(path: &Path, options: &Options) -> Result<Report> {
     }
     let mut runs = Vec::new();
     if let Some(command) = &options.load {
-        runs = load::Trial { setting: &setting, members: &members }.run(&outcome.entries, command, &mut findings)?;
+        runs = setting.try_loading(&members, &outcome.entries, command)?;
+        findings.extend(runs.iter().filter(|run| !run.passed).map(load::failure));
     }
     waivers::apply(&options.waivers, &mut findings);
     findings.iter_mut().for_each(|finding| finding.source = listed(&finding.file).map(|file| file.source.clone()));

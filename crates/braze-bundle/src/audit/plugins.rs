@@ -42,7 +42,7 @@ impl Scene<'_> {
             return false;
         }
         // Extension modules must not link against libpython.
-        if is_cpython_symbol(&symbol.name) && !self.has_named_program {
+        if is_cpython_symbol(&symbol.name) && self.options.loaded_by.is_none() {
             return true;
         }
         let version = symbol.version.as_ref().map(|version| version.name.as_str());

@@ -5,9 +5,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use braze_core::paths::file_name;
+use braze_core::shell;
 use braze_elf::Error;
 use braze_elf::loader::{Need, Object, Process, Via};
 
+use super::Options;
 use super::bundle::Bundle;
 use super::report::{Dependency, Finding, Place};
 use crate::base::Base;
@@ -16,31 +18,17 @@ use crate::base::Base;
 pub(super) struct Scene<'a> {
     pub bundle: &'a Bundle,
     pub base: &'a Base,
+    pub options: &'a Options,
     pub process: Process<'a>,
     /// Where each file of the process comes from.
     pub places: Vec<Place>,
     /// The file that was loaded last by its path. Those from here on came with it.
     pub entry: usize,
-    /// Whether the user has said which program loads the entry.
-    pub has_named_program: bool,
     /// What else a real process would hold when the entry is opened.
     pub peers: OnceCell<Vec<Rc<Object>>>,
 }
 
 impl<'a> Scene<'a> {
-    /// `process` holds the program that will load the bundle, if there is one.
-    pub fn new(bundle: &'a Bundle, base: &'a Base, process: Process<'a>, has_named_program: bool) -> Scene<'a> {
-        Scene {
-            bundle,
-            base,
-            places: vec![Place::Base; process.files.len()],
-            process,
-            entry: 0,
-            has_named_program,
-            peers: OnceCell::new(),
-        }
-    }
-
     /// This scene after `entry` has been started or loaded in it.
     pub fn with(&self, entry: &Path, is_program: bool) -> Result<Scene<'a>, Error> {
         let mut scene = Scene { peers: OnceCell::new(), ..self.clone() };
@@ -85,6 +73,11 @@ impl<'a> Scene<'a> {
         self.bundle.name_of(&self.process.files[index].path)
     }
 
+    /// The command that edits the file at `index`.
+    pub fn patchelf(&self, index: usize, options: &[&str]) -> String {
+        format!("braze patchelf {} {}", shell::join(options), shell::quote(&self.name(index)))
+    }
+
     /// Each library that the file at `index` names, and what became of it.
     pub fn needs(&self, index: usize) -> impl Iterator<Item = (&str, &Need)> {
         let file = &self.process.files[index];
@@ -119,7 +112,7 @@ impl<'a> Scene<'a> {
 fn via_name(via: Via) -> Option<&'static str> {
     match via {
         Via::Path => Some("path"),
-        Via::Rpath { .. } => Some("rpath"),
+        Via::Rpath => Some("rpath"),
         Via::LibraryPath => Some("LD_LIBRARY_PATH"),
         Via::Runpath => Some("runpath"),
         Via::System => Some("system"),

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use braze_core::paths::file_name;
-use braze_core::shell::quote;
 use braze_elf::demangle;
 use braze_elf::loader::{Failure, WantedSymbol};
 
@@ -114,21 +113,15 @@ impl Scene<'_> {
 
     /// `libraries` are those that the file needs, each with its sorted exports.
     fn remedy(&self, index: usize, symbol: &WantedSymbol, libraries: &[(usize, Vec<&[u8]>)]) -> String {
-        let (name, file) = (&symbol.name, quote(&self.name(index)).into_owned());
+        let name = symbol.name.as_str();
         if let Some(owner) = self.process.bind(index, &WantedSymbol { version: None, ..symbol.clone() }) {
-            let owner = self.name(owner);
-            return format!(
-                "{owner} has it under another version: braze patchelf --clear-symbol-version {} {file}",
-                quote(name)
-            );
+            let clear = self.patchelf(index, &["--clear-symbol-version", name]);
+            return format!("{} has it under another version: {clear}", self.name(owner));
         }
         let mut members = self.bundle.members.iter().filter(|member| member.object.is_library());
         if let Some(member) = members.find(|member| member.object.defines(name, None)) {
-            let needed = quote(&member.library_name()).into_owned();
-            return format!(
-                "{} defines it, but is not loaded: braze patchelf --add-needed {needed} {file}",
-                member.name
-            );
+            let add = self.patchelf(index, &["--add-needed", &member.library_name()]);
+            return format!("{} defines it, but is not loaded: {add}", member.name);
         }
         let kin = libraries.iter().map(|(library, exports)| (kinship(name.as_bytes(), exports), *library)).max();
         let kin = kin.filter(|(shared, _)| *shared >= KINSHIP).map(|(_, library)| self.name(library));

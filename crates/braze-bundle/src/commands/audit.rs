@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use braze_core::{Result, error};
+use braze_core::{Result, bail, error};
 use lexopt::{Arg, Parser};
 
-use super::{Answer, Misuse, Refusal, take_audit_option, value};
+use super::{Answer, Refusal, misuse, take_audit_option, usage, value};
 use crate::audit::{self, Options, Report};
 use crate::wheel::Wheel;
 
@@ -35,7 +35,7 @@ struct Request {
 }
 
 pub fn audit(words: &[OsString]) -> Result<Answer, Refusal> {
-    let Some(request) = parse(words).map_err(|misuse| misuse.of("audit"))? else { return Ok(Answer::good(HELP)) };
+    let Some(request) = parse(words).map_err(|error| usage("audit", error))? else { return Ok(Answer::good(HELP)) };
     // The code 1 is a verdict, so input that cannot be judged must not get it.
     let report = judge(&request.path, &request.options).map_err(Refusal::Usage)?;
     let text = if request.wants_json {
@@ -55,14 +55,14 @@ fn judge(path: &Path, options: &Options) -> Result<Report> {
 }
 
 /// Returns nothing if help is wanted.
-fn parse(words: &[OsString]) -> Result<Option<Request>, Misuse> {
+fn parse(words: &[OsString]) -> Result<Option<Request>> {
     let mut parts = words.splitn(2, |word| word == "--");
     let mut parser = Parser::from_args(parts.next().unwrap_or_default());
     let command = parts.next().unwrap_or_default();
     let mut paths = Vec::new();
     let mut options = Options::default();
     let mut wants_json = false;
-    while let Some(argument) = parser.next()? {
+    while let Some(argument) = parser.next().map_err(misuse)? {
         match argument {
             Arg::Long("help") | Arg::Short('h') => return Ok(None),
             Arg::Long("load") => options.load = Some(command.to_vec()),
@@ -70,19 +70,19 @@ fn parse(words: &[OsString]) -> Result<Option<Request>, Misuse> {
             Arg::Long("loaded-by") => options.loaded_by = Some(value(&mut parser, "loaded-by")?.into()),
             Arg::Long("format") => match value(&mut parser, "format")?.as_str() {
                 format @ ("tree" | "text" | "json") => wants_json = format == "json",
-                other => return Err(error!("--format takes tree or json, not '{other}'").into()),
+                other => bail!("--format takes tree or json, not '{other}'"),
             },
             Arg::Long(name) => {
                 let name = name.to_owned();
                 take_audit_option(&mut options, &name, &mut parser)?;
             }
             Arg::Value(path) => paths.push(path),
-            Arg::Short(_) => return Err(argument.unexpected().into()),
+            Arg::Short(_) => return Err(misuse(argument.unexpected())),
         }
     }
     if options.load.is_none() && !command.is_empty() {
-        return Err(error!("a command after '--' is run only with --load").into());
+        bail!("a command after '--' is run only with --load");
     }
-    let [path] = &paths[..] else { return Err(error!("name one directory or file to audit").into()) };
+    let [path] = &paths[..] else { bail!("name one directory or file to audit") };
     Ok(Some(Request { path: path.into(), options, wants_json }))
 }

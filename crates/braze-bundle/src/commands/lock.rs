@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use braze_core::error;
+use braze_core::{Result, bail};
 use lexopt::{Arg, Parser, ValueExt};
 
-use super::{Answer, Misuse, Refusal, value, values};
+use super::{Answer, Refusal, misuse, usage, value, values};
 use crate::lock::Locking;
 
 const HELP: &str = "\
@@ -23,16 +23,16 @@ resolving, with this machine's settings, and nothing is installed.
 ";
 
 pub fn lock(words: &[OsString]) -> Result<Answer, Refusal> {
-    let Some(locking) = parse(words).map_err(|misuse| misuse.of("lock"))? else { return Ok(Answer::good(HELP)) };
+    let Some(locking) = parse(words).map_err(|error| usage("lock", error))? else { return Ok(Answer::good(HELP)) };
     let entries = locking.run()?;
     Ok(Answer::good(entries.iter().map(|entry| format!("{} {}\n", entry.name, entry.version)).collect::<String>()))
 }
 
 /// Returns nothing if help is wanted.
-fn parse(words: &[OsString]) -> Result<Option<Locking>, Misuse> {
+fn parse(words: &[OsString]) -> Result<Option<Locking>> {
     let mut parser = Parser::from_args(words);
     let mut locking = Locking::default();
-    while let Some(argument) = parser.next()? {
+    while let Some(argument) = parser.next().map_err(misuse)? {
         match argument {
             Arg::Long("help") | Arg::Short('h') => return Ok(None),
             Arg::Long("output") => locking.output = value(&mut parser, "output")?.into(),
@@ -42,20 +42,20 @@ fn parse(words: &[OsString]) -> Result<Option<Locking>, Misuse> {
             Arg::Long("channel") => locking.conda.channels.push(value(&mut parser, "channel")?),
             Arg::Long("python") => locking.pip.python = value(&mut parser, "python")?,
             Arg::Value(word) => {
-                let word = word.string()?;
+                let word = word.string().map_err(misuse)?;
                 // A name must not pass for an option of the resolver's.
                 match word.split_once(':').filter(|(_, name)| !name.is_empty() && !name.starts_with('-')) {
                     Some(("apt", name)) => locking.apt.names.push(name.to_owned()),
                     Some(("conda", name)) => locking.conda.specs.push(name.to_owned()),
                     Some(("pip", name)) => locking.pip.requirements.push(name.to_owned()),
-                    _ => return Err(error!("'{word}' is not apt:PACKAGE, conda:SPEC or pip:REQUIREMENT").into()),
+                    _ => bail!("'{word}' is not apt:PACKAGE, conda:SPEC or pip:REQUIREMENT"),
                 }
             }
-            _ => return Err(argument.unexpected().into()),
+            _ => return Err(misuse(argument.unexpected())),
         }
     }
     if locking.resolvers().is_empty() {
-        return Err(error!("name the packages to lock, such as apt:librocrand1").into());
+        bail!("name the packages to lock, such as apt:librocrand1");
     }
     Ok(Some(locking))
 }

@@ -5,7 +5,7 @@ mod lock;
 mod repair;
 mod slim;
 
-use braze_core::{Error, error};
+use braze_core::{Error, Result, bail, error};
 use lexopt::{Parser, ValueExt};
 
 pub use self::audit::audit;
@@ -40,50 +40,38 @@ impl From<Error> for Refusal {
     }
 }
 
-/// What is wrong with a command line.
-struct Misuse(Error);
-
-impl From<Error> for Misuse {
-    fn from(error: Error) -> Misuse {
-        Misuse(error)
+fn misuse(cause: lexopt::Error) -> Error {
+    match cause {
+        lexopt::Error::UnexpectedOption(option) => error!("unknown option {option}"),
+        other => error!("{other}"),
     }
 }
 
-impl From<lexopt::Error> for Misuse {
-    fn from(cause: lexopt::Error) -> Misuse {
-        Misuse(match cause {
-            lexopt::Error::UnexpectedOption(option) => error!("unknown option {option}"),
-            other => error!("{other}"),
-        })
-    }
-}
-
-impl Misuse {
-    fn of(self, command: &str) -> Refusal {
-        let hint = self.0.hint().map_or(format!("'braze {command} --help' lists the options"), str::to_owned);
-        Refusal::Usage(self.0.with_hint(hint))
-    }
+/// Refuses the command line of `command`.
+fn usage(command: &str, error: Error) -> Refusal {
+    let hint = error.hint().map_or(format!("'braze {command} --help' lists the options"), str::to_owned);
+    Refusal::Usage(error.with_hint(hint))
 }
 
 /// The value of the option `--name`.
-fn value(parser: &mut Parser, name: &str) -> Result<String, Misuse> {
+fn value(parser: &mut Parser, name: &str) -> Result<String> {
     match parser.value() {
-        Ok(value) if !value.is_empty() => Ok(value.string()?),
-        _ => Err(error!("--{name} needs a value").into()),
+        Ok(value) if !value.is_empty() => value.string().map_err(misuse),
+        _ => bail!("--{name} needs a value"),
     }
 }
 
-fn values(parser: &mut Parser, name: &str) -> Result<Vec<String>, Misuse> {
+fn values(parser: &mut Parser, name: &str) -> Result<Vec<String>> {
     Ok(value(parser, name)?.split(',').map(str::to_owned).collect())
 }
 
 /// Reads an option that `audit` and `repair` share. Any other is unknown.
-fn take_audit_option(options: &mut Options, name: &str, parser: &mut Parser) -> Result<(), Misuse> {
+fn take_audit_option(options: &mut Options, name: &str, parser: &mut Parser) -> Result<()> {
     match name {
         "base" | "exclude" => options.base.extend(values(parser, name)?),
         "max-version" => match value(parser, name)? {
             limit if is_limit(&limit) => options.max_versions.push(limit),
-            other => return Err(error!("--max-version takes a version such as GLIBC_2.28, not '{other}'").into()),
+            other => bail!("--max-version takes a version such as GLIBC_2.28, not '{other}'"),
         },
         "waive" => {
             let text = value(parser, name)?;
@@ -91,15 +79,15 @@ fn take_audit_option(options: &mut Options, name: &str, parser: &mut Parser) -> 
             options.waivers.push(Waiver::new(key, reason)?);
         }
         "root" => options.root = Some(directory(parser, name)?),
-        _ => return Err(error!("unknown option --{name}").into()),
+        _ => bail!("unknown option --{name}"),
     }
     Ok(())
 }
 
-fn directory(parser: &mut Parser, name: &str) -> Result<std::path::PathBuf, Misuse> {
+fn directory(parser: &mut Parser, name: &str) -> Result<std::path::PathBuf> {
     let given = value(parser, name)?;
     let path = std::path::absolute(&given).ok().filter(|path| path.is_dir());
-    Ok(path.ok_or_else(|| error!("--{name}: {given} is not a directory"))?)
+    path.ok_or_else(|| error!("--{name}: {given} is not a directory"))
 }
 
 /// The options that `slim` and `repair` share.
@@ -112,7 +100,7 @@ struct SlimmingOptions {
 
 impl SlimmingOptions {
     /// Returns whether the option is one of these.
-    fn take(&mut self, name: &str, parser: &mut Parser) -> Result<bool, Misuse> {
+    fn take(&mut self, name: &str, parser: &mut Parser) -> Result<bool> {
         match name {
             "gfx" => self.gfx.get_or_insert_default().extend(values(parser, name)?),
             "sm" => self.sm.get_or_insert_default().extend(values(parser, name)?),
@@ -122,7 +110,7 @@ impl SlimmingOptions {
         Ok(true)
     }
 
-    fn finish(self) -> Result<Slimming, Misuse> {
+    fn finish(self) -> Result<Slimming> {
         let [gfx, sm] = [self.gfx, self.sm].map(|words| words.unwrap_or_else(|| vec!["all".to_owned()]));
         Ok(Slimming { gpus: Gpus::new(&gfx, &sm)?, strip: self.strip })
     }

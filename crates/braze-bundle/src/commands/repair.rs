@@ -3,10 +3,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use braze_core::{Result, error};
+use braze_core::{Result, bail, error};
 use lexopt::{Arg, Parser};
 
-use super::{Answer, Misuse, Refusal, SlimmingOptions, directory, take_audit_option, value};
+use super::{Answer, Refusal, SlimmingOptions, directory, misuse, take_audit_option, usage, value};
 use crate::audit::{Options, Tag};
 use crate::wheel::Repair;
 
@@ -33,7 +33,7 @@ struct Request {
 }
 
 pub fn repair(words: &[OsString]) -> Result<Answer, Refusal> {
-    let Some(request) = parse(words).map_err(|misuse| misuse.of("repair"))? else { return Ok(Answer::good(HELP)) };
+    let Some(request) = parse(words).map_err(|error| usage("repair", error))? else { return Ok(Answer::good(HELP)) };
     let mut text = String::new();
     for wheel in &request.wheels {
         text += &format!("{}\n", request.repair.run(wheel)?.display());
@@ -42,14 +42,14 @@ pub fn repair(words: &[OsString]) -> Result<Answer, Refusal> {
 }
 
 /// Returns nothing if help is wanted.
-fn parse(words: &[OsString]) -> Result<Option<Request>, Misuse> {
+fn parse(words: &[OsString]) -> Result<Option<Request>> {
     let mut parser = Parser::from_args(words);
     let mut wheels = Vec::new();
     let mut output_directory = PathBuf::from("wheelhouse");
     let mut tag = None;
     let mut options = Options::default();
     let mut slimming = SlimmingOptions::default();
-    while let Some(argument) = parser.next()? {
+    while let Some(argument) = parser.next().map_err(misuse)? {
         match argument {
             Arg::Long("help") | Arg::Short('h') => return Ok(None),
             Arg::Long("wheel-dir") | Arg::Short('w') => output_directory = value(&mut parser, "wheel-dir")?.into(),
@@ -62,11 +62,11 @@ fn parse(words: &[OsString]) -> Result<Option<Request>, Misuse> {
                 }
             }
             Arg::Value(wheel) => wheels.push(wheel.into()),
-            Arg::Short(_) => return Err(argument.unexpected().into()),
+            Arg::Short(_) => return Err(misuse(argument.unexpected())),
         }
     }
     if wheels.is_empty() {
-        return Err(error!("name a wheel to repair").into());
+        bail!("name a wheel to repair");
     }
     let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     options.library_path.extend(std::env::split_paths(&inherited).filter_map(|path| std::path::absolute(path).ok()));

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use braze_core::{Error, Result, error};
+use braze_core::{Error, Result, bail};
 use braze_elf::InFile;
 use braze_elf::edit::edit_file;
 use braze_elf::loader::Object;
 use lexopt::{Arg, Parser};
 
-use super::{Answer, Misuse, Refusal, SlimmingOptions, value};
+use super::{Answer, Refusal, SlimmingOptions, misuse, usage, value};
 use crate::audit::size_text;
 use crate::slim::Slimming;
 
@@ -31,7 +31,7 @@ struct Request {
 }
 
 pub fn slim(words: &[OsString]) -> Result<Answer, Refusal> {
-    let Some(request) = parse(words).map_err(|misuse| misuse.of("slim"))? else { return Ok(Answer::good(HELP)) };
+    let Some(request) = parse(words).map_err(|error| usage("slim", error))? else { return Ok(Answer::good(HELP)) };
     Ok(Answer::good(request.run()?))
 }
 
@@ -55,31 +55,31 @@ impl Request {
 }
 
 /// Returns nothing if help is wanted.
-fn parse(words: &[OsString]) -> Result<Option<Request>, Misuse> {
+fn parse(words: &[OsString]) -> Result<Option<Request>> {
     let mut parser = Parser::from_args(words);
     let mut files = Vec::new();
     let mut output = None;
     let mut slimming = SlimmingOptions::default();
-    while let Some(argument) = parser.next()? {
+    while let Some(argument) = parser.next().map_err(misuse)? {
         match argument {
             Arg::Long("help") | Arg::Short('h') => return Ok(None),
             Arg::Long("output") => output = Some(value(&mut parser, "output")?.into()),
             Arg::Long(name) => {
                 let name = name.to_owned();
                 if !slimming.take(&name, &mut parser)? {
-                    return Err(error!("unknown option --{name}").into());
+                    bail!("unknown option --{name}");
                 }
             }
             Arg::Value(file) => files.push(file.into()),
-            Arg::Short(_) => return Err(argument.unexpected().into()),
+            Arg::Short(_) => return Err(misuse(argument.unexpected())),
         }
     }
     let slimming = slimming.finish()?;
     if files.is_empty() || slimming.is_idle() {
-        return Err(error!("name a file, and what to leave out with --gfx, --sm or --strip").into());
+        bail!("name a file, and what to leave out with --gfx, --sm or --strip");
     }
     if output.is_some() && files.len() > 1 {
-        return Err(error!("--output takes only one input file").into());
+        bail!("--output takes only one input file");
     }
     Ok(Some(Request { files, output, slimming }))
 }

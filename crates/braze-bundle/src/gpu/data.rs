@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use braze_core::paths;
+
 use crate::manifest::BUNDLE;
 
 /// A directory that a library cannot work without.
@@ -11,9 +13,6 @@ pub(crate) struct LibraryData {
     /// Where the library looks by itself, from its own directory.
     pub default_place: &'static str,
     pub variable: &'static str,
-    /// Debian puts a version between these two parts of the directory's path.
-    parent: &'static str,
-    leaf: &'static str,
 }
 
 pub(crate) const LIBRARY_DATA: [LibraryData; 3] = [
@@ -22,34 +21,30 @@ pub(crate) const LIBRARY_DATA: [LibraryData; 3] = [
         what: "its Tensile kernels",
         default_place: "rocblas/library",
         variable: "ROCBLAS_TENSILE_LIBPATH",
-        parent: "rocblas",
-        leaf: "library",
     },
     LibraryData {
         library_stem: "libhipblaslt",
         what: "its Tensile kernels",
         default_place: "hipblaslt/library",
         variable: "HIPBLASLT_TENSILE_LIBPATH",
-        parent: "hipblaslt",
-        leaf: "library",
     },
     LibraryData {
         library_stem: "libMIOpen",
         what: "its tuning databases",
         default_place: "../share/miopen/db",
         variable: "MIOPEN_SYSTEM_DB_PATH",
-        parent: "miopen",
-        leaf: "db",
     },
 ];
 
 impl LibraryData {
     /// The directory that holds this data, given the paths of a bundle's files.
     pub fn find<'a>(&self, files: &[&'a str]) -> Option<&'a str> {
-        let leaf = format!("/{}/", self.leaf);
+        // Debian puts a version between the last two parts of the directory's path.
+        let parent = paths::basename(paths::dirname(self.default_place));
+        let leaf = format!("/{}/", paths::basename(self.default_place));
         files.iter().find_map(|file| {
             let parents = &file[..file.rfind(&leaf)?];
-            let has_parent = parents.rsplit('/').take(2).any(|name| name == self.parent);
+            let has_parent = parents.rsplit('/').take(2).any(|name| name == parent);
             has_parent.then(|| &file[..parents.len() + leaf.len() - 1])
         })
     }

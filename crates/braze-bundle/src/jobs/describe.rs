@@ -42,6 +42,7 @@ impl Records {
             let path = entry.map_err(|cause| error!("{cause}"))?.into_path();
             let name = path.strip_prefix(directory).unwrap_or(&path).to_string_lossy().into_owned();
             let unreadable = |cause| Error::io("read", &path, &cause);
+            let read_text = || text::read_file(&path).map_err(unreadable);
             if is_documentation(&name) && !path.exists() {
                 self.description.uses.insert(file_name(&fs::read_link(&path).map_err(unreadable)?));
             } else if !path.is_file() {
@@ -50,13 +51,11 @@ impl Records {
                 self.licenses.push((name, fs::read(&path).map_err(unreadable)?));
             } else if name.split_once('/').is_some_and(|(top, rest)| top.ends_with(".dist-info") && rest == "METADATA")
             {
-                self.description.package =
-                    Package::of_wheel(&text::read_file(&path).map_err(unreadable)?).unwrap_or_default();
+                self.description.package = Package::of_wheel(&read_text()?).unwrap_or_default();
             } else if name == "info/index.json" {
-                self.description.package =
-                    Package::of_conda(&text::read_file(&path).map_err(unreadable)?).unwrap_or_default();
+                self.description.package = Package::of_conda(&read_text()?).unwrap_or_default();
             } else if name == "control" {
-                self.control = Some(text::read_file(&path).map_err(unreadable)?);
+                self.control = Some(read_text()?);
             }
         }
         Ok(())

@@ -145,11 +145,8 @@ impl Unpack {
             }
         }
         if let Some(first) = unnameable.first() {
-            report::warning(format_args!(
-                "{}: no label can name {} of its files, such as {first}",
-                self.name,
-                unnameable.len()
-            ));
+            let count = unnameable.len();
+            report::warning(format_args!("{}: no label can name {count} of its files, such as {first}", self.name));
         }
         Ok(files)
     }
@@ -163,11 +160,8 @@ impl Unpack {
         let paths = marked.filter_map(|entry| entry["_path"].as_str());
         let paths: Vec<_> = paths.filter(|path| self.output.join(path).exists()).collect();
         if !paths.is_empty() {
-            report::warning(format_args!(
-                "{}: conda's build directory stays written in {}",
-                self.name,
-                paths.join(", ")
-            ));
+            let paths = paths.join(", ");
+            report::warning(format_args!("{}: conda's build directory stays written in {paths}", self.name));
         }
     }
 }

@@ -129,9 +129,10 @@ impl Recipe {
 fn write_sbom(manifest: &Manifest, directory: &Path) -> Result<()> {
     let files_of = |label: &str| {
         let own = manifest.files.iter().filter(|file| file.package == label);
-        own.map(|file| (file.path.as_str(), file.sha256.as_str())).collect()
+        own.map(|file| (file.path.as_str(), file.sha256.clone())).collect()
     };
-    let packages: Vec<_> = manifest.packages.iter().map(|package| (package, files_of(&package.label))).collect();
+    let packages: Vec<_> =
+        manifest.packages.iter().map(|package| (package.clone(), files_of(&package.label))).collect();
     let path = directory.join(SBOM);
     fs::write(&path, sbom::cyclonedx(&file_name(directory), &packages))
         .map_err(|cause| Error::io("write", &path, &cause))

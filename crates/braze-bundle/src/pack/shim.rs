@@ -7,7 +7,6 @@ use braze_core::paths::file_name;
 use braze_core::{Digest, Error, Result, bail};
 use braze_elf::edit::{SearchPathKind, edit_file};
 use braze_elf::loader::Object;
-use braze_elf::read::{Elf, Mapped};
 use braze_elf::{Fault, InFile};
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
@@ -68,10 +67,8 @@ impl Shim {
     ///
     /// Otherwise the few old functions that it calls would raise the whole bundle's floor to that glibc.
     pub fn finish(&self, compiled: &Path, output: &Path) -> Result<()> {
-        let bytes = Mapped::open(compiled).in_file(compiled)?;
-        let needed = Elf::parse(&bytes).and_then(|elf| elf.dynamic()?.map_or(Ok(Vec::new()), |it| it.needed()));
-        let needed = needed.in_file(compiled)?;
         edit_file(compiled, output, |editor| {
+            let needed = editor.original().dynamic()?.map_or(Ok(Vec::new()), |dynamic| dynamic.needed())?;
             let editor = editor.dynamic()?;
             editor.set_soname(self.soname.as_bytes());
             editor.set_search_path(b"$ORIGIN", SearchPathKind::Rpath);

@@ -30,7 +30,7 @@ pub(super) fn add(wheel: &mut Wheel, binaries: &[Binary]) -> Result<()> {
     }
     let mut bill = Vec::new();
     let mut unlicensed = Vec::new();
-    for (owner, files) in &by_owner {
+    for (owner, files) in by_owner {
         match owner.and_then(installed_package) {
             Some((package, copyright)) => {
                 wheel.put(&format!("{dist_info}/licenses/{}/copyright", package.name), copyright)?;
@@ -45,10 +45,7 @@ pub(super) fn add(wheel: &mut Wheel, binaries: &[Binary]) -> Result<()> {
     if !unlicensed.is_empty() {
         report::warning(format_args!("no licence is known for {}; see that the wheel has it", list(&unlicensed)));
     }
-    let bill = bill
-        .iter()
-        .map(|(package, files)| (package, files.iter().map(|(place, hash)| (*place, hash.as_str())).collect()));
-    let bom = sbom::cyclonedx(&wheel.name.distribution, &bill.collect::<Vec<_>>());
+    let bom = sbom::cyclonedx(&wheel.name.distribution, &bill);
     wheel.put(&format!("{dist_info}/sboms/braze.cdx.json"), bom)
 }
 
