@@ -25,7 +25,6 @@ use std::io::{self, Read};
 
 pub use causes::{Scope, debug_overflow_fixes, source_name};
 pub use finding::{FailedAction, Finding, Fix, Outcome, Report};
-pub use symbol::demangle;
 
 /// Reads a whole log in bounded memory and reports its distinct causes, root cause first.
 pub fn explain(log: impl Read) -> io::Result<Report> {

@@ -9,7 +9,7 @@ use crate::finding::{FailedAction, Outcome};
 use crate::line::{self, Quotes, capture, excerpt, regex};
 use crate::section::{CONTEXT_BYTES, EVIDENCE_BYTES, Kind, Section};
 use crate::setup::Setup;
-use crate::skim::{self, Attention, LineReader};
+use crate::skim::{self, Attention};
 use crate::traceback::{self, Part};
 use crate::{Failure, locale};
 
@@ -58,8 +58,8 @@ pub struct Outline {
     unfinished: Option<(u64, String)>,
 }
 
-impl LineReader for Outline {
-    fn attention(&self) -> Attention {
+impl Outline {
+    pub fn attention(&self) -> Attention {
         let is_flood = self.notable_sections > FLOOD_SECTIONS;
         let is_notable = self.current.is_failure() || self.current.sightings > 0;
         if self.current.sightings >= if is_flood { 1 } else { SIGHTINGS_PER_SECTION } {
@@ -73,16 +73,15 @@ impl LineReader for Outline {
         }
     }
 
-    fn read_line(&mut self, number: u64, raw: &[u8]) {
+    /// Text separated by a lone carriage return comes as several lines of the same number.
+    pub fn read_line(&mut self, number: u64, raw: &[u8]) {
         self.bytes_read += raw.len();
         match line::embedded_output(raw) {
             Some(output) => output.split(|byte| *byte == b'\n').for_each(|inner| self.read_plain_line(number, inner)),
             None => self.read_plain_line(number, raw),
         }
     }
-}
 
-impl Outline {
     pub fn add_failure(&mut self, failure: Failure) {
         let Failure { line, message, hint, action, output } = failure;
         // The further lines of a failed command's message only repeat the command.

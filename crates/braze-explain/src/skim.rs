@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use aho_corasick::{AhoCorasick, MatchKind};
 use memchr::{memchr_iter, memchr2, memrchr2};
 
+use crate::outline::Outline;
+
 const BLOCK_BYTES: usize = 128 << 10;
 /// A line longer than a block is read in pieces that overlap by this much, so that no message is cut in two.
 const OVERLAP_BYTES: usize = 4 << 10;
@@ -37,14 +39,8 @@ pub enum Attention {
     Headings,
 }
 
-pub trait LineReader {
-    fn attention(&self) -> Attention;
-    /// Text separated by a lone carriage return comes as several lines of the same number.
-    fn read_line(&mut self, number: u64, line: &[u8]);
-}
-
 /// `number` is that of the first line.
-pub fn skim(mut log: impl Read, mut number: u64, reader: &mut impl LineReader) -> io::Result<()> {
+pub fn skim(mut log: impl Read, mut number: u64, outline: &mut Outline) -> io::Result<()> {
     let mut block = Vec::with_capacity(BLOCK_BYTES);
     loop {
         let room = BLOCK_BYTES - block.len();
@@ -53,27 +49,27 @@ pub fn skim(mut log: impl Read, mut number: u64, reader: &mut impl LineReader) -
             if number == 1 && !block.contains(&b'\n') {
                 block.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
             }
-            skim_block(&block, number, reader);
+            skim_block(&block, number, outline);
             return Ok(());
         }
         let (whole, done) = match memrchr2(b'\n', b'\r', &block) {
             Some(last) => (last + 1, last + 1),
             None => (block.len(), block.len() - OVERLAP_BYTES),
         };
-        number = skim_block(&block[..whole], number, reader);
+        number = skim_block(&block[..whole], number, outline);
         block.drain(..done);
     }
 }
 
 /// Returns the number of the line after `block`.
-fn skim_block(mut block: &[u8], mut number: u64, reader: &mut impl LineReader) -> u64 {
+fn skim_block(mut block: &[u8], mut number: u64, outline: &mut Outline) -> u64 {
     let newlines = |text: &[u8]| memchr_iter(b'\n', text).count() as u64;
-    while let Some(start) = next_line(block, reader.attention()) {
+    while let Some(start) = next_line(block, outline.attention()) {
         number += newlines(&block[..start]);
         block = &block[start..];
         let end = memchr2(b'\n', b'\r', block).unwrap_or(block.len());
         if end > 0 {
-            reader.read_line(number, &block[..end]);
+            outline.read_line(number, &block[..end]);
         }
         number += u64::from(block.get(end) == Some(&b'\n'));
         block = block.get(end + 1..).unwrap_or_default();

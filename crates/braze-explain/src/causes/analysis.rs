@@ -1,7 +1,7 @@
 //! Targets that load, but do not fit together or do not fit the configuration.
 
 use super::advice::quoted;
-use super::{Cause, Place, Rank, Role, advice, general, sign, specific};
+use super::{Cause, Place, Rank, Role, advice, code_list, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::{capture, regex};
 
@@ -15,7 +15,7 @@ pub static VISIBILITY: Cause = Cause {
     ],
     advise: |cases| {
         let user = cases.find(regex!(r"visible from (?:target )?'([^']+)'|^target '([^']+)'$"));
-        let user = user.map_or_else(|| "a target that depends on it".to_owned(), |user| format!("`{user}`"));
+        let user = code_list(user, "a target that depends on it");
         let skip = if cases.mentions("for loading") { "--nocheck_bzl_visibility" } else { "--nocheck_visibility" };
         let fixes = [
             Fix::advice("Add the user's package to its `visibility`, or depend on a public target instead."),
@@ -87,12 +87,11 @@ pub static INCOMPATIBLE_TARGET: Cause = Cause {
     ],
     advise: |cases| {
         let constraint = cases.named("a constraint");
-        let build = if constraint.contains(":incompatible") {
+        let build: &str = if constraint.contains(":incompatible") {
             "A `select()` in its `target_compatible_with` rules this build out. Pass the flags or the `--config` that \
              it asks for, or leave the target out."
-                .to_owned()
         } else {
-            format!("Build for a platform that meets {constraint}, with `--platforms`, or leave the target out.")
+            &format!("Build for a platform that meets {constraint}, with `--platforms`, or leave the target out.")
         };
         let fixes = [Fix::advice(build), Fix::flags("Skip such targets.", ["--skip_incompatible_explicit_targets"])];
         advice(format!("A requested target needs {constraint}, which this platform does not meet."), fixes)

@@ -1,5 +1,7 @@
 //! What advice is made from: the failures that share one cause.
 
+use std::fmt::Display;
+
 use regex::Regex;
 
 use crate::event::is_tool_configuration;
@@ -113,8 +115,7 @@ impl Cases {
 
     /// The subjects in backticks, or `fallback` if the messages name none.
     pub fn named(&self, fallback: &str) -> String {
-        let subjects: Vec<String> = self.subjects().iter().map(|subject| format!("`{subject}`")).collect();
-        if subjects.is_empty() { fallback.to_owned() } else { list(&subjects) }
+        code_list(self.subjects(), fallback)
     }
 
     /// The evidence of a loading error, without the heading or the place in front of it.
@@ -156,9 +157,8 @@ impl Cases {
 
     /// Whose code failed to compile, in words.
     pub fn owner(&self) -> String {
-        let repositories = self.all.iter().filter_map(|case| Some(format!("`@{}`", case.repository.as_ref()?)));
-        let repositories = distinct(repositories);
-        if repositories.is_empty() { "the code".to_owned() } else { list(&repositories) }
+        let repositories = self.all.iter().filter_map(|case| Some(format!("@{}", case.repository.as_ref()?)));
+        code_list(distinct(repositories), "the code")
     }
 
     /// `--NAME=VALUE`, in the `host_` form where a tool failed.
@@ -186,6 +186,12 @@ pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
         }
     }
     seen
+}
+
+/// The names in backticks, or `fallback` if there are none.
+pub fn code_list(names: impl IntoIterator<Item = impl Display>, fallback: &str) -> String {
+    let names: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    if names.is_empty() { fallback.to_owned() } else { list(&names) }
 }
 
 /// `a, b and c`, cut short when there are many.

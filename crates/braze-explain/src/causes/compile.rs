@@ -1,6 +1,6 @@
 //! Compiles that fail because of the compiler, its flags or its setup.
 
-use super::{Advice, Case, Cases, Cause, Rank, Role, advice, decisive, distinct, gpu, list, sign, specific};
+use super::{Advice, Case, Cases, Cause, Rank, Role, advice, code_list, decisive, distinct, gpu, sign, specific};
 use crate::finding::Fix;
 use crate::line::{capture, regex};
 use crate::setup::Trait;
@@ -26,8 +26,7 @@ fn advise_on_warnings(cases: &Cases) -> Advice {
         let options: Vec<String> = case.signal.subjects.iter().map(|name| format!("-Wno-error={name}")).collect();
         if options.is_empty() { vec!["-Wno-error".to_owned()] } else { options }
     };
-    let warnings: Vec<String> = cases.subjects().iter().map(|name| format!("`-W{name}`")).collect();
-    let warnings = if warnings.is_empty() { "a warning".to_owned() } else { list(&warnings) };
+    let warnings = code_list(cases.subjects().iter().map(|name| format!("-W{name}")), "a warning");
     let owner = cases.owner();
     let summary = format!("`-Werror` makes {warnings} fatal in {owner}.");
     if cases.mentions("C2220") {
@@ -72,9 +71,8 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
         if let Some(header) = cases.find(regex!(r"(?:module exporting|outside its module:) '([^']+)")) {
             return advise_on_layering(cases, header);
         }
-        let headers = cases.lines().filter_map(|line| capture(regex!(r"^'([^']+)'$"), line));
-        let headers: Vec<String> = headers.map(|header| format!("`{header}`")).collect();
-        let is_absolute = headers.first().is_some_and(|header| regex!(r"^`(?:/|[A-Za-z]:)").is_match(header));
+        let headers: Vec<&str> = cases.lines().filter_map(|line| capture(regex!(r"^'([^']+)'$"), line)).collect();
+        let is_absolute = headers.first().is_some_and(|header| regex!(r"^(?:/|[A-Za-z]:)").is_match(header));
         let declare = Fix::advice("Add each header to the target's `hdrs` or `srcs`, or its library to `deps`.");
         let redetect = Fix::advice(
             "The toolchain's list of built-in include directories does not fit this compiler. Detect it again: run the \
@@ -82,25 +80,25 @@ pub static UNDECLARED_INCLUSION: Cause = Cause {
              link or a wrapper.",
         );
         let extend = Fix::advice("With a toolchain of your own, add the folder to `cxx_builtin_include_directories`.");
-        let (what, fixes) = match (headers.is_empty(), is_absolute) {
-            (true, _) => ("headers".to_owned(), vec![declare, redetect]),
-            (false, true) => (list(&headers), vec![redetect, extend]),
-            (false, false) => (list(&headers), vec![declare]),
+        let fixes = match (headers.is_empty(), is_absolute) {
+            (true, _) => vec![declare, redetect],
+            (false, true) => vec![redetect, extend],
+            (false, false) => vec![declare],
         };
+        let what = code_list(headers, "headers");
         advice(format!("{} includes {what}, which nothing declares.", cases.named("A target")), fixes)
     },
 };
 
 fn advise_on_layering(cases: &Cases, header: &str) -> Advice {
     let user = cases.named("A target");
-    let declare = if cases.mentions("private header") {
-        format!("Move `{header}` from its library's `srcs` to `hdrs`, or include a public header instead.")
+    let declare: &str = if cases.mentions("private header") {
+        &format!("Move `{header}` from its library's `srcs` to `hdrs`, or include a public header instead.")
     } else if !header.contains('.') {
         "The toolchain's module map lacks this standard header. If the C++ library was installed or changed after the \
          first build, `clean --expunge` detects it again."
-            .to_owned()
     } else {
-        format!("Add the library that has `{header}` in its `hdrs` to the `deps` of {user}.")
+        &format!("Add the library that has `{header}` in its `hdrs` to the `deps` of {user}.")
     };
     let fixes = [Fix::advice(declare), Fix::flags("Turn the check off.", cases.flag("features", "-layering_check"))];
     advice(format!("A layering violation: {user} includes `{header}`, which no direct dependency exports."), fixes)
@@ -202,8 +200,7 @@ pub static UNSUPPORTED_FLAG: Cause = Cause {
         specific(r"(\bld(\.\w+)?|gold): (?P<it>-\S+): unknown option|Command line error D80\d\d"),
     ],
     advise: |cases| {
-        let tool = cases.actions().find_map(|action| action.tool.as_ref());
-        let tool = tool.map_or_else(|| "The compiler".to_owned(), |tool| format!("`{tool}`"));
+        let tool = code_list(cases.actions().find_map(|action| action.tool.as_ref()), "The compiler");
         let flag = cases.subject().unwrap_or_default();
         let clang_only = regex!(
             r"^-(?:Qunused|-cuda|-no-cuda|-target|fcolor-diag|fobjc|stdlib=|Xclang|fmodule|fno-cuda|Wthread-safety",

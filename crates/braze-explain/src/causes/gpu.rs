@@ -1,6 +1,6 @@
 //! CUDA and ROCm.
 
-use super::{Advice, Cases, Cause, Place, Rank, Role, advice, decisive, general, sign, specific};
+use super::{Advice, Cases, Cause, Place, Rank, Role, advice, code_list, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 use crate::setup::Trait;
@@ -84,10 +84,8 @@ pub static UNSUPPORTED_ARCH: Cause = Cause {
     ],
     advise: |cases| {
         let list = |variable: &str| {
-            Fix::flags(
-                "List only the architectures that it knows and you need.",
-                [format!("--repo_env={variable}=LIST")],
-            )
+            let text = "List only the architectures that it knows and you need.";
+            Fix::flags(text, [format!("--repo_env={variable}=LIST")])
         };
         let remove = if cases.subject().is_some_and(|architecture| architecture.starts_with("gfx")) {
             list("TF_ROCM_AMDGPU_TARGETS")
@@ -178,9 +176,8 @@ pub static TOOLKIT_NOT_FOUND: Cause = Cause {
 fn advise_on_toolkit(cases: &Cases) -> Advice {
     let is_rocm = regex!(r"(?i-u)roc[mbfrst]|\bhip|miopen|rccl|hsa").is_match(&cases.first().signal.evidence);
     let toolkit = if is_rocm { "ROCm" } else { "CUDA" };
-    let part =
-        cases.subject().filter(|part| !part.eq_ignore_ascii_case(toolkit)).map(|part| part.trim_end_matches('.'));
-    let part = part.map_or_else(|| "a part that it needs".to_owned(), |part| format!("`{part}`"));
+    let part = cases.subject().filter(|part| !part.eq_ignore_ascii_case(toolkit));
+    let part = code_list(part.map(|part| part.trim_end_matches('.')), "a part that it needs");
     let install = |root: &str| {
         format!("Install {part} of {toolkit} with its headers, in the version asked for. If you have it, {root}")
     };

@@ -2,7 +2,8 @@
 
 use super::cases::both;
 use super::{
-    Advice, Cases, Cause, Place, Rank, Role, Scope, advice, distinct, general, gpu, list, sign, source_name, specific,
+    Advice, Cases, Cause, Place, Rank, Role, Scope, advice, code_list, distinct, general, gpu, list, sign, source_name,
+    specific,
 };
 use crate::finding::Fix;
 use crate::line::{capture, regex};
@@ -220,10 +221,10 @@ pub static LIBRARY_NOT_FOUND: Cause = Cause {
             ]
         } else {
             let package = match cases.subject().map(|library| library.trim_start_matches("-l")) {
-                Some("stdc++") => "the C++ library of the newest GCC present (`libstdc++-N-dev`)".to_owned(),
-                Some(file) if file.contains("crt") => "the C library's development package".to_owned(),
-                Some(":libstdc++.a") => "the static C++ library (`libstdc++-static`)".to_owned(),
-                _ => "its development package, or the static one for a static link".to_owned(),
+                Some("stdc++") => "the C++ library of the newest GCC present (`libstdc++-N-dev`)",
+                Some(file) if file.contains("crt") => "the C library's development package",
+                Some(":libstdc++.a") => "the static C++ library (`libstdc++-static`)",
+                _ => "its development package, or the static one for a static link",
             };
             let search = Fix::flags("If it is installed elsewhere, pass its folder.", cases.flag("linkopt", "-LDIR"));
             let sysroot = "The build's own Clang has a sysroot, and sees no installed library.";
@@ -289,7 +290,6 @@ pub static MISSING_PIC: Cause = Cause {
             let flags = cases.flag("copt", "-fPIC").into_iter().chain(["--force_pic".to_owned()]);
             fixes.insert(0, Fix::flags("Compile everything as position-independent code.", flags));
         }
-        let object = object.map_or_else(|| "An object".to_owned(), |object| format!("`{object}`"));
-        advice(format!("{object} is not position-independent, as this link needs."), fixes)
+        advice(format!("{} is not position-independent, as this link needs.", code_list(object, "An object")), fixes)
     },
 };

@@ -2,7 +2,7 @@
 
 use super::cases::both;
 use super::link::{mismatch_advice, symbol_list};
-use super::{Cause, Role, advice, general, gpu, specific};
+use super::{Cause, Role, advice, code_list, general, gpu, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 use crate::setup::Trait;
@@ -22,7 +22,7 @@ pub static UNDEFINED_SYMBOL: Cause = Cause {
     advise: |cases| {
         let symbols = cases.symbols();
         let user = cases.find(regex!(r"([^/ ]+): undefined symbol|Referenced from: (?:[^ ]*/)?([^/ ]+)"));
-        let user = user.map_or_else(|| "it".to_owned(), |user| format!("`{user}`"));
+        let user = code_list(user, "it");
         let fixes = [
             Fix::advice(format!(
                 "Define it, or add the target that does to the `deps` of {user} (with `alwayslink` if only a shared \
@@ -71,7 +71,7 @@ pub static GLIBCXX_VERSION: Cause = Cause {
         specific(r"(?P<it>(GLIBCXX|CXXABI|GLIBC)_[\d.]+)` not found"),
     ],
     advise: |cases| {
-        let library = cases.find(regex!(r"([^ ]+): version ")).map_or("the library".into(), |path| format!("`{path}`"));
+        let library = code_list(cases.find(regex!(r"([^ ]+): version ")), "the library");
         let pass = "Put the folder of the compiler's own library (`g++ -print-file-name=libstdc++.so`) first in \
                     `LD_LIBRARY_PATH`, and pass that to actions.";
         let fixes = if cases.setup.has(Trait::HermeticClang) && cases.mentions("clang") {

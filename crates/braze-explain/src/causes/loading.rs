@@ -1,7 +1,7 @@
 //! Errors while BUILD, WORKSPACE and .bzl files are evaluated, and labels that lead nowhere.
 
 use super::advice::{bazel_flag, quoted, request, variable};
-use super::{Advice, Cases, Cause, Place, Rank, Role, advice, distinct, general, list, sign, specific};
+use super::{Advice, Cases, Cause, Place, Rank, Role, advice, code_list, distinct, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 
@@ -165,7 +165,7 @@ pub static UNKNOWN_REPOSITORY: Cause = Cause {
         )),
     ],
     advise: |cases| {
-        let names = distinct(cases.subjects().iter().map(|name| format!("`@{}`", name.trim_start_matches('@'))));
+        let names = distinct(cases.subjects().iter().map(|name| format!("@{}", name.trim_start_matches('@'))));
         let declare = "Declare it before it is used: `bazel_dep` or `use_repo` in `MODULE.bazel`, or a repository \
                        rule in `WORKSPACE`. A dependency may have a macro that declares what it needs.";
         let enable = "If `WORKSPACE` declares it, have Bazel 8 read that file. Bazel 9 cannot.";
@@ -176,8 +176,7 @@ pub static UNKNOWN_REPOSITORY: Cause = Cause {
         } else if cases.mentions("visible as") || cases.mentions("unknown repo") {
             fixes.push(enable);
         }
-        let names = if names.is_empty() { "a repository".to_owned() } else { list(&names) };
-        advice(format!("The build refers to {names}, which is not declared there."), fixes)
+        advice(format!("The build refers to {}, which is not declared there.", code_list(names, "a repository")), fixes)
     },
 };
 
@@ -239,22 +238,19 @@ pub static NO_SUCH_TARGET: Cause = Cause {
     advise: |cases| {
         let is_external = cases.subject().is_some_and(|label| regex!("^@+[^/@]").is_match(label));
         let is_generated = cases.subject().is_some_and(|label| regex!("local_config_|[/:]gen/").is_match(label));
-        let mut fix = if is_generated {
-            "The project's `configure` makes it. Run that, then `clean --expunge`.".to_owned()
+        let mut fix = Fix::advice(if is_generated {
+            "The project's `configure` makes it. Run that, then `clean --expunge`."
         } else if is_external {
             "Use the version of that dependency which has it, or correct the label. If it should be there, the fetch \
              may have been cut short: `clean --expunge` starts again."
-                .to_owned()
         } else {
             "Correct the label, which may belong to another release of the project. Check that you are in the right \
              folder, that submodules are checked out, and that the project's `configure` has run."
-                .to_owned()
-        };
+        });
         // The other place for the colon is no better when the package is missing.
         if let Some(name) = cases.suggestion().filter(|_| !cases.mentions("is not a package")) {
-            fix += &format!(" Did you mean `{name}`?");
+            fix.text += &format!(" Did you mean `{name}`?");
         }
-        let fix = Fix::advice(fix);
         advice(format!("The build cannot find {}.", cases.named("a file that it loads")), [fix])
     },
 };

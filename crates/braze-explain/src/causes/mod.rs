@@ -21,7 +21,7 @@ mod unknown;
 mod versions;
 
 use self::advice::{Advice, advice};
-pub use self::cases::{Case, Cases, Scope, distinct, list};
+pub use self::cases::{Case, Cases, Scope, code_list, distinct, list};
 pub use self::link::debug_overflow_fixes;
 pub use self::loading::STARLARK_ERROR;
 pub use self::matcher::{Sighting, is_noise, recognise};

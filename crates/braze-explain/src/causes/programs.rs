@@ -1,7 +1,7 @@
 //! Compilers and other programs that a build cannot find or start.
 
 use super::cases::both;
-use super::{Cause, Place, Rank, Role, advice, decisive, general, sign, specific};
+use super::{Cause, Place, Rank, Role, advice, code_list, decisive, general, sign, specific};
 use crate::finding::Fix;
 use crate::line::regex;
 use crate::setup::Trait;
@@ -103,11 +103,8 @@ pub static TOOLCHAIN_NOT_FOUND: Cause = Cause {
         // A compiler for another processor is not detected, but registered.
         let is_cross = cases.mentions("for cpu") && !cases.mentions("'k8'");
         let is_compiler = !is_cross && needed.is_none_or(|needed| needed.contains("cpp") || !needed.contains("//"));
-        let what = needed.map_or_else(|| "this build's language and platform".to_owned(), |it| format!("`{it}`"));
-        advice(
-            format!("There is no toolchain for {what}."),
-            if is_compiler { vec![install, register] } else { vec![register] },
-        )
+        let fixes = if is_compiler { vec![install, register] } else { vec![register] };
+        advice(format!("There is no toolchain for {}.", code_list(needed, "this build's language and platform")), fixes)
     },
 };
 

@@ -29,29 +29,26 @@ fn advise_on_header(cases: &Cases) -> Advice {
     let is_standard = !header.is_empty() && !header.contains(['.', '/']) || header.starts_with("bits/");
     let is_libc =
         regex!(r"^(?:(?:std[a-z]+|math|string|assert|limits|features|ctype|errno)\.h|(?:sys|linux|asm|gnu)/)");
-    let install = Fix::advice(match known {
-        Some((_, source)) => format!("Install {source}, or tell the build where it is."),
+    let install: &str = match known {
+        Some((_, source)) => &format!("Install {source}, or tell the build where it is."),
         None if is_standard => {
             "Install the C++ library that this compiler looks for (for Clang, that of the newest GCC \
              present: `clang -v` names it), or use a newer compiler."
-                .to_owned()
         }
         None if ["stddef.h", "stdarg.h", "stdbool.h"].contains(&header) => {
             "This header comes with the compiler, which looks for it from the path that it was started by. Point `CC` \
              at the real compiler, not at a link or at ccache, then `clean --expunge`."
-                .to_owned()
         }
         None if is_libc.is_match(header) => {
             "Install the C library's and the kernel's headers for the target, or correct \
              the sysroot. After changing compilers, `clean --expunge`."
-                .to_owned()
         }
         None => {
             "If it belongs to a system library, install the development package, or correct the include path in the \
              BUILD file that wraps it. If it lies beside the source, list it in the target's `srcs`."
-                .to_owned()
         }
-    });
+    };
+    let install = Fix::advice(install);
     let declare = Fix::advice(
         "If it is in the workspace or a dependency, add its target to `deps`, or the file to `hdrs`, and check the \
          path against that target's `includes`. A newer version of the dependency may have moved it.",
