@@ -13,6 +13,7 @@ use braze_options::{DynamicMode, flag};
 use braze_starlark::{ProviderDef, Struct, Value};
 
 use super::dynamic_deps::DynamicDeps;
+use super::library::PREREQUISITES;
 use super::*;
 
 pub static DEBUG_PACKAGE_INFO: ProviderDef = ProviderDef::record("DebugPackageInfo");
@@ -67,6 +68,7 @@ impl Binary<'_> {
         let prebuilt = rule.sort_sources(&mut request)?;
         request.deps = compilation_contexts(&deps);
         request.is_instrumented = rule.is_instrumented();
+        let sources = request.sources.iter().map(|source| source.file).collect();
         let (context, mut outputs) = rule.builder().compile(request)?;
         outputs.append(&prebuilt.objects);
 
@@ -96,6 +98,7 @@ impl Binary<'_> {
         providers.default.executable = Some(output);
         providers.default.set_runfiles(self.runfiles(output, &inputs)?);
         providers.output_groups.add(name!("compilation_outputs"), rule.compilation_outputs(&outputs));
+        providers.output_groups.add(name!(PREREQUISITES), Depset::union([context.headers.clone(), sources]));
         providers.output_groups.add(name!(VALIDATION), context.validations.clone());
         if let Some(link_map) = link_map {
             providers.output_groups.add(name!("linkmap"), Depset::single(link_map));

@@ -14,6 +14,8 @@ use super::*;
 
 /// Rules that `deps` accepts although they may give no `CcInfo`.
 const TOLERATED_DEPS: [&str; 4] = ["genrule", "go_library", "objc_library", "sh_library"];
+/// The output group that editors and indexers build to have all generated headers and sources, and compile nothing.
+pub(super) const PREREQUISITES: &str = "compilation_prerequisites_INTERNAL_";
 
 pub(super) fn class() -> RuleClass {
     cc_rule("cc_library", analyse).providing(CC_INFO.id()).with(attributes::of_compiling_rules(&TOLERATED_DEPS)).with([
@@ -39,6 +41,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     request.deps = compilation_contexts(&public_deps);
     request.is_instrumented = rule.is_instrumented();
     request.implementation_deps = compilation_contexts(&hidden_deps);
+    let sources = request.sources.iter().map(|source| source.file).collect();
     let (context, compiled) = rule.builder().compile(request)?;
     let mut outputs = std::mem::take(&mut prebuilt.objects);
     outputs.append(&compiled);
@@ -65,6 +68,7 @@ fn analyse(ctx: &RuleContext) -> Result<Providers> {
     providers.default.default_runfiles = with_libraries(true);
     providers.default.data_runfiles = with_libraries(false);
     providers.output_groups = output_groups(&rule, &outputs, built.as_deref());
+    providers.output_groups.add(name!(PREREQUISITES), Depset::union([context.headers.clone(), sources]));
     rule.add_instrumented_files(&mut providers)?;
     if !context.validations.is_empty() {
         providers.output_groups.add(VALIDATION, context.validations.clone());
