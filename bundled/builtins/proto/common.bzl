@@ -97,12 +97,18 @@ def _declare_generated_files(actions, proto_info, extension, name_mapper = None)
     return [declare(src) for src in proto_info.direct_sources]
 
 def _check_collocated(label, proto_info, proto_lang_toolchain_info):
-    """Fails if the library says who may generate code for it, and `label` is neither among them nor beside it."""
+    """Fails if the library or the language says who may generate code, and `label` is neither among them nor beside it."""
     if proto_info.direct_descriptor_set.owner.package == label.package:
         return
-    allowed = getattr(proto_info, "allow_exports", None)
-    if allowed and not allowed[PackageSpecificationInfo].contains(label):
-        fail("{} may not generate code for a proto_library whose allow_exports is {}".format(label, allowed.label))
+    for owner, field in ((proto_lang_toolchain_info, "allowlist_different_package"), (proto_info, "allow_exports")):
+        allowed = getattr(owner, field, None)
+        if allowed and not allowed[PackageSpecificationInfo].contains(label):
+            fail("'{}' may only be created in the same package as proto_library '{}', or in those of {} = {}".format(
+                label,
+                proto_info.direct_descriptor_set.owner,
+                field,
+                allowed.label,
+            ))
 
 proto_common = struct(
     INCOMPATIBLE_ENABLE_PROTO_TOOLCHAIN_RESOLUTION = _braze.resolves_proto_toolchains,

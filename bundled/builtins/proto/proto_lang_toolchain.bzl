@@ -7,7 +7,7 @@ load("//:proto/toolchains.bzl", "PROTOC_ATTRS", "PROTOC_TOOLCHAINS", "protoc")
 def language_info(ctx, out_flag, mnemonic, progress_message, plugin = None, plugin_flag = "", runtime = None, provided = []):
     """For a rule that has PROTOC_ATTRS and PROTOC_TOOLCHAINS."""
     return ProtoLangToolchainInfo(
-        allowlist_different_package = None,
+        allowlist_different_package = getattr(ctx.attr, "allowlist_different_package", None),
         mnemonic = mnemonic,
         out_replacement_format_flag = out_flag,
         output_files = getattr(ctx.attr, "output_files", "single"),
@@ -18,7 +18,7 @@ def language_info(ctx, out_flag, mnemonic, progress_message, plugin = None, plug
         protoc_opts = protoc(ctx).protoc_opts,
         provided_proto_sources = provided,
         runtime = runtime,
-        toolchain_type = None,
+        toolchain_type = ctx.attr.toolchain_type.label if getattr(ctx.attr, "toolchain_type", None) else None,
     )
 
 def _proto_lang_toolchain(ctx):

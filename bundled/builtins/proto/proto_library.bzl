@@ -45,6 +45,12 @@ def _write_descriptor_set(ctx, info, deps):
         importable = depset(info.direct_sources, transitive = [dep.check_deps_sources for dep in deps])
         args.add_joined("--direct_dependencies", importable, map_each = import_path, join_with = ":")
         args.add("--direct_dependencies_violation_msg=%s is imported, but {} doesn't directly depend on a proto_library that 'srcs' it.".format(short_label(ctx.label)))
+    if ctx.fragments.proto.strict_public_imports() not in ("OFF", "DEFAULT"):
+        exported = depset(transitive = [library[ProtoInfo].check_deps_sources for library in ctx.attr.exports])
+        if exported:
+            args.add_joined("--allowed_public_imports", exported, map_each = import_path, join_with = ":")
+        else:
+            args.add("--allowed_public_imports=")
     proto_common.compile(
         ctx.actions,
         info,

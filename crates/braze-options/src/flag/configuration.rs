@@ -121,7 +121,7 @@ implemented! {
         START_END_LIB: bool = on("start_end_lib");
         /// Unless off, a .proto file may import only from direct dependencies
         STRICT_PROTO_DEPS: String = text("strict_proto_deps").default("error");
-        /// A value for rules, which read it from ctx.fragments.proto
+        /// Unless off, a .proto file may `import public` only from the libraries in exports
         STRICT_PUBLIC_IMPORTS: String = text("strict_public_imports").default("off");
         /// Strips debug information at the link; sometimes means in fastbuild
         STRIP: Strip = text("strip").default("sometimes");

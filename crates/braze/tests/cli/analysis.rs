@@ -310,8 +310,10 @@ fn allow_exports_limits_exports_and_code_in_other_packages() {
         "#,
     );
     workspace.braze("build --nobuild //lib:code //friend:exporter //stranger:importer").ok();
-    for (target, refusal) in [("exporter", "be exported"), ("empty", "be exported"), ("code", "generate code")] {
+    for (target, refusal) in
+        [("exporter", "may not be exported"), ("empty", "may not be exported"), ("code", "may only be created")]
+    {
         let run = workspace.braze(&format!("build --nobuild //stranger:{target}"));
-        assert!(run.stderr.contains(&format!("may not {refusal}")), "{run}");
+        assert!(run.stderr.contains(refusal), "{run}");
     }
 }
