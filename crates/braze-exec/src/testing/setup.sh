@@ -21,7 +21,7 @@ rlocation() { if is_absolute "$1"; then echo "$1"; else echo "$TEST_SRCDIR/$1"; 
 export -f is_absolute rlocation
 under=$1 program=$TEST_SRCDIR/$2
 shift 2
-cd "$TEST_SRCDIR/$TEST_WORKSPACE" || exit
+[[ -n $RUNTEST_PRESERVE_CWD ]] || cd "$TEST_SRCDIR/$TEST_WORKSPACE" || exit
 unset OLDPWD
 [[ -n $under ]] || exec "$program" "$@"
 program=$TEST_BINARY
