@@ -79,7 +79,7 @@ impl Builder<'_> {
     fn linkstamp_variables(self, compile: &LinkstampCompile) -> CompileVariables {
         let defines = [
             format!("GPLATFORM=\"{}\"", self.toolchain.config.identifier),
-            "BUILD_COVERAGE_ENABLED=0".to_owned(),
+            format!("BUILD_COVERAGE_ENABLED={}", u8::from(!self.toolchain.options.coverage_features.is_empty())),
             format!("G3_TARGET_NAME=\"{}\"", compile.target),
             format!("G3_BUILD_TARGET=\"{}\"", compile.program),
         ];

@@ -237,6 +237,21 @@ fn a_linkstamp_gets_real_facts_only_when_stamping() {
 }
 
 #[test]
+fn a_linkstamp_knows_whether_coverage_is_collected() {
+    let workspace = Workspace::new(
+        r#"
+        -- BUILD --
+        cc_library(name = "stamp", linkstamp = "stamp.cc")
+        cc_binary(name = "main", deps = [":stamp"])
+        -- stamp.cc --
+        extern "C" int puts(const char *);
+        int main() { puts(BUILD_COVERAGE_ENABLED ? "yes" : "no"); }
+        "#,
+    );
+    assert_eq!([run(&workspace, "//:main"), run(&workspace, "--collect_code_coverage //:main")], ["no\n", "yes\n"]);
+}
+
+#[test]
 fn debug_information_can_be_split_off_or_stripped() {
     let workspace = Workspace::new(LAYERS);
     workspace.braze("build -c dbg --fission=yes --copt=-gdwarf-4 //:main.dwp //:main.stripped").ok();
