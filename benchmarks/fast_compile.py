@@ -45,11 +45,14 @@ def outputs(base: Path) -> set[Path]:
 def measure(start: list[str], arguments: list[str], base: Path, runs_tests: bool) -> Build:
     """Prints braze's account of the sharing, and takes the outputs away again."""
     prepared = outputs(base)
+    objects = {path: path.stat().st_mtime_ns for path in prepared if path.suffix == ".o"}
     before = cpu_seconds()
     run = subprocess.run([*start, "build", *arguments], capture_output=True, text=True, errors="replace")
     build = Build(cpu_seconds() - before, {}, set())
     if run.returncode != 0:
         sys.exit(run.stderr)
+    if any(path.stat().st_mtime_ns != written for path, written in objects.items()):
+        sys.exit("What was prepared has been compiled again, and timed. Prepare it with the same flags and PATH.")
     print("".join(run.stderr.partition("INFO: --fast_compile")[1:]), f"{build.seconds:.0f} s", file=sys.stderr)
     if runs_tests:
         tests = subprocess.run([*start, "test", *arguments], capture_output=True, text=True, errors="replace")
