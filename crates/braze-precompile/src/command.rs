@@ -46,6 +46,9 @@ pub enum Templates<'a> {
     InHeader(Option<&'a str>),
 }
 
+/// GCC then first collects its garbage at 1 GiB, not at a quarter of that. Each collection walks the whole shared header.
+const LATE_COLLECTION: &str = "--param=ggc-min-heapsize=524288";
+
 /// These have the compiler read or write more than a shared header could stand for, or hide other flags.
 const UNFIT: [&str; 19] = [
     "@",
@@ -388,7 +391,9 @@ impl Compile {
         // From Clang 15 on, any map also takes the `./` off `__FILE__`.
         let tidies_paths = |(_, word): &(Role, String)| TIDYING_PATHS.iter().any(|start| word.starts_with(start));
         match compiler {
-            Compiler::Gcc => &[],
+            // Those who are short of memory tune the collector themselves.
+            Compiler::Gcc if self.words.iter().any(|(_, word)| word.contains("ggc-min-")) => &[],
+            Compiler::Gcc => &[LATE_COLLECTION],
             Compiler::Clang(15..) if !self.words.iter().any(tidies_paths) => {
                 &[RELATIVE_PATHS, "-fno-file-reproducible"]
             }

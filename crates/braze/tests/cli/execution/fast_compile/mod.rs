@@ -173,6 +173,20 @@ fn a_wrapper_that_can_only_compile_still_builds() {
     ");
 }
 
+#[test]
+fn gcc_collects_garbage_later_unless_the_user_has_tuned_that() {
+    let workspace = workspace();
+    // It refuses braze's setting beside the user's, and a shared compile with neither.
+    let wrapper =
+        "#!/bin/sh\ncase \"$*\" in *ggc-min-*ggc-min-*) exit 1;; *ggc-min-*) ;; *-include*' -c '*) exit 1;; esac\n";
+    workspace.write("../cc", format!("{wrapper}exec gcc \"$@\"\n"));
+    for flags in ["", "--copt=--param=ggc-min-expand=20"] {
+        let compiler = workspace.path("../cc");
+        let line = format!("build --fast_compile --repo_env=CC={} {flags} :main", compiler.display());
+        assert_shared(&workspace.braze(&line).ok());
+    }
+}
+
 /// That of TensorFlow's CUDA toolchain does so from Python 3.11 on.
 #[test]
 fn a_wrapper_that_always_prints_a_warning_shares_all_the_same() {
