@@ -32,4 +32,11 @@ while (($#)); do
 done
 
 [[ -n ${JAVABIN:-} ]] || JAVABIN=%java%
-exec "$JAVABIN" -classpath %classpath% "${jvm_flags[@]}" %main_class% "$@"
+classpath=%classpath%
+bytes=$(LC_ALL=C; echo "${#classpath}")
+# Linux limits one argument to 128 KiB. From version 9 on, Java reads arguments from a file.
+if ((bytes < 128 * 1024)); then
+  exec "$JAVABIN" -classpath "$classpath" "${jvm_flags[@]}" %main_class% "$@"
+fi
+classpath=${classpath//\\/\\\\}
+exec "$JAVABIN" -classpath @<(printf '"%s"' "${classpath//\"/\\\"}") "${jvm_flags[@]}" %main_class% "$@"

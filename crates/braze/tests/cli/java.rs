@@ -50,6 +50,22 @@ fn a_program_of_prebuilt_jars_runs_as_a_tool_alone_and_as_one_jar() {
 }
 
 #[test]
+fn a_class_path_may_be_longer_than_one_argument() {
+    let workspace = with_jar(
+        r#"
+        -- word.txt --
+        far
+        -- BUILD --
+        COPIES = [('a "long" name' * 18 + "/") * 8 + "%d.jar" % number for number in range(80)]
+        genrule(name = "copies", srcs = ["greeter.jar"], outs = COPIES, cmd = "for n in {0..79}; do cp $< '$(RULEDIR)/%s'$$n.jar; done" % COPIES[0][:-5])
+        java_import(name = "jars", jars = COPIES)
+        java_binary(name = "greet", main_class = "Greeter", runtime_deps = [":jars"], resources = ["word.txt"])
+        "#,
+    );
+    assert_eq!(workspace.braze("run :greet -- away").ok().stdout, "far null away\n");
+}
+
+#[test]
 fn a_jar_from_a_maven_repository_is_imported() {
     let workspace = with_jar(
         r#"
