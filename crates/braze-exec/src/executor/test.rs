@@ -33,13 +33,16 @@ impl Executor<'_> {
             if attempts.len() > 1 {
                 verdict = Verdict::Flaky;
             }
-        } else {
+        }
+        // As in Bazel, a flaky test runs again too.
+        if verdict != Verdict::Passed {
+            task.record.success = None;
             task.record.failed = true;
         }
         results.tidy()?;
         self.events
             .on(Event::Tested(&TestRunResult { is_cached: runner.is_cache(), ..test.result(verdict, attempts) }));
-        if task.record.failed && test.options.stop_at_first_failure {
+        if verdict > Verdict::Flaky && test.options.stop_at_first_failure {
             self.stop.request();
         }
         Ok(())
