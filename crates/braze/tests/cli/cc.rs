@@ -214,18 +214,22 @@ fn generated_sources_and_whole_generated_directories_are_compiled() {
     assert_eq!(run(&workspace, "//:main"), "7\n");
 }
 
-#[test]
-fn a_linkstamp_gets_real_facts_only_when_stamping() {
-    let workspace = Workspace::new(
+fn with_linkstamp_that_prints(expression: &str) -> Workspace {
+    Workspace::new(&format!(
         r#"
         -- BUILD --
         cc_library(name = "stamp", linkstamp = "stamp.cc")
         cc_binary(name = "main", deps = [":stamp"])
         -- stamp.cc --
         extern "C" int puts(const char *);
-        int main() { puts(G3_TARGET_NAME " " BUILD_EMBED_LABEL " " BUILD_SCM_REVISION); }
-        "#,
-    );
+        int main() {{ puts({expression}); }}
+        "#
+    ))
+}
+
+#[test]
+fn a_linkstamp_gets_real_facts_only_when_stamping() {
+    let workspace = with_linkstamp_that_prints(r#"G3_TARGET_NAME " " BUILD_EMBED_LABEL " " BUILD_SCM_REVISION"#);
     assert_eq!(run(&workspace, "--embed_label=v1 //:main"), "//:main redacted 0\n");
     let stamped = |label: &str, revision: &str| {
         let status = format!("'--workspace_status_command=echo BUILD_SCM_REVISION {revision}'");
@@ -238,16 +242,7 @@ fn a_linkstamp_gets_real_facts_only_when_stamping() {
 
 #[test]
 fn a_linkstamp_knows_whether_coverage_is_collected() {
-    let workspace = Workspace::new(
-        r#"
-        -- BUILD --
-        cc_library(name = "stamp", linkstamp = "stamp.cc")
-        cc_binary(name = "main", deps = [":stamp"])
-        -- stamp.cc --
-        extern "C" int puts(const char *);
-        int main() { puts(BUILD_COVERAGE_ENABLED ? "yes" : "no"); }
-        "#,
-    );
+    let workspace = with_linkstamp_that_prints(r#"BUILD_COVERAGE_ENABLED ? "yes" : "no""#);
     assert_eq!([run(&workspace, "//:main"), run(&workspace, "--collect_code_coverage //:main")], ["no\n", "yes\n"]);
 }
 
