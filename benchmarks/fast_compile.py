@@ -48,7 +48,7 @@ class Side:
 
     def outputs(self) -> dict[Path, int]:
         """The objects and the generated sources, each with the time at which it was written."""
-        files = [path for path in self.base.glob("execroot/*/bazel-out/**/*") if not path.is_symlink()]
+        files = [path for path in self.base.glob("execroot/*/bazel-out/**/*") if path.is_file() and not path.is_symlink()]
         return {path: path.stat().st_mtime_ns for path in files if path.suffix in (".o", ".h", ".inc", ".cc", ".cpp")}
 
     def measure(self, targets: list[str]) -> Build:
