@@ -7,14 +7,15 @@ The two builds run at once and share all cores, so that a core whose speed drift
 import argparse
 import hashlib
 import re
-import resource
 import shlex
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+import tools
 
 
 @dataclass
@@ -52,13 +53,13 @@ class Side:
         return {path: path.stat().st_mtime_ns for path in files if path.suffix in (".o", ".h", ".inc", ".cc", ".cpp")}
 
     def measure(self, targets: list[str]) -> Build:
-        """Prints braze's account of the sharing. It needs a process of its own, whose children's time it takes."""
+        """Prints braze's account of the sharing."""
         prepared = self.outputs()
-        before = cpu_seconds()
-        run = subprocess.run(self.command("build", *targets), capture_output=True, errors="replace")
-        build = Build(cpu_seconds() - before, {})
-        if run.returncode != 0:
-            sys.exit(run.stderr)
+        try:
+            run = tools.run(self.command("build", *targets), Path.cwd(), {})
+        except tools.ToolError as error:
+            sys.exit(str(error))
+        build = Build(run.cpu_seconds, {})
         print("".join(run.stderr.partition("INFO: --fast_compile")[1:]), end="", file=sys.stderr)
         for path, written in self.outputs().items():
             if path not in prepared:
@@ -70,11 +71,6 @@ class Side:
     def verdicts(self, targets: list[str]) -> set[tuple[str, str]]:
         run = subprocess.run(self.command("test", *targets), capture_output=True, errors="replace")
         return set(re.findall(r"^(\S*//\S+) +([A-Z]+)", run.stdout, re.MULTILINE))
-
-
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def print_row(name: str, plain: Build, fast: Build) -> None:
@@ -99,7 +95,7 @@ def main() -> None:
                 once_and_plainly = [f"--disk_cache={scratch}/prepared", "--nofast_compile"]
                 subprocess.run(side.command("build", *once_and_plainly, *shlex.split(arguments.prepare)), check=True)
             subprocess.run(side.command("build", "--nobuild", *targets), check=True)
-        with ProcessPoolExecutor(2) as pool:
+        with ThreadPoolExecutor(2) as pool:
             print_row(arguments.name, *pool.map(Side.measure, (plain, fast), (targets, targets)))
         if arguments.test:
             expected, found = plain.verdicts(targets), fast.verdicts(targets)

@@ -26,6 +26,7 @@ class Run:
     cpu_seconds: float
     peak_mib: float
     stdout: str
+    stderr: str
 
 
 def run(command: list[str], folder: Path, environment: dict[str, str]) -> Run:
@@ -45,7 +46,7 @@ def run(command: list[str], folder: Path, environment: dict[str, str]) -> Run:
             raise ToolError(
                 f"{shlex.join(command)} exited with {process.returncode}:\n{(out.read() + log.read())[-2000:]}"
             )
-        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / KIB_PER_MIB, out.read())
+        return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / KIB_PER_MIB, out.read(), log.read())
 
 
 def cpu_seconds_of(process: Path) -> float:
